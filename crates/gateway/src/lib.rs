@@ -1,0 +1,1 @@
+//! Hookgate's operations and its dispatcher.

@@ -1,0 +1,1 @@
+//! Verify the webhooks of Stripe, GitHub, Slack and other providers.

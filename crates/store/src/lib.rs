@@ -1,0 +1,1 @@
+//! Hookgate's storage, on SQLite and PostgreSQL.

@@ -1,0 +1,1 @@
+//! Send signed webhooks with retries and an SSRF guard, and verify them.
