@@ -1,0 +1,14 @@
+//! One attempt: guard, sign, send, and judge the reply, all under one deadline.
+
+mod builder;
+mod outcome;
+mod outgoing;
+mod sender;
+mod transport;
+
+pub use builder::{SenderBuilder, SetupError};
+pub use outcome::{Attempt, Outcome};
+pub(crate) use outcome::{Reply, ReplyLimits};
+pub use outgoing::Outgoing;
+pub use sender::Sender;
+pub use transport::Transport;

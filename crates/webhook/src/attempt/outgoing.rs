@@ -1,0 +1,142 @@
+//! The request of one attempt.
+
+use std::time::Duration;
+use std::{fmt, io};
+
+use bytes::Bytes;
+use http::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, USER_AGENT};
+use http::{HeaderMap, HeaderValue, Method, Request};
+
+use crate::egress::Target;
+use crate::wire::{WEBHOOK_ID, WEBHOOK_SIGNATURE, WEBHOOK_TIMESTAMP, header_text, is_reserved};
+use crate::{Destination, Format, HeaderPrefix, SigningKey};
+
+const HOOKGATE: HeaderValue =
+    HeaderValue::from_static(concat!("Hookgate/", env!("CARGO_PKG_VERSION")));
+const JSON: HeaderValue = HeaderValue::from_static("application/json");
+
+/// What [`Sender::attempt`](crate::Sender::attempt) sends.
+#[must_use]
+pub struct Outgoing<'a> {
+    pub(super) destination: &'a Destination,
+    format: Format,
+    keys: &'a [SigningKey],
+    delivery_id: &'a str,
+    event_type: &'a str,
+    signed_at: i64,
+    body: Bytes,
+    extra: Option<&'a HeaderMap>,
+    prefix: &'a HeaderPrefix,
+    pub(super) timeout: Duration,
+}
+
+impl<'a> Outgoing<'a> {
+    pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
+
+    /// `keys` are for `format`, oldest first: `nextpdf` has room for one signature and uses the
+    /// first, while `standard` signs with all. Without a key the attempt fails and sends nothing.
+    ///
+    /// `signed_at` is in Unix seconds, and counts as 0 when negative. Whatever a header cannot
+    /// carry of `delivery_id` and `event_type` is percent-encoded.
+    pub fn new(
+        destination: &'a Destination,
+        format: Format,
+        keys: &'a [SigningKey],
+        delivery_id: &'a str,
+        event_type: &'a str,
+        signed_at: i64,
+        body: Bytes,
+    ) -> Self {
+        Self {
+            destination,
+            format,
+            keys,
+            delivery_id,
+            event_type,
+            signed_at: signed_at.max(0),
+            body,
+            extra: None,
+            prefix: HeaderPrefix::nextpdf(),
+            timeout: Self::DEFAULT_TIMEOUT,
+        }
+    }
+
+    /// More headers, which may replace `User-Agent`, `Content-Type` and `Authorization`. Those that
+    /// [`custom_header`](crate::custom_header) calls reserved are left out.
+    pub fn headers(self, extra: &'a HeaderMap) -> Self {
+        Self { extra: Some(extra), ..self }
+    }
+
+    /// Replaces `X-NextPDF` in the header names.
+    pub fn prefix(self, prefix: &'a HeaderPrefix) -> Self {
+        Self { prefix, ..self }
+    }
+
+    /// The time for everything from DNS to the reply's body. The default is 15 s.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// The signed request, with an absolute URI. It is the same every time.
+    pub(crate) fn request(&self, target: &Target) -> io::Result<Request<Bytes>> {
+        let mut headers = HeaderMap::with_capacity(12);
+        headers.insert(HOST, target.host_header.clone());
+        for (name, value) in self.extra.into_iter().flatten() {
+            if !is_reserved(name, self.prefix) {
+                headers.try_append(name, value.clone()).map_err(io::Error::other)?;
+            }
+        }
+        headers.try_reserve(8).map_err(io::Error::other)?;
+        headers.entry(USER_AGENT).or_insert(HOOKGATE);
+        headers.entry(CONTENT_TYPE).or_insert(JSON);
+        if let Some(basic) = self.destination.authorization() {
+            headers.entry(AUTHORIZATION).or_insert_with(|| basic.clone());
+        }
+        headers.insert(CONTENT_LENGTH, self.body.len().into());
+        self.sign(&mut headers).ok_or_else(|| {
+            io::Error::other(format!("no key can sign in the format {}", self.format))
+        })?;
+
+        let mut request = Request::new(self.body.clone());
+        *request.method_mut() = Method::POST;
+        *request.uri_mut() = target.uri.clone();
+        *request.headers_mut() = headers;
+        Ok(request)
+    }
+
+    fn sign(&self, headers: &mut HeaderMap) -> Option<()> {
+        let id = header_text(self.delivery_id);
+        let timestamp = HeaderValue::from(self.signed_at);
+        let seconds = timestamp.to_str().ok()?;
+        let sign = |key: &SigningKey| key.sign(self.format, &id, seconds, &self.body);
+        let (oldest, newer) = self.keys.split_first()?;
+        let mut signature = sign(oldest)?;
+        match self.format {
+            Format::NextPdf => {
+                headers.insert(&self.prefix.signature, signature.try_into().ok()?);
+                headers.insert(&self.prefix.timestamp, timestamp);
+                headers.insert(&self.prefix.delivery_id, id.parse().ok()?);
+                headers.insert(&self.prefix.event, header_text(self.event_type).parse().ok()?);
+            }
+            Format::Standard => {
+                for key in newer {
+                    signature.extend([" ", &sign(key)?]);
+                }
+                headers.insert(WEBHOOK_ID, id.parse().ok()?);
+                headers.insert(WEBHOOK_TIMESTAMP, timestamp);
+                headers.insert(WEBHOOK_SIGNATURE, signature.try_into().ok()?);
+            }
+        }
+        Some(())
+    }
+}
+
+impl fmt::Debug for Outgoing<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Outgoing")
+            .field("destination", self.destination)
+            .field("format", &self.format)
+            .field("delivery_id", &self.delivery_id)
+            .finish_non_exhaustive()
+    }
+}
