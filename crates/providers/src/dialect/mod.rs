@@ -1,0 +1,13 @@
+//! What some providers do beyond the shared parts: handshakes, batches and their own replies.
+
+pub(crate) mod discord;
+pub(crate) mod generic;
+pub(crate) mod mailgun;
+pub(crate) mod meta;
+pub(crate) mod nextpdf;
+pub(crate) mod sendgrid;
+pub(crate) mod slack;
+pub(crate) mod standard;
+pub(crate) mod twilio;
+pub(crate) mod twitch;
+pub(crate) mod zoom;

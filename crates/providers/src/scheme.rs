@@ -1,0 +1,176 @@
+//! The description of a provider: how it proves itself, and what its requests mean.
+
+use crate::{
+    Event, Rejection, Reply, Request, Verdict,
+    clock::Clock,
+    dialect::{mailgun, twilio},
+    key::{Algorithm, Key, KeyFormat, Proof},
+    location::{self, Location, Name},
+    signature::{Encoding, Piece, Signature},
+};
+
+pub(crate) const GITLAB_TOKEN: &str = "X-Gitlab-Token";
+
+/// How a sender proves who it is.
+pub(crate) enum Auth {
+    Signature(Signature),
+    /// The secret itself, in a header.
+    Token {
+        header: Name,
+        prefix: Name,
+    },
+    Basic,
+    /// A signature or a token.
+    GitLab(Signature),
+    /// A signature over the URL and the sorted form fields.
+    Twilio,
+    /// A signature inside the body.
+    Mailgun,
+}
+
+impl Auth {
+    pub(crate) fn proof<'a>(&'a self, request: &Request<'a>) -> Result<Proof<'a>, Rejection> {
+        let token = |token| Proof { token: Some(token), ..Proof::default() };
+        match self {
+            Self::Signature(signature) => signature.proof(request),
+            Self::Token { header, prefix } => Ok(token(after(prefix, header, request)?.into())),
+            Self::Basic => {
+                let credentials =
+                    Encoding::Base64.decode(after("Basic ", "Authorization", request)?);
+                let reason = "the Basic credentials are not base64";
+                Ok(token(credentials.ok_or_else(|| Rejection::signature_malformed(reason))?.into()))
+            }
+            Self::GitLab(signature) => {
+                match (signature.proof(request), request.header(GITLAB_TOKEN)) {
+                    (signed, Some(token)) => {
+                        Ok(Proof { token: Some(token.into()), ..signed.unwrap_or_default() })
+                    }
+                    (Err(_), None) if request.header(&signature.headers[0]).is_none() => {
+                        Err(Rejection::header_missing("X-Gitlab-Token or webhook-signature"))
+                    }
+                    (signed, None) => signed,
+                }
+            }
+            Self::Twilio => twilio::proof(request),
+            Self::Mailgun => mailgun::proof(request),
+        }
+    }
+
+    /// The headers that carry the proof.
+    pub(crate) fn headers(&self) -> Vec<&str> {
+        match self {
+            Self::Signature(signature) => signature.headers.iter().map(|name| &**name).collect(),
+            Self::Token { header, .. } => vec![header],
+            Self::Basic => vec!["Authorization"],
+            Self::GitLab(_) => vec![GITLAB_TOKEN],
+            Self::Twilio => vec![twilio::SIGNATURE],
+            Self::Mailgun => vec![],
+        }
+    }
+
+    pub(crate) fn covers_url(&self) -> bool {
+        match self {
+            Self::Signature(signature) => signature.covers.contains(&Piece::Url),
+            other => matches!(other, Self::Twilio),
+        }
+    }
+}
+
+/// What follows `prefix` in a header. Like `Bearer`, the prefix may be in either case.
+fn after<'a>(prefix: &str, header: &str, request: &Request<'a>) -> Result<&'a [u8], Rejection> {
+    let value = request.header(header).ok_or_else(|| Rejection::header_missing(header))?;
+    match value.split_at_checked(prefix.len()) {
+        Some((start, rest)) if start.eq_ignore_ascii_case(prefix.as_bytes()) => {
+            Ok(rest.trim_ascii())
+        }
+        _ => Err(Rejection::signature_malformed(format!(
+            "the {header} header does not start with {prefix:?}"
+        ))),
+    }
+}
+
+/// A request that has proved itself.
+pub(crate) struct Authentic<'a> {
+    pub request: Request<'a>,
+    pub scheme: &'a Scheme,
+    /// The key that matched.
+    pub key: &'a Key,
+}
+
+impl Authentic<'_> {
+    /// The whole body as one event, labelled as the scheme describes.
+    pub(crate) fn event(&self) -> Event {
+        let Self { request, scheme, .. } = self;
+        let [id, event_type] = location::first_of_each([&scheme.id, &scheme.event_type], request);
+        let event = Event::new(id.as_deref(), event_type.as_deref(), request.body.clone());
+        if scheme.keeps_equal_bodies { event } else { event.or_dedup_on_payload() }
+    }
+
+    /// What most requests mean: one event, acknowledged with an empty 200.
+    pub(crate) fn plain(&self) -> Verdict {
+        Verdict::one(self.event(), Reply::empty())
+    }
+}
+
+type Reader = fn(&Authentic<'_>) -> Result<Verdict, Rejection>;
+
+pub(crate) struct Scheme {
+    pub auth: Auth,
+    pub key: KeyFormat,
+    pub clock: Option<Clock>,
+    pub id: Vec<Location>,
+    pub event_type: Vec<Location>,
+    /// Whether equal bodies without an id can be distinct events.
+    pub keeps_equal_bodies: bool,
+    /// Headers that describe the event, besides those of its id and type.
+    pub event_headers: Vec<Name>,
+    pub read: Reader,
+}
+
+impl Scheme {
+    /// A scheme whose secret is an HMAC-SHA256 key as it stands.
+    pub(crate) fn new(auth: Auth) -> Self {
+        Self {
+            auth,
+            key: KeyFormat::Text(&[Algorithm::HmacSha256]),
+            clock: None,
+            id: Vec::new(),
+            event_type: Vec::new(),
+            keeps_equal_bodies: false,
+            event_headers: Vec::new(),
+            read: |authentic| Ok(authentic.plain()),
+        }
+    }
+
+    pub(crate) fn signed(signature: Signature) -> Self {
+        Self::new(Auth::Signature(signature))
+    }
+
+    pub(crate) fn key(self, key: KeyFormat) -> Self {
+        Self { key, ..self }
+    }
+
+    pub(crate) fn clock(self, clock: Clock) -> Self {
+        Self { clock: Some(clock), ..self }
+    }
+
+    pub(crate) fn id(self, at: impl Into<Vec<Location>>) -> Self {
+        Self { id: at.into(), ..self }
+    }
+
+    pub(crate) fn event_type(self, at: impl Into<Vec<Location>>) -> Self {
+        Self { event_type: at.into(), ..self }
+    }
+
+    pub(crate) fn keep_equal_bodies(self) -> Self {
+        Self { keeps_equal_bodies: true, ..self }
+    }
+
+    pub(crate) fn forward(self, names: &[&'static str]) -> Self {
+        Self { event_headers: names.iter().map(|&name| name.into()).collect(), ..self }
+    }
+
+    pub(crate) fn read(self, read: Reader) -> Self {
+        Self { read, ..self }
+    }
+}

@@ -1,0 +1,226 @@
+//! The order of the checks, which is the same for every provider: method, proof, key, timestamp,
+//! and only then the body's meaning.
+
+use std::fmt;
+
+use http::{HeaderMap, Method};
+use jiff::Timestamp;
+use secrecy::SecretString;
+
+use crate::{
+    InvalidSetting, Provider, Rejection, RejectionKind, Reply, Request, Secret, Settings, Verdict,
+    catalog, diagnosis,
+    dialect::{meta, slack, standard},
+    headers, json,
+    key::Key,
+    location,
+    scheme::{Authentic, Scheme},
+};
+
+/// Each secret costs a forged request one more pass over its body.
+const MAX_LIVE_SECRETS: usize = 16;
+
+/// A secret with its keys parsed.
+pub(crate) struct Credential {
+    pub text: SecretString,
+    pub keys: Vec<Key>,
+    expires_at: Option<Timestamp>,
+}
+
+impl Credential {
+    /// When the secret expired, if it has.
+    pub(crate) fn retired_at(&self, now: Timestamp) -> Option<Timestamp> {
+        self.expires_at.filter(|&expiry| expiry <= now)
+    }
+}
+
+/// Verifies one source's requests. Build it once: that is when keys are parsed.
+pub struct Verifier {
+    provider: Provider,
+    pub(crate) scheme: Scheme,
+    pub(crate) credentials: Vec<Credential>,
+    verify_token: Option<Key>,
+}
+
+impl Verifier {
+    /// Checks the settings and parses the secrets, which come newest first.
+    ///
+    /// A named provider may have no secret yet, since some issue one only once they have the URL.
+    ///
+    /// # Errors
+    ///
+    /// A secret is blank or malformed, a setting is one that the provider would ignore, or a
+    /// `generic` or `custom` source has no secret.
+    pub fn new(settings: &Settings, secrets: &[Secret]) -> Result<Self, InvalidSetting> {
+        let provider = settings.provider;
+        let mut scheme = scheme(settings)?;
+        if secrets.is_empty() && matches!(provider, Provider::Generic | Provider::Custom) {
+            return Err(InvalidSetting::new("secret", format!("is required for {provider}")));
+        }
+        let credentials = credentials(&scheme, secrets)?;
+        let mut keys = credentials.iter().flat_map(|credential| &credential.keys);
+        if !secrets.is_empty() && keys.all(|key| matches!(key, Key::Token(_))) {
+            scheme.clock = None;
+        }
+        if let Some(seconds) = settings.tolerance_seconds {
+            let invalid = |problem: String| InvalidSetting::new("tolerance_seconds", problem);
+            match &mut scheme.clock {
+                None => Err(invalid(format!(
+                    "does not apply: this {provider} source gets no signed timestamp"
+                )))?,
+                Some(_) if seconds == 0 => Err(invalid("must be at least 1".into()))?,
+                Some(clock) => clock.tolerance_seconds = seconds,
+            }
+        }
+        Ok(Self { provider, scheme, credentials, verify_token: verify_token(settings)? })
+    }
+
+    /// Whether there is a secret. Without one, events are refused as [`RejectionKind::NoSecret`].
+    pub fn has_secret(&self) -> bool {
+        !self.credentials.is_empty()
+    }
+
+    /// The window in force, or `None` when no timestamp is signed.
+    pub fn tolerance_seconds(&self) -> Option<u32> {
+        self.scheme.clock.as_ref().map(|clock| clock.tolerance_seconds)
+    }
+
+    /// Decides whether a request is authentic, and what it holds.
+    ///
+    /// # Errors
+    ///
+    /// The reason for refusing it, as far as that is known without further work.
+    pub fn verify(&self, request: &Request<'_>, now: Timestamp) -> Result<Verdict, Rejection> {
+        if let Some(reply) = self.unsigned_handshake(request, now)? {
+            return Ok(Verdict::Handshake(reply));
+        }
+        self.check_method(request.method)?;
+        if !self.has_secret() {
+            let reason = "the source has no secret yet";
+            return Err(Rejection::new(RejectionKind::NoSecret, "no_secret", reason));
+        }
+        let proof = (self.scheme.auth.proof(request)).map_err(|rejection| {
+            diagnosis::note_other_providers(rejection, request, self.provider)
+        })?;
+        let key = (self.live_keys(now).find(|key| key.accepts(&proof)))
+            .ok_or_else(|| diagnosis::mismatch(&self.scheme, &proof, request))?;
+        self.check_time(request, key, now)?;
+        (self.scheme.read)(&Authentic { request: *request, scheme: &self.scheme, key })
+    }
+
+    /// Looks for a more exact cause of a mismatch: a retired secret, or stray whitespace around
+    /// one. This hashes the body several more times, so limit how often it is called.
+    pub fn explain(
+        &self,
+        request: &Request<'_>,
+        now: Timestamp,
+        rejection: Rejection,
+    ) -> Rejection {
+        let is_mismatch =
+            [Rejection::SIGNATURE_MISMATCH, Rejection::TOKEN_MISMATCH].contains(&rejection.code);
+        is_mismatch.then(|| diagnosis::near_miss(self, request, now)).flatten().unwrap_or(rejection)
+    }
+
+    /// The headers to keep with an event: lower-case names, with credentials and signatures
+    /// redacted, up to 100 headers and 16 KiB.
+    pub fn stored_headers(&self, headers: &HeaderMap) -> Vec<(String, String)> {
+        headers::stored(self, headers)
+    }
+
+    /// The headers to forward with an event: `Content-Type` and those that describe the event.
+    /// None is a credential, a signature or one that Hookgate sets when it signs.
+    pub fn forwarded_headers(&self, headers: &HeaderMap) -> Vec<(String, String)> {
+        headers::forwarded(self, headers)
+    }
+
+    fn live_keys(&self, now: Timestamp) -> impl Iterator<Item = &Key> {
+        let live = self.credentials.iter().filter(move |secret| secret.retired_at(now).is_none());
+        live.take(MAX_LIVE_SECRETS).flat_map(|secret| &secret.keys)
+    }
+
+    fn unsigned_handshake(
+        &self,
+        request: &Request<'_>,
+        now: Timestamp,
+    ) -> Result<Option<Reply>, Rejection> {
+        let is_signed =
+            || self.scheme.auth.headers().iter().any(|&h| request.headers.contains_key(h));
+        Ok(match self.provider {
+            Provider::Meta if request.method == Method::GET => {
+                Some(meta::answer_subscription(request, self.verify_token.as_ref())?)
+            }
+            Provider::Slack => slack::answer_ssl_check(request),
+            Provider::Standard if !is_signed() => {
+                self.live_keys(now).find_map(|key| standard::answer_challenge(request, key))
+            }
+            _ => None,
+        })
+    }
+
+    fn check_method(&self, method: &Method) -> Result<(), Rejection> {
+        if method == Method::POST || (method == Method::GET && self.provider == Provider::Twilio) {
+            return Ok(());
+        }
+        let reason = format!("a {} source takes POST, not {:.20}", self.provider, method.as_str());
+        Err(Rejection::new(RejectionKind::MethodNotAllowed, "method_not_allowed", reason))
+    }
+
+    fn check_time(
+        &self,
+        request: &Request<'_>,
+        key: &Key,
+        now: Timestamp,
+    ) -> Result<(), Rejection> {
+        let (Some(clock), Key::Hmac(..) | Key::Public(..)) = (&self.scheme.clock, key) else {
+            return Ok(());
+        };
+        match location::require(&clock.at, request) {
+            Ok(text) => clock.check(&text, now),
+            // Linear's time is in the body, and an unreadable body must not cost a signed event.
+            Err(_) if self.provider == Provider::Linear && !json::is_object(request.body) => Ok(()),
+            Err(rejection) => Err(rejection),
+        }
+    }
+}
+
+impl fmt::Debug for Verifier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Verifier").field("provider", &self.provider).finish_non_exhaustive()
+    }
+}
+
+fn scheme(settings: &Settings) -> Result<Scheme, InvalidSetting> {
+    match (catalog::scheme(settings.provider), &settings.custom) {
+        (Some(scheme), None) => Ok(scheme),
+        (None, Some(custom)) => custom.scheme(),
+        (Some(_), Some(_)) => Err(InvalidSetting::new("custom", "needs the provider custom")),
+        (None, None) => Err(InvalidSetting::new("custom", "is required for the provider custom")),
+    }
+}
+
+fn credentials(scheme: &Scheme, secrets: &[Secret]) -> Result<Vec<Credential>, InvalidSetting> {
+    let mut credentials = Vec::new();
+    for Secret { text, expires_at } in secrets {
+        match scheme.key.parse(text) {
+            Ok(keys) => credentials.push(Credential {
+                text: text.as_str().into(),
+                keys,
+                expires_at: *expires_at,
+            }),
+            // A secret on its way out may date from before the source changed provider.
+            Err(_) if expires_at.is_some() && !credentials.is_empty() => {}
+            Err(problem) => return Err(InvalidSetting::new("secret", problem)),
+        }
+    }
+    Ok(credentials)
+}
+
+fn verify_token(settings: &Settings) -> Result<Option<Key>, InvalidSetting> {
+    let problem = match settings.verify_token.as_deref() {
+        None => return Ok(None),
+        Some(_) if settings.provider != Provider::Meta => "applies only to the provider meta",
+        Some(token) if token.trim().is_empty() => "must not be blank",
+        Some(token) => return Ok(Some(Key::token(token))),
+    };
+    Err(InvalidSetting::new("verify_token", problem))
+}
