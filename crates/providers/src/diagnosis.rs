@@ -88,6 +88,9 @@ pub(crate) fn near_miss(
         let reason = format!("the sender still uses a secret that was retired at {since:.0}");
         return Some(Rejection::unauthorized("secret_retired", reason));
     }
+    if verifier.scheme.key.is_encoded() {
+        return None;
+    }
 
     let live = secrets.filter(|secret| secret.retired_at(now).is_none()).take(MAX_SUSPECTS);
     let live: Vec<_> = live.map(|secret| secret.text.expose_secret()).collect();

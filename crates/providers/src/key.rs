@@ -139,6 +139,11 @@ pub(crate) enum KeyFormat {
 }
 
 impl KeyFormat {
+    /// Whether the secret is decoded, which makes whitespace around it harmless.
+    pub(crate) fn is_encoded(self) -> bool {
+        matches!(self, Self::Single(_, Some(_)) | Self::Standard)
+    }
+
     /// The keys for one secret, or what is wrong with it.
     pub(crate) fn parse(self, text: &str) -> Result<Vec<Key>, String> {
         if text.trim().is_empty() {

@@ -3,6 +3,8 @@
 //! A sample is written from the same description that verifies it: each value goes to the place
 //! where the scheme will look for it.
 
+mod usual;
+
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
@@ -17,7 +19,7 @@ use crate::{
     form, json,
     key::{Key, Message},
     location::Location,
-    scheme::{Auth, GITLAB_TOKEN, Scheme},
+    scheme::{Auth, GITLAB_TOKEN},
     signature::{Encoding, Piece, Signature},
     verdict::sha256_hex,
 };
@@ -74,9 +76,9 @@ pub fn sample(
         return Err(SampleError::PublicKey(provider));
     }
 
-    let (id, usual_type) = (random_id()?, usual_type(provider));
+    let (id, usual_type) = (random_id()?, usual::event_type(provider));
     let body = body.unwrap_or_else(|| {
-        usual_body(provider, scheme, &id, event_type.unwrap_or(usual_type), now).into()
+        usual::body(provider, scheme, &id, event_type.unwrap_or(usual_type), now).into()
     });
     let mut sample = Sample { url: url.to_owned(), headers: HeaderMap::new(), body };
     let is_json = json::pick_all(&sample.body, &[]).is_some();
@@ -243,48 +245,4 @@ fn with_field(form: &[u8], name: &str, value: &str) -> String {
         .extend_pairs(others)
         .append_pair(name, value)
         .finish()
-}
-
-fn usual_type(provider: Provider) -> &'static str {
-    match provider {
-        Provider::NextPdf => "completed",
-        Provider::Stripe => "payment_intent.succeeded",
-        Provider::GitHub => "ping",
-        Provider::GitLab => "Push Hook",
-        Provider::Shopify => "orders/create",
-        Provider::Slack => "app_mention",
-        Provider::Twilio | Provider::Mailgun => "delivered",
-        Provider::Paddle => "transaction.completed",
-        Provider::Meta => "whatsapp_business_account",
-        Provider::Zoom => "meeting.started",
-        Provider::Linear => "Issue",
-        Provider::Square => "payment.created",
-        Provider::Twitch => "channel.update",
-        _ => "sample.created",
-    }
-}
-
-/// Each holds the id, so that two samples differ even where bodies are deduplicated by hash.
-fn usual_body(provider: Provider, scheme: &Scheme, id: &str, kind: &str, now: Timestamp) -> String {
-    let data = json!({ "id": id, "note": "A sample event from Hookgate" });
-    let clock = scheme.clock.iter().flat_map(|clock| &clock.at);
-    let mut locations = scheme.id.iter().chain(&scheme.event_type).chain(clock);
-    let body = match provider {
-        Provider::NextPdf => json!({
-            "delivery_id": id, "job_id": id, "event_type": kind, "data": data,
-            "timestamp": format!("{now:.3}").replace('Z', "+00:00"), "tenant_id": "default",
-        }),
-        Provider::Stripe => json!({ "object": "event", "data": { "object": data } }),
-        Provider::Slack => json!({ "type": "event_callback", "event": data }),
-        Provider::Meta => json!({ "entry": [data] }),
-        Provider::Zoom => {
-            json!({ "event_ts": now.as_millisecond(), "payload": { "object": data } })
-        }
-        Provider::Mailgun => json!({ "event-data": { "timestamp": now.as_second() } }),
-        Provider::Twitch => json!({ "event": data }),
-        Provider::Twilio => return format!("MessageSid=SM{id}&Body=A+sample+event+from+Hookgate"),
-        _ if locations.any(|at| matches!(at, Location::Form(_))) => return format!("sample={id}"),
-        _ => json!({ "data": data }),
-    };
-    body.to_string()
 }
