@@ -67,3 +67,9 @@ fn random_bytes<const N: usize>() -> [u8; N] {
     aws_lc_rs::rand::fill(&mut bytes).expect("AWS-LC aborts rather than fail to give random bytes");
     bytes
 }
+
+/// Keeps the examples in the manual compiling.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;

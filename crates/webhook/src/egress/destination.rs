@@ -53,7 +53,10 @@ impl Destination {
             url::ParseError::RelativeUrlWithoutBase => InvalidUrl("it lacks `https://`".into()),
             other => InvalidUrl(other.to_string()),
         })?;
-        let credentials = &parsed[Position::BeforeUsername..Position::AfterPassword];
+        let credentials = match parsed.password() {
+            Some(password) => &format!("{}:{password}", parsed.username()),
+            None => parsed.username(),
+        };
         let sent = [
             &parsed[..Position::BeforeUsername],
             &parsed[Position::BeforeHost..Position::AfterPath],

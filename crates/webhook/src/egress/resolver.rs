@@ -140,3 +140,6 @@ impl Resolver for SystemResolver {
 fn addresses(lookup: &Lookup) -> Vec<IpAddr> {
     lookup.answers().iter().filter_map(|record| record.data.ip_addr()).collect()
 }
+
+#[cfg(test)]
+mod tests;

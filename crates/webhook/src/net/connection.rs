@@ -20,6 +20,7 @@ use crate::attempt::{Reply, ReplyLimits};
 
 /// Bounds a reply's headers, and the memory that a connection holds.
 const READ_BUFFER: usize = 64 * 1024;
+const MAX_REPLY_HEADERS: usize = 256;
 
 pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
@@ -40,6 +41,7 @@ impl Connection {
             .allow_spaces_after_header_name_in_responses(true)
             .allow_obsolete_multiline_headers_in_responses(true)
             .ignore_invalid_headers_in_responses(true)
+            .max_headers(MAX_REPLY_HEADERS)
             .max_buf_size(READ_BUFFER)
             .handshake(TokioIo::new(stream))
             .await

@@ -19,8 +19,8 @@ pub enum InvalidHeader {
     /// The name is empty or has a character that HTTP forbids.
     #[error("{0:?} is not a valid header name")]
     Name(String),
-    /// The named header's value has a line break or another control character.
-    #[error("the value of the header `{0}` has a line break or another control character")]
+    /// The named header's value has a line break, a control character or non-ASCII.
+    #[error("the value of the header `{0}` must be printable ASCII on one line")]
     Value(HeaderName),
     /// The header carries the signature or belongs to the connection.
     #[error("the header `{0}` is reserved and cannot be set")]
@@ -115,7 +115,9 @@ pub fn custom_header(
     if is_reserved(&name, prefix) {
         return Err(InvalidHeader::Reserved(name));
     }
-    let Ok(mut value) = HeaderValue::from_str(value.trim_ascii()) else {
+    let Some(mut value) =
+        HeaderValue::from_str(value.trim_ascii()).ok().filter(|_| value.is_ascii())
+    else {
         return Err(InvalidHeader::Value(name));
     };
     value.set_sensitive(true);
