@@ -1,1 +1,45 @@
-//! Hookgate's storage, on SQLite and PostgreSQL.
+//! Hookgate's storage: all of its SQL, for SQLite and PostgreSQL.
+//!
+//! Queries are plain blocking methods on [`Tx`], written once for both databases. A [`Store`] runs
+//! them on threads that own the connections. The busy writes, which are publishes, receives and the
+//! outcomes of attempts, go through the [`Committer`] instead, which shares one commit among them.
+//!
+//! This crate is a part of the `hookgate` server, and its Rust interface is not a public one.
+
+#[macro_use]
+mod sql;
+
+mod cluster;
+mod committer;
+mod error;
+mod id;
+mod intake;
+mod migrate;
+mod postgres;
+mod session;
+mod settle;
+mod sqlite;
+mod store;
+mod tables;
+mod workers;
+
+pub use cluster::Heartbeat;
+pub use committer::{Committed, Committer};
+pub use error::{Error, Result};
+pub use id::Id;
+pub use intake::{Digest, NewEvent, NewEvents, NewMessage, Published, Received, Refusal, Target};
+pub use postgres::Listener;
+pub use session::Session;
+pub use settle::{Next, Settlement};
+pub use sql::{Listing, Page, Tx};
+pub use store::{Location, Store};
+pub use tables::*;
+
+/// Unix milliseconds.
+pub type Millis = i64;
+
+/// The wall clock.
+pub fn now() -> Millis {
+    let elapsed = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
+    elapsed.as_millis() as Millis
+}

@@ -1,0 +1,314 @@
+//! Shared commits.
+//!
+//! One thread takes whatever has queued up, writes it in one transaction, syncs once and answers
+//! everyone. It never waits for more: a batch is simply what arrived during the commit before.
+
+use std::{
+    collections::VecDeque,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    thread::JoinHandle,
+    time::{Duration, Instant},
+};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use tokio::sync::oneshot;
+
+use crate::{
+    Error, NewEvents, NewMessage, Published, Queued, Received, Refusal, Result, Session,
+    Settlement, Store, Tx,
+    session::Purpose,
+    sql::Lock,
+    workers::{SharedSession, spawn},
+};
+
+const BATCH: Load = Load { rows: 4096, bytes: 8 << 20 };
+/// Past this, new requests are refused.
+const BACKLOG: Load = Load { rows: 256 << 10, bytes: 512 << 20 };
+const CONFLICT_RETRIES: usize = 8;
+const RETRY_PAUSE: Duration = Duration::from_millis(200);
+
+/// What a commit means for the dispatcher. These are reported in the order of the commits.
+#[derive(Default)]
+pub struct Committed {
+    pub queued: Queued,
+    /// The outcomes that are now on disk.
+    pub settled: Vec<Settlement>,
+    pub took: Duration,
+}
+
+type Reply<T> = oneshot::Sender<Result<Result<Vec<T>, Refusal>>>;
+
+enum Work {
+    Publish(Vec<NewMessage>, Reply<Published>),
+    Receive(NewEvents, Reply<Received>),
+    Settle(Settlement),
+}
+
+#[derive(Clone, Copy, Default)]
+struct Load {
+    rows: usize,
+    bytes: usize,
+}
+
+#[derive(Default)]
+struct Waiting {
+    /// Outcomes go first: they free the lanes, and the lanes bound how many there can be.
+    outcomes: VecDeque<Settlement>,
+    requests: VecDeque<(Work, Load)>,
+    load: Load,
+    closing: bool,
+    /// Why the last commit failed, until one succeeds.
+    failure: Option<Error>,
+}
+
+#[derive(Default)]
+struct Shared {
+    waiting: Mutex<Waiting>,
+    arrived: Condvar,
+}
+
+pub struct Committer {
+    shared: Arc<Shared>,
+    thread: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Committer {
+    pub fn start(store: &Store, observer: impl FnMut(Committed) + Send + 'static) -> Result<Self> {
+        let shared = Arc::new(Shared::default());
+        let writer = Writer { shared: shared.clone(), observer: Box::new(observer) };
+        let session = store.writer()?;
+        let thread = spawn("store-commit", move || writer.run(&session))?;
+        Ok(Self { shared, thread: Some(thread).into() })
+    }
+
+    /// Stores all of the messages or none, even if the caller stops waiting.
+    pub async fn publish(
+        &self,
+        messages: Vec<NewMessage>,
+    ) -> Result<Result<Vec<Published>, Refusal>> {
+        let rows = messages.iter().map(|message| 1 + message.targets.len()).sum();
+        let bytes = messages.iter().map(|message| message.content.data.len()).sum();
+        let (reply, result) = oneshot::channel();
+        self.submit(Work::Publish(messages, reply), Load { rows, bytes })?;
+        result.await.map_err(|_| Error::closed())?
+    }
+
+    pub async fn receive(&self, events: NewEvents) -> Result<Result<Vec<Received>, Refusal>> {
+        let rows = events.events.iter().map(|event| 1 + event.targets.len()).sum();
+        let bytes = events.events.iter().map(|event| event.body.len() + events.headers.len()).sum();
+        let (reply, result) = oneshot::channel();
+        self.submit(Work::Receive(events, reply), Load { rows, bytes })?;
+        result.await.map_err(|_| Error::closed())?
+    }
+
+    /// Records outcomes, trying again for as long as the store is unavailable.
+    pub fn settle(&self, outcomes: impl IntoIterator<Item = Settlement>) {
+        self.shared.waiting.lock().outcomes.extend(outcomes);
+        self.shared.arrived.notify_one();
+    }
+
+    /// Why the last commit failed, if it did.
+    pub fn failure(&self) -> Option<Error> {
+        self.shared.waiting.lock().failure.clone()
+    }
+
+    /// Writes what is waiting, giving up on what cannot be written, and stops.
+    pub async fn close(&self) {
+        self.shared.waiting.lock().closing = true;
+        self.shared.arrived.notify_one();
+        let thread = self.thread.lock().take();
+        let _ = tokio::task::spawn_blocking(|| thread.map(JoinHandle::join)).await;
+    }
+
+    fn submit(&self, work: Work, load: Load) -> Result<()> {
+        let mut waiting = self.shared.waiting.lock();
+        if waiting.closing {
+            return Err(Error::closed());
+        }
+        if waiting.load.reaches(BACKLOG) {
+            return Err(Error::Overloaded);
+        }
+        waiting.load.add(load);
+        waiting.requests.push_back((work, load));
+        drop(waiting);
+        self.shared.arrived.notify_one();
+        Ok(())
+    }
+}
+
+impl Load {
+    fn add(&mut self, other: Self) {
+        self.rows += other.rows;
+        self.bytes += other.bytes;
+    }
+
+    fn reaches(self, limit: Self) -> bool {
+        self.rows >= limit.rows || self.bytes >= limit.bytes
+    }
+}
+
+impl Waiting {
+    fn take_batch(&mut self) -> Vec<Work> {
+        let outcomes = self.outcomes.len().min(BATCH.rows);
+        let mut batch: Vec<_> = self.outcomes.drain(..outcomes).map(Work::Settle).collect();
+        let mut taken = Load::default();
+        while !taken.reaches(BATCH)
+            && let Some((work, load)) = self.requests.pop_front()
+        {
+            taken.add(load);
+            batch.push(work);
+        }
+        self.load =
+            Load { rows: self.load.rows - taken.rows, bytes: self.load.bytes - taken.bytes };
+        batch
+    }
+}
+
+struct Writer {
+    shared: Arc<Shared>,
+    observer: Box<dyn FnMut(Committed) + Send>,
+}
+
+struct Written {
+    published: Vec<Result<Vec<Published>, Refusal>>,
+    received: Vec<Result<Vec<Received>, Refusal>>,
+    queued: Queued,
+}
+
+impl Writer {
+    fn run(mut self, session: &SharedSession) {
+        while self.wait_for_work() {
+            let mut session = session.lock();
+            let batch = self.shared.waiting.lock().take_batch();
+            let unrecorded = self.commit(&mut session, batch);
+            MutexGuard::unlock_fair(session);
+
+            let mut waiting = self.shared.waiting.lock();
+            if !unrecorded.is_empty() && !waiting.closing {
+                unrecorded
+                    .into_iter()
+                    .rev()
+                    .for_each(|outcome| waiting.outcomes.push_front(outcome));
+                self.shared.arrived.wait_while_for(
+                    &mut waiting,
+                    |w| w.requests.is_empty(),
+                    RETRY_PAUSE,
+                );
+            }
+        }
+    }
+
+    /// False when it is time to stop. While commits fail, an idle writer tests the store by itself.
+    fn wait_for_work(&self) -> bool {
+        let mut waiting = self.shared.waiting.lock();
+        while waiting.requests.is_empty() && waiting.outcomes.is_empty() {
+            if waiting.closing {
+                return false;
+            } else if waiting.failure.is_none() {
+                self.shared.arrived.wait(&mut waiting);
+            } else if self.shared.arrived.wait_for(&mut waiting, RETRY_PAUSE * 5).timed_out() {
+                break;
+            }
+        }
+        true
+    }
+
+    /// Answers every request in the batch, and returns the outcomes that are not yet on disk.
+    fn commit(&mut self, session: &mut Session, batch: Vec<Work>) -> Vec<Settlement> {
+        let started = Instant::now();
+        let mut attempt = || {
+            let write =
+                AssertUnwindSafe(|| session.transaction(Purpose::Intake, |tx| write(tx, &batch)));
+            catch_unwind(write).unwrap_or_else(|_| Err(Error::Fault("the commit panicked".into())))
+        };
+        let mut result = attempt();
+        for _ in 0..CONFLICT_RETRIES {
+            if matches!(result, Err(Error::Conflict(_))) {
+                result = attempt();
+            }
+        }
+        match result {
+            Ok(written) => {
+                if self.shared.waiting.lock().failure.take().is_some() {
+                    tracing::info!("the store can write again");
+                }
+                self.answer(batch, written, started.elapsed());
+                Vec::new()
+            }
+            // One of them is at fault, and must fail alone.
+            Err(Error::Fault(_) | Error::Conflict(_)) if batch.len() > 1 => {
+                batch.into_iter().flat_map(|work| self.commit(session, vec![work])).collect()
+            }
+            Err(error) => {
+                if self.shared.waiting.lock().failure.replace(error.clone()).is_none() {
+                    tracing::error!(%error, "a commit failed");
+                }
+                batch.into_iter().filter_map(|work| work.fail(&error)).collect()
+            }
+        }
+    }
+
+    fn answer(&mut self, batch: Vec<Work>, written: Written, took: Duration) {
+        let (mut settled, mut publishers, mut senders) = (Vec::new(), Vec::new(), Vec::new());
+        for work in batch {
+            match work {
+                Work::Publish(_, reply) => publishers.push(reply),
+                Work::Receive(_, reply) => senders.push(reply),
+                Work::Settle(outcome) => settled.push(outcome),
+            }
+        }
+        // The dispatcher hears first, so that whatever a caller does next finds it informed.
+        (self.observer)(Committed { queued: written.queued, settled, took });
+        publishers
+            .into_iter()
+            .zip(written.published)
+            .for_each(|(reply, result)| drop(reply.send(Ok(result))));
+        senders
+            .into_iter()
+            .zip(written.received)
+            .for_each(|(reply, result)| drop(reply.send(Ok(result))));
+    }
+}
+
+impl Work {
+    fn fail(self, error: &Error) -> Option<Settlement> {
+        match self {
+            Self::Publish(_, reply) => drop(reply.send(Err(error.clone()))),
+            Self::Receive(_, reply) => drop(reply.send(Err(error.clone()))),
+            Self::Settle(outcome) => return Some(outcome),
+        }
+        None
+    }
+}
+
+fn write(tx: &Tx, batch: &[Work]) -> Result<Written> {
+    let (mut publishes, mut receives, mut outcomes) = (Vec::new(), Vec::new(), Vec::new());
+    for work in batch {
+        match work {
+            Work::Publish(messages, _) => publishes.push(messages.as_slice()),
+            Work::Receive(events, _) => receives.push(events),
+            Work::Settle(outcome) => outcomes.push(outcome),
+        }
+    }
+    if batch.is_empty() {
+        tx.test_write()?;
+    }
+    // All at once and first, since taking them one by one could deadlock with another node.
+    let locks = (publishes.iter().flat_map(|messages| messages.iter().flat_map(NewMessage::locks)))
+        .chain(receives.iter().flat_map(|events| events.locks()))
+        .chain(
+            outcomes
+                .iter()
+                .filter(|outcome| outcome.ordered)
+                .map(|outcome| Lock::Endpoint(outcome.endpoint)),
+        );
+    tx.lock(locks)?;
+
+    let now = crate::now();
+    let mut queued = Queued::default();
+    tx.settle(&outcomes, now, &mut queued)?;
+    let published = tx.publish(&publishes, now, &mut queued)?;
+    let received = tx.receive(&receives, now, &mut queued)?;
+    Ok(Written { published, received, queued })
+}

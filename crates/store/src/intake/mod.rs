@@ -1,0 +1,75 @@
+//! Taking in messages and events, many requests to a statement.
+//!
+//! Repeats are found by looking first. If another node slips the same key in meanwhile, a unique
+//! index refuses the transaction, and the committer runs it again.
+
+mod publish;
+mod receive;
+
+use std::{collections::HashMap, sync::Arc};
+
+pub use publish::{NewMessage, Published};
+pub use receive::{NewEvent, NewEvents, Received};
+
+use crate::{
+    Result, Tx,
+    sql::{Lock, Value},
+};
+
+/// Stands for an idempotency or deduplication key, whatever its length.
+pub type Digest = [u8; 16];
+
+/// An endpoint that is to get a delivery.
+#[derive(Debug, Clone)]
+pub struct Target {
+    pub endpoint: i64,
+    pub endpoint_id: Arc<str>,
+    pub ordered: bool,
+}
+
+/// Why one request stored nothing, while the others in its commit went ahead.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Refusal {
+    /// Its targets were chosen from an older configuration than this version.
+    Stale {
+        tenant_id: Arc<str>,
+        version: i64,
+    },
+    NoTenant(Arc<str>),
+    /// The message at this position has a key that was used for other content.
+    KeyReused(usize),
+    /// The request's one-time token came before with another event.
+    NonceReused,
+}
+
+/// The current version of each tenant that a commit writes for.
+struct Versions(HashMap<String, i64>);
+
+impl Versions {
+    fn read<'a>(tx: &Tx, tenants: impl Iterator<Item = &'a Arc<str>>) -> Result<Self> {
+        let mut tenants: Vec<_> = tenants.collect();
+        tenants.dedup();
+        let sql =
+            "SELECT tenant_id, version FROM tenants WHERE tenant_id = ANY(?1) AND NOT erasing";
+        let rows = tx.all(sql, &[Value::list(tenants)], |row| Ok((row.take()?, row.take()?)))?;
+        Ok(Self(rows.into_iter().collect()))
+    }
+
+    fn check(&self, tenant_id: &Arc<str>, matched_at: Option<i64>) -> Result<(), Refusal> {
+        match self.0.get(&**tenant_id) {
+            None => Err(Refusal::NoTenant(tenant_id.clone())),
+            Some(&version) if matched_at.is_some_and(|matched| matched != version) => {
+                Err(Refusal::Stale { tenant_id: tenant_id.clone(), version })
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    fn of(&self, tenant_id: &str) -> i64 {
+        self.0.get(tenant_id).copied().unwrap_or_default()
+    }
+}
+
+pub(crate) fn order_locks(targets: &[Target]) -> impl Iterator<Item = Lock> {
+    targets.iter().filter(|target| target.ordered).map(|target| Lock::Endpoint(target.endpoint))
+}

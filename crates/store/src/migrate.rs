@@ -1,0 +1,47 @@
+//! Versioned migrations. They run in one transaction, so an interrupted start leaves no trace.
+
+use crate::{Error, Result, Tx};
+
+/// Each step for SQLite and for PostgreSQL. A released step is never edited.
+const MIGRATIONS: &[(&str, &str)] = &[(
+    include_str!("../migrations/sqlite/001_initial.sql"),
+    include_str!("../migrations/postgres/001_initial.sql"),
+)];
+
+const OLDEST_POSTGRES: i64 = 15;
+
+impl Tx<'_> {
+    pub(crate) fn migrate(&self) -> Result<()> {
+        if !self.is_sqlite() {
+            self.prepare_postgres()?;
+        }
+        self.script("CREATE TABLE IF NOT EXISTS migrations (version bigint PRIMARY KEY)")?;
+        let found = self.number("SELECT max(version) FROM migrations", &[])?.unwrap_or(0) as usize;
+        if found > MIGRATIONS.len() {
+            return Err(Error::Setup(format!(
+                "the database is from a newer version of Hookgate (schema {found}; this one knows {}): upgrade Hookgate",
+                MIGRATIONS.len()
+            )));
+        }
+        for (index, (sqlite, postgres)) in MIGRATIONS.iter().enumerate().skip(found) {
+            self.script(if self.is_sqlite() { sqlite } else { postgres })?;
+            self.execute("INSERT INTO migrations VALUES (?1)", &params![index + 1])?;
+        }
+        self.create_default_tenant()
+    }
+
+    fn prepare_postgres(&self) -> Result<()> {
+        let version =
+            self.number("SELECT current_setting('server_version_num')::bigint / 10000", &[])?;
+        if version < Some(OLDEST_POSTGRES) {
+            return Err(Error::Setup(format!(
+                "Hookgate needs PostgreSQL {OLDEST_POSTGRES} or later"
+            )));
+        }
+        // IF NOT EXISTS would demand the right to create schemas even from one that is there.
+        if self.execute("SELECT FROM pg_namespace WHERE nspname = 'hookgate'", &[])? == 0 {
+            self.script("CREATE SCHEMA hookgate")?;
+        }
+        Ok(())
+    }
+}

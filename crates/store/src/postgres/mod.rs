@@ -1,0 +1,198 @@
+//! The PostgreSQL driver: a blocking face on `tokio-postgres`, with a deadline on every call.
+//!
+//! No setting or lock outlives its transaction, so a pooler in transaction mode can stand between.
+
+mod listener;
+mod server;
+mod tls;
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::{BTreeSet, HashMap},
+    time::Duration,
+};
+
+use bytes::BytesMut;
+pub use listener::Listener;
+pub(crate) use server::Server;
+use tokio::runtime::Runtime;
+use tokio_postgres::{
+    Client, Statement,
+    types::{IsNull, ToSql, Type, to_sql_checked},
+};
+
+use crate::{
+    Error, Result,
+    session::Purpose,
+    sql::{Lock, Row, Value},
+};
+
+/// Advisory locks are shared with the application's, so ours carry "hg" in their top bytes.
+const LOCKS: i64 = 0x6867 << 48;
+/// Makes changes take turns across the cluster, as they do on SQLite.
+const CHANGE_LOCK: i64 = LOCKS;
+/// Shared by every intake, so that taking it alone waits for those under way.
+pub(crate) const INTAKE_LOCK: i64 = LOCKS + 1;
+
+pub(crate) struct Connection {
+    client: Client,
+    statements: RefCell<HashMap<String, Statement>>,
+    patience: Cell<Duration>,
+    timed_out: Cell<bool>,
+    runtime: Background,
+}
+
+/// A runtime that may be dropped from async code.
+struct Background(Option<Runtime>);
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        if let Some(runtime) = self.0.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+impl Connection {
+    pub fn open(server: &Server) -> Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.map_err(|error| Error::Unavailable(error.to_string()))?;
+        let (client, connection) = runtime.block_on(server.connect())?;
+        runtime.spawn(connection);
+        Ok(Self {
+            client,
+            statements: RefCell::default(),
+            patience: Purpose::Lookup.patience().into(),
+            timed_out: false.into(),
+            runtime: Background(Some(runtime)),
+        })
+    }
+
+    pub fn is_broken(&self) -> bool {
+        self.timed_out.get() || self.client.is_closed()
+    }
+
+    pub fn begin(&self, purpose: Purpose) -> Result<()> {
+        self.patience.set(purpose.patience());
+        let isolation =
+            if purpose.writes() { "READ COMMITTED" } else { "REPEATABLE READ READ ONLY" };
+        let plans = if purpose == Purpose::Browse { "custom" } else { "generic" };
+        let limit = purpose.patience().as_millis();
+        // A node that freezes must not keep its locks, but upkeep may think between statements.
+        let idle_limit = if purpose == Purpose::Upkeep { limit } else { 5000 };
+        let lock = match purpose {
+            Purpose::Intake => format!("; SELECT pg_advisory_xact_lock_shared({INTAKE_LOCK})"),
+            Purpose::Change | Purpose::Upkeep => {
+                format!("; SELECT pg_advisory_xact_lock({CHANGE_LOCK})")
+            }
+            _ => String::new(),
+        };
+        // The queue goes from empty to millions of rows faster than statistics follow, so the
+        // planner is held to the index look-ups that every statement here is written for.
+        self.script(&format!(
+            "BEGIN ISOLATION LEVEL {isolation}; SET LOCAL search_path = hookgate;
+             SET LOCAL statement_timeout = {limit}; SET LOCAL idle_in_transaction_session_timeout = {idle_limit};
+             SET LOCAL plan_cache_mode = force_{plans}_plan; SET LOCAL jit = off; SET LOCAL enable_seqscan = off;
+             SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
+             SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'
+             {lock}"
+        ))
+    }
+
+    /// Runs a command that cannot be part of a transaction.
+    pub fn alone(&self, sql: &str) -> Result<()> {
+        self.patience.set(Purpose::Upkeep.patience());
+        self.script(sql)
+    }
+
+    pub fn commit(&self) -> Result<()> {
+        self.script("COMMIT")
+    }
+
+    pub fn roll_back(&self) {
+        if !self.is_broken() {
+            let _ = self.script("ROLLBACK");
+        }
+    }
+
+    pub fn lock(&self, locks: BTreeSet<Lock>) -> Result<()> {
+        if locks.is_empty() {
+            return Ok(());
+        }
+        let keys = locks.into_iter().map(|lock| match lock {
+            Lock::Source(row) => LOCKS + (1 << 46) + row,
+            Lock::Endpoint(row) => LOCKS + (2 << 46) + row,
+        });
+        let sql = "SELECT pg_advisory_xact_lock(key) FROM unnest(?1::bigint[]) AS key";
+        self.execute(sql, &[Value::list(keys)]).map(drop)
+    }
+
+    pub fn script(&self, sql: &str) -> Result<()> {
+        self.wait(self.client.batch_execute(sql))
+    }
+
+    pub fn execute(&self, sql: &str, params: &[Value]) -> Result<usize> {
+        let statement = self.prepare(sql)?;
+        Ok(self.wait(self.client.execute_raw(&statement, params))? as usize)
+    }
+
+    pub fn query(
+        &self,
+        sql: &str,
+        params: &[Value],
+        each: &mut dyn FnMut(Row) -> Result<()>,
+    ) -> Result<()> {
+        let statement = self.prepare(sql)?;
+        let params: Vec<_> = params.iter().map(|value| value as &(dyn ToSql + Sync)).collect();
+        let rows = self.wait(self.client.query(&statement, &params))?;
+        rows.iter().try_for_each(|row| each(Row::postgres(row)))
+    }
+
+    fn prepare(&self, sql: &str) -> Result<Statement> {
+        if let Some(statement) = self.statements.borrow().get(sql) {
+            return Ok(statement.clone());
+        }
+        let statement = self.wait(self.client.prepare(&sql.replace('?', "$")))?;
+        self.statements.borrow_mut().insert(sql.into(), statement.clone());
+        Ok(statement)
+    }
+
+    fn wait<T>(&self, call: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
+        let runtime = self.runtime.0.as_ref().ok_or_else(Error::closed)?;
+        let patience = self.patience.get();
+        match runtime.block_on(async { tokio::time::timeout(patience, call).await }) {
+            Ok(result) => Ok(result?),
+            Err(_) => {
+                self.timed_out.set(true);
+                Err(Error::Unavailable(format!("PostgreSQL did not answer within {patience:?}")))
+            }
+        }
+    }
+}
+
+impl ToSql for Value<'_> {
+    fn to_sql(
+        &self,
+        kind: &Type,
+        out: &mut BytesMut,
+    ) -> Result<IsNull, Box<dyn std::error::Error + Sync + Send>> {
+        match self {
+            Self::Null => Ok(IsNull::Yes),
+            Self::Bool(flag) => flag.to_sql_checked(kind, out),
+            Self::Int(number) => number.to_sql_checked(kind, out),
+            // Text cannot hold a NUL. Nothing stored has one, so a look-up with one finds nothing.
+            Self::Text(text) if text.contains('\0') => {
+                text.replace('\0', "\u{1}").to_sql_checked(kind, out)
+            }
+            Self::Text(text) => text.to_sql_checked(kind, out),
+            Self::Blob(bytes) => bytes.to_sql_checked(kind, out),
+            Self::List(items) => items.to_sql_checked(kind, out),
+        }
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}

@@ -1,0 +1,182 @@
+//! One way to run a statement on either database.
+//!
+//! Statements are written with `?1` placeholders in the SQL that both understand, and with two
+//! PostgreSQL forms that the SQLite driver rewrites: `= ANY(?1)` and `FOR KEY SHARE`.
+
+macro_rules! params {
+    ($($value:expr),* $(,)?) => { [$($crate::sql::Value::from($value)),*] };
+}
+
+mod page;
+mod value;
+
+pub use page::{Listing, Page};
+pub(crate) use page::{Scan, Select};
+pub(crate) use value::{Row, Value};
+
+use crate::{Error, Result, postgres, sqlite};
+
+/// An open transaction. The crate's queries are its methods.
+pub struct Tx<'c>(pub(crate) Driver<'c>);
+
+#[derive(Clone, Copy)]
+pub(crate) enum Driver<'c> {
+    Sqlite(&'c sqlite::Connection),
+    Postgres(&'c postgres::Connection),
+}
+
+/// Where new row numbers come from. None is ever reused.
+#[derive(Clone, Copy)]
+pub(crate) enum Sequence {
+    /// Tenants, keys and endpoints.
+    Config,
+    Sources,
+    /// Messages and deliveries.
+    Messages,
+    Events,
+    DeadLetters,
+}
+
+impl Sequence {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Config => "config_ids",
+            Self::Sources => "source_ids",
+            Self::Messages => "message_ids",
+            Self::Events => "event_ids",
+            Self::DeadLetters => "dead_letter_ids",
+        }
+    }
+}
+
+/// Something that one transaction at a time may change. SQLite has one writer and needs none.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Lock {
+    /// Held while a source's events are numbered, so that they commit in the order of their ids.
+    Source(i64),
+    /// Held while deciding which of an endpoint's deliveries is first for its ordering key.
+    Endpoint(i64),
+}
+
+/// A table to insert into, and its columns with their PostgreSQL types.
+pub(crate) struct Insert<const N: usize> {
+    pub table: &'static str,
+    pub columns: [(&'static str, &'static str); N],
+    pub skip_existing: bool,
+}
+
+impl Tx<'_> {
+    pub(crate) fn is_sqlite(&self) -> bool {
+        matches!(self.0, Driver::Sqlite(_))
+    }
+
+    /// Returns how many rows changed.
+    pub(crate) fn execute(&self, sql: &str, params: &[Value]) -> Result<usize> {
+        match self.0 {
+            Driver::Sqlite(connection) => connection.execute(sql, params),
+            Driver::Postgres(connection) => connection.execute(sql, params),
+        }
+    }
+
+    pub(crate) fn script(&self, sql: &str) -> Result<()> {
+        match self.0 {
+            Driver::Sqlite(connection) => connection.script(sql),
+            Driver::Postgres(connection) => connection.script(sql),
+        }
+    }
+
+    pub(crate) fn all<T>(
+        &self,
+        sql: &str,
+        params: &[Value],
+        mut read: impl FnMut(&mut Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        let mut each = |mut row: Row| read(&mut row).map(|item| items.push(item));
+        match self.0 {
+            Driver::Sqlite(connection) => connection.query(sql, params, &mut each)?,
+            Driver::Postgres(connection) => connection.query(sql, params, &mut each)?,
+        }
+        Ok(items)
+    }
+
+    pub(crate) fn first<T>(
+        &self,
+        sql: &str,
+        params: &[Value],
+        read: impl FnMut(&mut Row) -> Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.all(sql, params, read)?.into_iter().next())
+    }
+
+    /// The first column of each row.
+    pub(crate) fn numbers(&self, sql: &str, params: &[Value]) -> Result<Vec<i64>> {
+        self.all(sql, params, |row| row.take())
+    }
+
+    /// The first column of the first row, unless it is NULL.
+    pub(crate) fn number(&self, sql: &str, params: &[Value]) -> Result<Option<i64>> {
+        Ok(self.first(sql, params, |row| row.take())?.flatten())
+    }
+
+    /// Inserts many rows in the way that is fastest for the database.
+    pub(crate) fn insert<'v, const N: usize>(
+        &self,
+        into: &Insert<N>,
+        rows: impl IntoIterator<Item = [Value<'v>; N]>,
+    ) -> Result<()> {
+        let mut rows = rows.into_iter().peekable();
+        if rows.peek().is_none() {
+            return Ok(());
+        }
+        let names = into.columns.map(|(name, _)| name).join(", ");
+        let head = format!("INSERT INTO {} ({names})", into.table);
+        let tail = if into.skip_existing { " ON CONFLICT DO NOTHING" } else { "" };
+        match self.0 {
+            Driver::Sqlite(connection) => {
+                let marks = ["?"; N].join(", ");
+                connection.execute_each(&format!("{head} VALUES ({marks}){tail}"), rows)
+            }
+            Driver::Postgres(connection) => {
+                let mut columns: [Vec<Value>; N] = std::array::from_fn(|_| Vec::new());
+                for row in rows {
+                    columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
+                }
+                let arrays: Vec<_> = (into.columns.iter().zip(1..))
+                    .map(|((_, kind), n)| format!("unnest(?{n}::{kind}[])"))
+                    .collect();
+                let sql = format!("{head} SELECT {}{tail}", arrays.join(", "));
+                connection.execute(&sql, &columns.map(Value::List)).map(drop)
+            }
+        }
+    }
+
+    /// `count` new row numbers, ascending.
+    pub(crate) fn next_rows(&self, sequence: Sequence, count: usize) -> Result<Vec<i64>> {
+        let (name, count) = (sequence.name(), count as i64);
+        if count == 0 {
+            Ok(Vec::new())
+        } else if self.is_sqlite() {
+            self.execute(
+                "UPDATE sequences SET last = last + ?2 WHERE name = ?1",
+                &params![name, count],
+            )?;
+            let last = self.number("SELECT last FROM sequences WHERE name = ?1", &params![name])?;
+            let last = last.ok_or_else(|| Error::Fault(format!("there is no sequence {name}")))?;
+            Ok((last - count + 1..=last).collect())
+        } else {
+            let sql = format!("SELECT nextval('{name}') FROM generate_series(1, ?1::bigint)");
+            self.numbers(&sql, &params![count])
+        }
+    }
+
+    pub(crate) fn next_row(&self, sequence: Sequence) -> Result<i64> {
+        Ok(self.next_rows(sequence, 1)?[0])
+    }
+
+    /// Takes the locks until the transaction ends, always in one order, to avoid deadlock.
+    pub(crate) fn lock(&self, locks: impl IntoIterator<Item = Lock>) -> Result<()> {
+        let Driver::Postgres(connection) = self.0 else { return Ok(()) };
+        connection.lock(locks.into_iter().collect())
+    }
+}

@@ -1,0 +1,229 @@
+//! Paged lists that stay quick on millions of rows.
+//!
+//! A page is found in two steps: first the row numbers and sizes, from indexes, and then the rows
+//! themselves. Row numbers grow with time, so a cursor, `since` and `until` are all ranges of them.
+
+use std::ops::RangeInclusive;
+
+use super::{Tx, Value};
+use crate::{Millis, Result};
+
+/// The shift in the SQLite schema's bucketed indexes.
+const BUCKET_BITS: u32 = 11;
+/// A page ends early once its items reach this size.
+const PAGE_BYTES: i64 = 4 << 20;
+/// How far the times of rows that different nodes wrote may be out of order.
+const NODE_CLOCK_SLACK: Millis = 2000;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Page {
+    pub limit: usize,
+    /// The last row of the page before.
+    pub after: Option<i64>,
+    pub descending: bool,
+    /// Inclusive.
+    pub since: Option<Millis>,
+    /// Exclusive.
+    pub until: Option<Millis>,
+}
+
+impl Page {
+    pub fn of(limit: usize) -> Self {
+        Self { limit, after: None, descending: false, since: None, until: None }
+    }
+}
+
+#[derive(Debug)]
+pub struct Listing<T> {
+    pub items: Vec<T>,
+    /// The next page's `after`.
+    pub next: Option<i64>,
+}
+
+impl Listing<i64> {
+    /// Replaces row numbers with what `fetch` finds for them, which it returns in ascending order.
+    pub(crate) fn fetch<T>(
+        self,
+        fetch: impl FnOnce(&[i64]) -> Result<Vec<T>>,
+    ) -> Result<Listing<T>> {
+        let mut items = fetch(&self.items)?;
+        if self.items.first() > self.items.last() {
+            items.reverse();
+        }
+        Ok(Listing { items, next: self.next })
+    }
+}
+
+/// How the rows are best reached.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Scan {
+    /// Leave it to the database.
+    Plain,
+    /// On SQLite, through an index that starts with a bucket.
+    Bucketed,
+    /// Deliveries, by walking the queue as `q`.
+    Queued,
+}
+
+/// Selects from one table, as `t`.
+pub(crate) struct Select<'a> {
+    table: &'static str,
+    size: &'static str,
+    scan: Scan,
+    conditions: String,
+    params: Vec<Value<'a>>,
+}
+
+impl<'a> Select<'a> {
+    pub fn from(table: &'static str) -> Self {
+        Self { table, size: "0", scan: Scan::Plain, conditions: String::new(), params: Vec::new() }
+    }
+
+    /// The expression for an item's size in bytes.
+    pub fn sized_by(self, size: &'static str) -> Self {
+        Self { size, ..self }
+    }
+
+    pub fn scan(self, scan: Scan) -> Self {
+        Self { scan, ..self }
+    }
+
+    pub fn when(mut self, wanted: bool, condition: &str) -> Self {
+        if wanted {
+            self.conditions += " AND ";
+            self.conditions += condition;
+        }
+        self
+    }
+
+    /// Adds a condition with one `?`, if there is a value for it.
+    pub fn filter(mut self, condition: &str, value: impl Into<Value<'a>>) -> Self {
+        let value = value.into();
+        if matches!(value, Value::Null) {
+            return self;
+        }
+        self.params.push(value);
+        let numbered = condition.replace('?', &format!("?{}", self.params.len()));
+        self.when(true, &numbered)
+    }
+
+    pub fn page(self, tx: &Tx, page: Page) -> Result<Listing<i64>> {
+        let rows = tx.row_range(self.table, page)?;
+        let select =
+            self.filter("t.created_at >= ?", page.since).filter("t.created_at < ?", page.until);
+        // One more than the page holds shows whether another follows.
+        let wanted = page.limit + 1;
+        let found = if select.scan == Scan::Bucketed && tx.is_sqlite() {
+            select.by_buckets(tx, rows, page.descending, wanted)?
+        } else {
+            select.rows(tx, rows, None, page.descending, wanted)?
+        };
+
+        let mut bytes = 0;
+        let fitting = found.iter().take(page.limit).take_while(|(_, size)| {
+            let has_room = bytes < PAGE_BYTES;
+            bytes += size;
+            has_room
+        });
+        let items: Vec<i64> = fitting.map(|(row, _)| *row).collect();
+        let next = items.last().copied().filter(|_| items.len() < found.len());
+        Ok(Listing { items, next })
+    }
+
+    /// Probes runs of buckets that double in length, until the page is full.
+    fn by_buckets(
+        &self,
+        tx: &Tx,
+        rows: RangeInclusive<i64>,
+        descending: bool,
+        wanted: usize,
+    ) -> Result<Vec<(i64, i64)>> {
+        let mut buckets = rows.start() >> BUCKET_BITS..=rows.end() >> BUCKET_BITS;
+        let mut found = Vec::new();
+        let mut run = 1;
+        while found.len() < wanted && !buckets.is_empty() {
+            let next =
+                std::iter::from_fn(
+                    || if descending { buckets.next_back() } else { buckets.next() },
+                );
+            let next = Value::list(next.take(run));
+            found.extend(self.rows(
+                tx,
+                rows.clone(),
+                Some(next),
+                descending,
+                wanted - found.len(),
+            )?);
+            run = (run * 2).min(64);
+        }
+        Ok(found)
+    }
+
+    fn rows(
+        &self,
+        tx: &Tx,
+        rows: RangeInclusive<i64>,
+        buckets: Option<Value>,
+        descending: bool,
+        wanted: usize,
+    ) -> Result<Vec<(i64, i64)>> {
+        let Self { table, size, conditions, .. } = self;
+        let [low, high, limit, run] = [1, 2, 3, 4].map(|n| self.params.len() + n);
+        // `+ 0` keeps the planner off the primary key, which it would otherwise prefer.
+        let (from, row) = match (&buckets, self.scan) {
+            (Some(_), _) => {
+                (format!("{table} t WHERE t.id >> {BUCKET_BITS} = ANY(?{run})"), "t.id + 0")
+            }
+            (None, Scan::Queued) => {
+                (format!("queue q CROSS JOIN {table} t WHERE t.id = q.delivery"), "q.delivery")
+            }
+            (None, _) => (format!("{table} t WHERE TRUE"), "t.id"),
+        };
+        let order = if descending { "DESC" } else { "ASC" };
+        let sql = format!(
+            "SELECT {row}, CAST({size} AS bigint) FROM {from}{conditions}
+             AND {row} BETWEEN ?{low} AND ?{high} ORDER BY {row} {order} LIMIT ?{limit}"
+        );
+        let bounds = params![*rows.start(), *rows.end(), wanted];
+        let params: Vec<_> = self.params.iter().cloned().chain(bounds).chain(buckets).collect();
+        tx.all(&sql, &params, |row| Ok((row.take()?, row.take()?)))
+    }
+}
+
+impl Tx<'_> {
+    /// The row numbers that the page can hold.
+    fn row_range(&self, table: &str, page: Page) -> Result<RangeInclusive<i64>> {
+        let ends = format!("SELECT (SELECT min(id) FROM {table}), (SELECT max(id) FROM {table})");
+        let ends = self.first(&ends, &[], |row| {
+            Ok(row.take::<Option<i64>>()?.zip(row.take::<Option<i64>>()?))
+        })?;
+        let (mut low, mut high) = ends.flatten().unwrap_or((1, 0));
+        match page.after {
+            Some(after) if page.descending => high = high.min(after.saturating_sub(1)).max(0),
+            Some(after) => low = low.max(after.saturating_add(1)),
+            None => {}
+        }
+        let slack = if self.is_sqlite() { 0 } else { NODE_CLOCK_SLACK };
+        if let Some(since) = page.since {
+            low = self.first_row_since(table, since - slack, low..=high)?;
+        }
+        if let Some(until) = page.until {
+            high = self.first_row_since(table, until + slack, low..=high)? - 1;
+        }
+        Ok(low..=high)
+    }
+
+    /// A binary search on the primary key, which spares every insert an index on the time.
+    fn first_row_since(&self, table: &str, time: Millis, rows: RangeInclusive<i64>) -> Result<i64> {
+        let sql = format!("SELECT created_at FROM {table} WHERE id >= ?1 ORDER BY id LIMIT 1");
+        let (mut low, mut end) = (*rows.start(), rows.end() + 1);
+        while low < end {
+            let middle = low.midpoint(end);
+            match self.number(&sql, &params![middle])? {
+                Some(created_at) if created_at < time => low = middle + 1,
+                _ => end = middle,
+            }
+        }
+        Ok(low)
+    }
+}

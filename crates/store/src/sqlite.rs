@@ -1,0 +1,175 @@
+//! The SQLite driver.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashMap,
+    path::Path,
+    rc::Rc,
+    sync::{
+        Arc,
+        atomic::{AtomicI32, Ordering},
+    },
+    time::Duration,
+};
+
+use rusqlite::{CachedStatement, Statement, types};
+
+use crate::{
+    Result,
+    session::Purpose,
+    sql::{Row, Value},
+};
+
+/// The length of the write-ahead log, in pages, at which it is copied back and started again.
+const WAL_PAGES: i32 = 8192;
+const BUSY_PATIENCE: Duration = Duration::from_secs(5);
+/// Commits wait this long for older readers; a backup can take much longer, and is not waited for.
+const CHECKPOINT_PATIENCE: Duration = Duration::from_millis(200);
+
+pub(crate) struct Connection {
+    inner: rusqlite::Connection,
+    translations: RefCell<HashMap<String, String>>,
+    wal_pages: Arc<AtomicI32>,
+    checkpoint_at: Cell<i32>,
+}
+
+impl Connection {
+    pub fn open(path: &Path) -> Result<Self> {
+        let mut inner = rusqlite::Connection::open(path)?;
+        inner.busy_timeout(BUSY_PATIENCE)?;
+        inner.set_prepared_statement_cache_capacity(256);
+        inner.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+             PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY;
+             PRAGMA foreign_keys = OFF; PRAGMA cache_size = -4096",
+        )?;
+        // Without this, a statement is planned again whenever its LIMIT or filter is bound anew.
+        inner.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        rusqlite::vtab::array::load_module(&inner)?;
+
+        // The hook replaces SQLite's own checkpoints, which overlapping readers can starve.
+        let wal_pages = Arc::new(AtomicI32::new(0));
+        let seen = wal_pages.clone();
+        inner.wal_hook(Some(move |_: &mut _, pages| {
+            seen.store(pages, Ordering::Relaxed);
+            Ok(())
+        }))?;
+        Ok(Self {
+            inner,
+            translations: RefCell::default(),
+            wal_pages,
+            checkpoint_at: WAL_PAGES.into(),
+        })
+    }
+
+    pub fn begin(&self, purpose: Purpose) -> Result<()> {
+        if !purpose.writes() {
+            return self.execute("BEGIN", &[]).map(drop);
+        }
+        // Here rather than after the commit that filled the log, whose callers are waiting.
+        let pages = self.wal_pages.load(Ordering::Relaxed);
+        if pages >= self.checkpoint_at.get() {
+            let restarted = self.checkpoint().unwrap_or(false);
+            self.checkpoint_at.set(if restarted { WAL_PAGES } else { pages + WAL_PAGES });
+        } else if pages < WAL_PAGES {
+            self.checkpoint_at.set(WAL_PAGES);
+        }
+        self.execute("BEGIN IMMEDIATE", &[]).map(drop)
+    }
+
+    pub fn commit(&self) -> Result<()> {
+        self.execute("COMMIT", &[]).map(drop)
+    }
+
+    pub fn roll_back(&self) {
+        // An error such as a full disk has already ended the transaction.
+        if !self.inner.is_autocommit() {
+            let _ = self.script("ROLLBACK");
+        }
+    }
+
+    fn checkpoint(&self) -> Result<bool> {
+        self.inner.busy_timeout(CHECKPOINT_PATIENCE)?;
+        let busy =
+            self.inner.query_row("PRAGMA wal_checkpoint(RESTART)", [], |row| row.get::<_, bool>(0));
+        self.inner.busy_timeout(BUSY_PATIENCE)?;
+        if matches!(busy, Ok(false)) {
+            self.wal_pages.store(0, Ordering::Relaxed);
+        }
+        Ok(!busy?)
+    }
+
+    pub fn script(&self, sql: &str) -> Result<()> {
+        Ok(self.inner.execute_batch(sql)?)
+    }
+
+    pub fn execute(&self, sql: &str, params: &[Value]) -> Result<usize> {
+        let mut statement = self.prepare(sql)?;
+        bind(&mut statement, params)?;
+        Ok(statement.raw_execute()?)
+    }
+
+    pub fn execute_each<'v, const N: usize>(
+        &self,
+        sql: &str,
+        rows: impl Iterator<Item = [Value<'v>; N]>,
+    ) -> Result<()> {
+        let mut statement = self.prepare(sql)?;
+        for row in rows {
+            bind(&mut statement, &row)?;
+            statement.raw_execute()?;
+        }
+        Ok(())
+    }
+
+    pub fn query(
+        &self,
+        sql: &str,
+        params: &[Value],
+        each: &mut dyn FnMut(Row) -> Result<()>,
+    ) -> Result<()> {
+        let mut statement = self.prepare(sql)?;
+        bind(&mut statement, params)?;
+        let mut rows = statement.raw_query();
+        while let Some(row) = rows.next()? {
+            each(Row::sqlite(row))?;
+        }
+        Ok(())
+    }
+
+    fn prepare(&self, sql: &str) -> Result<CachedStatement<'_>> {
+        let mut translations = self.translations.borrow_mut();
+        if let Some(translated) = translations.get(sql) {
+            return Ok(self.inner.prepare_cached(translated)?);
+        }
+        let translated = sql.replace("= ANY(", "IN rarray(").replace("FOR KEY SHARE", "");
+        Ok(self.inner.prepare_cached(translations.entry(sql.into()).or_insert(translated))?)
+    }
+}
+
+fn bind(statement: &mut Statement, params: &[Value]) -> rusqlite::Result<()> {
+    for (value, index) in params.iter().zip(1..) {
+        match value {
+            Value::Null => statement.raw_bind_parameter(index, types::Null)?,
+            Value::Bool(flag) => statement.raw_bind_parameter(index, flag)?,
+            Value::Int(number) => statement.raw_bind_parameter(index, number)?,
+            Value::Text(text) => statement.raw_bind_parameter(index, text)?,
+            Value::Blob(bytes) => statement.raw_bind_parameter(index, bytes)?,
+            Value::List(items) => {
+                let items: Vec<_> = items.iter().map(list_item).collect();
+                statement.raw_bind_parameter(index, Rc::new(items))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn list_item(value: &Value) -> types::Value {
+    match *value {
+        Value::Bool(flag) => flag.into(),
+        Value::Int(number) => number.into(),
+        Value::Text(text) => text.to_owned().into(),
+        Value::Blob(bytes) => bytes.to_vec().into(),
+        Value::Null | Value::List(_) => types::Value::Null,
+    }
+}

@@ -1,0 +1,154 @@
+//! The open store, and the connections that its kinds of work run on.
+
+use std::{
+    fs::{File, TryLockError},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+
+use crate::{
+    Error, Listener, Result, Session, Tx, postgres,
+    session::{Database, Purpose},
+    workers::{SharedSession, Workers},
+};
+
+#[derive(Clone)]
+pub enum Location {
+    /// The database file. Its folder must exist.
+    Sqlite(PathBuf),
+    /// A `postgres://` URL.
+    Postgres(String),
+}
+
+/// Each kind of work has connections of its own, so that a slow list cannot hold up a delivery.
+#[derive(Clone)]
+pub struct Store(Arc<Inner>);
+
+struct Inner {
+    database: Database,
+    /// On SQLite, the one writing connection, which changes and shared commits take in turns.
+    writer: Mutex<Option<SharedSession>>,
+    changes: Workers,
+    lookups: Workers,
+    browsing: Workers,
+    membership: Workers,
+    exclusive: Mutex<Option<File>>,
+}
+
+macro_rules! transactions {
+    ($($(#[$doc:meta])* $name:ident on $workers:ident as $purpose:ident;)*) => {$(
+        $(#[$doc])*
+        pub async fn $name<T, E>(&self, work: impl FnOnce(&Tx) -> Result<T, E> + Send + 'static) -> Result<T, E>
+        where
+            T: Send + 'static,
+            E: From<Error> + Send + 'static,
+        {
+            self.0.$workers.run(|session| session.transaction(Purpose::$purpose, work)).await
+        }
+    )*};
+}
+
+impl Store {
+    /// Opens the database and brings its schema up to date.
+    pub async fn open(location: &Location) -> Result<Self> {
+        let (database, exclusive) = match location {
+            Location::Sqlite(path) => (Database::Sqlite(path.clone()), Some(claim(path)?)),
+            Location::Postgres(url) => {
+                (Database::Postgres(postgres::Server::from_url(url)?.into()), None)
+            }
+        };
+        let session = || Arc::new(Mutex::new(Session::new(database.clone())));
+        let writer = session();
+        let clustered = exclusive.is_none();
+        let store = Self(Arc::new(Inner {
+            changes: Workers::start(
+                "store-change",
+                [if clustered { session() } else { writer.clone() }],
+            )?,
+            lookups: Workers::start("store-lookup", [session(), session()])?,
+            browsing: Workers::start("store-browse", [session(), session()])?,
+            membership: Workers::start("store-member", clustered.then(session))?,
+            writer: Some(writer).into(),
+            exclusive: exclusive.into(),
+            database,
+        }));
+        store.upkeep(|tx| tx.migrate()).await?;
+        Ok(store)
+    }
+
+    transactions! {
+        /// A short read that traffic is waiting for. It sees one snapshot.
+        look_up on lookups as Lookup;
+        /// A read for a person, which may take longer. It sees one snapshot.
+        browse on browsing as Browse;
+        /// A short write, committed if `work` succeeds. These take turns, across nodes too.
+        write on changes as Change;
+        /// Like [`Self::write`], for work that may take minutes.
+        upkeep on changes as Upkeep;
+        /// Leases and announcements. PostgreSQL only.
+        coordinate on membership as Membership;
+    }
+
+    /// Whether other nodes may share this store.
+    pub fn is_clustered(&self) -> bool {
+        matches!(self.0.database, Database::Postgres(_))
+    }
+
+    pub async fn listen(&self) -> Result<Listener> {
+        match &self.0.database {
+            Database::Postgres(server) => Listener::connect(server).await,
+            Database::Sqlite(_) => Err(Error::Setup("SQLite has no other nodes to hear".into())),
+        }
+    }
+
+    /// Clears finished rows out of PostgreSQL's queues. Autovacuum comes once a minute at best,
+    /// and by then a busy queue is almost all dead rows.
+    pub async fn vacuum_queues(&self) -> Result<()> {
+        let vacuum = "VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON) hookgate.queue, hookgate.outbox";
+        self.0.browsing.run(|session| session.alone(vacuum)).await
+    }
+
+    pub(crate) fn writer(&self) -> Result<SharedSession> {
+        self.0.writer.lock().clone().ok_or_else(Error::closed)
+    }
+
+    /// Finishes what is queued, closes the connections and frees the data folder.
+    pub async fn close(&self) {
+        let inner = self.0.clone();
+        let closing = tokio::task::spawn_blocking(move || {
+            [&inner.lookups, &inner.browsing, &inner.membership, &inner.changes]
+                .into_iter()
+                .for_each(Workers::stop);
+            inner.writer.lock().take();
+            inner.exclusive.lock().take();
+        });
+        let _ = closing.await;
+    }
+}
+
+/// Takes a lock that the system frees when this process ends, however it ends.
+fn claim(database: &Path) -> Result<File> {
+    let folder = database.parent().unwrap_or(database).display();
+    let cannot = |error| Error::Setup(format!("cannot use the data folder {folder}: {error}"));
+    let create = |path: &Path| {
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        options.create(true).append(true).open(path).map_err(cannot)
+    };
+    let lock = create(&database.with_extension("lock"))?;
+    match lock.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::Error(error)) => return Err(cannot(error)),
+        Err(TryLockError::WouldBlock) => {
+            return Err(Error::Setup(format!(
+                "another Hookgate is already using the data folder {folder}"
+            )));
+        }
+    }
+    // SQLite gives its log files the permissions of the database.
+    create(database)?;
+    Ok(lock)
+}

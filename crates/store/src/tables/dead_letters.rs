@@ -1,0 +1,140 @@
+use crate::{
+    Id, Listing, Millis, Origin, Page, Result, Tx,
+    sql::{Insert, Row, Select, Sequence, Value},
+};
+
+#[derive(Debug, Clone)]
+pub struct DeadLetter {
+    /// It shares its delivery's salt.
+    pub id: Id,
+    pub tenant_id: String,
+    pub endpoint: i64,
+    pub delivery: Id,
+    pub origin: Origin,
+    pub attempts: i64,
+    pub last_error: String,
+    pub last_http_status: Option<i64>,
+    pub replayed: bool,
+    pub failed_at: Millis,
+}
+
+#[derive(Debug, Default, Clone)]
+pub struct DeadLetterFilter {
+    pub tenant_id: Option<String>,
+    pub endpoint_id: Option<String>,
+    pub replayed: Option<bool>,
+    pub without_forwarding: bool,
+}
+
+pub(crate) struct NewDeadLetter<'a> {
+    pub tenant_id: &'a str,
+    pub endpoint: i64,
+    pub delivery: i64,
+    pub attempts: i64,
+    pub last_error: &'a str,
+    pub last_http_status: Option<i64>,
+}
+
+const DEAD_LETTERS: Insert<9> = Insert {
+    table: "dead_letters",
+    columns: [
+        ("id", "bigint"),
+        ("tenant_id", "text"),
+        ("endpoint", "bigint"),
+        ("delivery", "bigint"),
+        ("attempts", "bigint"),
+        ("last_error", "text"),
+        ("last_http_status", "bigint"),
+        ("replayed", "boolean"),
+        ("created_at", "bigint"),
+    ],
+    skip_existing: false,
+};
+
+fn read(row: &mut Row) -> Result<DeadLetter> {
+    let id = Id { row: row.take()?, salt: row.take()? };
+    Ok(DeadLetter {
+        id,
+        tenant_id: row.take()?,
+        endpoint: row.take()?,
+        delivery: Id { row: row.take()?, ..id },
+        origin: Origin::read(row)?,
+        attempts: row.take()?,
+        last_error: row.take()?,
+        last_http_status: row.take()?,
+        replayed: row.take()?,
+        failed_at: row.take()?,
+    })
+}
+
+impl Tx<'_> {
+    /// Also marks their deliveries, which the caller has taken off the queue, as dead.
+    pub(crate) fn insert_dead_letters(&self, letters: &[NewDeadLetter], now: Millis) -> Result<()> {
+        if letters.is_empty() {
+            return Ok(());
+        }
+        let deliveries = Value::list(letters.iter().map(|letter| letter.delivery));
+        self.execute("UPDATE deliveries SET ended_as = 'dead' WHERE id = ANY(?1)", &[deliveries])?;
+        let rows = letters.iter().zip(self.next_rows(Sequence::DeadLetters, letters.len())?).map(
+            |(letter, row)| {
+                let NewDeadLetter {
+                    tenant_id,
+                    endpoint,
+                    delivery,
+                    attempts,
+                    last_error,
+                    last_http_status,
+                } = *letter;
+                params![
+                    row,
+                    tenant_id,
+                    endpoint,
+                    delivery,
+                    attempts,
+                    last_error,
+                    last_http_status,
+                    false,
+                    now
+                ]
+            },
+        );
+        self.insert(&DEAD_LETTERS, rows)
+    }
+
+    pub fn dead_letter(&self, id: Id) -> Result<Option<DeadLetter>> {
+        Ok(self.dead_letters(&[id.row])?.pop().filter(|letter| letter.id == id))
+    }
+
+    pub fn list_dead_letters(
+        &self,
+        filter: &DeadLetterFilter,
+        page: Page,
+    ) -> Result<Listing<DeadLetter>> {
+        let select = Select::from("dead_letters")
+            .sized_by("(SELECT size FROM deliveries WHERE id = t.delivery)");
+        self.for_endpoint(select, filter.tenant_id.as_deref(), filter.endpoint_id.as_deref())?
+            .filter("replayed = ?", filter.replayed)
+            .when(
+                filter.without_forwarding,
+                "(SELECT source FROM endpoints WHERE id = t.endpoint) IS NULL",
+            )
+            .page(self, page)?
+            .fetch(|rows| self.dead_letters(rows))
+    }
+
+    /// The row of the newest, so that bulk work can leave alone those that come while it runs.
+    pub fn last_dead_letter_row(&self) -> Result<i64> {
+        Ok(self.number("SELECT max(id) FROM dead_letters", &[])?.unwrap_or(0))
+    }
+
+    pub fn delete_dead_letters(&self, rows: &[i64]) -> Result<usize> {
+        self.execute("DELETE FROM dead_letters WHERE id = ANY(?1)", &params![rows])
+    }
+
+    fn dead_letters(&self, rows: &[i64]) -> Result<Vec<DeadLetter>> {
+        let sql = "SELECT l.id, d.salt, l.tenant_id, l.endpoint, l.delivery, d.message, d.event, l.attempts,
+                       l.last_error, l.last_http_status, l.replayed, l.created_at
+                   FROM dead_letters l JOIN deliveries d ON d.id = l.delivery WHERE l.id = ANY(?1) ORDER BY l.id";
+        self.all(sql, &params![rows], read)
+    }
+}

@@ -1,0 +1,335 @@
+use std::{collections::HashMap, sync::Arc};
+
+use super::queue::Entry;
+use crate::{
+    Event, Id, Job, Listing, Message, Millis, Page, Queued, Result, Target, Tx,
+    intake::order_locks,
+    sql::{Insert, Row, Scan, Select, Sequence},
+};
+
+#[derive(Debug, Clone)]
+pub struct Delivery {
+    pub id: Id,
+    pub tenant_id: String,
+    pub endpoint: i64,
+    pub endpoint_id: String,
+    pub origin: Origin,
+    pub event_type: Option<String>,
+    pub status: Status,
+    /// While it is pending.
+    pub due_at: Option<Millis>,
+    /// It waits for an earlier delivery with the same ordering key.
+    pub held: bool,
+    pub created_at: Millis,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Status {
+    Pending,
+    Succeeded,
+    Dead,
+    Cancelled,
+}
+
+/// The row that a delivery carries. A message shares its salt with its deliveries.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Origin {
+    Message(i64),
+    Event(i64),
+}
+
+#[derive(Debug, Clone)]
+pub enum Payload {
+    Message(Arc<Message>),
+    Event(Arc<Event>),
+}
+
+#[derive(Debug, Default)]
+pub struct DeliveryFilter {
+    pub tenant_id: Option<String>,
+    pub status: Option<Status>,
+    pub endpoint_id: Option<String>,
+    pub message: Option<Id>,
+    pub event: Option<i64>,
+    pub event_type: Option<String>,
+    pub without_forwarding: bool,
+}
+
+pub(crate) struct NewDelivery {
+    id: Id,
+    endpoint: i64,
+    ordered: bool,
+    payload: Payload,
+    tenant_version: i64,
+}
+
+impl NewDelivery {
+    pub fn new(id: Id, target: &Target, payload: Payload, tenant_version: i64) -> Self {
+        Self { id, endpoint: target.endpoint, ordered: target.ordered, payload, tenant_version }
+    }
+}
+
+impl Origin {
+    /// Reads the `message` and `event` columns.
+    pub(crate) fn read(row: &mut Row) -> Result<Self> {
+        let (message, event): (Option<i64>, Option<i64>) = (row.take()?, row.take()?);
+        Ok(message.map_or(Self::Event(event.unwrap_or_default()), Self::Message))
+    }
+
+    pub fn message(self) -> Option<i64> {
+        if let Self::Message(row) = self { Some(row) } else { None }
+    }
+
+    pub fn event(self) -> Option<i64> {
+        if let Self::Event(id) = self { Some(id) } else { None }
+    }
+}
+
+impl Payload {
+    pub fn origin(&self) -> Origin {
+        match self {
+            Self::Message(message) => Origin::Message(message.id.row),
+            Self::Event(event) => Origin::Event(event.id),
+        }
+    }
+
+    pub fn tenant_id(&self) -> &Arc<str> {
+        match self {
+            Self::Message(message) => &message.tenant_id,
+            Self::Event(event) => &event.tenant_id,
+        }
+    }
+
+    pub fn event_type(&self) -> Option<&str> {
+        match self {
+            Self::Message(message) => Some(&message.content.event_type),
+            Self::Event(event) => event.event_type.as_deref(),
+        }
+    }
+
+    /// The message's `data`, or the event's body.
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Message(message) => &message.content.data,
+            Self::Event(event) => &event.body,
+        }
+    }
+
+    fn message(&self) -> Option<&Message> {
+        if let Self::Message(message) = self { Some(message) } else { None }
+    }
+}
+
+const DELIVERIES: Insert<9> = Insert {
+    table: "deliveries",
+    columns: [
+        ("id", "bigint"),
+        ("salt", "bigint"),
+        ("tenant_id", "text"),
+        ("endpoint", "bigint"),
+        ("message", "bigint"),
+        ("event", "bigint"),
+        ("event_type", "text"),
+        ("size", "bigint"),
+        ("created_at", "bigint"),
+    ],
+    skip_existing: false,
+};
+
+const SELECT: &str =
+    "SELECT d.id, d.salt, d.tenant_id, d.endpoint, e.endpoint_id, d.message, d.event, d.event_type,
+    d.ended_as, q.due_at, q.held, d.created_at
+    FROM deliveries d JOIN endpoints e ON e.id = d.endpoint LEFT JOIN queue q ON q.delivery = d.id";
+
+fn read(row: &mut Row) -> Result<Delivery> {
+    let id = Id { row: row.take()?, salt: row.take()? };
+    let (tenant_id, endpoint, endpoint_id) = (row.take()?, row.take()?, row.take()?);
+    let (origin, event_type) = (Origin::read(row)?, row.take()?);
+    let (ended_as, due_at): (Option<String>, Option<Millis>) = (row.take()?, row.take()?);
+    let status = match ended_as.as_deref() {
+        _ if due_at.is_some() => Status::Pending,
+        None => Status::Succeeded,
+        Some("dead") => Status::Dead,
+        Some(_) => Status::Cancelled,
+    };
+    let held = row.take::<Option<bool>>()?.unwrap_or(false);
+    Ok(Delivery {
+        id,
+        tenant_id,
+        endpoint,
+        endpoint_id,
+        origin,
+        event_type,
+        status,
+        due_at,
+        held,
+        created_at: row.take()?,
+    })
+}
+
+impl Tx<'_> {
+    /// Stores and queues them. The caller holds the locks of the ordered endpoints.
+    pub(crate) fn insert_deliveries(
+        &self,
+        deliveries: Vec<NewDelivery>,
+        now: Millis,
+        queued: &mut Queued,
+    ) -> Result<()> {
+        let rows = deliveries.iter().map(|NewDelivery { id, endpoint, payload, .. }| {
+            let (origin, size) = (payload.origin(), payload.bytes().len());
+            let (tenant_id, event_type) = (payload.tenant_id(), payload.event_type());
+            params![
+                id.row,
+                id.salt,
+                tenant_id,
+                *endpoint,
+                origin.message(),
+                origin.event(),
+                event_type,
+                size,
+                now
+            ]
+        });
+        self.insert(&DELIVERIES, rows)?;
+
+        let entries = deliveries.iter().map(|new| {
+            let content = new.payload.message().map(|message| &message.content);
+            let ordering_key = content.and_then(|content| content.ordering_key.as_deref());
+            Entry {
+                delivery: new.id.row,
+                endpoint: new.endpoint,
+                round: 1,
+                due_at: content
+                    .and_then(|content| content.deliver_at)
+                    .map_or(now, |at| at.max(now)),
+                ordering_key: new.ordered.then(|| ordering_key.unwrap_or_default()),
+            }
+        });
+        let due = self.enqueue(&entries.collect::<Vec<_>>())?;
+        for (new, due_at) in deliveries.into_iter().zip(due) {
+            match due_at {
+                Some(due_at) if due_at > now => queued.wakes.push((new.endpoint, due_at)),
+                Some(due_at) => queued.jobs.push(Job::first(
+                    new.id,
+                    new.endpoint,
+                    new.payload,
+                    due_at,
+                    new.tenant_version,
+                )),
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Queues a new delivery of each stored payload to its target, and returns their ids.
+    pub fn add_deliveries(&self, wanted: &[(Payload, Target)], now: Millis) -> Result<Vec<Id>> {
+        self.lock(wanted.iter().flat_map(|(_, target)| order_locks(std::slice::from_ref(target))))?;
+        let rows = self.next_rows(Sequence::Messages, wanted.len())?;
+        let deliveries: Vec<_> = (wanted.iter().zip(rows))
+            .map(|((payload, target), row)| {
+                let id =
+                    payload.message().map_or(Id::salted(row), |message| Id { row, ..message.id });
+                NewDelivery::new(id, target, payload.clone(), 0)
+            })
+            .collect();
+        let ids = deliveries.iter().map(|new| new.id).collect();
+        self.insert_deliveries(deliveries, now, &mut Queued::default())?;
+        Ok(ids)
+    }
+
+    pub fn delivery(&self, id: Id) -> Result<Option<Delivery>> {
+        Ok(self.deliveries(&[id.row])?.pop().filter(|delivery| delivery.id == id))
+    }
+
+    pub(crate) fn deliveries(&self, rows: &[i64]) -> Result<Vec<Delivery>> {
+        self.all(&format!("{SELECT} WHERE d.id = ANY(?1) ORDER BY d.id"), &params![rows], read)
+    }
+
+    pub fn deliveries_of(&self, origins: &[Origin]) -> Result<Vec<Delivery>> {
+        self.deliveries(&self.delivery_rows_of(origins)?)
+    }
+
+    pub(crate) fn delivery_rows_of(&self, origins: &[Origin]) -> Result<Vec<i64>> {
+        let mut rows = Vec::new();
+        for (column, origins) in
+            split(origins).into_iter().filter(|(_, origins)| !origins.is_empty())
+        {
+            let sql = format!(
+                "SELECT id FROM deliveries WHERE {column} = ANY(?1) AND {column} IS NOT NULL"
+            );
+            rows.extend(self.numbers(&sql, &params![&origins])?);
+        }
+        Ok(rows)
+    }
+
+    /// Those of them that are still stored.
+    pub fn payloads(&self, origins: &[Origin]) -> Result<HashMap<Origin, Payload>> {
+        let [(_, messages), (_, events)] = split(origins);
+        let mut payloads = Vec::new();
+        if !messages.is_empty() {
+            payloads
+                .extend(self.messages(&messages)?.into_iter().map(Arc::new).map(Payload::Message));
+        }
+        if !events.is_empty() {
+            payloads.extend(self.events(&events)?.into_iter().map(Arc::new).map(Payload::Event));
+        }
+        Ok(payloads.into_iter().map(|payload| (payload.origin(), payload)).collect())
+    }
+
+    pub fn list_deliveries(
+        &self,
+        filter: &DeliveryFilter,
+        page: Page,
+    ) -> Result<Listing<Delivery>> {
+        let by_origin = filter.message.is_some() || filter.event.is_some();
+        let scan = match filter.status {
+            _ if by_origin => Scan::Plain,
+            Some(Status::Pending) => Scan::Queued,
+            Some(Status::Dead | Status::Cancelled) => Scan::Plain,
+            _ if filter.tenant_id.is_some() => Scan::Bucketed,
+            _ => Scan::Plain,
+        };
+        let is_queued = "EXISTS (SELECT 1 FROM queue WHERE delivery = t.id)";
+        let status = match filter.status {
+            Some(Status::Pending) if scan != Scan::Queued => is_queued.into(),
+            Some(Status::Succeeded) => format!("t.ended_as IS NULL AND NOT {is_queued}"),
+            Some(Status::Dead) => "t.ended_as = 'dead'".into(),
+            Some(Status::Cancelled) => "t.ended_as = 'cancelled'".into(),
+            _ => String::new(),
+        };
+        let select = Select::from("deliveries").scan(scan).when(!status.is_empty(), &status);
+        self.for_endpoint(select, filter.tenant_id.as_deref(), filter.endpoint_id.as_deref())?
+            .filter("t.message = ?", filter.message.map(|id| id.row))
+            .filter("t.salt = ?", filter.message.map(|id| id.salt))
+            .filter("t.event = ?", filter.event)
+            .filter("t.event_type = ?", &filter.event_type)
+            .when(filter.without_forwarding, "t.event IS NULL")
+            .page(self, page)?
+            .fetch(|rows| self.deliveries(rows))
+    }
+
+    /// Narrows a table that has `tenant_id` and `endpoint` columns.
+    pub(crate) fn for_endpoint<'a>(
+        &self,
+        select: Select<'a>,
+        tenant_id: Option<&'a str>,
+        endpoint_id: Option<&'a str>,
+    ) -> Result<Select<'a>> {
+        let select = select.filter("t.tenant_id = ?", tenant_id);
+        let (Some(tenant_id), Some(endpoint_id)) = (tenant_id, endpoint_id) else {
+            return Ok(select.filter(
+                "t.endpoint IN (SELECT id FROM endpoints WHERE endpoint_id = ?)",
+                endpoint_id,
+            ));
+        };
+        let row = self.endpoint(tenant_id, endpoint_id)?.map_or(0, |endpoint| endpoint.row);
+        Ok(select.filter("t.endpoint = ?", row))
+    }
+}
+
+/// The message rows and the event rows, each with its column in `deliveries`.
+pub(crate) fn split(origins: &[Origin]) -> [(&'static str, Vec<i64>); 2] {
+    let of = |kind: fn(Origin) -> Option<i64>| origins.iter().copied().filter_map(kind).collect();
+    [("message", of(Origin::message)), ("event", of(Origin::event))]
+}

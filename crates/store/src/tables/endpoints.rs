@@ -1,0 +1,158 @@
+use crate::{
+    Listing, Millis, Page, Result, Tx,
+    sql::{Row, Select, Sequence},
+};
+
+#[derive(Debug, Clone)]
+pub struct EndpointRecord {
+    pub row: i64,
+    pub tenant_id: String,
+    pub endpoint_id: String,
+    pub source: Option<i64>,
+    pub active: bool,
+    /// Set when Hookgate itself deactivated it.
+    pub disabled_reason: Option<String>,
+    pub settings: String,
+    pub sealed: Vec<u8>,
+    pub health: Health,
+    pub created_at: Millis,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Health {
+    /// Grows with each reset.
+    pub epoch: i64,
+    /// In a row.
+    pub failures: i64,
+    pub failing_since: Option<Millis>,
+    pub last_failure_at: Option<Millis>,
+    pub last_error: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct EndpointFilter {
+    pub tenant_id: Option<String>,
+    pub active: Option<bool>,
+    pub source: Option<i64>,
+    pub without_forwarding: bool,
+    /// Only those that are failing, or that Hookgate deactivated.
+    pub troubled: bool,
+}
+
+const SELECT: &str =
+    "SELECT id, tenant_id, endpoint_id, source, active, disabled_reason, settings, sealed,
+    health_epoch, failures, failing_since, last_failure_at, last_error, created_at FROM endpoints";
+
+fn read(row: &mut Row) -> Result<EndpointRecord> {
+    Ok(EndpointRecord {
+        row: row.take()?,
+        tenant_id: row.take()?,
+        endpoint_id: row.take()?,
+        source: row.take()?,
+        active: row.take()?,
+        disabled_reason: row.take()?,
+        settings: row.take()?,
+        sealed: row.take()?,
+        health: Health {
+            epoch: row.take()?,
+            failures: row.take()?,
+            failing_since: row.take()?,
+            last_failure_at: row.take()?,
+            last_error: row.take()?,
+        },
+        created_at: row.take()?,
+    })
+}
+
+impl Tx<'_> {
+    pub fn new_endpoint_row(&self) -> Result<i64> {
+        self.next_row(Sequence::Config)
+    }
+
+    /// Inserts or replaces all but its health.
+    pub fn save_endpoint(&self, endpoint: &EndpointRecord) -> Result<()> {
+        let EndpointRecord { row, tenant_id, endpoint_id, source, active, disabled_reason, .. } =
+            endpoint;
+        let EndpointRecord { settings, sealed, created_at, .. } = endpoint;
+        self.execute(
+            "INSERT INTO endpoints (id, tenant_id, endpoint_id, source, active, disabled_reason, settings, sealed, created_at)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+             ON CONFLICT (id) DO UPDATE SET active = ?5, disabled_reason = ?6, settings = ?7, sealed = ?8",
+            &params![*row, tenant_id, endpoint_id, *source, *active, disabled_reason, settings, sealed, *created_at],
+        )?;
+        self.touch_tenant(tenant_id)
+    }
+
+    pub fn endpoint(&self, tenant_id: &str, endpoint_id: &str) -> Result<Option<EndpointRecord>> {
+        let sql = format!("{SELECT} WHERE endpoint_id = ?2 AND tenant_id = ?1");
+        self.first(&sql, &params![tenant_id, endpoint_id], read)
+    }
+
+    pub fn endpoints(&self, rows: &[i64]) -> Result<Vec<EndpointRecord>> {
+        self.all(&format!("{SELECT} WHERE id = ANY(?1) ORDER BY id"), &params![rows], read)
+    }
+
+    pub fn active_endpoints(&self, tenant_id: &str) -> Result<Vec<EndpointRecord>> {
+        self.all(
+            &format!("{SELECT} WHERE tenant_id = ?1 AND active ORDER BY id"),
+            &params![tenant_id],
+            read,
+        )
+    }
+
+    pub fn count_active_endpoints(&self, tenant_id: &str) -> Result<usize> {
+        let sql = "SELECT count(*) FROM endpoints WHERE tenant_id = ?1 AND active";
+        Ok(self.number(sql, &params![tenant_id])?.unwrap_or(0) as usize)
+    }
+
+    pub fn count_failing_endpoints(&self, at_least: i64) -> Result<i64> {
+        let sql = "SELECT count(*) FROM endpoints WHERE failures > 0 AND failures >= ?1 AND active";
+        Ok(self.number(sql, &params![at_least])?.unwrap_or(0))
+    }
+
+    pub fn list_endpoints(
+        &self,
+        filter: &EndpointFilter,
+        page: Page,
+    ) -> Result<Listing<EndpointRecord>> {
+        Select::from("endpoints")
+            .filter("tenant_id = ?", &filter.tenant_id)
+            .filter("active = ?", filter.active)
+            .filter("source = ?", filter.source)
+            .when(filter.without_forwarding, "source IS NULL")
+            .when(filter.troubled, "failures > 0 AND (active OR disabled_reason IS NOT NULL)")
+            .page(self, page)?
+            .fetch(|rows| self.endpoints(rows))
+    }
+
+    /// Forgets its failures, which closes the breaker.
+    pub fn reset_health(&self, endpoint: &mut EndpointRecord) -> Result<()> {
+        endpoint.health = Health { epoch: endpoint.health.epoch + 1, ..Health::default() };
+        self.execute(
+            "UPDATE endpoints SET health_epoch = ?2 WHERE id = ?1",
+            &params![endpoint.row, endpoint.health.epoch],
+        )?;
+        self.record_health(endpoint.row, &endpoint.health)?;
+        self.touch_tenant(&endpoint.tenant_id)
+    }
+
+    pub(crate) fn record_health(&self, endpoint: i64, health: &Health) -> Result<()> {
+        let Health { epoch, failures, failing_since, last_failure_at, last_error } = health;
+        let sql = "UPDATE endpoints SET failures = ?3, failing_since = ?4, last_failure_at = ?5, last_error = ?6
+                   WHERE id = ?1 AND health_epoch = ?2";
+        self.execute(
+            sql,
+            &params![endpoint, *epoch, *failures, *failing_since, *last_failure_at, last_error],
+        )
+        .map(drop)
+    }
+
+    /// Does nothing if its health was reset since `epoch`, as when it has a new URL.
+    pub(crate) fn disable_endpoint(&self, endpoint: i64, epoch: i64, reason: &str) -> Result<()> {
+        let sql = "UPDATE endpoints SET active = FALSE, disabled_reason = ?3
+                   WHERE id = ?1 AND health_epoch = ?2 AND active RETURNING tenant_id";
+        let tenant_id =
+            self.first(sql, &params![endpoint, epoch, reason], |row| row.take::<String>())?;
+        tenant_id.map_or(Ok(()), |tenant_id| self.touch_tenant(&tenant_id))
+    }
+}

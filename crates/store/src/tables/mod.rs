@@ -1,0 +1,39 @@
+//! The records, and the queries on each table.
+//!
+//! A list takes `tenant_id: None` to mean all tenants. Settings and secrets are opaque here: the
+//! gateway gives them as JSON and as sealed bytes.
+
+mod activity;
+mod attempts;
+mod dead_letters;
+mod deliveries;
+mod endpoints;
+mod erase;
+mod events;
+mod keys;
+mod lanes;
+mod messages;
+mod meta;
+mod outbox;
+mod queue;
+mod rejections;
+mod sources;
+mod tenants;
+
+pub use activity::{ALL_TENANTS, Activity};
+pub use attempts::{AttemptRecord, LastAttempt};
+pub(crate) use dead_letters::NewDeadLetter;
+pub use dead_letters::{DeadLetter, DeadLetterFilter};
+pub(crate) use deliveries::NewDelivery;
+pub use deliveries::{Delivery, DeliveryFilter, Origin, Payload, Status};
+pub use endpoints::{EndpointFilter, EndpointRecord, Health};
+pub use erase::History;
+pub use events::{Event, EventFilter};
+pub use keys::KeyRecord;
+pub use lanes::{Backlog, Job, LaneLoad, WaitingLane};
+pub use messages::{Content, Message, MessageFilter};
+pub use outbox::{Notice, OutboxEntry};
+pub use queue::Queued;
+pub use rejections::{REJECTIONS_KEPT, RejectionRecord};
+pub use sources::SourceRecord;
+pub use tenants::{DEFAULT_TENANT, TenantRecord};
