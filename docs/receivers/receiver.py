@@ -1,0 +1,52 @@
+"""Receives webhooks in the `nextpdf` format.
+
+WEBHOOK_SECRET=... PORT=9000 python3 receiver.py
+"""
+
+import hmac
+import json
+import os
+import re
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+SECRET = os.environ["WEBHOOK_SECRET"]
+TOLERANCE_SECONDS = 300
+MAX_BODY_BYTES = 32 << 20
+
+
+def verify(secret: str, timestamp: str, signature: str, body: bytes) -> bool:
+    """`body` must be the bytes as they arrived, before any JSON parser has seen them."""
+    if not re.fullmatch(r"[0-9]{1,12}", timestamp):
+        return False
+    if abs(time.time() - int(timestamp)) > TOLERANCE_SECONDS:
+        return False
+    mac = hmac.new(secret.encode(), f"{timestamp}.".encode() + body, "sha256")
+    return hmac.compare_digest(f"sha256={mac.hexdigest()}".encode(), signature.encode())
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        self.send_response(self.receive())
+        self.end_headers()
+
+    def receive(self) -> int:
+        length = self.headers.get("Content-Length", "")
+        if not length.isdecimal():
+            return 411
+        if int(length) > MAX_BODY_BYTES:
+            return 413
+        body = self.rfile.read(int(length))
+        timestamp = self.headers.get("X-NextPDF-Timestamp", "")
+        signature = self.headers.get("X-NextPDF-Signature", "")
+        if not verify(SECRET, timestamp, signature, body):
+            return 401
+        # A delivery can arrive twice: skip a `delivery_id` that you have already handled.
+        event = json.loads(body)
+        print("received", event["delivery_id"], flush=True)
+        return 204
+
+
+if __name__ == "__main__":
+    port = int(os.environ.get("PORT", "9000"))
+    ThreadingHTTPServer(("127.0.0.1", port), Handler).serve_forever()

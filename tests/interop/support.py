@@ -1,0 +1,110 @@
+"""The built binary, and a receiver that records what it is sent. Everything is on loopback."""
+
+import os
+import queue
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import requests
+
+ROOT = Path(__file__).parents[2]
+BINARY = Path(os.environ.get("HOOKGATE_BIN", ROOT / "target/debug/hookgate")).resolve()
+PATIENCE = 60
+
+# Spacing, escapes, a big number and non-ASCII text: parsing and encoding again would change it.
+AWKWARD_JSON = '{"z": 1.10, "a":"caf\\u00e9 Zoë 🙂 a\\/b", "big": 12345678901234567890123 }'
+
+http = requests.Session()
+http.trust_env = False  # no proxy
+
+
+def eventually(check):
+    """Returns the first true result of `check`."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"gave up waiting for {check}"
+        time.sleep(0.02)
+    return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def serving(command, port, log, **variables):
+    """Runs a server for the length of the block, which begins once it listens."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("HOOKGATE_")}
+    with log.open("wb") as output:
+        process = subprocess.Popen(command, env=inherited | variables, stdout=output, stderr=output)
+
+    def listening():
+        assert process.poll() is None, log.read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        eventually(listening)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        process.kill()
+        process.wait()
+
+
+@dataclass
+class Gateway:
+    url: str
+    key: str
+
+    def call(self, method, path, **options):
+        headers = {"Authorization": f"Bearer {self.key}"}
+        reply = http.request(method, self.url + path, headers=headers, timeout=PATIENCE, **options)
+        assert reply.ok, reply.text
+        return reply
+
+    def get(self, path):
+        return self.call("GET", path).json()
+
+    def post(self, path, **fields):
+        return self.call("POST", path, json=fields).json()
+
+    def publish(self):
+        """Publishes AWKWARD_JSON, and returns the id of its one delivery."""
+        body = f'{{"event_type": "invoice.paid", "data": {AWKWARD_JSON}}}'
+        [delivery] = self.call("POST", "/messages", data=body.encode()).json()["deliveries"]
+        return delivery["id"]
+
+    def finished(self, delivery_id):
+        path = f"/deliveries/{delivery_id}"
+        eventually(lambda: self.get(path)["status"] != "pending")
+        return self.get(path)
+
+
+@dataclass
+class Webhook:
+    headers: dict[str, str]  # with names in lower case
+    body: bytes
+
+
+class Recorder(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), RecordingHandler)
+        self.url = f"http://127.0.0.1:{self.server_port}/hook"
+        self.received = queue.Queue()
+
+    def next(self):
+        return self.received.get(timeout=PATIENCE)
+
+
+class RecordingHandler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        self.server.received.put(Webhook(headers, self.rfile.read(int(headers["content-length"]))))
+        self.send_response(204)
+        self.end_headers()

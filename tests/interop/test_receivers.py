@@ -1,0 +1,69 @@
+"""The manual's receivers accept live deliveries in the `nextpdf` format, and refuse forgeries."""
+
+import hmac
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from support import PATIENCE, ROOT, free_port, http, serving
+
+SECRET = "whsec_a secret that is used as text"
+TIMESTAMP, SIGNATURE = "x-nextpdf-timestamp", "x-nextpdf-signature"
+
+
+@pytest.fixture(scope="module", params=["php", "py", "mjs"])
+def receiver(request, tmp_path_factory):
+    port, log = free_port(), tmp_path_factory.mktemp("receiver") / "log"
+    runner = {"php": ["php", "-S", f"127.0.0.1:{port}"], "py": [sys.executable], "mjs": ["node"]}
+    command = [*runner[request.param], ROOT / f"docs/receivers/receiver.{request.param}"]
+    with serving(command, port, log, WEBHOOK_SECRET=SECRET, PORT=str(port)) as url:
+        yield SimpleNamespace(url=url, log=log)
+
+
+def test_a_delivery_is_accepted(gateway, receiver):
+    gateway.post("/endpoints", url=receiver.url, secret=SECRET)
+    delivery = gateway.finished(gateway.publish())
+
+    assert delivery["status"] == "succeeded"
+    assert f"received {delivery['id']}" in receiver.log.read_text()
+
+
+def test_a_delivery_signed_with_another_secret_is_refused(gateway, receiver):
+    gateway.post("/endpoints", url=receiver.url)
+    delivery = gateway.finished(gateway.publish())
+
+    assert (delivery["status"], delivery["last_http_status"]) == ("dead", 401)
+    assert delivery["id"] not in receiver.log.read_text()
+
+
+def test_a_captured_delivery_is_refused_once_it_is_changed(gateway, recorder, receiver):
+    gateway.post("/endpoints", url=recorder.url, secret=SECRET)
+    gateway.publish()
+    genuine = recorder.next()
+    now = int(genuine.headers[TIMESTAMP])
+
+    def status(timestamp=now, signature=genuine.headers[SIGNATURE], body=genuine.body):
+        headers = {TIMESTAMP: timestamp and str(timestamp), SIGNATURE: signature}
+        return http.post(receiver.url, body, headers=headers, timeout=PATIENCE).status_code
+
+    def sign(prefix):
+        return "sha256=" + hmac.digest(SECRET.encode(), prefix + genuine.body, "sha256").hex()
+
+    def signed_at(timestamp):
+        return status(timestamp, sign(f"{timestamp}.".encode()))
+
+    assert (status(), signed_at(now - 1)) == (204, 204)
+    forgeries = {
+        "another body": status(body=genuine.body.replace(b"1.10", b"9.10")),
+        "another timestamp": status(timestamp=now - 1),
+        "no timestamp": status(timestamp=None),
+        "no signature": status(signature=None),
+        "a short signature": status(signature="sha256=00"),
+        "a signature that is not ASCII": status(signature="sha256=" + "é" * 64),
+        "a signature over the body alone": status(signature=sign(b"")),
+        "an old time": signed_at(now - 600),
+        "a future time": signed_at(now + 600),
+        "a time that is no number": signed_at("NaN"),
+    }
+    assert forgeries == dict.fromkeys(forgeries, 401)
