@@ -1,1 +1,51 @@
-//! Hookgate's operations and its dispatcher.
+//! Hookgate's operations and its dispatcher. There are no HTTP routes here, and no SQL.
+//!
+//! ```text
+//! request → check → match endpoints → shared commit → reply
+//!                                          └→ the endpoint's lane → attempt → a later shared commit
+//! ```
+//!
+//! This crate is a part of the `hookgate` server, and its Rust interface is not a public one.
+
+mod access;
+mod cache;
+mod cluster;
+mod config;
+mod dispatch;
+mod endpoint;
+mod error;
+mod gateway;
+mod inbound;
+mod input;
+mod journal;
+mod list;
+mod metrics;
+mod outbound;
+mod overview;
+mod tenants;
+mod time;
+mod upkeep;
+mod vault;
+
+pub use access::{
+    Caller, Key, KeyInput, Kind, PortalLink, PortalLinkInput, Principal, Right, SESSION_LIFE,
+    Scope, generate_key,
+};
+pub use config::{Config, Limits};
+pub use endpoint::{Endpoint, EndpointInput, EndpointQuery, Retry, Rotation, TestInput};
+pub use error::{Error, ErrorKind, Result};
+pub use gateway::Gateway;
+pub use hookgate_store::DEFAULT_TENANT;
+pub use inbound::{
+    Acknowledgement, Event, EventQuery, Inbound, LiveSource, Rejection, Source, SourceInput,
+    SourceQuery,
+};
+pub use list::{List, PageQuery};
+pub use outbound::{
+    Accepted, AcceptedDelivery, Attempt, Backfill, DeadLetter, DeadLetterQuery, Delivery,
+    DeliveryDetail, DeliveryQuery, Message, MessageInput, MessageQuery,
+};
+pub use overview::{Overview, OverviewQuery};
+pub use tenants::{Tenant, TenantInput, address_range};
+pub use time::Time;
+pub use vault::MasterKey;

@@ -6,13 +6,6 @@ use crate::{Result, Tx};
 
 const EXPIRY: &str = "clock_timestamp() + ?1::bigint * interval '1 millisecond'";
 
-pub enum Heartbeat {
-    /// The ids of all nodes, ascending.
-    Alive(Vec<i64>),
-    /// Another node found this one's lease expired, and its endpoints have moved.
-    Expelled,
-}
-
 impl Tx<'_> {
     /// Returns the new node's id.
     pub fn join(&self, lease: Duration) -> Result<i64> {
@@ -20,13 +13,15 @@ impl Tx<'_> {
         Ok(self.numbers(&sql, &params![lease.as_millis() as i64])?[0])
     }
 
-    /// A lease that has expired can still be renewed, until another node expels it.
-    pub fn heartbeat(&self, node: i64, lease: Duration) -> Result<Heartbeat> {
-        let sql = format!("UPDATE nodes SET expires_at = {EXPIRY} WHERE id = ?2");
-        if self.execute(&sql, &params![lease.as_millis() as i64, node])? == 0 {
-            return Ok(Heartbeat::Expelled);
-        }
-        self.numbers("SELECT id FROM nodes ORDER BY id", &[]).map(Heartbeat::Alive)
+    /// False if the node was expelled. Until then, even a lease that has expired can be renewed.
+    pub fn heartbeat(&self, node: i64, lease: Duration, leaving: bool) -> Result<bool> {
+        let sql = format!("UPDATE nodes SET expires_at = {EXPIRY}, leaving = ?3 WHERE id = ?2");
+        Ok(self.execute(&sql, &params![lease.as_millis() as i64, node, leaving])? > 0)
+    }
+
+    /// Those that take endpoints, ascending.
+    pub fn nodes(&self) -> Result<Vec<i64>> {
+        self.numbers("SELECT id FROM nodes WHERE NOT leaving ORDER BY id", &[])
     }
 
     /// Returns how many there were.

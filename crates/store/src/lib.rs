@@ -23,7 +23,6 @@ mod store;
 mod tables;
 mod workers;
 
-pub use cluster::Heartbeat;
 pub use committer::{Committed, Committer};
 pub use error::{Error, Result};
 pub use id::Id;

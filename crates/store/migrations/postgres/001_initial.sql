@@ -206,7 +206,9 @@ CREATE TABLE activity (
 -- A node gets a new id each time it joins, so the id also fences what an earlier life still writes.
 CREATE TABLE nodes (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    expires_at timestamptz NOT NULL
+    expires_at timestamptz NOT NULL,
+    -- It is finishing its attempts, and takes no more endpoints.
+    leaving boolean NOT NULL DEFAULT FALSE
 );
 
 -- The one node that may send for an endpoint.

@@ -30,12 +30,9 @@ pub struct Target {
 /// Why one request stored nothing, while the others in its commit went ahead.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Refusal {
-    /// Its targets were chosen from an older configuration than this version.
-    Stale {
-        tenant_id: Arc<str>,
-        version: i64,
-    },
-    NoTenant(Arc<str>),
+    /// Its targets were chosen from older settings. These are the tenants' current versions.
+    Stale(HashMap<Arc<str>, i64>),
+    NoTenant,
     /// The message at this position has a key that was used for other content.
     KeyReused(usize),
     /// The request's one-time token came before with another event.
@@ -55,14 +52,19 @@ impl Versions {
         Ok(Self(rows.into_iter().collect()))
     }
 
-    fn check(&self, tenant_id: &Arc<str>, matched_at: Option<i64>) -> Result<(), Refusal> {
-        match self.0.get(&**tenant_id) {
-            None => Err(Refusal::NoTenant(tenant_id.clone())),
-            Some(&version) if matched_at.is_some_and(|matched| matched != version) => {
-                Err(Refusal::Stale { tenant_id: tenant_id.clone(), version })
+    /// Takes each tenant with the version that its targets were chosen at.
+    fn check<'a>(
+        &self,
+        tenants: impl IntoIterator<Item = (&'a Arc<str>, Option<i64>)>,
+    ) -> Result<(), Refusal> {
+        let mut stale = HashMap::new();
+        for (tenant_id, matched_at) in tenants {
+            let version = *self.0.get(&**tenant_id).ok_or(Refusal::NoTenant)?;
+            if matched_at.is_some_and(|matched| matched != version) {
+                stale.insert(tenant_id.clone(), version);
             }
-            Some(_) => Ok(()),
         }
+        if stale.is_empty() { Ok(()) } else { Err(Refusal::Stale(stale)) }
     }
 
     fn of(&self, tenant_id: &str) -> i64 {

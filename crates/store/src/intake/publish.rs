@@ -123,9 +123,9 @@ impl Tx<'_> {
 }
 
 fn check(request: &[NewMessage], versions: &Versions, firsts: &Firsts) -> Result<(), Refusal> {
+    versions.check(request.iter().map(|new| (&new.tenant_id, new.matched_at)))?;
     let mut in_request = HashMap::new();
     for (position, new) in request.iter().enumerate() {
-        versions.check(&new.tenant_id, new.matched_at)?;
         if let Some(key) = &new.idempotency_key {
             let first = firsts
                 .get(key)

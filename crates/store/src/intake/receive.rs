@@ -84,7 +84,7 @@ impl Tx<'_> {
         let sorted: Vec<_> = (requests.iter())
             .map(|request| {
                 versions
-                    .check(&request.tenant_id, request.matched_at)
+                    .check([(&request.tenant_id, request.matched_at)])
                     .and_then(|()| sorter.sort(request))
             })
             .collect();

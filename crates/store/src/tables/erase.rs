@@ -31,11 +31,11 @@ impl Tx<'_> {
     }
 
     /// Removes those on the page that were finished before `page.until`, and returns the next
-    /// page's `after` with how many went.
-    pub fn expire(&self, history: History, page: Page) -> Result<(Option<i64>, usize)> {
+    /// page's `after`.
+    pub fn expire(&self, history: History, page: Page) -> Result<Option<i64>> {
         let Listing { items: mut origins, next } = self.history(history, None, page)?;
         if origins.is_empty() {
-            return Ok((None, 0));
+            return Ok(None);
         }
         let rows = |origins: &[Origin]| {
             split(origins).into_iter().flat_map(|(_, rows)| rows).collect::<Vec<_>>()
@@ -60,7 +60,7 @@ impl Tx<'_> {
         let deliveries =
             deliveries.iter().filter(|(_, origin, _)| !kept.contains(origin)).map(|(row, ..)| *row);
         self.delete_finished(&origins, &deliveries.collect::<Vec<_>>())?;
-        Ok((next, origins.len()))
+        Ok(next)
     }
 
     fn delete_finished(&self, origins: &[Origin], deliveries: &[i64]) -> Result<()> {

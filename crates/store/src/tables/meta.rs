@@ -8,7 +8,7 @@ impl Tx<'_> {
     }
 
     pub fn set_meta(&self, name: &str, value: &[u8]) -> Result<()> {
-        let sql = "INSERT INTO meta VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+        let sql = "INSERT INTO meta VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = ?2 WHERE meta.value <> ?2";
         self.execute(sql, &params![name, value]).map(drop)
     }
 

@@ -1,0 +1,166 @@
+//! Who is calling, for which tenant, and what they may do.
+
+mod keys;
+mod sign_in;
+
+use std::sync::Arc;
+
+use hookgate_store::{ALL_TENANTS, DEFAULT_TENANT, Millis};
+pub use keys::{Key, KeyInput, PortalLink, PortalLinkInput, generate_key};
+pub use sign_in::SESSION_LIFE;
+
+use crate::{Error, Gateway, Result, input::words};
+
+words! {
+    pub enum Scope { Publish = "publish", Read = "read", Manage = "manage" }
+}
+
+words! {
+    pub enum Kind { Admin = "admin", Key = "key", Portal = "portal" }
+}
+
+/// What a key stands for.
+#[derive(Debug, Clone)]
+pub struct Principal {
+    pub kind: Kind,
+    pub scope: Scope,
+    /// `None` for the admin, and for a key that acts for all tenants.
+    pub tenant_id: Option<Arc<str>>,
+    row: Option<i64>,
+    expires_at: Option<Millis>,
+}
+
+/// What a route asks of its caller.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Right {
+    Publish,
+    Read,
+    Manage,
+    /// `Read` on a route that the portal has too.
+    PortalRead,
+    /// `Manage` on a route that the portal has too.
+    PortalManage,
+    Metrics,
+    Admin,
+}
+
+/// A principal at work for a tenant.
+#[derive(Debug, Clone)]
+pub struct Caller {
+    pub principal: Arc<Principal>,
+    acting: Acting,
+}
+
+#[derive(Debug, Clone)]
+enum Acting {
+    For(Arc<str>),
+    AcrossTenants,
+    Unnamed,
+}
+
+impl Principal {
+    pub fn require(&self, right: Right) -> Result<()> {
+        use Right::*;
+        let allowed = match (self.kind, self.scope) {
+            (Kind::Admin, _) => true,
+            (Kind::Portal, _) => matches!(right, PortalRead | PortalManage),
+            (_, Scope::Publish) => right == Publish,
+            (_, Scope::Read) => {
+                matches!(right, Read | PortalRead) || (right == Metrics && self.tenant_id.is_none())
+            }
+            (_, Scope::Manage) => !matches!(right, Metrics | Admin),
+        };
+        match right {
+            _ if allowed => Ok(()),
+            _ if self.kind == Kind::Portal => {
+                Err(Error::forbidden("A portal link cannot do this."))
+            }
+            Admin => Err(Error::forbidden("This needs the admin key.")),
+            Metrics => {
+                Err(Error::forbidden("This needs the admin key, or a read key for all tenants."))
+            }
+            _ => Err(Error::forbidden(format!(
+                "A key with the scope {} cannot do this.",
+                self.scope.as_str()
+            ))),
+        }
+    }
+}
+
+impl Gateway {
+    /// `named` is the `Hookgate-Tenant` header.
+    pub async fn caller(&self, principal: Arc<Principal>, named: Option<&str>) -> Result<Caller> {
+        let acting = match (&principal.tenant_id, named.map(str::trim)) {
+            (Some(own), Some(named)) if **own != *named => {
+                return Err(other_tenant("Hookgate-Tenant"));
+            }
+            (Some(own), _) => Acting::For(own.clone()),
+            (None, Some(ALL_TENANTS)) => Acting::AcrossTenants,
+            (None, Some(named)) => {
+                let tenant_id = named.into();
+                let found = self.tenants.get(
+                    &self.store,
+                    &tenant_id,
+                    |()| true,
+                    |tx, id| Ok(tx.tenant(id)?.map(drop)),
+                );
+                found.await?.ok_or_else(|| Error::not_found("tenant"))?;
+                Acting::For(tenant_id)
+            }
+            (None, None) if principal.kind == Kind::Admin => Acting::For(DEFAULT_TENANT.into()),
+            (None, None) => Acting::Unnamed,
+        };
+        Ok(Caller { principal, acting })
+    }
+}
+
+impl Caller {
+    /// The one tenant that the request is for. `in_body` is the body's `tenant_id`.
+    pub(crate) fn tenant(&self, in_body: Option<&str>) -> Result<Arc<str>> {
+        match (&self.acting, in_body.map(str::trim)) {
+            (Acting::For(own), Some(named)) if **own != *named => Err(other_tenant("tenant_id")),
+            (Acting::For(own), _) => Ok(own.clone()),
+            (_, Some(named)) => Ok(named.into()),
+            (_, None) => Err(Error::invalid("Hookgate-Tenant", "must name one tenant")
+                .with_code("tenant_required")),
+        }
+    }
+
+    /// The tenant whose objects the caller sees, or `None` for all.
+    pub(crate) fn reach(&self) -> Result<Option<String>> {
+        match self.acting {
+            Acting::AcrossTenants => Ok(None),
+            _ => Ok(Some(self.tenant(None)?.to_string())),
+        }
+    }
+
+    /// Another tenant's object is as good as none, and so is anything forwarded to a portal user.
+    pub(crate) fn pick<T>(
+        &self,
+        what: &str,
+        found: Option<T>,
+        owner: impl Fn(&T) -> (&str, bool),
+    ) -> Result<T> {
+        let reach = self.reach()?;
+        let visible = |object: &T| {
+            let (tenant_id, is_forwarding) = owner(object);
+            reach.as_ref().is_none_or(|own| own == tenant_id)
+                && !(is_forwarding && self.is_portal())
+        };
+        found.filter(visible).ok_or_else(|| Error::not_found(what))
+    }
+
+    pub(crate) fn is_portal(&self) -> bool {
+        self.principal.kind == Kind::Portal
+    }
+
+    pub(crate) fn is_admin(&self) -> bool {
+        self.principal.kind == Kind::Admin
+    }
+}
+
+fn other_tenant(field: &str) -> Error {
+    Error::forbidden(format!(
+        "{field} names another tenant than the one that this request acts for."
+    ))
+}

@@ -1,0 +1,53 @@
+//! What the operator decides.
+
+use std::time::Duration;
+
+use hookgate_store::DEFAULT_TENANT;
+use hookgate_webhook::{EgressPolicy, Format, HeaderPrefix};
+use ipnet::IpNet;
+
+use crate::Retry;
+
+#[derive(Debug, Clone)]
+pub struct Config {
+    /// Without a slash at the end.
+    pub public_url: String,
+    pub allow_http: bool,
+    pub allow_loopback: bool,
+    /// For the tenant `default` only.
+    pub egress_allow: Vec<IpNet>,
+    pub header_prefix: HeaderPrefix,
+    pub default_retry: Retry,
+    pub default_format: Format,
+    pub retention: Duration,
+    /// How long a node may be silent before its work moves.
+    pub lease: Duration,
+    pub limits: Limits,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub publish_bytes: usize,
+    pub batch_messages: usize,
+    pub name_bytes: usize,
+    pub url_bytes: usize,
+    pub active_endpoints: usize,
+    /// Attempts at once, on this node.
+    pub in_flight: usize,
+    pub in_flight_per_tenant: usize,
+    /// Failures in a row that open an endpoint's breaker.
+    pub breaker_failures: i64,
+    /// Failing for this long deactivates an endpoint.
+    pub disable_after: Duration,
+}
+
+impl Config {
+    /// `own_ranges` is the tenant's stored `egress_allow`.
+    pub(crate) fn egress(&self, tenant_id: &str, own_ranges: &str) -> EgressPolicy {
+        let shared = self.egress_allow.iter().copied().filter(|_| tenant_id == DEFAULT_TENANT);
+        let own = own_ranges.split_whitespace().filter_map(|range| range.parse().ok());
+        let policy =
+            EgressPolicy::default().allow_http(self.allow_http).allow_ranges(shared.chain(own));
+        if self.allow_loopback { policy.allow_loopback() } else { policy }
+    }
+}

@@ -1,0 +1,50 @@
+//! Reading a lane's settings and its next jobs, from one snapshot.
+
+use std::sync::Arc;
+
+use hookgate_store::{Health, LaneLoad, Millis, Tx};
+
+use crate::{Config, MasterKey, Result, endpoint::LiveEndpoint};
+
+pub(crate) struct LoadRequest {
+    pub endpoint: i64,
+    /// Kept if the tenant's version has not changed.
+    pub current: Option<Arc<LiveEndpoint>>,
+    pub known: Vec<i64>,
+    pub limit: usize,
+    pub payload_bytes: usize,
+    /// The endpoint is inactive: first end a chunk of what it has pending.
+    pub sweep: bool,
+}
+
+pub(crate) struct Loaded {
+    /// `None` once it is erased.
+    pub endpoint: Option<(Arc<LiveEndpoint>, Health)>,
+    pub found: LaneLoad,
+}
+
+impl LoadRequest {
+    pub fn read(
+        self,
+        tx: &Tx,
+        config: &Config,
+        master_key: &MasterKey,
+        now: Millis,
+    ) -> Result<Loaded> {
+        let Some((tenant, record)) = tx.lane_settings(self.endpoint)? else {
+            return Ok(Loaded { endpoint: None, found: LaneLoad::default() });
+        };
+        let endpoint = match self.current.filter(|current| current.tenant_version == tenant.version)
+        {
+            Some(current) => current,
+            None => LiveEndpoint::new(config, master_key, &tenant, &record)?.into(),
+        };
+        let limit = if endpoint.active && !endpoint.settings.paused { self.limit } else { 0 };
+        let mut found = tx.load_lane(self.endpoint, &self.known, limit, now)?;
+        // Behind an open breaker they would only take up memory.
+        if record.health.failures < config.limits.breaker_failures {
+            tx.preload(&mut found.jobs, self.payload_bytes)?;
+        }
+        Ok(Loaded { endpoint: Some((endpoint, record.health)), found })
+    }
+}

@@ -1,0 +1,122 @@
+//! What follows from an attempt, for its delivery and for its endpoint.
+
+use std::time::Duration;
+
+use hookgate_store::{AttemptRecord, Millis, Next, Settlement};
+use hookgate_webhook::{Attempt, Outcome};
+
+use super::{
+    breaker::{Breaker, Change},
+    notices::notices,
+    scheduler::Flight,
+};
+use crate::{Limits, endpoint::LiveEndpoint};
+
+const GONE: i64 = 410;
+const MAX_JITTER: f64 = 0.1;
+
+/// An attempt that was made.
+pub(crate) struct Finished {
+    pub outcome: Outcome,
+    pub retry_after: Option<Duration>,
+    pub record: AttemptRecord,
+    /// One of Hookgate's own events, which must never cause another.
+    pub is_own_event: bool,
+}
+
+pub(crate) fn attempt_record(attempt: Attempt, started_at: Millis) -> AttemptRecord {
+    AttemptRecord {
+        started_at,
+        duration_ms: attempt.duration.as_millis() as i64,
+        http_status: attempt.http_status.map(Into::into),
+        error: attempt.error,
+        response: attempt.response,
+        ..AttemptRecord::default()
+    }
+}
+
+/// `chance` is a random number from 0 to 1.
+pub(super) fn settle(
+    flight: &Flight,
+    finished: Finished,
+    breaker: &mut Breaker,
+    limits: &Limits,
+    chance: f64,
+    now: Millis,
+) -> Settlement {
+    let Flight { endpoint, job, probe, .. } = flight;
+    let status = finished.record.http_status;
+    let policy = endpoint.settings.retry.policy();
+    // Rounded up twice, since `now` is already rounded down and a wait may never be short.
+    let retry_in = |wait: Duration| {
+        let wait = wait.max(finished.retry_after.unwrap_or_default());
+        Next::RetryAt(now + wait.as_micros().div_ceil(1000) as Millis + 1)
+    };
+    let attempts = job.spent + 1;
+    let (next, spent) = match finished.outcome {
+        Outcome::Delivered => (Next::Succeeded, attempts),
+        outcome if !is_worth_retrying(endpoint, outcome, status) => (Next::Dead, attempts),
+        _ if *probe => (retry_in(Duration::ZERO), job.spent),
+        _ if policy.should_retry(attempts as u32) => (
+            retry_in(policy.delay_for_attempt(attempts as u32).mul_f64(1.0 + chance * MAX_JITTER)),
+            attempts,
+        ),
+        _ => (Next::Dead, attempts),
+    };
+
+    let change = match next {
+        // It went to the old URL, and says nothing of the new one.
+        _ if flight.health_epoch != breaker.health.epoch => Change::None,
+        Next::Succeeded => breaker.succeeded(limits),
+        _ => breaker.failed(finished.record.error.clone(), limits, now),
+    };
+    let disable = match status {
+        _ if change == Change::None => None,
+        Some(GONE) => Some("it answered 410 Gone".into()),
+        _ if breaker.is_hopeless(limits, now) => {
+            Some(format!("it had no success for {}", in_words(limits.disable_after)))
+        }
+        _ => None,
+    };
+    let mut settlement = Settlement {
+        node: flight.node,
+        tenant_id: endpoint.tenant_id.clone(),
+        endpoint: endpoint.row,
+        ordered: endpoint.settings.ordered,
+        delivery: job.delivery.row,
+        attempt: AttemptRecord {
+            round: job.round,
+            number: job.tries + 1,
+            probe: *probe,
+            ..finished.record
+        },
+        spent,
+        next,
+        health: (change != Change::None).then(|| breaker.health.clone()),
+        disable,
+        notices: Vec::new(),
+    };
+    if !finished.is_own_event {
+        settlement.notices = notices(flight, &settlement, change);
+    }
+    settlement
+}
+
+fn is_worth_retrying(endpoint: &LiveEndpoint, outcome: Outcome, status: Option<i64>) -> bool {
+    match outcome {
+        Outcome::Retryable | Outcome::Unresolved => true,
+        // The provider will not send the event again, so only 410 gives it up.
+        Outcome::Refused if endpoint.forwarding => status != Some(GONE),
+        Outcome::Refused => {
+            endpoint.settings.retry_statuses.iter().any(|code| Some(i64::from(*code)) == status)
+        }
+        Outcome::Blocked | Outcome::Delivered => false,
+    }
+}
+
+fn in_words(time: Duration) -> String {
+    let units = [(86_400, "days"), (3600, "hours"), (60, "minutes")];
+    let (size, unit) =
+        units.into_iter().find(|(size, _)| time.as_secs() >= 2 * size).unwrap_or((1, "seconds"));
+    format!("{} {unit}", time.as_secs() / size)
+}

@@ -1,0 +1,282 @@
+//! The task around the scheduler: signals in, attempts and loads out.
+
+use std::time::Duration;
+
+use hookgate_store::{Committed, Millis, Payload, Settlement, now};
+use tokio::{task::JoinSet, time::Instant};
+
+use super::{
+    Inbox, Signal, attempt_record,
+    loading::LoadRequest,
+    outcome::Finished,
+    scheduler::{Action, Flight, Scheduler},
+};
+use crate::{
+    Gateway,
+    cluster::{Holdings, Membership},
+    endpoint::is_own_event,
+    upkeep::CHUNK,
+};
+
+/// How long a stopping node waits for a store that cannot take its last outcomes.
+const LAST_WRITE_PATIENCE: Duration = Duration::from_secs(5);
+/// Timers follow the wall clock, which can jump, as when a laptop wakes.
+const LONGEST_SLEEP: Millis = 1000;
+
+struct Runner {
+    gateway: Gateway,
+    scheduler: Scheduler,
+    /// `None` on SQLite, where every lane is this process's.
+    holdings: Option<Holdings>,
+    flights: JoinSet<()>,
+    settlements: Vec<Settlement>,
+    stopping: bool,
+}
+
+pub(crate) async fn run(gateway: Gateway, mut inbox: Inbox) {
+    let mut runner = Runner {
+        scheduler: Scheduler::new(gateway.config.limits),
+        holdings: gateway.cluster.as_ref().map(|_| Holdings::default()),
+        flights: JoinSet::new(),
+        settlements: Vec::new(),
+        stopping: false,
+        gateway,
+    };
+    let (mut signals, mut actions) = (Vec::new(), Vec::new());
+    let mut alarm = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
+    let mut give_up_at = None;
+    loop {
+        tokio::select! {
+            biased;
+            _ = inbox.recv_many(&mut signals, 1024) => {}
+            () = &mut alarm => {}
+        }
+        let now = now();
+        signals.drain(..).for_each(|signal| runner.hear(signal, now));
+        runner.act(&mut actions, now);
+
+        if runner.stopping && runner.scheduler.in_flight() == 0 {
+            let give_up_at = *give_up_at.get_or_insert(Instant::now() + LAST_WRITE_PATIENCE);
+            if runner.scheduler.is_empty() || Instant::now() >= give_up_at {
+                return;
+            }
+        }
+        let wait = runner
+            .scheduler
+            .next_deadline()
+            .map_or(LONGEST_SLEEP, |at| (at - now).clamp(0, LONGEST_SLEEP));
+        let lease_end = runner.holdings.as_ref().and_then(Holdings::valid_until);
+        let wake_at = lease_end
+            .into_iter()
+            .fold(Instant::now() + Duration::from_millis(wait as u64), Instant::min);
+        if alarm.is_elapsed() || wake_at < alarm.deadline() {
+            alarm.as_mut().reset(wake_at);
+        }
+    }
+}
+
+impl Runner {
+    fn hear(&mut self, signal: Signal, now: Millis) {
+        match signal {
+            Signal::Committed(committed) => self.committed(committed, now),
+            Signal::Queued(endpoint) => {
+                if self.takes(endpoint) {
+                    self.scheduler.wake(endpoint, now, 0);
+                }
+            }
+            Signal::Announced(endpoints) => {
+                endpoints.into_iter().for_each(|endpoint| self.found(endpoint, now, 0))
+            }
+            Signal::Waiting(lanes) => lanes
+                .iter()
+                .for_each(|lane| self.found(lane.endpoint, lane.due_at, lane.tenant_version)),
+            Signal::LaneChanged(endpoint) if self.holds(endpoint) => {
+                self.scheduler.invalidate(endpoint, now)
+            }
+            Signal::LaneChanged(endpoint) => self.found(endpoint, now, 0),
+            Signal::TenantChanged(tenant_id) => {
+                self.scheduler.invalidate_tenant(tenant_id.as_deref(), now)
+            }
+            Signal::Loaded(endpoint, loaded) => {
+                let loaded = loaded.inspect_err(|error| {
+                    self.gateway.complain("cannot read an endpoint's queue", error)
+                });
+                self.scheduler.loaded(endpoint, loaded.ok(), now);
+            }
+            Signal::Landed(flight, finished) => {
+                let settlement = self.scheduler.landed(&flight, finished, fastrand::f64(), now);
+                settlement.iter().for_each(|settlement| self.gateway.observe(&flight, settlement));
+                self.settlements.extend(settlement);
+            }
+            Signal::Membership(membership) => self.rebalance(membership, now),
+            Signal::Leases { released, leased } => self.leases_changed(released, leased, now),
+            Signal::Stop => {
+                self.stopping = true;
+                self.scheduler
+                    .endpoints()
+                    .into_iter()
+                    .for_each(|endpoint| self.retire(endpoint, now));
+                let leased = self.holdings.iter().flat_map(Holdings::all).collect::<Vec<_>>();
+                leased.into_iter().for_each(|endpoint| self.retire(endpoint, now));
+            }
+        }
+    }
+
+    fn committed(&mut self, Committed { queued, settled, took }: Committed, now: Millis) {
+        self.gateway.metrics.commit_seconds.observe(took.as_secs_f64());
+        settled.iter().for_each(|settlement| self.scheduler.recorded(settlement, now));
+        if settled.iter().any(|settlement| !settlement.notices.is_empty()) {
+            self.gateway.outbox_filled.notify_one();
+        }
+        for job in queued.jobs {
+            if self.takes(job.endpoint) {
+                self.scheduler.offer(job, now);
+            }
+        }
+        for (endpoint, due_at) in queued.wakes {
+            if self.takes(endpoint) {
+                self.scheduler.wake(endpoint, due_at, 0);
+            }
+        }
+    }
+
+    fn holds(&self, endpoint: i64) -> bool {
+        !self.stopping && self.holdings.as_ref().is_none_or(|holdings| holdings.holds(endpoint))
+    }
+
+    /// For work that this node queued: whether to send it from here. If not, it is passed on.
+    fn takes(&self, endpoint: i64) -> bool {
+        let holds = self.holds(endpoint);
+        if let Some(cluster) = self.gateway.cluster.as_ref().filter(|_| !holds) {
+            cluster.pass_on(endpoint);
+        }
+        holds
+    }
+
+    /// For work that was found in the store, or announced to all.
+    fn found(&mut self, endpoint: i64, due_at: Millis, tenant_version: i64) {
+        if self.holds(endpoint) {
+            self.scheduler.wake(endpoint, due_at, tenant_version);
+        } else if let (Some(cluster), Some(holdings)) = (&self.gateway.cluster, &self.holdings)
+            && holdings.should_lease(endpoint)
+        {
+            cluster.lease(endpoint);
+        }
+    }
+
+    fn leases_changed(&mut self, released: Vec<i64>, leased: Vec<i64>, now: Millis) {
+        self.holdings.iter_mut().for_each(|holdings| holdings.released(&released));
+        for endpoint in leased {
+            let Some(holdings) = &mut self.holdings else { return };
+            match holdings.add(endpoint) {
+                None => {}
+                Some(true) if !self.stopping => self.scheduler.wake(endpoint, now, 0),
+                Some(_) => self.retire(endpoint, now),
+            }
+        }
+    }
+
+    fn rebalance(&mut self, membership: Membership, now: Millis) {
+        let Some(holdings) = &mut self.holdings else { return };
+        if holdings.node().is_some_and(|node| node != membership.node) {
+            self.flights.abort_all();
+        }
+        holdings.update(membership).into_iter().for_each(|endpoint| self.retire(endpoint, now));
+    }
+
+    fn retire(&mut self, endpoint: i64, now: Millis) {
+        self.holdings.iter_mut().for_each(|holdings| holdings.begin_release(endpoint));
+        self.scheduler.retire(endpoint, now);
+    }
+
+    fn act(&mut self, actions: &mut Vec<Action>, now: Millis) {
+        // Another node may be about to take over, and two attempts must never overlap.
+        let lease_is_valid =
+            self.holdings.as_ref().is_none_or(|holdings| holdings.valid_until().is_some());
+        if !lease_is_valid {
+            self.flights.abort_all();
+        }
+        self.scheduler.poll(now, lease_is_valid, actions);
+        for action in actions.drain(..) {
+            match action {
+                Action::Start(flight) => {
+                    let flight =
+                        Flight { node: self.holdings.as_ref().and_then(Holdings::node), ..flight };
+                    self.flights.spawn(
+                        Landing {
+                            gateway: self.gateway.clone(),
+                            flight: Some(flight),
+                            finished: None,
+                        }
+                        .fly(),
+                    );
+                }
+                Action::Load(request) => drop(tokio::spawn(load(self.gateway.clone(), request))),
+                Action::Retired(endpoint) => {
+                    self.gateway.cluster.iter().for_each(|cluster| cluster.release(endpoint))
+                }
+            }
+        }
+        if !self.settlements.is_empty() {
+            self.gateway.committer.settle(self.settlements.drain(..));
+        }
+        while self.flights.try_join_next().is_some() {}
+        self.gateway.metrics.in_flight.set(self.scheduler.in_flight() as i64);
+    }
+}
+
+async fn load(gateway: Gateway, request: LoadRequest) {
+    let (endpoint, inside) = (request.endpoint, gateway.clone());
+    let loaded = async {
+        if request.sweep {
+            gateway.store.write(move |tx| tx.sweep(endpoint, CHUNK, now())).await?;
+        }
+        gateway
+            .store
+            .look_up(move |tx| request.read(tx, &inside.config, &inside.master_key, now()))
+            .await
+    };
+    gateway.signals.send(Signal::Loaded(endpoint, loaded.await));
+}
+
+/// Reports an attempt however it ends: finished, aborted, or in a panic.
+struct Landing {
+    gateway: Gateway,
+    flight: Option<Flight>,
+    finished: Option<Finished>,
+}
+
+impl Landing {
+    async fn fly(mut self) {
+        let Some(Flight { endpoint, job, .. }) = &mut self.flight else { return };
+        let payload = match job.payload.take() {
+            Some(payload) => payload,
+            None => {
+                let origin = job.origin;
+                let stored = self.gateway.store.look_up(move |tx| tx.payloads(&[origin])).await;
+                // If it was erased, its delivery was too; if the store is away, the lane tries again.
+                let Some(payload) = stored.ok().and_then(|mut payloads| payloads.remove(&origin))
+                else {
+                    return;
+                };
+                payload
+            }
+        };
+        let started_at = now();
+        let attempt = endpoint.send(&self.gateway, job.delivery, &payload, started_at).await;
+        self.finished = Some(Finished {
+            outcome: attempt.outcome,
+            retry_after: attempt.retry_after,
+            is_own_event: matches!(&payload, Payload::Message(message) if is_own_event(&message.content.event_type)),
+            record: attempt_record(attempt, started_at),
+        });
+    }
+}
+
+impl Drop for Landing {
+    fn drop(&mut self) {
+        if let Some(flight) = self.flight.take() {
+            self.gateway.signals.send(Signal::Landed(flight, self.finished.take()));
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Who gets the next free slot.
+//!
+//! Tenants take turns, and so do the lanes of each. The slots are nested shares, so that however
+//! many endpoints hang, there is always room for those that do not:
+//!
+//! ```text
+//! | slow: 1/2          | + extra: 3/4 | + trial: 7/8 | + first: all |
+//! ```
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+};
+
+/// What a lane asks for, from the least trusted to the most.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Claim {
+    /// Any attempt of a slow endpoint, and further attempts of one that has not answered yet.
+    Slow,
+    /// A further attempt of a quick endpoint.
+    Extra,
+    /// The only attempt of an endpoint that has not answered yet.
+    Trial,
+    /// The only attempt of a quick endpoint.
+    First,
+}
+
+const CLAIMS: [Claim; 4] = [Claim::Slow, Claim::Extra, Claim::Trial, Claim::First];
+const EIGHTHS: [usize; 4] = [4, 6, 7, 8];
+
+/// For each share, the slots in use by it and those inside it.
+#[derive(Default)]
+struct Slots([usize; 4]);
+
+impl Slots {
+    fn has_room(&self, claim: Claim, cap: usize) -> bool {
+        (claim as usize..4).all(|share| self.0[share] < (cap * EIGHTHS[share] / 8).max(1))
+    }
+
+    fn shares(&mut self, claim: Claim) -> impl Iterator<Item = &mut usize> {
+        self.0[claim as usize..].iter_mut()
+    }
+}
+
+#[derive(Default)]
+struct Tenant {
+    slots: Slots,
+    lanes: [VecDeque<i64>; 4],
+    in_line: [bool; 4],
+}
+
+pub(super) struct Turns {
+    cap: usize,
+    tenant_cap: usize,
+    slots: Slots,
+    tenants: HashMap<Arc<str>, Tenant>,
+    lines: [VecDeque<Arc<str>>; 4],
+    last_served: usize,
+}
+
+impl Turns {
+    pub fn new(cap: usize, tenant_cap: usize) -> Self {
+        Self {
+            cap,
+            tenant_cap,
+            slots: Slots::default(),
+            tenants: HashMap::new(),
+            lines: Default::default(),
+            last_served: 0,
+        }
+    }
+
+    pub fn in_flight(&self) -> usize {
+        self.slots.0[3]
+    }
+
+    pub fn wait(&mut self, tenant_id: &Arc<str>, lane: i64, claim: Claim) {
+        self.tenants.entry(tenant_id.clone()).or_default().lanes[claim as usize].push_back(lane);
+        self.line_up(tenant_id);
+    }
+
+    /// A waiting lane for which there is room. It has to `take` the slot, and to `wait` again for another.
+    pub fn next(&mut self) -> Option<(i64, Claim)> {
+        for step in 1..=4 {
+            let line = (self.last_served + step) % 4;
+            let claim = CLAIMS[line];
+            while self.slots.has_room(claim, self.cap)
+                && let Some(tenant_id) = self.lines[line].pop_front()
+            {
+                let Some(tenant) = self.tenants.get_mut(&tenant_id) else { continue };
+                // A tenant at its cap leaves the line until one of its own slots is free.
+                let has_room = tenant.slots.has_room(claim, self.tenant_cap);
+                let lane = if has_room { tenant.lanes[line].pop_front() } else { None };
+                tenant.in_line[line] = has_room && !tenant.lanes[line].is_empty();
+                if tenant.in_line[line] {
+                    self.lines[line].push_back(tenant_id);
+                }
+                if let Some(lane) = lane {
+                    self.last_served = line;
+                    return Some((lane, claim));
+                }
+            }
+        }
+        None
+    }
+
+    pub fn take(&mut self, tenant_id: &Arc<str>, claim: Claim) {
+        let tenant = self.tenants.entry(tenant_id.clone()).or_default();
+        self.slots.shares(claim).chain(tenant.slots.shares(claim)).for_each(|used| *used += 1);
+    }
+
+    pub fn release(&mut self, tenant_id: &Arc<str>, claim: Claim) {
+        let tenant = self.tenants.entry(tenant_id.clone()).or_default();
+        self.slots.shares(claim).chain(tenant.slots.shares(claim)).for_each(|used| *used -= 1);
+        self.line_up(tenant_id);
+    }
+
+    pub fn forget_idle_tenants(&mut self) {
+        self.tenants.retain(|_, tenant| {
+            tenant.slots.0[3] > 0 || tenant.lanes.iter().any(|lanes| !lanes.is_empty())
+        });
+    }
+
+    fn line_up(&mut self, tenant_id: &Arc<str>) {
+        let Some(tenant) = self.tenants.get_mut(tenant_id) else { return };
+        for (line, lanes) in tenant.lanes.iter().enumerate() {
+            if !lanes.is_empty() && !std::mem::replace(&mut tenant.in_line[line], true) {
+                self.lines[line].push_back(tenant_id.clone());
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Serves until nobody fits, with each lane asking again as a busy one would.
+    fn serve(turns: &mut Turns, tenant_of: impl Fn(i64) -> Arc<str>) -> Vec<i64> {
+        let mut served = Vec::new();
+        while let Some((lane, claim)) = turns.next() {
+            turns.take(&tenant_of(lane), claim);
+            turns.wait(&tenant_of(lane), lane, claim);
+            served.push(lane);
+        }
+        served
+    }
+
+    #[test]
+    fn any_number_of_slow_lanes_leaves_room_for_a_new_one() {
+        let mut turns = Turns::new(64, 64);
+        let tenant: Arc<str> = "one".into();
+        (0..1000).for_each(|lane| turns.wait(&tenant, lane, Claim::Slow));
+        assert_eq!(serve(&mut turns, |_| tenant.clone()).len(), 32);
+        turns.wait(&tenant, 5000, Claim::Trial);
+        assert_eq!(turns.next(), Some((5000, Claim::Trial)));
+    }
+
+    #[test]
+    fn a_tenant_with_many_lanes_gets_no_more_turns_than_one_with_few() {
+        let mut turns = Turns::new(40, 40);
+        let tenant_of = |lane| Arc::from(if lane == 0 { "small" } else { "large" });
+        (0..100).rev().for_each(|lane| turns.wait(&tenant_of(lane), lane, Claim::First));
+        assert_eq!(serve(&mut turns, tenant_of).iter().filter(|lane| **lane == 0).count(), 20);
+    }
+}

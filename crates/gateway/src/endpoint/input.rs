@@ -1,0 +1,216 @@
+//! Checking what a caller says of an endpoint. Whatever could fail at delivery time fails here.
+
+use std::collections::{BTreeMap, HashSet};
+
+use hookgate_webhook::{Destination, EgressPolicy, Format, SigningKey, custom_header};
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use super::{Retry, SecretRing, Settings, filter::Filter, pattern, settings::Sealed, view::HIDDEN};
+use crate::{
+    Config, Error, ErrorKind, Result,
+    input::{at_most, given, required, within},
+};
+
+const DESCRIPTION_BYTES: usize = 4096;
+const SECRET_BYTES: usize = 4096;
+/// Of all custom headers together. Common servers refuse more.
+const HEADER_BYTES: usize = 16 << 10;
+
+/// In a change, an absent field stays as it is, and null resets it.
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct EndpointInput {
+    /// Unique in its tenant, and generated when absent. It cannot be changed.
+    pub(super) id: Option<String>,
+    pub(super) tenant_id: Option<String>,
+    /// Makes it a forwarding endpoint for this source. It cannot be changed.
+    pub(super) source_id: Option<i64>,
+    pub(super) active: Option<bool>,
+    /// Required at creation. A change of origin clears `headers` and credentials, unless they are given again.
+    #[schema(example = "https://example.com/webhooks")]
+    url: Option<String>,
+    /// Generated when absent. Setting it ends all earlier secrets at once.
+    secret: Option<String>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<String>)]
+    description: Option<Option<String>>,
+    /// Names, or patterns such as `invoice.*`. None means all.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<Vec<String>>)]
+    pub(super) events: Option<Option<Vec<String>>>,
+    /// `nextpdf` or `standard`.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<String>)]
+    format: Option<Option<Format>>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<Retry>)]
+    retry: Option<Option<Retry>>,
+    /// 4xx codes to retry as well.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<Vec<u16>>)]
+    retry_statuses: Option<Option<Vec<u16>>>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<f64>, minimum = 0.1, maximum = 300)]
+    timeout_seconds: Option<Option<f64>>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<u32>, minimum = 1, maximum = 1024)]
+    max_concurrency: Option<Option<u32>>,
+    /// Requests a second.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<f64>, minimum = 0.001, maximum = 1000000)]
+    rate_limit: Option<Option<serde_json::Number>>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<bool>)]
+    ordered: Option<Option<bool>>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<bool>)]
+    paused: Option<Option<bool>>,
+    /// Replaces all of them. The value `[hidden]` keeps the stored one.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<BTreeMap<String, String>>)]
+    headers: Option<Option<BTreeMap<String, String>>>,
+    /// Matched against `data`.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<Object>)]
+    filter: Option<Option<Map<String, Value>>>,
+}
+
+/// An endpoint being made or changed.
+pub(super) struct Draft<'a> {
+    pub config: &'a Config,
+    pub egress: EgressPolicy,
+    pub forwarding: bool,
+    pub settings: Settings,
+    pub sealed: Sealed,
+}
+
+impl Draft<'_> {
+    /// Returns the secret, if one had to be generated.
+    pub fn apply(&mut self, mut input: EndpointInput) -> Result<Option<String>> {
+        if input.url.is_some() || self.settings.url.is_empty() {
+            self.set_url(&required("url", input.url.take())?)?;
+        }
+        if let Some(headers) = input.headers.take() {
+            self.set_headers(headers.unwrap_or_default())?;
+        }
+        let secret = input.secret.take();
+        self.set_plain_fields(input);
+        self.check_plain_fields()?;
+
+        let format = self.settings.format;
+        let generated = (secret.is_none() && self.sealed.secrets.0.is_empty())
+            .then(|| format.generate_secret());
+        if let Some(secret) = secret.or(generated.clone()) {
+            self.sealed.secrets = SecretRing::only(secret);
+        }
+        check_secret(format, self.sealed.secrets.current().unwrap_or_default())?;
+        // After a change of format, an old secret may not be one that it can sign with.
+        self.sealed.secrets.0.retain(|secret| SigningKey::new(format, &secret.text).is_ok());
+        Ok(generated)
+    }
+
+    fn set_url(&mut self, url: &str) -> Result<()> {
+        at_most("url", url, self.config.limits.url_bytes)?;
+        let destination =
+            Destination::parse(url.trim()).map_err(|error| Error::invalid("url", error))?;
+        self.egress.check_destination(&destination).map_err(|blocked| Error {
+            field: Some("url".into()),
+            ..Error::new(ErrorKind::Invalid, "blocked_destination", format!("{blocked} (in url)"))
+        })?;
+        // What was meant for one receiver must not be handed to another.
+        if !Destination::parse(&self.settings.url).is_ok_and(|old| old.same_origin(&destination)) {
+            self.sealed.headers.clear();
+            self.sealed.credentials = None;
+        }
+        if let Some(credentials) = destination.credentials() {
+            self.sealed.credentials = Some(credentials.into());
+        }
+        self.settings.url = destination.url().into();
+        Ok(())
+    }
+
+    fn set_headers(&mut self, given: BTreeMap<String, String>) -> Result<()> {
+        let mut seen = HashSet::new();
+        let mut headers = BTreeMap::new();
+        for (name, value) in &given {
+            let (name, field) = (name.trim(), format!("headers.{}", name.escape_debug()));
+            let stored =
+                self.sealed.headers.iter().find(|(stored, _)| stored.eq_ignore_ascii_case(name));
+            let value = match (value.trim(), stored) {
+                (HIDDEN, Some((_, stored))) => stored,
+                (HIDDEN, None) => {
+                    return Err(Error::invalid(
+                        field,
+                        "has no stored value for this origin: give it again",
+                    ));
+                }
+                (value, _) => value,
+            };
+            let checked = custom_header(name, value, &self.config.header_prefix);
+            if !seen.insert(checked.map_err(|error| Error::invalid(&field, error))?.0) {
+                return Err(Error::invalid(field, "is given twice"));
+            }
+            headers.insert(name.to_owned(), value.to_owned());
+        }
+        let together: String =
+            headers.iter().flat_map(|(name, value)| [name.as_str(), value]).collect();
+        at_most("headers", &together, HEADER_BYTES)?;
+        self.sealed.headers = headers;
+        Ok(())
+    }
+
+    fn set_plain_fields(&mut self, input: EndpointInput) {
+        let (settings, defaults) =
+            (&mut self.settings, Settings::defaults(self.config, self.forwarding));
+        macro_rules! set {
+            ($($field:ident),* ; $($optional:ident),*) => {
+                $(if let Some(value) = input.$field { settings.$field = value.unwrap_or(defaults.$field); })*
+                $(if let Some(value) = input.$optional { settings.$optional = value; })*
+            };
+        }
+        set!(events, format, retry, retry_statuses, timeout_seconds, max_concurrency, ordered, paused; description, rate_limit, filter);
+    }
+
+    fn check_plain_fields(&mut self) -> Result<()> {
+        let settings = &mut self.settings;
+        for (index, pattern) in settings.events.iter_mut().enumerate() {
+            *pattern = pattern::check(
+                &format!("events[{index}]"),
+                pattern,
+                self.forwarding,
+                &self.config.limits,
+            )?;
+        }
+        if let Some(index) = settings
+            .retry_statuses
+            .iter()
+            .position(|status| !matches!(status, 400..=409 | 411..=499))
+        {
+            return Err(Error::invalid(
+                format!("retry_statuses[{index}]"),
+                "must be a 4xx code other than 410",
+            ));
+        }
+        at_most(
+            "description",
+            settings.description.as_deref().unwrap_or_default(),
+            DESCRIPTION_BYTES,
+        )?;
+        within("timeout_seconds", settings.timeout_seconds, 0.1..=300.0)?;
+        within("max_concurrency", settings.max_concurrency, 1..=1024)?;
+        if let Some(rate) = &settings.rate_limit {
+            within("rate_limit", rate.as_f64().unwrap_or_default(), 0.001..=1e6)?;
+        }
+        settings.filter.as_ref().map(Filter::new).transpose().map(drop)
+    }
+}
+
+pub(super) fn check_secret(format: Format, secret: &str) -> Result<()> {
+    at_most("secret", secret, SECRET_BYTES)?;
+    if secret.trim().is_empty() {
+        return Err(Error::invalid("secret", "must not be blank"));
+    }
+    SigningKey::new(format, secret).map(drop).map_err(|error| Error::invalid("secret", error))
+}

@@ -1,0 +1,151 @@
+//! An endpoint made ready to send: URL parsed, keys derived, headers built.
+
+use std::{borrow::Cow, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use hookgate_store::{EndpointRecord, Id, Millis, Payload, TenantRecord};
+use hookgate_webhook::{
+    Attempt, Destination, EgressPolicy, Envelope, Format, Outgoing, SigningKey, custom_header,
+};
+use http::{HeaderMap, HeaderName, HeaderValue};
+
+use super::{Settings, settings::Sealed};
+use crate::{
+    Config, Error, Gateway, MasterKey, Result, Time, inbound::StoredHeaders, outbound::message_id,
+};
+
+/// Past this distance from the event's time, a signature takes the attempt's instead: receivers
+/// refuse one that is 300 s off.
+const SIGNATURE_FRESH_FOR: Millis = 240_000;
+
+pub(crate) struct LiveEndpoint {
+    pub row: i64,
+    pub tenant_id: Arc<str>,
+    pub endpoint_id: String,
+    pub tenant_version: i64,
+    pub active: bool,
+    pub forwarding: bool,
+    pub settings: Settings,
+    destination: Destination,
+    egress: EgressPolicy,
+    headers: HeaderMap,
+    /// Oldest first, beside when each ends.
+    keys: Vec<SigningKey>,
+    key_ends: Vec<Millis>,
+}
+
+impl LiveEndpoint {
+    pub fn new(
+        config: &Config,
+        master_key: &MasterKey,
+        tenant: &TenantRecord,
+        record: &EndpointRecord,
+    ) -> Result<Self> {
+        let (settings, sealed) = (Settings::of(record)?, Sealed::of(record, master_key)?);
+        let secrets = || sealed.secrets.0.iter().rev();
+        let keys = secrets()
+            .map(|secret| SigningKey::new(settings.format, &secret.text).map_err(Error::internal));
+        // A header that a new --header-prefix has since reserved is left out.
+        let headers = sealed
+            .headers
+            .iter()
+            .filter_map(|(name, value)| custom_header(name, value, &config.header_prefix).ok());
+        let destination = Destination::parse(&settings.url).map_err(Error::internal)?;
+        Ok(Self {
+            row: record.row,
+            tenant_id: record.tenant_id.as_str().into(),
+            endpoint_id: record.endpoint_id.clone(),
+            tenant_version: tenant.version,
+            active: record.active,
+            forwarding: record.source.is_some(),
+            destination: destination.with_credentials(sealed.credentials.as_deref()),
+            egress: config.egress(&tenant.tenant_id, &tenant.egress_allow),
+            headers: headers.collect(),
+            keys: keys.collect::<Result<_>>()?,
+            key_ends: secrets().map(|secret| secret.expires_at.unwrap_or(Millis::MAX)).collect(),
+            settings,
+        })
+    }
+
+    pub async fn send(
+        &self,
+        gateway: &Gateway,
+        delivery: Id,
+        payload: &Payload,
+        now: Millis,
+    ) -> Attempt {
+        let (format, delivery_id) = (self.settings.format, delivery.to_string());
+        let event_time = event_time(payload);
+        let keeps_event_time =
+            format == Format::NextPdf && (now - event_time).abs() <= SIGNATURE_FRESH_FOR;
+        let signed_at = if keeps_event_time { event_time } else { now }.div_euclid(1000);
+        let (keys, headers) = (self.live_keys(now), self.headers_for(payload));
+        let (event_type, body) =
+            (payload.event_type().unwrap_or_default(), body(format, &delivery_id, payload));
+        let outgoing = Outgoing::new(
+            &self.destination,
+            format,
+            &keys,
+            &delivery_id,
+            event_type,
+            signed_at,
+            body,
+        )
+        .headers(&headers)
+        .prefix(&gateway.config.header_prefix)
+        .timeout(Duration::from_secs_f64(self.settings.timeout_seconds));
+        gateway.sender.attempt(&self.egress, outgoing).await
+    }
+
+    fn live_keys(&self, now: Millis) -> Cow<'_, [SigningKey]> {
+        let ended = self.key_ends.iter().take_while(|end| **end <= now).count();
+        if self.key_ends[ended..].iter().all(|end| now < *end) {
+            return Cow::Borrowed(&self.keys[ended..]);
+        }
+        self.keys
+            .iter()
+            .zip(&self.key_ends)
+            .filter(|(_, end)| now < **end)
+            .map(|(key, _)| key.clone())
+            .collect()
+    }
+
+    fn headers_for(&self, payload: &Payload) -> Cow<'_, HeaderMap> {
+        let Payload::Event(event) = payload else { return Cow::Borrowed(&self.headers) };
+        let parse = |(name, value): (String, String)| {
+            Some((HeaderName::try_from(name).ok()?, HeaderValue::try_from(value).ok()?))
+        };
+        let mut headers: HeaderMap =
+            StoredHeaders::of(event).forwarded.into_iter().filter_map(parse).collect();
+        headers.extend(self.headers.clone());
+        Cow::Owned(headers)
+    }
+}
+
+/// The same bytes on every attempt: a message in its envelope, or an event as it came.
+pub(crate) fn body(format: Format, delivery_id: &str, payload: &Payload) -> Bytes {
+    let message = match payload {
+        Payload::Message(message) => message,
+        Payload::Event(event) => return event.body.clone(),
+    };
+    let job_id = message
+        .content
+        .job_id
+        .as_deref()
+        .map_or_else(|| message_id(message.id).into(), Cow::Borrowed);
+    format.body(&Envelope {
+        delivery_id,
+        job_id: &job_id,
+        event_type: &message.content.event_type,
+        data: &message.content.data,
+        timestamp: Time(event_time(payload)).timestamp(),
+        tenant_id: &message.tenant_id,
+    })
+}
+
+fn event_time(payload: &Payload) -> Millis {
+    match payload {
+        Payload::Message(message) => message.content.occurred_at.unwrap_or(message.created_at),
+        Payload::Event(event) => event.created_at,
+    }
+}

@@ -1,0 +1,52 @@
+//! Which event types an endpoint subscribes to.
+
+use crate::{Error, Limits, Result};
+
+const OWN_PREFIX: &str = "hookgate.";
+
+/// Hookgate's own events, which nobody else can publish.
+pub(crate) fn is_own_event(event_type: &str) -> bool {
+    event_type.get(..OWN_PREFIX.len()).is_some_and(|start| start.eq_ignore_ascii_case(OWN_PREFIX))
+}
+
+/// A forwarding endpoint's names are the provider's, which can be any text.
+pub(super) fn check(field: &str, text: &str, forwarding: bool, limits: &Limits) -> Result<String> {
+    let pattern = limits.name(field, text)?;
+    let name = pattern.strip_suffix(".*").unwrap_or(&pattern);
+    if pattern == "*" {
+        return Ok(pattern);
+    }
+    if name.contains('*') || name.is_empty() {
+        return Err(Error::invalid(
+            field,
+            "may have * only as its whole last part, as in invoice.*",
+        ));
+    }
+    if !forwarding && limits.event_type(field, name)? != name {
+        return Err(Error::invalid(field, "must not contain spaces"));
+    }
+    Ok(pattern)
+}
+
+/// `explicitly` leaves out the subscriptions to everything.
+pub(super) fn subscribes(patterns: &[String], event_type: Option<&str>, explicitly: bool) -> bool {
+    let matches = |pattern: &String| match (pattern.strip_suffix('*'), event_type) {
+        (Some(""), _) => !explicitly,
+        (Some(prefix), Some(event_type)) => event_type.starts_with(prefix),
+        (None, Some(event_type)) => event_type == pattern,
+        (_, None) => false,
+    };
+    if patterns.is_empty() { !explicitly } else { patterns.iter().any(matches) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pattern_matches_at_any_depth_below_its_name() {
+        let matches = |event_type| subscribes(&["invoice.*".into()], Some(event_type), false);
+        assert!(matches("invoice.paid") && matches("invoice.line.added"));
+        assert!(!matches("invoice") && !matches("invoices.paid") && !matches("old.invoice.paid"));
+    }
+}

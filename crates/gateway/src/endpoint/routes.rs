@@ -1,0 +1,65 @@
+//! Choosing the endpoints that get a message or an event.
+
+use hookgate_store::{DEFAULT_TENANT, EndpointRecord, Target, Tx};
+
+use super::{Document, Settings, filter::Filter, is_own_event, pattern::subscribes};
+use crate::Result;
+
+/// What matching needs to know of one endpoint.
+pub(crate) struct Route {
+    pub target: Target,
+    forwarding: bool,
+    takes_own_events: bool,
+    events: Vec<String>,
+    filter: Option<Filter>,
+}
+
+/// The active endpoints for a tenant's messages, or for one source's events.
+pub(crate) struct Routes {
+    /// The tenant's, when they were read.
+    pub version: i64,
+    routes: Vec<Route>,
+}
+
+impl Route {
+    pub fn new(record: &EndpointRecord) -> Result<Self> {
+        let settings = Settings::of(record)?;
+        Ok(Self {
+            target: Target {
+                endpoint: record.row,
+                endpoint_id: record.endpoint_id.as_str().into(),
+                ordered: settings.ordered,
+            },
+            forwarding: record.source.is_some(),
+            takes_own_events: record.tenant_id == DEFAULT_TENANT,
+            filter: settings.filter.as_ref().map(Filter::new).transpose()?,
+            events: settings.events,
+        })
+    }
+
+    pub fn wants(&self, event_type: Option<&str>, data: &Document) -> bool {
+        let is_own = !self.forwarding && event_type.is_some_and(is_own_event);
+        (!is_own || self.takes_own_events)
+            && subscribes(&self.events, event_type, is_own)
+            && self.filter.as_ref().is_none_or(|filter| filter.accepts(data))
+    }
+}
+
+impl Routes {
+    /// `None` when there is no such tenant.
+    pub fn load(tx: &Tx, tenant_id: &str, source: Option<i64>) -> Result<Option<Self>> {
+        let Some(tenant) = tx.tenant(tenant_id)? else { return Ok(None) };
+        let endpoints = tx.active_endpoints(tenant_id)?;
+        let routes = endpoints.iter().filter(|endpoint| endpoint.source == source).map(Route::new);
+        Ok(Some(Self { version: tenant.version, routes: routes.collect::<Result<_>>()? }))
+    }
+
+    pub fn targets(&self, event_type: Option<&str>, data: &[u8]) -> Vec<Target> {
+        let data = Document::new(data);
+        self.routes
+            .iter()
+            .filter(|route| route.wants(event_type, &data))
+            .map(|route| route.target.clone())
+            .collect()
+    }
+}

@@ -1,0 +1,73 @@
+//! A secret and those that it has replaced, each with its own end. Sources use the same.
+
+use hookgate_store::Millis;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Error, Result, input::within};
+
+const MAX_LIVE: usize = 8;
+/// A few are kept past their end, to tell an operator that a sender still uses one.
+const MAX_RETIRED: usize = 2;
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rotation {
+    /// An endpoint's is generated when absent.
+    pub(crate) secret: Option<String>,
+    /// How long the old secret stays valid.
+    #[schema(default = 86400, maximum = 31536000)]
+    overlap_seconds: Option<u32>,
+}
+
+/// Newest first.
+#[derive(Default, Clone, Serialize, Deserialize)]
+pub(crate) struct SecretRing(pub Vec<Secret>);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Secret {
+    pub text: String,
+    pub expires_at: Option<Millis>,
+}
+
+impl Secret {
+    pub fn is_live(&self, now: Millis) -> bool {
+        self.expires_at.is_none_or(|at| now < at)
+    }
+}
+
+impl SecretRing {
+    pub fn only(text: String) -> Self {
+        Self(vec![Secret { text, expires_at: None }])
+    }
+
+    pub fn current(&self) -> Option<&str> {
+        self.0.first().map(|secret| secret.text.as_str())
+    }
+
+    pub fn rotate(&mut self, text: String, rotation: &Rotation, now: Millis) -> Result<()> {
+        let overlap = within(
+            "overlap_seconds",
+            rotation.overlap_seconds.unwrap_or(86_400),
+            0..=365 * 86_400,
+        )?;
+        if let Some(current) = self.0.first_mut() {
+            current.expires_at = Some(now + Millis::from(overlap) * 1000);
+        }
+        self.0.retain(|secret| secret.text != text);
+        self.0.insert(0, Secret { text, expires_at: None });
+
+        let mut retired = 0;
+        self.0.retain(|secret| {
+            retired += usize::from(!secret.is_live(now));
+            secret.is_live(now) || retired <= MAX_RETIRED
+        });
+        if self.0.iter().filter(|secret| secret.is_live(now)).count() > MAX_LIVE {
+            let detail = format!(
+                "{MAX_LIVE} secrets are already live. Let one end, or set `secret` to replace them all."
+            );
+            return Err(Error::conflict("too_many_secrets", detail));
+        }
+        Ok(())
+    }
+}

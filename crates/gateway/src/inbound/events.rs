@@ -1,0 +1,169 @@
+//! Reading received events, and forwarding them again.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use bytes::Bytes;
+use hookgate_store::{self as store, EventFilter, Origin, Payload, Tx, now};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::sources;
+use crate::{
+    AcceptedDelivery, Caller, Delivery, Error, Gateway, List, PageQuery, Result, Time,
+    cluster::News, endpoint::Routes, input::trimmed, outbound::show_deliveries,
+};
+
+#[derive(Debug, Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct EventQuery {
+    pub source_id: Option<i64>,
+    /// The provider's id.
+    event_id: Option<String>,
+    event_type: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Event {
+    id: i64,
+    tenant_id: String,
+    source_id: i64,
+    event_id: Option<String>,
+    event_type: Option<String>,
+    /// The raw body, as text. `/events/{id}/body` has its exact bytes.
+    payload: String,
+    received_at: Time,
+    /// With credentials and signatures redacted.
+    headers: BTreeMap<String, String>,
+    /// Those that a forwarding endpoint gets.
+    forwarded_headers: BTreeMap<String, String>,
+    deliveries: Vec<Delivery>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct StoredHeaders {
+    pub all: Vec<(String, String)>,
+    pub forwarded: Vec<(String, String)>,
+}
+
+impl StoredHeaders {
+    pub fn of(event: &store::Event) -> Self {
+        serde_json::from_str(&event.headers).unwrap_or_default()
+    }
+
+    pub fn encode(&self) -> Arc<str> {
+        serde_json::to_string(self).expect("pairs of strings are always JSON").into()
+    }
+}
+
+impl Gateway {
+    pub async fn list_events(
+        &self,
+        caller: Caller,
+        query: EventQuery,
+        page: PageQuery,
+    ) -> Result<List<Event>> {
+        let (event_id, event_type) = (trimmed(query.event_id), trimmed(query.event_type));
+        let filter = EventFilter {
+            tenant_id: caller.reach()?,
+            source: query.source_id,
+            event_id,
+            event_type,
+        };
+        self.browse(move |_, tx| {
+            let found = tx.list_events(&filter, page.page()?)?;
+            Ok(List::new(show(tx, found.items)?, found.next))
+        })
+        .await
+    }
+
+    /// Unlike a filter, an unknown source is an error here.
+    pub async fn list_source_events(
+        &self,
+        caller: Caller,
+        id: i64,
+        query: EventQuery,
+        page: PageQuery,
+    ) -> Result<List<Event>> {
+        if query.source_id.is_some_and(|other| other != id) {
+            return Err(Error::invalid("source_id", "contradicts the path"));
+        }
+        let reader = caller.clone();
+        self.browse(move |_, tx| sources::find(tx, &reader, id)).await?;
+        self.list_events(caller, EventQuery { source_id: Some(id), ..query }, page).await
+    }
+
+    pub async fn event(&self, caller: Caller, id: i64) -> Result<Event> {
+        self.browse(move |_, tx| Ok(show(tx, vec![find(tx, &caller, id)?])?.remove(0))).await
+    }
+
+    pub async fn event_body(&self, caller: Caller, id: i64) -> Result<Bytes> {
+        self.browse(move |_, tx| Ok(find(tx, &caller, id)?.body)).await
+    }
+
+    /// Makes new deliveries to the endpoints that match it now. They have new ids, so a receiver
+    /// that drops repeats takes them.
+    pub async fn replay_event(&self, caller: Caller, id: i64) -> Result<Vec<AcceptedDelivery>> {
+        self.change(move |_, tx, news| {
+            let event = Arc::new(find(tx, &caller, id)?);
+            let routes = Routes::load(tx, &event.tenant_id, Some(event.source))?
+                .ok_or_else(|| Error::not_found("event"))?;
+            let targets = routes.targets(event.event_type.as_deref(), &event.body);
+            let wanted: Vec<_> = targets
+                .iter()
+                .map(|target| (Payload::Event(event.clone()), target.clone()))
+                .collect();
+            let ids = tx.add_deliveries(&wanted, now())?;
+            news.push(News::Queued(targets.iter().map(|target| target.endpoint).collect()));
+            Ok(ids
+                .into_iter()
+                .zip(targets)
+                .map(|(id, target)| (id, target.endpoint_id).into())
+                .collect())
+        })
+        .await
+    }
+}
+
+fn find(tx: &Tx, caller: &Caller, id: i64) -> Result<store::Event> {
+    caller.pick("event", tx.event(id)?, |event| (&event.tenant_id, true))
+}
+
+fn show(tx: &Tx, events: Vec<store::Event>) -> Result<Vec<Event>> {
+    let origins: Vec<_> = events.iter().map(|event| Origin::Event(event.id)).collect();
+    let mut deliveries = HashMap::<_, Vec<_>>::new();
+    for delivery in show_deliveries(tx, tx.deliveries_of(&origins)?)? {
+        deliveries.entry(delivery.source_event_id).or_default().push(delivery);
+    }
+    let show = |event: store::Event| {
+        let headers = StoredHeaders::of(&event);
+        Event {
+            id: event.id,
+            tenant_id: event.tenant_id.to_string(),
+            source_id: event.source,
+            event_id: event.event_id,
+            event_type: event.event_type,
+            payload: String::from_utf8_lossy(&event.body).into(),
+            received_at: Time(event.created_at),
+            headers: joined(headers.all),
+            forwarded_headers: joined(headers.forwarded),
+            deliveries: deliveries.remove(&Some(event.id)).unwrap_or_default(),
+        }
+    };
+    Ok(events.into_iter().map(show).collect())
+}
+
+/// A repeated header becomes one, as HTTP allows.
+fn joined(headers: Vec<(String, String)>) -> BTreeMap<String, String> {
+    let mut joined = BTreeMap::<String, String>::new();
+    for (name, value) in headers {
+        joined
+            .entry(name)
+            .and_modify(|earlier| *earlier = format!("{earlier}, {value}"))
+            .or_insert(value);
+    }
+    joined
+}

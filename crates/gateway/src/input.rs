@@ -1,0 +1,118 @@
+//! Checks that many kinds of request share.
+
+use std::{fmt::Display, ops::RangeInclusive};
+
+use serde::{Deserialize, Deserializer};
+
+use crate::{Error, Limits, Result};
+
+/// A field of a change: absent leaves it alone, and null resets it.
+pub(crate) fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    from: D,
+) -> Result<Option<Option<T>>, D::Error> {
+    Option::deserialize(from).map(Some)
+}
+
+/// An enum of words that callers may write in any letter case.
+macro_rules! words {
+    ($(#[$meta:meta])* pub enum $name:ident { $($variant:ident = $word:literal),* $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+        #[serde(try_from = "String")]
+        pub enum $name { $(#[serde(rename = $word)] $variant),* }
+
+        impl $name {
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $word),* }
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(text: String) -> std::result::Result<Self, String> {
+                let all = [$(Self::$variant),*];
+                let found = all.into_iter().find(|word| word.as_str().eq_ignore_ascii_case(text.trim()));
+                found.ok_or_else(|| format!("must be one of {}", all.map(Self::as_str).join(", ")))
+            }
+        }
+    };
+}
+pub(crate) use words;
+
+pub(crate) fn required<T>(field: &str, value: Option<T>) -> Result<T> {
+    value.ok_or_else(|| Error::invalid(field, "is required"))
+}
+
+pub(crate) fn within<T: PartialOrd + Display>(
+    field: &str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<T> {
+    if !range.contains(&value) {
+        return Err(Error::invalid(
+            field,
+            format_args!("must be from {} to {}", range.start(), range.end()),
+        ));
+    }
+    Ok(value)
+}
+
+pub(crate) fn at_most(field: &str, text: &str, limit: usize) -> Result<()> {
+    if text.len() > limit {
+        let problem = format_args!("is {} bytes long, over the limit of {limit}", text.len());
+        return Err(Error::invalid(field, problem).with_code("limit_exceeded"));
+    }
+    Ok(())
+}
+
+impl Limits {
+    /// An id, key or name, without the space around it.
+    pub(crate) fn name(&self, field: &str, text: &str) -> Result<String> {
+        let text = text.trim_matches([' ', '\t', '\r', '\n']);
+        if text.trim().is_empty() {
+            return Err(Error::invalid(field, "must not be blank"));
+        }
+        at_most(field, text, self.name_bytes)?;
+        if text.contains(char::is_control) {
+            return Err(Error::invalid(
+                field,
+                "must not contain a line break, NUL or other control character",
+            ));
+        }
+        Ok(text.into())
+    }
+
+    pub(crate) fn optional_name(&self, field: &str, text: Option<&str>) -> Result<Option<String>> {
+        text.map(|text| self.name(field, text)).transpose()
+    }
+
+    /// A name that is also a segment of URLs, where clients would resolve `.` and `..` away.
+    pub(crate) fn id(&self, text: &str) -> Result<String> {
+        let id = self.name("id", text)?;
+        if id == "." || id == ".." {
+            return Err(Error::invalid("id", "must not be . or .., which a URL cannot hold"));
+        }
+        Ok(id)
+    }
+
+    /// It travels in a header, and patterns match its dotted parts.
+    pub(crate) fn event_type(&self, field: &str, text: &str) -> Result<String> {
+        let name = self.name(field, text)?;
+        let is_part = |part: &str| {
+            !part.is_empty()
+                && part.bytes().all(|b| b.is_ascii_alphanumeric() || b"_-:/".contains(&b))
+        };
+        if !name.split('.').all(is_part) {
+            let problem =
+                "must be a dotted name such as invoice.paid, of ASCII letters, digits and _ - : /";
+            return Err(Error::invalid(field, problem));
+        }
+        Ok(name)
+    }
+}
+
+/// A filter's text, without the space around it.
+pub(crate) fn trimmed(text: Option<String>) -> Option<String> {
+    text.map(|text| text.trim().into())
+}

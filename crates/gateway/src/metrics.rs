@@ -1,0 +1,134 @@
+//! Prometheus metrics. No label holds a tenant or an endpoint, so their number is fixed.
+
+use hookgate_store::{Next, Settlement, now};
+use prometheus::{
+    Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, Registry, TextEncoder,
+    core::Collector,
+};
+
+use crate::{Error, Gateway, Result, dispatch::Flight};
+
+const QUICK: [f64; 12] =
+    [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0];
+const SLOW: [f64; 13] =
+    [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, 300.0];
+
+pub(crate) struct Metrics {
+    registry: Registry,
+    pub messages: IntCounter,
+    pub events: IntCounter,
+    pub duplicates: IntCounter,
+    pub rejections: IntCounterVec,
+    /// Succeeded, retried, dead.
+    attempts: [IntCounter; 3],
+    attempt_seconds: Histogram,
+    delay_seconds: Histogram,
+    pub commit_seconds: Histogram,
+    pub in_flight: IntGauge,
+    store_up: IntGauge,
+    backlog: IntGauge,
+    oldest_due: IntGauge,
+    dead_letters: IntGauge,
+    failing_endpoints: IntGauge,
+}
+
+impl Metrics {
+    pub fn new() -> prometheus::Result<Self> {
+        let registry = Registry::new_custom(Some("hookgate".into()), None)?;
+        fn add<M: Collector + Clone + 'static>(
+            to: &Registry,
+            metric: prometheus::Result<M>,
+        ) -> prometheus::Result<M> {
+            metric.and_then(|metric| to.register(Box::new(metric.clone())).map(|()| metric))
+        }
+        let counter = |name, help| add(&registry, IntCounter::new(name, help));
+        let gauge = |name, help| add(&registry, IntGauge::new(name, help));
+        let labelled =
+            |name, help, label| add(&registry, IntCounterVec::new(Opts::new(name, help), &[label]));
+        let histogram = |name, help, buckets: &[f64]| {
+            add(
+                &registry,
+                Histogram::with_opts(HistogramOpts::new(name, help).buckets(buckets.to_vec())),
+            )
+        };
+        let attempts =
+            labelled("attempts_total", "Attempts, by what became of their delivery.", "outcome")?;
+        Ok(Self {
+            messages: counter("messages_accepted_total", "Messages stored.")?,
+            events: counter("events_accepted_total", "Inbound events stored.")?,
+            duplicates: counter("events_duplicate_total", "Inbound events that had come before.")?,
+            rejections: labelled(
+                "rejections_total",
+                "Inbound requests refused, by cause.",
+                "code",
+            )?,
+            attempts: ["succeeded", "retried", "dead"]
+                .map(|outcome| attempts.with_label_values(&[outcome])),
+            attempt_seconds: histogram(
+                "attempt_duration_seconds",
+                "How long receivers take.",
+                &SLOW,
+            )?,
+            delay_seconds: histogram(
+                "queue_delay_seconds",
+                "From a delivery being due to its attempt.",
+                &SLOW,
+            )?,
+            commit_seconds: histogram(
+                "commit_duration_seconds",
+                "How long shared commits take.",
+                &QUICK,
+            )?,
+            in_flight: gauge("attempts_in_flight", "Attempts under way on this node.")?,
+            store_up: gauge("store_up", "1 while the store can be read and written.")?,
+            backlog: gauge("backlog_deliveries", "Pending deliveries, of all nodes.")?,
+            oldest_due: gauge(
+                "oldest_due_delivery_age_seconds",
+                "How long the oldest due delivery has been due.",
+            )?,
+            dead_letters: gauge("dead_letters", "Dead letters that have not been replayed.")?,
+            failing_endpoints: gauge(
+                "failing_endpoints",
+                "Active endpoints whose breaker is open.",
+            )?,
+            registry,
+        })
+    }
+
+    pub fn attempts_made(&self) -> u64 {
+        self.attempts.iter().map(IntCounter::get).sum()
+    }
+
+    pub fn observe(&self, flight: &Flight, Settlement { attempt, next, .. }: &Settlement) {
+        let [succeeded, retried, dead] = &self.attempts;
+        match next {
+            Next::Succeeded => succeeded.inc(),
+            Next::RetryAt(_) => retried.inc(),
+            Next::Dead => dead.inc(),
+        }
+        self.attempt_seconds.observe(attempt.duration_ms as f64 / 1000.0);
+        self.delay_seconds.observe((attempt.started_at - flight.job.due_at).max(0) as f64 / 1000.0);
+    }
+}
+
+impl Gateway {
+    /// While the store is away, its gauges keep their last values and `hookgate_store_up` is 0.
+    pub async fn metrics(&self) -> Result<String> {
+        let (metrics, breaker_failures) = (&self.metrics, self.config.limits.breaker_failures);
+        let read = self
+            .browse(move |_, tx| {
+                Ok((tx.backlog(None)?, tx.count_failing_endpoints(breaker_failures)?))
+            })
+            .await;
+        metrics.store_up.set((read.is_ok() && self.committer.failure().is_none()).into());
+        if let Ok((backlog, failing)) = read {
+            metrics.backlog.set(backlog.pending);
+            metrics
+                .oldest_due
+                .set(backlog.earliest_due.map_or(0, |due_at| (now() - due_at).max(0) / 1000));
+            metrics.dead_letters.set(backlog.dead_letters);
+            metrics.failing_endpoints.set(failing);
+        }
+        TextEncoder::new().encode_to_string(&metrics.registry.gather()).map_err(Error::internal)
+    }
+}

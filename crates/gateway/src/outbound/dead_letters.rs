@@ -1,0 +1,203 @@
+//! Deliveries that were given up on: listing, replaying and clearing them.
+
+use std::collections::{BTreeMap, HashMap};
+
+use hookgate_store::{self as store, DeadLetterFilter, Page, Payload, Tx};
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+use utoipa::{IntoParams, ToSchema};
+
+use super::deliveries::{endpoint_at, requeue, requeue_one};
+use crate::{
+    Caller, Error, Gateway, List, PageQuery, Result, Time,
+    cluster::News,
+    endpoint::{Settings, body},
+    input::trimmed,
+    upkeep::CHUNK,
+};
+
+#[derive(Debug, Default, Clone, PartialEq, Deserialize, IntoParams, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct DeadLetterQuery {
+    pub endpoint_id: Option<String>,
+    pub replayed: Option<bool>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct DeadLetter {
+    id: String,
+    tenant_id: String,
+    endpoint_id: String,
+    delivery_id: String,
+    event_type: Option<String>,
+    /// The request's body: JSON for a message, and a string for a forwarded event.
+    #[schema(value_type = Value)]
+    payload: Box<RawValue>,
+    attempts: i64,
+    last_error: String,
+    last_http_status: Option<i64>,
+    failed_at: Time,
+    replayed: bool,
+}
+
+impl DeadLetterQuery {
+    fn filter(self, caller: &Caller) -> Result<DeadLetterFilter> {
+        let (endpoint_id, without_forwarding) = (trimmed(self.endpoint_id), caller.is_portal());
+        Ok(DeadLetterFilter {
+            tenant_id: caller.reach()?,
+            endpoint_id,
+            replayed: self.replayed,
+            without_forwarding,
+        })
+    }
+}
+
+impl Gateway {
+    pub async fn list_dead_letters(
+        &self,
+        caller: Caller,
+        query: DeadLetterQuery,
+        page: PageQuery,
+    ) -> Result<List<DeadLetter>> {
+        let filter = query.filter(&caller)?;
+        self.browse(move |_, tx| {
+            let found = tx.list_dead_letters(&filter, page.page()?)?;
+            Ok(List::new(show(tx, found.items)?, found.next))
+        })
+        .await
+    }
+
+    pub async fn dead_letter(&self, caller: Caller, id: String) -> Result<DeadLetter> {
+        self.browse(move |_, tx| show_one(tx, find(tx, &caller, &id)?)).await
+    }
+
+    pub async fn replay_dead_letter(&self, caller: Caller, id: String) -> Result<DeadLetter> {
+        self.change(move |_, tx, news| {
+            let letter = find(tx, &caller, &id)?;
+            requeue_one(tx, &endpoint_at(tx, letter.endpoint)?, letter.delivery, news)?;
+            show_one(tx, store::DeadLetter { replayed: true, ..letter })
+        })
+        .await
+    }
+
+    /// Returns how many deliveries were queued. Those that are pending, or whose endpoint is inactive, are left.
+    pub async fn replay_dead_letters(
+        &self,
+        caller: Caller,
+        mut query: DeadLetterQuery,
+        page: PageQuery,
+    ) -> Result<usize> {
+        query.replayed.get_or_insert(false);
+        self.in_chunks(query.filter(&caller)?, page, |tx, letters, last_row, news| {
+            let mut by_endpoint = BTreeMap::<i64, Vec<i64>>::new();
+            // A delivery that died several times goes once, with the last of its letters.
+            for letter in letters {
+                if !letter.replayed
+                    || !tx.has_later_replayed_letter(
+                        letter.delivery.row,
+                        letter.id.row,
+                        last_row,
+                    )?
+                {
+                    by_endpoint.entry(letter.endpoint).or_default().push(letter.delivery.row);
+                }
+            }
+            let endpoints = tx.endpoints(&by_endpoint.keys().copied().collect::<Vec<_>>())?;
+            let active = endpoints.iter().filter(|endpoint| endpoint.active);
+            active.map(|endpoint| requeue(tx, endpoint, &by_endpoint[&endpoint.row], news)).sum()
+        })
+        .await
+    }
+
+    /// Returns how many were removed. Their deliveries stay, as dead.
+    pub async fn clear_dead_letters(
+        &self,
+        caller: Caller,
+        query: DeadLetterQuery,
+        page: PageQuery,
+    ) -> Result<usize> {
+        self.in_chunks(query.filter(&caller)?, page, |tx, letters, _, _| {
+            Ok(tx.delete_dead_letters(
+                &letters.iter().map(|letter| letter.id.row).collect::<Vec<_>>(),
+            )?)
+        })
+        .await
+    }
+
+    /// Works through the letters that exist now, one short transaction at a time.
+    async fn in_chunks(
+        &self,
+        filter: DeadLetterFilter,
+        page: PageQuery,
+        work: ChunkWork,
+    ) -> Result<usize> {
+        let mut page = Page { limit: CHUNK, descending: false, ..page.page()? };
+        self.to_the_end(|gateway| async move {
+            let last_row = gateway.store.browse(|tx| tx.last_dead_letter_row()).await?;
+            let mut count = 0;
+            loop {
+                let filter = filter.clone();
+                let chunk = gateway.change(move |_, tx, news| {
+                    let mut found = tx.list_dead_letters(&filter, page)?;
+                    found.items.retain(|letter| letter.id.row <= last_row);
+                    Ok((work(tx, &found.items, last_row, news)?, found.next))
+                });
+                let (done, next) = chunk.await?;
+                count += done;
+                page.after = next.filter(|row| *row < last_row);
+                if page.after.is_none() {
+                    return Ok(count);
+                }
+            }
+        })
+        .await
+    }
+}
+
+type ChunkWork = fn(&Tx, &[store::DeadLetter], i64, &mut Vec<News>) -> Result<usize>;
+
+fn find(tx: &Tx, caller: &Caller, id: &str) -> Result<store::DeadLetter> {
+    let id = id.trim().strip_prefix("dl_").and_then(|id| id.parse().ok());
+    let letter = id.map(|id| tx.dead_letter(id)).transpose()?.flatten();
+    caller
+        .pick("dead letter", letter, |letter| (&letter.tenant_id, letter.origin.event().is_some()))
+}
+
+fn show_one(tx: &Tx, letter: store::DeadLetter) -> Result<DeadLetter> {
+    show(tx, vec![letter])?.pop().ok_or_else(|| Error::not_found("dead letter"))
+}
+
+fn show(tx: &Tx, letters: Vec<store::DeadLetter>) -> Result<Vec<DeadLetter>> {
+    let payloads = tx.payloads(&letters.iter().map(|letter| letter.origin).collect::<Vec<_>>())?;
+    let mut endpoints = HashMap::new();
+    for endpoint in
+        tx.endpoints(&letters.iter().map(|letter| letter.endpoint).collect::<Vec<_>>())?
+    {
+        endpoints.insert(endpoint.row, (Settings::of(&endpoint)?.format, endpoint.endpoint_id));
+    }
+    let show = |letter: store::DeadLetter| {
+        let parts = payloads.get(&letter.origin).zip(endpoints.get(&letter.endpoint));
+        let (payload, (format, endpoint_id)) =
+            parts.ok_or_else(|| Error::not_found("dead letter"))?;
+        let delivery_id = letter.delivery.to_string();
+        let body = body(*format, &delivery_id, payload);
+        Ok(DeadLetter {
+            id: format!("dl_{}", letter.id),
+            tenant_id: letter.tenant_id,
+            endpoint_id: endpoint_id.clone(),
+            delivery_id,
+            event_type: payload.event_type().map(Into::into),
+            payload: match payload {
+                Payload::Message(_) => serde_json::from_slice(&body)?,
+                Payload::Event(_) => to_raw_value(&String::from_utf8_lossy(&body))?,
+            },
+            attempts: letter.attempts,
+            last_error: letter.last_error,
+            last_http_status: letter.last_http_status,
+            failed_at: Time(letter.failed_at),
+            replayed: letter.replayed,
+        })
+    };
+    letters.into_iter().map(show).collect()
+}

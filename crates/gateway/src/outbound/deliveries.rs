@@ -1,0 +1,293 @@
+//! Reading, resending and cancelling deliveries.
+
+use std::collections::{BTreeMap, HashMap};
+
+use hookgate_store::{
+    self as store, AttemptRecord, DeliveryFilter, EndpointRecord, Id, Payload, Status, Tx, now,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{
+    explain::{Explanation, explain},
+    message_id, parse_message_id,
+};
+use crate::{
+    Caller, Error, Gateway, List, PageQuery, Result, Time,
+    cluster::News,
+    endpoint::{Settings, body, must_be_active},
+    inbound::StoredHeaders,
+    input::{trimmed, words},
+};
+
+/// Probes can run to thousands.
+const ATTEMPTS_SHOWN: usize = 1000;
+
+words! {
+    pub enum DeliveryStatus { Pending = "pending", Succeeded = "succeeded", Dead = "dead", Cancelled = "cancelled" }
+}
+
+#[derive(Debug, Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct DeliveryQuery {
+    #[param(inline)]
+    status: Option<DeliveryStatus>,
+    endpoint_id: Option<String>,
+    message_id: Option<String>,
+    /// The `id` of a forwarded event.
+    source_event_id: Option<i64>,
+    event_type: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Delivery {
+    id: String,
+    tenant_id: String,
+    endpoint_id: String,
+    message_id: Option<String>,
+    /// The `id` of the event that it forwards.
+    pub(crate) source_event_id: Option<i64>,
+    event_type: Option<String>,
+    status: DeliveryStatus,
+    /// The earliest that it can go.
+    next_attempt_at: Option<Time>,
+    /// It waits for an earlier delivery with the same ordering key.
+    held: bool,
+    attempt_count: i64,
+    last_attempt_at: Option<Time>,
+    last_http_status: Option<i64>,
+    last_error: Option<String>,
+    created_at: Time,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct DeliveryDetail {
+    #[serde(flatten)]
+    delivery: Delivery,
+    /// Oldest first; the last 1,000 at most.
+    attempts: Vec<Attempt>,
+    request: DeliveryRequest,
+    explanation: Explanation,
+}
+
+/// What an attempt would send now, without its signature and its secret values.
+#[derive(Serialize, ToSchema)]
+pub struct DeliveryRequest {
+    url: String,
+    headers: BTreeMap<String, String>,
+    body: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Attempt {
+    at: Time,
+    duration_ms: i64,
+    http_status: Option<i64>,
+    error: Option<String>,
+    /// The start of the reply's body.
+    response: String,
+    /// The breaker's probe. One that can be retried spends none of the delivery's attempts.
+    probe: bool,
+}
+
+impl From<AttemptRecord> for Attempt {
+    fn from(
+        AttemptRecord { started_at, duration_ms, http_status, error, response, probe, .. }: AttemptRecord,
+    ) -> Self {
+        let response = String::from_utf8_lossy(&response).into();
+        Self { at: Time(started_at), duration_ms, http_status, error, response, probe }
+    }
+}
+
+impl From<DeliveryStatus> for Status {
+    fn from(status: DeliveryStatus) -> Self {
+        match status {
+            DeliveryStatus::Pending => Self::Pending,
+            DeliveryStatus::Succeeded => Self::Succeeded,
+            DeliveryStatus::Dead => Self::Dead,
+            DeliveryStatus::Cancelled => Self::Cancelled,
+        }
+    }
+}
+
+impl From<Status> for DeliveryStatus {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Pending => Self::Pending,
+            Status::Succeeded => Self::Succeeded,
+            Status::Dead => Self::Dead,
+            Status::Cancelled => Self::Cancelled,
+        }
+    }
+}
+
+impl Gateway {
+    pub async fn list_deliveries(
+        &self,
+        caller: Caller,
+        query: DeliveryQuery,
+        page: PageQuery,
+    ) -> Result<List<Delivery>> {
+        let no_message = Id { row: 0, salt: 0 };
+        let filter = DeliveryFilter {
+            tenant_id: caller.reach()?,
+            status: query.status.map(Into::into),
+            endpoint_id: trimmed(query.endpoint_id),
+            message: query.message_id.map(|id| parse_message_id(&id).unwrap_or(no_message)),
+            event: query.source_event_id,
+            event_type: trimmed(query.event_type),
+            without_forwarding: caller.is_portal(),
+        };
+        self.browse(move |_, tx| {
+            let found = tx.list_deliveries(&filter, page.page()?)?;
+            Ok(List::new(show_deliveries(tx, found.items)?, found.next))
+        })
+        .await
+    }
+
+    pub async fn delivery(&self, caller: Caller, id: String) -> Result<DeliveryDetail> {
+        self.browse(move |gateway, tx| {
+            let (delivery, endpoint) = find(tx, &caller, &id)?;
+            let attempts = tx.attempts(delivery.id.row, ATTEMPTS_SHOWN)?;
+            let payload = tx.payloads(&[delivery.origin])?.remove(&delivery.origin);
+            let payload = payload.ok_or_else(|| Error::not_found("delivery"))?;
+            let settings = Settings::of(&endpoint)?;
+            Ok(DeliveryDetail {
+                explanation: explain(
+                    &delivery,
+                    attempts.last(),
+                    &endpoint,
+                    &settings,
+                    &gateway.config.limits,
+                    now(),
+                ),
+                request: gateway.show_request(delivery.id, &payload, endpoint, settings)?,
+                attempts: attempts.into_iter().map(Into::into).collect(),
+                delivery: show_one(tx, delivery.id)?,
+            })
+        })
+        .await
+    }
+
+    /// Sends a finished delivery again, with the same id and a fresh set of attempts.
+    pub async fn resend(&self, caller: Caller, id: String) -> Result<Delivery> {
+        self.change(move |_, tx, news| {
+            let (delivery, endpoint) = find(tx, &caller, &id)?;
+            requeue_one(tx, &endpoint, delivery.id, news)?;
+            show_one(tx, delivery.id)
+        })
+        .await
+    }
+
+    /// An attempt that is already in flight may still arrive.
+    pub async fn cancel(&self, caller: Caller, id: String) -> Result<Delivery> {
+        self.change(move |_, tx, news| {
+            let (delivery, _) = find(tx, &caller, &id)?;
+            if delivery.status != Status::Cancelled
+                && tx.cancel(delivery.endpoint, &[delivery.id.row])? == 0
+            {
+                return Err(Error::conflict("not_pending", "The delivery has already finished."));
+            }
+            news.push(News::LaneChanged(delivery.endpoint));
+            show_one(tx, delivery.id)
+        })
+        .await
+    }
+
+    fn show_request(
+        &self,
+        id: Id,
+        payload: &Payload,
+        endpoint: EndpointRecord,
+        settings: Settings,
+    ) -> Result<DeliveryRequest> {
+        let (id, prefix) = (id.to_string(), &self.config.header_prefix);
+        let mut headers =
+            BTreeMap::from([("content-type".to_owned(), "application/json".to_owned())]);
+        if let Payload::Event(event) = payload {
+            headers.extend(StoredHeaders::of(event).forwarded);
+        }
+        if settings.format == hookgate_webhook::Format::NextPdf {
+            headers.insert(format!("{prefix}-Delivery-Id"), id.clone());
+            headers
+                .insert(format!("{prefix}-Event"), payload.event_type().unwrap_or_default().into());
+        } else {
+            headers.insert("webhook-id".into(), id.clone());
+        }
+        headers.extend(self.show_endpoint(endpoint)?.headers);
+        let body = String::from_utf8_lossy(&body(settings.format, &id, payload)).into();
+        Ok(DeliveryRequest { url: settings.url, headers, body })
+    }
+}
+
+fn find(tx: &Tx, caller: &Caller, id: &str) -> Result<(store::Delivery, EndpointRecord)> {
+    let delivery = id.trim().parse().ok().map(|id| tx.delivery(id)).transpose()?.flatten();
+    let delivery = caller.pick("delivery", delivery, |delivery| {
+        (&delivery.tenant_id, delivery.origin.event().is_some())
+    })?;
+    let endpoint = endpoint_at(tx, delivery.endpoint)?;
+    Ok((delivery, endpoint))
+}
+
+pub(super) fn endpoint_at(tx: &Tx, row: i64) -> Result<EndpointRecord> {
+    tx.endpoints(&[row])?.pop().ok_or_else(|| Error::not_found("endpoint"))
+}
+
+/// Returns how many of them were finished, and are now pending.
+pub(super) fn requeue(
+    tx: &Tx,
+    endpoint: &EndpointRecord,
+    deliveries: &[i64],
+    news: &mut Vec<News>,
+) -> Result<usize> {
+    news.push(News::Queued(vec![endpoint.row]));
+    Ok(tx.requeue(endpoint.row, Settings::of(endpoint)?.ordered, deliveries, now())?.len())
+}
+
+pub(super) fn requeue_one(
+    tx: &Tx,
+    endpoint: &EndpointRecord,
+    delivery: Id,
+    news: &mut Vec<News>,
+) -> Result<()> {
+    must_be_active(endpoint)?;
+    match requeue(tx, endpoint, &[delivery.row], news)? {
+        0 => Err(Error::conflict(
+            "still_pending",
+            "The delivery is pending, and will be sent by itself.",
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn show_one(tx: &Tx, id: Id) -> Result<Delivery> {
+    show_deliveries(tx, tx.delivery(id)?.into_iter().collect())?
+        .pop()
+        .ok_or_else(|| Error::not_found("delivery"))
+}
+
+pub(crate) fn show_deliveries(tx: &Tx, deliveries: Vec<store::Delivery>) -> Result<Vec<Delivery>> {
+    let rows: Vec<_> = deliveries.iter().map(|delivery| delivery.id.row).collect();
+    let mut last_attempts: HashMap<_, _> = tx.last_attempts(&rows)?.into_iter().collect();
+    let show = |delivery: store::Delivery| {
+        let last = last_attempts.remove(&delivery.id.row);
+        Delivery {
+            id: delivery.id.to_string(),
+            tenant_id: delivery.tenant_id,
+            endpoint_id: delivery.endpoint_id,
+            message_id: delivery.origin.message().map(|row| message_id(Id { row, ..delivery.id })),
+            source_event_id: delivery.origin.event(),
+            event_type: delivery.event_type,
+            status: delivery.status.into(),
+            next_attempt_at: delivery.due_at.map(Time),
+            held: delivery.held,
+            attempt_count: last.as_ref().map_or(0, |last| last.count),
+            last_attempt_at: last.as_ref().map(|last| Time(last.at)),
+            last_http_status: last.as_ref().and_then(|last| last.http_status),
+            last_error: last.and_then(|last| last.error),
+            created_at: Time(delivery.created_at),
+        }
+    };
+    Ok(deliveries.into_iter().map(show).collect())
+}

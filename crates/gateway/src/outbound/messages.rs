@@ -1,0 +1,100 @@
+//! Reading and erasing messages.
+
+use hookgate_store::{self as store, MessageFilter, Origin, Tx};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::{IntoParams, ToSchema};
+
+use super::{Delivery, message_id, parse_message_id, show_deliveries};
+use crate::{Caller, Gateway, List, PageQuery, Result, Time, cluster::News, input::trimmed};
+
+#[derive(Debug, Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct MessageQuery {
+    event_type: Option<String>,
+    job_id: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Message {
+    id: String,
+    tenant_id: String,
+    event_type: String,
+    job_id: String,
+    timestamp: Time,
+    ordering_key: Option<String>,
+    deliver_at: Option<Time>,
+    created_at: Time,
+    #[schema(value_type = Value)]
+    data: Box<RawValue>,
+    /// Not in lists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deliveries: Option<Vec<Delivery>>,
+}
+
+impl Gateway {
+    pub async fn list_messages(
+        &self,
+        caller: Caller,
+        query: MessageQuery,
+        page: PageQuery,
+    ) -> Result<List<Message>> {
+        let (event_type, job_id) = (trimmed(query.event_type), trimmed(query.job_id));
+        let mut filter =
+            MessageFilter { tenant_id: caller.reach()?, row: None, event_type, job_id };
+        self.browse(move |_, tx| {
+            // A message without a job id has its own id for one, which is not stored twice.
+            if let Some(id) = filter.job_id.as_deref().and_then(parse_message_id)
+                && tx.message(id)?.is_some_and(|message| message.content.job_id.is_none())
+            {
+                (filter.row, filter.job_id) = (Some(id.row), None);
+            }
+            List::of(tx.list_messages(&filter, page.page()?)?, show)
+        })
+        .await
+    }
+
+    pub async fn message(&self, caller: Caller, id: String) -> Result<Message> {
+        self.browse(move |_, tx| {
+            let message = find(tx, &caller, &id)?;
+            let deliveries =
+                show_deliveries(tx, tx.deliveries_of(&[Origin::Message(message.id.row)])?)?;
+            Ok(Message { deliveries: Some(deliveries), ..show(message)? })
+        })
+        .await
+    }
+
+    /// With its deliveries, their attempts and their dead letters.
+    pub async fn erase_message(&self, caller: Caller, id: String) -> Result<()> {
+        self.change(move |_, tx, news| {
+            let message = find(tx, &caller, &id)?;
+            news.extend(
+                tx.erase(&[Origin::Message(message.id.row)])?.into_iter().map(News::LaneChanged),
+            );
+            Ok(())
+        })
+        .await
+    }
+}
+
+fn find(tx: &Tx, caller: &Caller, id: &str) -> Result<store::Message> {
+    let message = parse_message_id(id).map(|id| tx.message(id)).transpose()?.flatten();
+    caller.pick("message", message, |message| (&message.tenant_id, false))
+}
+
+fn show(message: store::Message) -> Result<Message> {
+    let (id, content) = (message_id(message.id), &message.content);
+    Ok(Message {
+        tenant_id: message.tenant_id.to_string(),
+        event_type: content.event_type.clone(),
+        job_id: content.job_id.clone().unwrap_or_else(|| id.clone()),
+        timestamp: Time(content.occurred_at.unwrap_or(message.created_at)),
+        ordering_key: content.ordering_key.clone(),
+        deliver_at: content.deliver_at.map(Time),
+        created_at: Time(message.created_at),
+        data: serde_json::from_slice(&content.data)?,
+        deliveries: None,
+        id,
+    })
+}
