@@ -1,1 +1,56 @@
-fn main() {}
+//! Hookgate: a self-hosted gateway that sends and receives webhooks.
+
+mod api;
+mod keys;
+mod serve;
+mod settings;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const VERSION: &str = if cfg!(feature = "fips") {
+    concat!(env!("CARGO_PKG_VERSION"), " (FIPS build)")
+} else {
+    concat!(env!("CARGO_PKG_VERSION"), " (standard build, not FIPS)")
+};
+
+/// A self-hosted gateway that sends and receives webhooks.
+#[derive(Parser)]
+#[command(name = "hookgate", version = VERSION)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the gateway
+    Serve(Box<settings::ServeArgs>),
+    /// Encrypt all stored secrets with a new master key; stop the servers first
+    RotateMasterKey(keys::RotateArgs),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    match run(Cli::parse().command).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(command: Command) -> anyhow::Result<()> {
+    if cfg!(feature = "fips") && !hookgate_webhook::fips_mode() {
+        anyhow::bail!("this is a FIPS build, but its cryptographic module is not in FIPS mode");
+    }
+    match command {
+        Command::Serve(args) => serve::run(*args).await,
+        Command::RotateMasterKey(args) => keys::rotate(args).await,
+    }
+}

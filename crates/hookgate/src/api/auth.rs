@@ -1,0 +1,118 @@
+//! Authorisation as extractors: a handler cannot have a caller without naming the right it needs.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::FromRequestParts,
+    http::{HeaderMap, HeaderName, header, request::Parts},
+};
+use hookgate_gateway::{Caller, Error, ErrorKind, Kind, Principal, Result, Right};
+
+use super::{App, problem::Problem};
+
+pub const SESSION_COOKIE: &str = "hookgate_session";
+const TENANT: HeaderName = HeaderName::from_static("hookgate-tenant");
+
+/// Marks the routes under `/portal/api`, which face the internet and take no other key.
+#[derive(Clone)]
+pub struct PortalOnly;
+
+macro_rules! callers {
+    ($($(#[$doc:meta])* $name:ident reads with $read:ident, writes with $write:ident;)*) => {$(
+        $(#[$doc])*
+        pub struct $name(pub Caller);
+
+        impl FromRequestParts<App> for $name {
+            type Rejection = Problem;
+
+            async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+                let principal = principal(parts, app).await?;
+                principal.require(if parts.method.is_safe() { Right::$read } else { Right::$write })?;
+                let tenant = parts.headers.get(TENANT).map(|name| String::from_utf8_lossy(name.as_bytes()));
+                Ok(Self(app.caller(principal, tenant.as_deref()).await?))
+            }
+        }
+    )*};
+}
+
+callers! {
+    Publisher reads with Read, writes with Publish;
+    /// Any key whose scope allows it, but no portal link.
+    Member reads with Read, writes with Manage;
+    /// A member, or a portal link.
+    Customer reads with PortalRead, writes with PortalManage;
+}
+
+/// For routes that belong to no tenant. The handler says which right it needs.
+pub struct Operator(pub Arc<Principal>);
+
+impl FromRequestParts<App> for Operator {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        Ok(Self(principal(parts, app).await?))
+    }
+}
+
+pub struct Admin;
+
+impl FromRequestParts<App> for Admin {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        principal(parts, app).await?.require(Right::Admin)?;
+        Ok(Self)
+    }
+}
+
+async fn principal(parts: &Parts, app: &App) -> Result<Arc<Principal>> {
+    let portal_only = parts.extensions.get::<PortalOnly>().is_some();
+    let unauthorized = |detail| Error::new(ErrorKind::Unauthorized, "unauthorized", detail);
+    match (bearer(&parts.headers), session(&parts.headers)) {
+        // The same answer for a good key and a bad one, so that none can be guessed from outside.
+        (Some(key), _) if portal_only => match app.authenticate(key).await {
+            Ok(principal) if principal.kind == Kind::Portal => Ok(principal),
+            Err(error) if error.kind != ErrorKind::Unauthorized => Err(error),
+            _ => Err(unauthorized("This portal link is not valid, or has expired.")),
+        },
+        (Some(key), _) => app.authenticate(key).await,
+        (None, Some(session)) if !portal_only => {
+            if !parts.method.is_safe() {
+                require_own_origin(&parts.headers, app)?;
+            }
+            app.resume_session(session).await
+        }
+        _ => Err(unauthorized("Send a key, as the header `Authorization: Bearer KEY`.")),
+    }
+}
+
+fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, key) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(key)
+}
+
+fn session(headers: &HeaderMap) -> Option<&str> {
+    let cookies = headers
+        .get_all(header::COOKIE)
+        .iter()
+        .flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
+    cookies
+        .filter_map(|cookie| {
+            str::from_utf8(cookie).ok()?.trim().strip_prefix(SESSION_COOKIE)?.strip_prefix('=')
+        })
+        .next()
+}
+
+/// A browser sends the cookie with any page's request, so a write must come from our own page.
+pub fn require_own_origin(headers: &HeaderMap, app: &App) -> Result<()> {
+    let text = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
+    let is_own = text("origin").is_some_and(|origin| {
+        // Behind a proxy that rewrites Host, the browser's own word or --public-url decides.
+        origin.split_once("://").is_some_and(|(_, host)| Some(host) == text("host"))
+            || text("sec-fetch-site") == Some("same-origin")
+            || origin == app.config.public_url
+    });
+    is_own.then_some(()).ok_or_else(|| {
+        Error::forbidden("The request's Origin is not this console's.").with_code("wrong_origin")
+    })
+}

@@ -1,0 +1,93 @@
+use axum::{
+    extract::State,
+    http::header,
+    response::{IntoResponse, Response},
+};
+use hookgate_gateway::{AcceptedDelivery, Event, EventQuery, PageQuery};
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{
+    App, Routes,
+    auth::Member,
+    extract::{Id, Paged},
+    problem::Problem,
+    replies::*,
+};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_events))
+        .routes(routes!(list_source_events))
+        .routes(routes!(get_event))
+        .routes(routes!(get_event_body))
+        .routes(routes!(replay_event))
+}
+
+list_reply!(EventList { events: Event });
+
+#[derive(Serialize, ToSchema)]
+struct Forwarded {
+    deliveries: Vec<AcceptedDelivery>,
+}
+
+/// Search events
+#[utoipa::path(get, path = "/events", params(EventQuery, PageQuery), responses((status = 200, description = "A page", body = EventList)))]
+async fn list_events(
+    State(app): State<App>,
+    Member(caller): Member,
+    Paged(query, page): Paged<EventQuery>,
+) -> Reply<EventList> {
+    ok(app.list_events(caller, query, page).await)
+}
+
+/// List a source's events
+///
+/// Any event's `id` works as the cursor, and following it leaves no gap.
+#[utoipa::path(get, path = "/sources/{id}/events", params(("id" = i64, Path), EventQuery, PageQuery),
+    responses((status = 200, description = "A page", body = EventList)))]
+async fn list_source_events(
+    State(app): State<App>,
+    Member(caller): Member,
+    Id(id): Id<i64>,
+    Paged(query, page): Paged<EventQuery>,
+) -> Reply<EventList> {
+    ok(app.list_source_events(caller, id, query, page).await)
+}
+
+/// Get an event
+#[utoipa::path(get, path = "/events/{id}", params(("id" = i64, Path)), responses((status = 200, description = "The event", body = Event)))]
+async fn get_event(
+    State(app): State<App>,
+    Member(caller): Member,
+    Id(id): Id<i64>,
+) -> Reply<Event> {
+    ok(app.event(caller, id).await)
+}
+
+/// Download an event's exact bytes
+#[utoipa::path(get, path = "/events/{id}/body", params(("id" = i64, Path)),
+    responses((status = 200, description = "An attachment", content_type = "application/octet-stream")))]
+async fn get_event_body(
+    State(app): State<App>,
+    Member(caller): Member,
+    Id(id): Id<i64>,
+) -> Result<Response, Problem> {
+    let attachment =
+        [(header::CONTENT_DISPOSITION, format!("attachment; filename=\"event-{id}.bin\""))];
+    Ok((attachment, app.event_body(caller, id).await?).into_response())
+}
+
+/// Forward an event again
+///
+/// Each forwarding endpoint that matches it now gets a new delivery.
+#[utoipa::path(post, path = "/events/{id}/replay", params(("id" = i64, Path)),
+    responses((status = 202, description = "Queued", body = Forwarded)))]
+async fn replay_event(
+    State(app): State<App>,
+    Member(caller): Member,
+    Id(id): Id<i64>,
+) -> ReplyWith<Forwarded> {
+    accepted(app.replay_event(caller, id).await.map(|deliveries| Forwarded { deliveries }))
+}

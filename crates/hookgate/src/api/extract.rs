@@ -1,0 +1,128 @@
+//! Reading paths, queries and JSON, with errors that name the field.
+
+use std::{fmt::Display, str::FromStr};
+
+use axum::{
+    extract::{FromRequest, FromRequestParts, Path, Request},
+    http::request::Parts,
+};
+use hookgate_gateway::{Error, PageQuery, Result};
+use serde::de::DeserializeOwned;
+
+use super::{
+    App,
+    body::{self, Account, Charge},
+    problem::Problem,
+};
+
+/// The path's `{id}`. One that cannot be an id names nothing.
+pub struct Id<T = String>(pub T);
+
+impl<T: FromStr> FromRequestParts<App> for Id<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        let text = Path::<String>::from_request_parts(parts, app).await.ok();
+        Ok(text
+            .and_then(|text| text.parse().ok())
+            .map(Self)
+            .ok_or_else(|| Error::not_found("id"))?)
+    }
+}
+
+/// The body, read as JSON whatever its `Content-Type`. An empty one is `{}`.
+pub struct Input<T> {
+    pub value: T,
+    /// The body counts against the memory limit for as long as this lives.
+    _charge: Charge,
+}
+
+impl<T: DeserializeOwned> FromRequest<App> for Input<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
+        let (bytes, _charge) = body::read(app, request.into_body(), Account::Keyed).await?;
+        Ok(Self { value: json(&bytes)?, _charge })
+    }
+}
+
+pub fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
+    let not_json =
+        |problem: &dyn Display| Error::invalid("body", problem).with_code("invalid_json");
+    let body = match body.trim_ascii_start().first() {
+        None => b"{}",
+        Some(b'{') => body,
+        Some(_) => {
+            return Err(not_json(&"must be a JSON object, in UTF-8 without a byte-order mark"));
+        }
+    };
+    serde_json::from_slice(body).map_err(|error| {
+        // Tracking the path costs time, so only a request that has already failed pays for it.
+        let tracked = serde_path_to_error::deserialize::<_, T>(
+            &mut serde_json::Deserializer::from_slice(body),
+        );
+        match tracked {
+            Err(tracked) if error.to_string().starts_with("recursion limit") => {
+                let field = tracked.path().iter().next().map_or("body".into(), ToString::to_string);
+                Error::invalid(field, "is nested deeper than the limit of 128")
+                    .with_code("limit_exceeded")
+            }
+            Err(tracked) if error.is_data() => field_error(tracked),
+            _ => not_json(&format_args!("is not valid JSON: {error}")),
+        }
+    })
+}
+
+fn field_error(error: serde_path_to_error::Error<impl Display>) -> Error {
+    let (path, message) = (error.path().to_string(), error.inner().to_string());
+    let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+    // Serde reports these two at the object, and has the field only in its words.
+    for (words, problem) in
+        [("missing field `", "is required"), ("duplicate field `", "is given twice")]
+    {
+        if let Some(field) = message.strip_prefix(words).and_then(|rest| rest.strip_suffix('`')) {
+            return Error::invalid(format!("{path}.{field}").trim_start_matches('.'), problem);
+        }
+    }
+    Error::invalid(path, message)
+}
+
+/// A query with no paging.
+pub struct Query<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Problem> {
+        Ok(Self(query(parts, |_| true)?))
+    }
+}
+
+/// A list's filters, and its paging.
+pub struct Paged<T = NoFilters>(pub T, pub PageQuery);
+
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoFilters {}
+
+impl<T: DeserializeOwned> FromRequestParts<App> for Paged<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Problem> {
+        let is_paging = |name: &str| PageQuery::FIELDS.contains(&name);
+        Ok(Self(query(parts, |name| !is_paging(name))?, query(parts, is_paging)?))
+    }
+}
+
+fn query<T: DeserializeOwned>(parts: &Parts, wanted: impl Fn(&str) -> bool) -> Result<T> {
+    let pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+    let mut chosen = form_urlencoded::Serializer::new(String::new());
+    for (name, value) in pairs.filter(|(name, _)| wanted(name)) {
+        chosen.append_pair(&name, value.trim());
+    }
+    let chosen = chosen.finish();
+    serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(form_urlencoded::parse(
+        chosen.as_bytes(),
+    )))
+    .map_err(field_error)
+}

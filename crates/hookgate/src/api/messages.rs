@@ -1,0 +1,112 @@
+use axum::{extract::State, http::HeaderMap};
+use hookgate_gateway::{Accepted, Error, Message, MessageInput, MessageQuery, PageQuery, Result};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{
+    App, Routes,
+    auth::{Member, Publisher},
+    extract::{Id, Input, Paged},
+    replies::*,
+};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(publish, list_messages))
+        .routes(routes!(publish_batch))
+        .routes(routes!(get_message, erase_message))
+}
+
+list_reply!(MessageList { messages: Message });
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Batch {
+    messages: Vec<MessageInput>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct AcceptedBatch {
+    messages: Vec<Accepted>,
+}
+
+/// Publish a message
+///
+/// Returns once it is on disk. Its deliveries go out in the background, at least once.
+#[utoipa::path(post, path = "/messages", request_body = MessageInput,
+    params(("Idempotency-Key" = Option<String>, Header, nullable = false, description = "A repeat gets the first reply; other content gets a 409")),
+    responses((status = 202, description = "Stored", body = Accepted)))]
+async fn publish(
+    State(app): State<App>,
+    Publisher(caller): Publisher,
+    headers: HeaderMap,
+    mut input: Input<MessageInput>,
+) -> ReplyWith<Accepted> {
+    if let Some(key) = idempotency_key(&headers)?
+        && input
+            .value
+            .idempotency_key
+            .replace(key.into())
+            .is_some_and(|in_body| in_body.trim() != key)
+    {
+        return Err(
+            Error::invalid("idempotency_key", "differs from the Idempotency-Key header").into()
+        );
+    }
+    accepted(app.publish(&caller, input.value).await)
+}
+
+/// Publish several messages
+///
+/// All of them are stored, or none.
+#[utoipa::path(post, path = "/messages/batch", request_body = Batch,
+    responses((status = 202, description = "Stored", body = AcceptedBatch)))]
+async fn publish_batch(
+    State(app): State<App>,
+    Publisher(caller): Publisher,
+    headers: HeaderMap,
+    input: Input<Batch>,
+) -> ReplyWith<AcceptedBatch> {
+    if idempotency_key(&headers)?.is_some() {
+        return Err(Error::invalid(
+            "Idempotency-Key",
+            "does not cover a batch: give each message an idempotency_key",
+        )
+        .into());
+    }
+    accepted(
+        app.publish_batch(&caller, input.value.messages)
+            .await
+            .map(|messages| AcceptedBatch { messages }),
+    )
+}
+
+/// List messages
+#[utoipa::path(get, path = "/messages", params(MessageQuery, PageQuery),
+    responses((status = 200, description = "A page", body = MessageList)))]
+async fn list_messages(
+    State(app): State<App>,
+    Member(caller): Member,
+    Paged(query, page): Paged<MessageQuery>,
+) -> Reply<MessageList> {
+    ok(app.list_messages(caller, query, page).await)
+}
+
+/// Get a message, with its deliveries
+#[utoipa::path(get, path = "/messages/{id}", params(("id" = String, Path)),
+    responses((status = 200, description = "The message", body = Message)))]
+async fn get_message(State(app): State<App>, Member(caller): Member, Id(id): Id) -> Reply<Message> {
+    ok(app.message(caller, id).await)
+}
+
+/// Erase a message, with its deliveries, attempts and dead letters
+#[utoipa::path(delete, path = "/messages/{id}", params(("id" = String, Path)), responses((status = 204, description = "Erased")))]
+async fn erase_message(State(app): State<App>, Member(caller): Member, Id(id): Id) -> NoContent {
+    no_content(app.erase_message(caller, id).await)
+}
+
+fn idempotency_key(headers: &HeaderMap) -> Result<Option<&str>> {
+    let key = headers.get("idempotency-key").map(|key| str::from_utf8(key.as_bytes()));
+    key.transpose().map_err(|_| Error::invalid("Idempotency-Key", "is not UTF-8 text"))
+}

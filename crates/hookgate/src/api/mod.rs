@@ -1,0 +1,108 @@
+//! The HTTP API: a thin layer over the gateway, from which the OpenAPI description is generated.
+
+#[macro_use]
+mod replies;
+
+mod access;
+mod auth;
+mod body;
+mod dead_letters;
+mod deliveries;
+mod endpoints;
+mod events;
+mod extract;
+mod messages;
+mod openapi;
+mod operations;
+mod problem;
+mod receive;
+mod service;
+mod sources;
+mod tenants;
+
+use std::{ops::Deref, sync::Arc};
+
+use axum::{Extension, Router, http::header::CONTENT_TYPE, routing::get};
+use hookgate_gateway::{Error, ErrorKind, Gateway};
+pub use service::Service;
+use utoipa_axum::router::OpenApiRouter;
+
+use self::{auth::PortalOnly, body::Memory, problem::Problem};
+use crate::settings::LimitArgs;
+
+type Routes = OpenApiRouter<App>;
+
+/// What handlers share. It derefs to the gateway.
+#[derive(Clone)]
+pub struct App(Arc<Shared>);
+
+struct Shared {
+    gateway: Gateway,
+    limits: LimitArgs,
+    memory: Memory,
+}
+
+impl App {
+    pub fn new(gateway: Gateway, limits: LimitArgs) -> Self {
+        Self(Arc::new(Shared { gateway, limits, memory: Memory::new(&limits) }))
+    }
+}
+
+impl Deref for App {
+    type Target = Gateway;
+
+    fn deref(&self) -> &Gateway {
+        &self.0.gateway
+    }
+}
+
+/// For `--listen`.
+pub fn all_routes(app: &App, frame_origins: &[String]) -> Router {
+    let routes = [
+        customer_routes(),
+        messages::routes(),
+        deliveries::operator_routes(),
+        dead_letters::operator_routes(),
+        sources::routes(),
+        receive::routes(),
+        events::routes(),
+        tenants::routes(),
+        access::routes(),
+        operations::routes(),
+    ];
+    let (router, paths) = routes.into_iter().fold(Routes::new(), Routes::merge).split_for_parts();
+    let description = bytes::Bytes::from(openapi::describe(paths));
+    let router = router.route(
+        "/openapi.json",
+        get(async move || ([(CONTENT_TYPE, "application/json")], description)),
+    );
+    finish(router.merge(access::session_routes()), app, frame_origins)
+}
+
+/// For `--public-listen`.
+pub fn public_routes(app: &App, frame_origins: &[String]) -> Router {
+    finish(receive::routes().into(), app, frame_origins)
+}
+
+/// Those that the portal has too.
+fn customer_routes() -> Routes {
+    endpoints::routes()
+        .merge(deliveries::routes())
+        .merge(dead_letters::routes())
+        .merge(access::whoami_route())
+}
+
+/// Adds the portal, which both listeners serve.
+fn finish(router: Router<App>, app: &App, _frame_origins: &[String]) -> Router {
+    let portal_api = Router::from(customer_routes()).layer(Extension(PortalOnly));
+    let wrong_method = Error::new(
+        ErrorKind::MethodNotAllowed,
+        "method_not_allowed",
+        "This route does not take that method.",
+    );
+    router
+        .nest("/portal/api", portal_api)
+        .with_state(app.clone())
+        .fallback(async || Problem::from(Error::not_found("route")))
+        .method_not_allowed_fallback(async move || Problem::from(wrong_method))
+}

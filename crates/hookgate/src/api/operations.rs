@@ -1,0 +1,70 @@
+//! Health, metrics and the overview.
+
+use axum::{
+    Json,
+    extract::State,
+    http::header,
+    response::{IntoResponse, Response},
+};
+use hookgate_gateway::{Overview, OverviewQuery, Right};
+use serde::Serialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{
+    App, Routes,
+    auth::{Member, Operator},
+    extract::Query,
+    problem::Problem,
+    replies::*,
+};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(healthz))
+        .routes(routes!(readyz))
+        .routes(routes!(metrics))
+        .routes(routes!(overview))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Status {
+    status: &'static str,
+}
+
+const OK: Status = Status { status: "ok" };
+
+/// Whether the process is running
+#[utoipa::path(get, path = "/healthz", security(()), responses((status = 200, description = "It is", body = Status)))]
+async fn healthz() -> Json<Status> {
+    Json(OK)
+}
+
+/// Whether the store can be read and written
+#[utoipa::path(get, path = "/readyz", security(()), responses((status = 200, description = "It can", body = Status)))]
+async fn readyz(State(app): State<App>) -> Reply<Status> {
+    ok(app.ready().await.map(|()| OK))
+}
+
+/// Prometheus metrics
+///
+/// For the admin key, or a read key for all tenants.
+#[utoipa::path(get, path = "/metrics", responses((status = 200, description = "Prometheus text", content_type = "text/plain", body = String)))]
+async fn metrics(
+    State(app): State<App>,
+    Operator(principal): Operator,
+) -> Result<Response, Problem> {
+    principal.require(Right::Metrics)?;
+    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.metrics().await?)
+        .into_response())
+}
+
+/// Recent traffic, the backlog, and the endpoints that need attention
+#[utoipa::path(get, path = "/overview", params(OverviewQuery), responses((status = 200, description = "The overview", body = Overview)))]
+async fn overview(
+    State(app): State<App>,
+    Member(caller): Member,
+    Query(query): Query<OverviewQuery>,
+) -> Reply<Overview> {
+    ok(app.overview(caller, query).await)
+}

@@ -1,0 +1,72 @@
+//! Logs, and what the server says when it starts.
+
+use std::io::{IsTerminal, Write};
+
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
+
+use super::Server;
+use crate::{
+    keys::ADMIN_KEY_FILE,
+    settings::{LogFormat, ServeArgs},
+};
+
+pub fn start_logging(args: &ServeArgs) {
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .log_internal_errors(false);
+    let lines = match args.log_format {
+        LogFormat::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).boxed(),
+    };
+    // Other crates' details can hold what they were asked to send.
+    let ours = Targets::new()
+        .with_target("hookgate", args.log_level)
+        .with_default(args.log_level.min(LevelFilter::ERROR));
+    tracing_subscriber::registry().with(lines).with(ours).init();
+}
+
+/// It says where the key is, and never what it is.
+pub fn started(args: &ServeArgs, server: &Server) {
+    let (url, key_file) = (server.url(), args.store.data_dir.join(ADMIN_KEY_FILE));
+    let data = args
+        .store
+        .database_url
+        .as_ref()
+        .map_or(args.store.data_dir.display().to_string(), |_| "PostgreSQL".into());
+    let public = server.public_address.map(|address| format!("http://{address}"));
+    if args.sending.dev {
+        tracing::warn!("--dev is on: every tenant may send over plain HTTP and to loopback");
+    }
+    if server.admin_key().len() < 16 {
+        tracing::warn!("the admin key is short enough to guess");
+    }
+    if args.log_format == LogFormat::Json {
+        return tracing::info!(url, public, data, version = crate::VERSION, "listening");
+    }
+    let (key_place, key) = match args.admin_key {
+        Some(_) => ("as given".into(), "$HOOKGATE_ADMIN_KEY".into()),
+        None => (format!("in {}", key_file.display()), format!("$(cat '{}')", key_file.display())),
+    };
+    let public = public
+        .map(|url| format!("  Public     {url} (receive and portal routes only)\n"))
+        .unwrap_or_default();
+    let _ = write!(
+        std::io::stdout(),
+        "Hookgate {version} is listening on {url}
+
+  Console    {url}/ui
+  API docs   {url}/docs
+{public}  Admin key  {key_place}
+  Data       {data}
+
+Try it:
+  curl {url}/messages -H \"Authorization: Bearer {key}\" \\
+    -d '{{\"event_type\": \"invoice.paid\", \"data\": {{\"amount\": 4200}}}}'
+Or see it at work, with endpoints and traffic of its own: hookgate demo
+
+",
+        version = env!("CARGO_PKG_VERSION"),
+    );
+}

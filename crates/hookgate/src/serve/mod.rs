@@ -1,0 +1,183 @@
+//! `hookgate serve`: from flags to a running gateway, and back to a clean exit.
+
+mod announce;
+mod http;
+mod open_files;
+
+use std::{net::SocketAddr, path::PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use hookgate_gateway::{Config, Gateway, Limits};
+use hookgate_webhook::Sender;
+use tokio::{net::TcpListener, sync::watch, task::JoinSet};
+
+use self::open_files::OpenFiles;
+use crate::{
+    api::{self, App},
+    keys,
+    settings::ServeArgs,
+};
+
+/// Holds the running server's address, by which the command line finds it.
+pub const URL_FILE: &str = "url";
+
+pub struct Server {
+    gateway: Gateway,
+    url: String,
+    public_address: Option<SocketAddr>,
+    admin_key: String,
+    url_file: Option<PathBuf>,
+    stop: watch::Sender<()>,
+    listeners: JoinSet<()>,
+}
+
+pub async fn run(args: ServeArgs) -> Result<()> {
+    announce::start_logging(&args);
+    let stop = stop_signal()?;
+    let server = Server::start(&args).await?;
+    announce::started(&args, &server);
+    server.run_until(stop).await;
+    Ok(())
+}
+
+impl Server {
+    pub async fn start(args: &ServeArgs) -> Result<Self> {
+        let on_postgres = args.store.database_url.is_some();
+        let has_keys = args.admin_key.is_some() && args.store.master_key.is_some();
+        ensure!(
+            has_keys || !on_postgres,
+            "with --database-url, give --admin-key and --master-key too, the same on every node"
+        );
+        let files = OpenFiles::share_out(args);
+        let sender = sender(args, files.idle_connections)?;
+        let store = args.store.open().await?;
+        let master_key = keys::master_key(&args.store, &store).await?;
+        let admin_key = keys::admin_key(args.admin_key.as_deref(), &args.store.data_dir)?;
+
+        let listener = http::bind(args.listen)?;
+        let public_listener = args.public_listen.map(http::bind).transpose()?;
+        let url = local_url(listener.local_addr()?);
+        let public_address = public_listener.as_ref().map(TcpListener::local_addr).transpose()?;
+        let config = config(args, args.public_url.clone().unwrap_or(url.clone()), files.attempts);
+        let gateway = Gateway::start(config, store, sender, master_key, &admin_key).await?;
+
+        let app = App::new(gateway.clone(), args.limits);
+        let (stop, stopped) = watch::channel(());
+        let mut listeners = JoinSet::new();
+        let mut serve = |listener, routes| {
+            let service = api::Service::new(routes, gateway.clone());
+            listeners.spawn(http::serve(
+                listener,
+                service,
+                args.limits,
+                files.connections,
+                stopped.clone(),
+            ));
+        };
+        serve(listener, api::all_routes(&app, &args.portal_frame_origin));
+        public_listener.into_iter().for_each(|listener| {
+            serve(listener, api::public_routes(&app, &args.portal_frame_origin))
+        });
+
+        let url_file = (!on_postgres).then(|| args.store.data_dir.join(URL_FILE));
+        if let Some(Err(error)) =
+            url_file.as_ref().map(|path| std::fs::write(path, format!("{url}\n")))
+        {
+            tracing::warn!(%error, "cannot note the address in the data folder; commands will need --url");
+        }
+        Ok(Self { gateway, url, public_address, admin_key, url_file, stop, listeners })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    pub fn admin_key(&self) -> &str {
+        &self.admin_key
+    }
+
+    /// Then stops accepting, and finishes the requests and attempts in flight.
+    pub async fn run_until(self, stop: impl Future<Output = ()>) {
+        stop.await;
+        tracing::info!("stopping: finishing what is in flight");
+        drop(self.stop);
+        self.gateway.wind_down();
+        self.listeners.join_all().await;
+        let _ = self.url_file.map(std::fs::remove_file);
+        self.gateway.stop().await;
+        tracing::info!("stopped");
+    }
+}
+
+/// Ends at SIGTERM or Ctrl-C, both of which it hears from the moment that it is made.
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let (mut terminate, mut interrupt) =
+            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        Ok(async move {
+            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+            // Whoever presses Ctrl-C again does not want to wait; the store is safe at any moment.
+            tokio::spawn(
+                async move { interrupt.recv().await.inspect(|()| std::process::exit(130)) },
+            );
+        })
+    }
+    #[cfg(not(unix))]
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}
+
+/// An address that this machine can call, even if the server listens on all of them.
+fn local_url(address: SocketAddr) -> String {
+    match address {
+        SocketAddr::V4(v4) if v4.ip().is_unspecified() => format!("http://127.0.0.1:{}", v4.port()),
+        SocketAddr::V6(v6) if v6.ip().is_unspecified() => format!("http://[::1]:{}", v6.port()),
+        _ => format!("http://{address}"),
+    }
+}
+
+fn sender(
+    ServeArgs { sending, limits, .. }: &ServeArgs,
+    idle_connections: usize,
+) -> Result<Sender> {
+    let mut sender = Sender::builder()
+        .max_idle_connections(idle_connections)
+        .reply_limits(limits.reply_kept, limits.reply_read);
+    if let Some(path) = &sending.ca_file {
+        sender = sender.extra_roots_pem(
+            std::fs::read(path)
+                .with_context(|| format!("cannot read --ca-file {}", path.display()))?,
+        );
+    }
+    if let Some(proxy) = &sending.egress_proxy {
+        sender = sender.proxy(proxy);
+    }
+    sender.build().context("cannot set up sending")
+}
+
+fn config(args: &ServeArgs, public_url: String, in_flight: usize) -> Config {
+    let ServeArgs { sending, limits, .. } = args;
+    Config {
+        public_url,
+        allow_http: sending.allow_http || sending.dev,
+        allow_loopback: sending.dev,
+        egress_allow: sending.egress_allow.clone(),
+        header_prefix: sending.header_prefix.clone(),
+        default_retry: sending.default_retry,
+        default_format: sending.default_format,
+        retention: args.retention,
+        lease: args.lease,
+        limits: Limits {
+            publish_bytes: limits.max_publish_size,
+            batch_messages: limits.max_batch,
+            name_bytes: limits.max_name_size,
+            url_bytes: limits.max_url_size,
+            active_endpoints: limits.max_endpoints,
+            in_flight,
+            in_flight_per_tenant: limits.max_in_flight_per_tenant,
+            breaker_failures: limits.breaker_failures as i64,
+            disable_after: limits.disable_after,
+        },
+    }
+}

@@ -1,0 +1,77 @@
+//! Every size and count that the server enforces.
+
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use clap::Args;
+
+use super::duration;
+
+#[derive(Args, Clone, Copy)]
+#[command(next_help_heading = "Limits")]
+pub struct LimitArgs {
+    /// A publish request, or any other that comes with a key
+    #[arg(long, env = "HOOKGATE_MAX_PUBLISH_SIZE", default_value = "5MiB", value_name = "SIZE", value_parser = size)]
+    pub max_publish_size: usize,
+    /// Messages in a batch
+    #[arg(long, env = "HOOKGATE_MAX_BATCH", default_value = "1000", value_name = "COUNT", value_parser = count)]
+    pub max_batch: usize,
+    /// An inbound body
+    #[arg(long, env = "HOOKGATE_MAX_INBOUND_SIZE", default_value = "25MiB", value_name = "SIZE", value_parser = size)]
+    pub max_inbound_size: usize,
+    /// Bodies held in memory for callers with a key
+    #[arg(long, env = "HOOKGATE_BODY_MEMORY", default_value = "256MiB", value_name = "SIZE", value_parser = size)]
+    pub body_memory: usize,
+    /// Bodies held in memory for callers without a key; one source may take a quarter
+    #[arg(long, env = "HOOKGATE_UNVERIFIED_MEMORY", default_value = "256MiB", value_name = "SIZE", value_parser = size)]
+    pub unverified_memory: usize,
+    /// Time to send a request's headers; an idle connection closes after as long
+    #[arg(long, env = "HOOKGATE_HEADER_TIMEOUT", default_value = "10s", value_name = "TIME", value_parser = duration)]
+    pub header_timeout: Duration,
+    /// Time to send a request's body
+    #[arg(long, env = "HOOKGATE_BODY_TIMEOUT", default_value = "60s", value_name = "TIME", value_parser = duration)]
+    pub body_timeout: Duration,
+    /// An id, event type or name that a caller with a key gives
+    #[arg(long, env = "HOOKGATE_MAX_NAME_SIZE", default_value = "255", value_name = "SIZE", value_parser = name_size)]
+    pub max_name_size: usize,
+    /// An endpoint's URL
+    #[arg(long, env = "HOOKGATE_MAX_URL_SIZE", default_value = "4096", value_name = "SIZE", value_parser = size)]
+    pub max_url_size: usize,
+    /// Active endpoints of a tenant
+    #[arg(long, env = "HOOKGATE_MAX_ENDPOINTS", default_value = "1000", value_name = "COUNT", value_parser = count)]
+    pub max_endpoints: usize,
+    /// How much of a receiver's reply is kept
+    #[arg(long, env = "HOOKGATE_REPLY_KEPT", default_value = "4KiB", value_name = "SIZE", value_parser = size)]
+    pub reply_kept: usize,
+    /// How much of a receiver's reply is read
+    #[arg(long, env = "HOOKGATE_REPLY_READ", default_value = "64KiB", value_name = "SIZE", value_parser = size)]
+    pub reply_read: usize,
+    /// Attempts at once on this node; lowered to fit the limit on open files
+    #[arg(long, env = "HOOKGATE_MAX_IN_FLIGHT", default_value = "4096", value_name = "COUNT", value_parser = count)]
+    pub max_in_flight: usize,
+    /// Attempts at once for one tenant on this node
+    #[arg(long, env = "HOOKGATE_MAX_IN_FLIGHT_PER_TENANT", default_value = "1024", value_name = "COUNT", value_parser = count)]
+    pub max_in_flight_per_tenant: usize,
+    /// Failed attempts in a row that open an endpoint's breaker
+    #[arg(long, env = "HOOKGATE_BREAKER_FAILURES", default_value = "20", value_name = "COUNT", value_parser = count)]
+    pub breaker_failures: usize,
+    /// How long an endpoint may fail without a success before it is deactivated
+    #[arg(long, env = "HOOKGATE_DISABLE_AFTER", default_value = "5d", value_name = "TIME", value_parser = duration)]
+    pub disable_after: Duration,
+}
+
+fn count(text: &str) -> Result<usize, String> {
+    let count = text.trim().parse::<u32>().ok().filter(|count| *count > 0);
+    count.map(|count| count as usize).ok_or("must be a whole number above 0".into())
+}
+
+fn size(text: &str) -> Result<usize, String> {
+    let bytes =
+        text.trim().parse::<ByteSize>().ok().and_then(|size| usize::try_from(size.as_u64()).ok());
+    bytes.filter(|bytes| *bytes > 0).ok_or("must be a size above 0, such as 512KiB or 5MiB".into())
+}
+
+/// Two names must fit in one entry of a PostgreSQL index.
+fn name_size(text: &str) -> Result<usize, String> {
+    Some(size(text)?).filter(|bytes| *bytes <= 1024).ok_or("must be at most 1024".into())
+}

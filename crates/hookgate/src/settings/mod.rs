@@ -1,0 +1,132 @@
+//! The server's flags. Each is also a `HOOKGATE_*` variable.
+
+mod limits;
+mod store;
+
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
+
+use clap::{Args, ValueEnum, builder::BoolishValueParser};
+use hookgate_gateway::Retry;
+use hookgate_webhook::{Format, HeaderPrefix};
+use ipnet::IpNet;
+pub use limits::LimitArgs;
+pub use store::StoreArgs;
+use tracing::level_filters::LevelFilter;
+use url::Url;
+
+#[derive(Args)]
+pub struct ServeArgs {
+    /// Address to serve everything on
+    #[arg(long, env = "HOOKGATE_LISTEN", default_value = "127.0.0.1:8780", value_name = "ADDRESS", value_parser = address)]
+    pub listen: SocketAddr,
+    /// A second address with only the receive and portal routes, to face the internet
+    #[arg(long, env = "HOOKGATE_PUBLIC_LISTEN", value_name = "ADDRESS", value_parser = address)]
+    pub public_listen: Option<SocketAddr>,
+    /// The address that providers and portal users see; by default that of --listen
+    #[arg(long, env = "HOOKGATE_PUBLIC_URL", value_name = "URL", value_parser = base_url)]
+    pub public_url: Option<String>,
+    #[command(flatten)]
+    pub store: StoreArgs,
+    /// The operator's API key; by default generated, and kept in the data folder
+    #[arg(long, env = "HOOKGATE_ADMIN_KEY", hide_env_values = true, value_name = "KEY")]
+    pub admin_key: Option<String>,
+    /// An origin that may show the portal in a frame; repeat it, or separate with commas
+    #[arg(long, env = "HOOKGATE_PORTAL_FRAME_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
+    pub portal_frame_origin: Vec<String>,
+    /// How long finished work is kept; never applies to pending work or unreplayed dead letters
+    #[arg(long, env = "HOOKGATE_RETENTION", default_value = "90d", value_name = "TIME", value_parser = duration)]
+    pub retention: Duration,
+    /// How long a node on PostgreSQL may be silent before its work moves
+    #[arg(long, env = "HOOKGATE_LEASE", default_value = "15s", value_name = "TIME", value_parser = duration)]
+    pub lease: Duration,
+    /// Logs for people, or one JSON object a line
+    #[arg(
+        long,
+        env = "HOOKGATE_LOG_FORMAT",
+        default_value = "text",
+        value_name = "FORMAT",
+        ignore_case = true
+    )]
+    pub log_format: LogFormat,
+    /// error, warn, info, or debug for a line for each request and attempt
+    #[arg(long, env = "HOOKGATE_LOG_LEVEL", default_value = "info", value_name = "LEVEL")]
+    pub log_level: LevelFilter,
+    #[command(flatten)]
+    pub sending: SendingArgs,
+    #[command(flatten)]
+    pub limits: LimitArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Sending")]
+pub struct SendingArgs {
+    /// Allow HTTP and loopback destinations for every tenant; not for production
+    #[arg(long, env = "HOOKGATE_DEV", value_parser = BoolishValueParser::new())]
+    pub dev: bool,
+    /// Allow plain HTTP destinations
+    #[arg(long, env = "HOOKGATE_ALLOW_HTTP", value_parser = BoolishValueParser::new())]
+    pub allow_http: bool,
+    /// A private range that the tenant `default` may reach; repeat it, or separate with commas
+    #[arg(long, env = "HOOKGATE_EGRESS_ALLOW", value_name = "CIDR", value_delimiter = ',', value_parser = range)]
+    pub egress_allow: Vec<IpNet>,
+    /// Extra root certificates, in PEM, for receivers with a private CA
+    #[arg(long, env = "HOOKGATE_CA_FILE", value_name = "FILE")]
+    pub ca_file: Option<PathBuf>,
+    /// An HTTP CONNECT proxy for all deliveries
+    #[arg(long, env = "HOOKGATE_EGRESS_PROXY", hide_env_values = true, value_name = "URL")]
+    pub egress_proxy: Option<String>,
+    /// For new endpoints: default, aggressive or patient
+    #[arg(long, env = "HOOKGATE_DEFAULT_RETRY", default_value = "default", value_name = "POLICY")]
+    pub default_retry: Retry,
+    /// For new endpoints: nextpdf or standard
+    #[arg(long, env = "HOOKGATE_DEFAULT_FORMAT", default_value = "nextpdf", value_name = "FORMAT")]
+    pub default_format: Format,
+    /// How the names of the `nextpdf` format's headers start
+    #[arg(
+        long,
+        env = "HOOKGATE_HEADER_PREFIX",
+        default_value = "X-NextPDF",
+        value_name = "PREFIX"
+    )]
+    pub header_prefix: HeaderPrefix,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let found =
+        std::net::ToSocketAddrs::to_socket_addrs(text.trim()).ok().and_then(|mut all| all.next());
+    found.ok_or("must be an address and a port, such as 127.0.0.1:8780".into())
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let parsed =
+        humantime::parse_duration(&text.to_lowercase()).map_err(|error| error.to_string())?;
+    let allowed = Duration::from_secs(1)..=Duration::from_secs(1000 * 365 * 86_400);
+    allowed.contains(&parsed).then_some(parsed).ok_or("must be from 1s to 999 years".into())
+}
+
+fn range(text: &str) -> Result<IpNet, String> {
+    hookgate_gateway::address_range(text).map_err(Into::into)
+}
+
+fn web_url(text: &str) -> Result<Url, String> {
+    let is_plain =
+        |url: &Url| url.query().is_none() && url.fragment().is_none() && url.username().is_empty();
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url));
+    url.ok_or("must be a URL such as https://hooks.example.com".into())
+}
+
+fn base_url(text: &str) -> Result<String, String> {
+    Ok(web_url(text)?.as_str().trim_end_matches('/').into())
+}
+
+fn origin(text: &str) -> Result<String, String> {
+    Ok(web_url(text)?.origin().ascii_serialization())
+}
