@@ -1,0 +1,9 @@
+//! Tests of the built binary, over real sockets.
+//!
+//! They run on SQLite, or on PostgreSQL when `HOOKGATE_TEST_DATABASE_URL` names a server on which
+//! they may create databases.
+
+#![cfg(unix)]
+
+mod sending;
+mod support;

@@ -1,0 +1,46 @@
+//! Servers, clients and receivers for the tests.
+
+#![allow(dead_code)]
+
+mod api;
+mod database;
+mod receiver;
+mod server;
+
+use std::time::{Duration, Instant};
+
+pub use api::{Api, Reply};
+pub use database::{Database, postgres_url};
+pub use receiver::{Answer, Receiver, Seen};
+pub use server::{ADMIN_KEY, Install, MASTER_KEY, Server, binary};
+
+/// Long, since the machine may be busy. A passing test never waits it out.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Polls until `check` has an answer.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(found) = check() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(15));
+    }
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut check: impl FnMut() -> bool) {
+    eventually(what, || check().then_some(()));
+}
+
+pub fn hmac_hex(secret: &str, message: &[u8]) -> String {
+    use aws_lc_rs::hmac;
+    hex::encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), message))
+}
+
+/// A JSON string or number as text.
+pub fn text(value: &serde_json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), Into::into)
+}
