@@ -38,8 +38,10 @@ pub(super) struct Lane {
     pub bytes_in_flight: usize,
     /// Whether its last attempt was quick, once there has been one.
     quick: Option<bool>,
-    /// By its rate limit, in fractions of a millisecond.
-    next_start: f64,
+    /// When its last attempt counts as started, in fractions of a millisecond.
+    last_start: f64,
+    /// Between starts, by its current rate limit.
+    gap: f64,
     no_load_before: Millis,
     /// The delivery whose outcome deactivates the endpoint, until that is written.
     disabled_by: Option<i64>,
@@ -59,7 +61,7 @@ impl Lane {
 
     /// Whether all that it knows can be read again from the store.
     pub fn is_idle(&self, now: Millis) -> bool {
-        self.is_quiet() && self.window.len() == 0 && self.next_start <= now as f64
+        self.is_quiet() && self.window.len() == 0 && self.next_start() <= now as f64
     }
 
     pub fn offer(&mut self, job: Job, spare_bytes: usize, now: Millis) {
@@ -126,6 +128,8 @@ impl Lane {
             if self.breaker.as_ref().is_none_or(|breaker| breaker.health.epoch != health.epoch) {
                 self.breaker = Some(Breaker::new(health));
             }
+            let rate = endpoint.settings.rate_limit.as_ref().and_then(|rate| rate.as_f64());
+            self.gap = rate.map_or(0.0, |rate| (1000.0 + RATE_SLACK) / rate);
             endpoint
         });
         if self.sending().is_none() {
@@ -148,7 +152,7 @@ impl Lane {
         let knows_settings = job.tenant_version <= endpoint.tenant_version;
         let probe_at = if breaker.is_open(limits) { breaker.next_probe_at } else { 0 };
         (has_room && is_recording && knows_settings)
-            .then(|| probe_at.max(self.next_start.ceil() as Millis))
+            .then(|| probe_at.max(self.next_start().ceil() as Millis))
     }
 
     pub fn claim(&self, now: Millis) -> Claim {
@@ -167,13 +171,11 @@ impl Lane {
         if probe {
             breaker.probe_started(now);
         }
-        if let Some(rate) = endpoint.settings.rate_limit.as_ref().and_then(|rate| rate.as_f64()) {
-            self.next_start =
-                self.next_start.max(now as f64 - RATE_SLACK) + (1000.0 + RATE_SLACK) / rate;
-        }
+        let health_epoch = breaker.health.epoch;
+        self.last_start = self.next_start().max(now as f64 - RATE_SLACK);
         self.in_flight.push_back((job.delivery.row, now));
         self.bytes_in_flight += job.size;
-        Some(Flight { endpoint, job, claim, probe, health_epoch: breaker.health.epoch, node: None })
+        Some(Flight { endpoint, job, claim, probe, health_epoch, node: None })
     }
 
     /// Returns what to record, unless the attempt was abandoned.
@@ -214,6 +216,10 @@ impl Lane {
         if self.disabled_by.take_if(|delivery| *delivery == settlement.delivery).is_some() {
             self.invalidate(now);
         }
+    }
+
+    fn next_start(&self) -> f64 {
+        self.last_start + self.gap
     }
 
     fn sending(&self) -> Option<&LiveEndpoint> {
