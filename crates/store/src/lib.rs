@@ -29,7 +29,7 @@ pub use id::Id;
 pub use intake::{Digest, NewEvent, NewEvents, NewMessage, Published, Received, Refusal, Target};
 pub use postgres::Listener;
 pub use session::Session;
-pub use settle::{Next, Settlement};
+pub use settle::{Next, Notices, Settlement};
 pub use sql::{Listing, Page, Tx};
 pub use store::{Location, Store};
 pub use tables::*;

@@ -26,7 +26,22 @@ pub struct Settlement {
     pub health: Option<Health>,
     /// Deactivates the endpoint, for this reason.
     pub disable: Option<String>,
-    pub notices: Vec<Notice>,
+    pub notices: Notices,
+}
+
+/// Hookgate's own events. Each is written only if this outcome is what brings it about.
+#[derive(Debug, Clone, Default)]
+pub struct Notices {
+    pub dead: Option<Box<Notice>>,
+    /// The breaker opened or closed.
+    pub breaker: Option<Box<Notice>>,
+    pub disabled: Option<Box<Notice>>,
+}
+
+impl Notices {
+    pub fn is_empty(&self) -> bool {
+        self.dead.is_none() && self.breaker.is_none() && self.disabled.is_none()
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -49,6 +64,13 @@ impl Tx<'_> {
         let (current, overtaken): (Vec<&Settlement>, Vec<_>) =
             outcomes.iter().partition(|outcome| moved.contains(&outcome.delivery));
         let still_stored = self.settle_overtaken(&overtaken, now, queued)?;
+        let mut notices: Vec<_> =
+            current.iter().flat_map(|o| o.notices.dead.iter().chain(&o.notices.breaker)).collect();
+        for outcome in still_stored.iter().filter(|outcome| outcome.notices.breaker.is_some()) {
+            if !self.has_attempt(outcome.delivery, &outcome.attempt)? {
+                notices.extend(&outcome.notices.breaker);
+            }
+        }
         self.insert_attempts(current.iter().map(|o| (o.delivery, &o.attempt)), false)?;
         self.insert_attempts(still_stored.iter().map(|o| (o.delivery, &o.attempt)), true)?;
 
@@ -72,11 +94,13 @@ impl Tx<'_> {
             self.record_health(endpoint, health)?;
         }
         for outcome in &outcomes {
-            if let (Some(reason), Some(health)) = (&outcome.disable, &outcome.health) {
-                self.disable_endpoint(outcome.endpoint, health.epoch, reason)?;
+            if let (Some(reason), Some(health)) = (&outcome.disable, &outcome.health)
+                && self.disable_endpoint(outcome.endpoint, health.epoch, reason)?
+            {
+                notices.extend(&outcome.notices.disabled);
             }
         }
-        self.insert_notices(current.iter().flat_map(|outcome| &outcome.notices), now)
+        self.insert_notices(notices.into_iter().map(Box::as_ref), now)
     }
 
     /// Takes finished deliveries off the queue and reschedules the rest. Returns those it found.

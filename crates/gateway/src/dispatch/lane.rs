@@ -7,7 +7,6 @@ use hookgate_store::{Job, Millis, Next, Settlement};
 use super::{
     breaker::Breaker,
     loading::{LoadRequest, Loaded},
-    notices::DISABLED,
     outcome::{self, Finished},
     scheduler::Flight,
     turns::Claim,
@@ -197,14 +196,8 @@ impl Lane {
             return None;
         };
         self.quick = Some(finished.record.duration_ms <= SLOW);
-        let mut settlement = outcome::settle(flight, finished, breaker, limits, chance, now);
+        let settlement = outcome::settle(flight, finished, breaker, limits, chance, now);
         if settlement.disable.is_some() {
-            // Of several attempts that fail together, the first one speaks for all.
-            if self.disabled_by.is_some()
-                || self.endpoint.as_ref().is_none_or(|endpoint| !endpoint.active)
-            {
-                settlement.notices.retain(|notice| notice.event_type != DISABLED);
-            }
             self.disabled_by.get_or_insert(delivery);
         }
         Some(settlement)

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hookgate_store::{AttemptRecord, Millis, Next, Settlement};
+use hookgate_store::{AttemptRecord, Millis, Next, Notices, Settlement};
 use hookgate_webhook::{Attempt, Outcome};
 
 use super::{
@@ -94,7 +94,7 @@ pub(super) fn settle(
         next,
         health: (change != Change::None).then(|| breaker.health.clone()),
         disable,
-        notices: Vec::new(),
+        notices: Notices::default(),
     };
     if !finished.is_own_event {
         settlement.notices = notices(flight, &settlement, change);

@@ -65,6 +65,11 @@ impl Tx<'_> {
         self.insert(&Insert { skip_existing: may_exist, ..ATTEMPTS }, rows)
     }
 
+    pub(crate) fn has_attempt(&self, delivery: i64, attempt: &AttemptRecord) -> Result<bool> {
+        let sql = "SELECT number FROM attempts WHERE delivery = ?1 AND round = ?2 AND number = ?3";
+        Ok(self.number(sql, &params![delivery, attempt.round, attempt.number])?.is_some())
+    }
+
     /// The delivery's last `limit`, oldest first.
     pub fn attempts(&self, delivery: i64, limit: usize) -> Result<Vec<AttemptRecord>> {
         let sql =

@@ -147,12 +147,12 @@ impl Tx<'_> {
         .map(drop)
     }
 
-    /// Does nothing if its health was reset since `epoch`, as when it has a new URL.
-    pub(crate) fn disable_endpoint(&self, endpoint: i64, epoch: i64, reason: &str) -> Result<()> {
+    /// False if it is inactive already, or its health was reset since `epoch`, as by a new URL.
+    pub(crate) fn disable_endpoint(&self, endpoint: i64, epoch: i64, reason: &str) -> Result<bool> {
         let sql = "UPDATE endpoints SET active = FALSE, disabled_reason = ?3
                    WHERE id = ?1 AND health_epoch = ?2 AND active RETURNING tenant_id";
         let tenant_id =
             self.first(sql, &params![endpoint, epoch, reason], |row| row.take::<String>())?;
-        tenant_id.map_or(Ok(()), |tenant_id| self.touch_tenant(&tenant_id))
+        tenant_id.map_or(Ok(false), |tenant_id| self.touch_tenant(&tenant_id).map(|()| true))
     }
 }
