@@ -115,8 +115,9 @@ fn is_worth_retrying(endpoint: &LiveEndpoint, outcome: Outcome, status: Option<i
 }
 
 fn in_words(time: Duration) -> String {
-    let units = [(86_400, "days"), (3600, "hours"), (60, "minutes")];
+    let units = [(86_400, "day"), (3600, "hour"), (60, "minute")];
     let (size, unit) =
-        units.into_iter().find(|(size, _)| time.as_secs() >= 2 * size).unwrap_or((1, "seconds"));
-    format!("{} {unit}", time.as_secs() / size)
+        units.into_iter().find(|(size, _)| time.as_secs() >= 2 * size).unwrap_or((1, "second"));
+    let count = time.as_secs() / size;
+    format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
 }
