@@ -1,0 +1,153 @@
+//! Outcomes that come twice, late, or from a node that has no say any more.
+
+use std::time::Duration;
+
+use hookgate_store::{
+    AttemptRecord, DEFAULT_TENANT, EndpointRecord, Health, Id, NewMessage, Next, Notice, Notices,
+    Queued, Result, Settlement, Status, Store, Target, Tx, now,
+};
+
+use crate::support::*;
+
+/// A store with one pending delivery.
+struct Pending {
+    store: Store,
+    endpoint: i64,
+    delivery: Id,
+    place: Place,
+}
+
+/// All that an outcome can change.
+#[derive(Debug, PartialEq)]
+struct State {
+    status: Status,
+    attempts: usize,
+    dead_letters: i64,
+    failures: i64,
+    active: bool,
+    /// Those written since the last look.
+    notices: Vec<String>,
+}
+
+impl Pending {
+    fn new() -> Self {
+        let place = Place::new();
+        let store = place.open().unwrap();
+        let publish = |tx: &Tx| -> Result<_> {
+            let endpoint = tx.new_endpoint_row()?;
+            tx.save_endpoint(&EndpointRecord {
+                row: endpoint,
+                tenant_id: DEFAULT_TENANT.into(),
+                endpoint_id: "one".into(),
+                source: None,
+                active: true,
+                disabled_reason: None,
+                settings: "{}".into(),
+                sealed: Vec::new(),
+                health: Health::default(),
+                created_at: now(),
+            })?;
+            let targets = vec![Target { endpoint, endpoint_id: "one".into(), ordered: false }];
+            let new = NewMessage { targets, ..message("invoice.paid", "1") };
+            let published = tx.publish(&[&[new]], now(), &mut Queued::default())?.remove(0);
+            Ok((endpoint, published.unwrap()[0].deliveries[0].0))
+        };
+        let (endpoint, delivery) = wait(store.write(publish)).unwrap();
+        Self { store, endpoint, delivery, place }
+    }
+
+    fn write<T: Send + 'static>(&self, work: impl FnOnce(&Tx) -> Result<T> + Send + 'static) -> T {
+        wait(self.store.write(work)).unwrap()
+    }
+
+    /// A first attempt that changes all that it can.
+    fn outcome(&self, next: Next) -> Settlement {
+        let notice = |event_type| Some(Box::new(Notice { event_type, data: "{}".into() }));
+        Settlement {
+            node: None,
+            tenant_id: DEFAULT_TENANT.into(),
+            endpoint: self.endpoint,
+            ordered: false,
+            delivery: self.delivery.row,
+            attempt: AttemptRecord { round: 1, number: 1, ..AttemptRecord::default() },
+            spent: 1,
+            next,
+            health: Some(Health { failures: 1, ..Health::default() }),
+            disable: Some("it is gone".into()),
+            notices: Notices {
+                dead: notice("dead").filter(|_| next == Next::Dead),
+                breaker: notice("failing"),
+                disabled: notice("disabled"),
+            },
+        }
+    }
+
+    fn settle(&self, outcome: Settlement) -> State {
+        self.write(move |tx| tx.settle(&[&outcome], now(), &mut Queued::default()));
+        self.state()
+    }
+
+    fn state(&self) -> State {
+        let (endpoint, delivery) = (self.endpoint, self.delivery);
+        self.write(move |tx| {
+            let EndpointRecord { active, health, .. } = tx.endpoints(&[endpoint])?.remove(0);
+            Ok(State {
+                status: tx.delivery(delivery)?.unwrap().status,
+                attempts: tx.attempts(delivery.row, 10)?.len(),
+                dead_letters: tx.backlog(None)?.dead_letters,
+                failures: health.failures,
+                active,
+                notices: tx.take_outbox(10)?.into_iter().map(|e| e.content.event_type).collect(),
+            })
+        })
+    }
+}
+
+#[test]
+fn an_outcome_written_twice_changes_nothing_the_second_time() {
+    for (next, status, dead_letters) in [
+        (Next::Succeeded, Status::Succeeded, 0),
+        (Next::RetryAt(now()), Status::Pending, 0),
+        (Next::Dead, Status::Dead, 1),
+    ] {
+        let pending = Pending::new();
+        let once = State {
+            status,
+            attempts: 1,
+            dead_letters,
+            failures: 1,
+            active: false,
+            notices: vec![],
+        };
+        let mut first = pending.settle(pending.outcome(next));
+        assert_eq!(first.notices.drain(..).count() as i64, 2 + dead_letters);
+        assert_eq!(first, once);
+        assert_eq!(pending.settle(pending.outcome(next)), once);
+    }
+}
+
+#[test]
+fn an_outcome_from_before_a_resend_tells_of_its_endpoint_and_leaves_the_delivery_pending() {
+    let pending = Pending::new();
+    let (endpoint, rows) = (pending.endpoint, [pending.delivery.row]);
+    pending
+        .write(move |tx| tx.cancel(endpoint, &rows).and(tx.requeue(endpoint, false, &rows, now())));
+    let state = pending.settle(pending.outcome(Next::Dead));
+    assert_eq!((state.status, state.attempts, state.dead_letters), (Status::Pending, 1, 0));
+    assert_eq!(state.notices, ["failing", "disabled"]);
+}
+
+#[test]
+fn on_postgres_the_outcome_of_an_expelled_node_changes_nothing() {
+    let pending = Pending::new();
+    if pending.place.database.is_none() {
+        return;
+    }
+    let [expelled, member] =
+        [0, 3600].map(|s| pending.write(move |tx| tx.join(Duration::from_secs(s))));
+    assert_eq!(pending.write(|tx| tx.expel_expired_nodes()), 1);
+    let from = |node| Settlement { node: Some(node), ..pending.outcome(Next::Dead) };
+    let before = pending.state();
+    assert_eq!(pending.settle(from(expelled)), before);
+    assert_eq!(pending.settle(from(member)).status, Status::Dead);
+}
