@@ -1,6 +1,8 @@
 //! The server's flags. Each is also a `HOOKGATE_*` variable.
 
 mod limits;
+#[cfg(test)]
+mod reference;
 mod store;
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
