@@ -5,5 +5,6 @@
 
 #![cfg(unix)]
 
+mod dispatching;
 mod sending;
 mod support;
