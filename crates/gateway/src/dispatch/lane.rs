@@ -155,9 +155,12 @@ impl Lane {
     }
 
     pub fn claim(&self, now: Millis) -> Claim {
+        // A restart or an idle minute erases `quick`. Endpoints that hung must not all come back
+        // on trial, and fill the share in which healthy ones come back too.
+        let has_failed = self.breaker.as_ref().is_some_and(|breaker| breaker.health.failures > 0);
         match (self.quick, self.in_flight.front()) {
             (Some(true), None) => Claim::First,
-            (None, None) => Claim::Trial,
+            (None, None) if !has_failed => Claim::Trial,
             (Some(true), Some((_, oldest))) if now - oldest <= SLOW => Claim::Extra,
             _ => Claim::Slow,
         }

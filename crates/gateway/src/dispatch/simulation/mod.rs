@@ -89,6 +89,22 @@ fn hanging_endpoints_do_not_delay_a_healthy_one() {
 }
 
 #[test]
+fn endpoints_that_hung_before_a_restart_do_not_delay_a_healthy_one_after_it() {
+    let mut world = World::new(5, Limits { in_flight: 16, ..LIMITS });
+    let healthy = world.add_endpoint("one", Receiver::Healthy, |_| ());
+    for _ in 0..40 {
+        let hanging = world.add_endpoint("two", Receiver::Hanging, |_| ());
+        world.publish(hanging, None, None);
+    }
+    world.run_for(2 * MINUTE);
+    world.restart();
+    world.run_for(SECOND);
+    let delivery = world.publish(healthy, None, None);
+    world.run_for(SECOND);
+    assert_eq!(world.status(delivery), Status::Succeeded);
+}
+
+#[test]
 fn a_stuck_key_delays_no_other_and_its_dead_letter_lets_the_next_go() {
     let mut world = World::new(2, LIMITS);
     let endpoint = world.add_endpoint("one", Receiver::Healthy, |settings| settings.ordered = true);
