@@ -1,6 +1,7 @@
 //! Hookgate: a self-hosted gateway that sends and receives webhooks.
 
 mod api;
+mod console;
 mod keys;
 mod serve;
 mod settings;

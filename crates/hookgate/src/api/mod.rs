@@ -28,7 +28,7 @@ pub use service::Service;
 use utoipa_axum::router::OpenApiRouter;
 
 use self::{auth::PortalOnly, body::Memory, problem::Problem};
-use crate::settings::LimitArgs;
+use crate::{console, settings::LimitArgs};
 
 type Routes = OpenApiRouter<App>;
 
@@ -76,7 +76,7 @@ pub fn all_routes(app: &App, frame_origins: &[String]) -> Router {
         "/openapi.json",
         get(async move || ([(CONTENT_TYPE, "application/json")], description)),
     );
-    finish(router.merge(access::session_routes()), app, frame_origins)
+    finish(router.merge(access::session_routes()).merge(console::console()), app, frame_origins)
 }
 
 /// For `--public-listen`.
@@ -93,7 +93,7 @@ fn customer_routes() -> Routes {
 }
 
 /// Adds the portal, which both listeners serve.
-fn finish(router: Router<App>, app: &App, _frame_origins: &[String]) -> Router {
+fn finish(router: Router<App>, app: &App, frame_origins: &[String]) -> Router {
     let portal_api = Router::from(customer_routes()).layer(Extension(PortalOnly));
     let wrong_method = Error::new(
         ErrorKind::MethodNotAllowed,
@@ -102,6 +102,7 @@ fn finish(router: Router<App>, app: &App, _frame_origins: &[String]) -> Router {
     );
     router
         .nest("/portal/api", portal_api)
+        .merge(console::portal(frame_origins))
         .with_state(app.clone())
         .fallback(async || Problem::from(Error::not_found("route")))
         .method_not_allowed_fallback(async move || Problem::from(wrong_method))

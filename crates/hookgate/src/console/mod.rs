@@ -1,0 +1,60 @@
+//! The console, the portal and the API reference: static pages, compiled into the binary.
+//!
+//! The pages hold no data and need no key; they call the JSON API like any other client. They name
+//! their assets and the API by relative address, so they also work under a proxy's path prefix.
+
+mod assets;
+
+use axum::{
+    Router,
+    http::{HeaderValue, header},
+    middleware::map_response,
+    response::{Html, Redirect, Response},
+    routing::get,
+};
+
+/// Pages show untrusted text. Should any of it ever become markup, it can neither run nor call out.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; \
+    trusted-types 'none'";
+
+/// The operator's pages, which no other page may frame.
+pub fn console<S: Clone + Send + Sync + 'static>() -> Router<S> {
+    let pages = Router::new()
+        .route("/", get(Redirect::temporary("ui")))
+        .route("/ui", get(Html(include_str!("../../ui/console.html"))))
+        .route("/ui/", get(Redirect::temporary("../ui")))
+        .route("/ui/assets/{*path}", get(assets::serve))
+        .route("/docs", get(Html(include_str!("../../ui/docs.html"))))
+        .route("/docs/", get(Redirect::temporary("../docs")));
+    protect(pages, &[])
+}
+
+/// The pages for a tenant's customers, which only `frame_origins` may frame.
+pub fn portal<S: Clone + Send + Sync + 'static>(frame_origins: &[String]) -> Router<S> {
+    let pages = Router::new()
+        .route("/portal", get(Html(include_str!("../../ui/portal.html"))))
+        .route("/portal/", get(Redirect::temporary("../portal")))
+        .route("/portal/assets/{*path}", get(assets::serve));
+    protect(pages, frame_origins)
+}
+
+fn protect<S: Clone + Send + Sync + 'static>(
+    pages: Router<S>,
+    frame_origins: &[String],
+) -> Router<S> {
+    let ancestors =
+        if frame_origins.is_empty() { "'none'".to_owned() } else { frame_origins.join(" ") };
+    let policy = HeaderValue::try_from(format!("{POLICY}; frame-ancestors {ancestors}"))
+        .expect("origins are checked with the settings");
+    pages.route_layer(map_response(move |mut response: Response| {
+        response.headers_mut().extend([
+            (header::CONTENT_SECURITY_POLICY, policy.clone()),
+            (header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")),
+            (header::REFERRER_POLICY, HeaderValue::from_static("no-referrer")),
+            // After an upgrade, a browser must not mix old modules with new ones.
+            (header::CACHE_CONTROL, HeaderValue::from_static("no-cache")),
+        ]);
+        std::future::ready(response)
+    }))
+}

@@ -1,0 +1,38 @@
+// Payloads, replies, commands and secrets: text to read and copy.
+
+import { h } from "../lib/dom.js";
+import { number } from "../lib/format.js";
+import { indented, parseJson } from "../lib/json.js";
+import { copyButton } from "./button.js";
+
+/** A body may have 25 MiB, and laying that out would freeze the tab. */
+const MAX_SHOWN = 50_000;
+const JSON_STRING = /("(?:[^"\\]|\\.)*":?)/;
+
+/** @param {string} text @param {Child} shown */
+export const code = (text, shown = text) => h("div.code", h("pre", { tabindex: 0 }, shown), copyButton(text));
+
+/** A body, indented if it is JSON. Copying gives the text as it was sent. @param {string} text */
+export function body(text) {
+  if (text.length <= MAX_SHOWN) return code(text, highlighted(text));
+  const note = `The first ${number(MAX_SHOWN)} of ${number(text.length)} characters. Copy takes them all.`;
+  return [code(text, text.slice(0, MAX_SHOWN)), h("p.hint", note)];
+}
+
+/** @param {string} text */
+function highlighted(text) {
+  try {
+    const pieces = indented(parseJson(text)).split(JSON_STRING);
+    return pieces.map((piece, at) =>
+      at % 2 ? h(piece.endsWith(":") ? "span.name" : "span.string", piece) : piece,
+    );
+  } catch {
+    return text;
+  }
+}
+
+/** @param {Record<string, string>} headers @param {string} [firstLine] */
+export function headerLines(headers, firstLine) {
+  const lines = Object.entries(headers).map(([name, value]) => [h("span.name", `${name}: `), value, "\n"]);
+  return h("div.code", h("pre", { tabindex: 0 }, firstLine && h("strong", firstLine, "\n"), lines));
+}

@@ -1,0 +1,88 @@
+// The operator's console: signs in, then offers the pages that the key may use.
+
+import { button } from "./components/button.js";
+import { icon } from "./components/icon.js";
+import { startShell } from "./components/shell.js";
+import { searchBox, tenantSwitcher } from "./components/top-bar.js";
+import { api, messageOf, Problem } from "./lib/api.js";
+import { h, show } from "./lib/dom.js";
+import { can, session } from "./lib/session.js";
+import { deliveryRoutes } from "./pages/delivery-routes.js";
+import { eventPage, eventsPage } from "./pages/events.js";
+import { keysPage } from "./pages/keys.js";
+import { messagePage, messagesPage } from "./pages/messages.js";
+import { overviewPage } from "./pages/overview.js";
+import { portalLinksPage } from "./pages/portal-links.js";
+import { searchPage } from "./pages/search.js";
+import { brand, signInPage } from "./pages/sign-in.js";
+import { sourcePage, sourcesPage } from "./pages/sources.js";
+import { tailPage } from "./pages/tail.js";
+import { tenantsPage } from "./pages/tenants.js";
+
+/** @returns {Route[]} */
+const routes = () => [
+  { path: "/overview", page: overviewPage, menu: { label: "Overview", icon: "overview" } },
+  { path: "/tail", page: tailPage, menu: { label: "Live tail", icon: "tail" } },
+  { path: "/search", page: searchPage },
+  { path: "/messages", page: messagesPage, menu: { label: "Messages", icon: "message", group: "Send" } },
+  { path: "/messages/:id", page: messagePage },
+  ...deliveryRoutes,
+  { path: "/sources", page: sourcesPage, menu: { label: "Sources", icon: "source", group: "Receive" } },
+  { path: "/sources/:id", page: sourcePage },
+  { path: "/events", page: eventsPage, menu: { label: "Events", icon: "event" } },
+  { path: "/events/:id", page: eventPage },
+  { path: "/keys", page: keysPage, menu: { label: "Keys", icon: "key", group: "Access" } },
+  ...(can.administer()
+    ? [{ path: "/tenants", page: tenantsPage, menu: { label: "Tenants", icon: "tenant" } }]
+    : []),
+  ...(can.manage()
+    ? [{ path: "/portal-links", page: portalLinksPage, menu: { label: "Portal links", icon: "portal" } }]
+    : []),
+];
+
+/** @param {Caller} caller */
+function start(caller) {
+  session.caller = caller;
+  const switcher = tenantSwitcher();
+  const sidebar = h("aside");
+  const toggle = h("button.menu", { "aria-label": "Menu" }, icon("menu"));
+  toggle.onclick = () => (toggle.ariaExpanded = `${toggle.ariaExpanded !== "true"}`);
+  const role = can.administer() ? "Admin key" : `Key with ${caller.scope} scope`;
+
+  const stop = startShell({
+    name: "Hookgate",
+    routes: routes(),
+    frame(menu, main) {
+      const footer = h(
+        "footer",
+        h("a", { href: "docs" }, "API reference"),
+        h("p.hint", `${role} · v${caller.version}`),
+        button("Sign out", signOut, "small"),
+      );
+      show(sidebar, h("header", brand(), toggle), menu, footer);
+      return [sidebar, h("div.content", h("header.top-bar", searchBox(), switcher.element), main)];
+    },
+    onVisit() {
+      toggle.ariaExpanded = "false";
+      switcher.update();
+    },
+  });
+
+  async function signOut() {
+    await api.delete("/ui/session");
+    end();
+  }
+
+  /** @param {string} [reason] */
+  function end(reason) {
+    stop();
+    Object.assign(session, { caller: null, tenant: "" });
+    signInPage(start, reason);
+  }
+  session.onEnd = () => end("Your sign-in has ended: it expired, or its key was revoked.");
+}
+
+api.get("/whoami").then(start, (error) => {
+  const signedOut = error instanceof Problem && error.status === 401;
+  signInPage(start, signedOut ? undefined : messageOf(error));
+});

@@ -1,0 +1,40 @@
+// Numbers, spans of time and ids, as people read them.
+
+/** @param {number} value */
+export const number = (value) => value.toLocaleString("en");
+
+/** @param {number} value */
+export const compact = (value) => value.toLocaleString("en", { notation: "compact" });
+
+/** @param {number} count @param {string} one @param {string} many */
+export const plural = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
+
+/** @param {number} seconds */
+export function span(seconds) {
+  if (seconds < 60) return `${Math.floor(seconds)} s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)} min`;
+  if (seconds < 172_800) return `${Math.floor(seconds / 3600)} h`;
+  return `${Math.floor(seconds / 86_400)} days`;
+}
+
+/** @param {number} ms */
+export const milliseconds = (ms) =>
+  ms < 1000 ? `${+ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${+(ms / 1000).toFixed(2)} s`;
+
+/** @param {string} at */
+export function relative(at) {
+  const seconds = (Date.now() - Date.parse(at)) / 1000;
+  if (Math.abs(seconds) < 1) return "just now";
+  return seconds > 0 ? `${span(seconds)} ago` : `in ${span(-seconds)}`;
+}
+
+/** @param {string} at */
+export const dateTime = (at) =>
+  new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+/** Generated ids that are close in time start alike, so their end tells them apart. @param {string} id */
+export const shortId = (id) => id.replace(/^([a-z]+_)?[0-9a-f]{24}([0-9a-f]{8})$/, "$1…$2");
+
+/** @param {Endpoint} endpoint */
+export const endpointName = ({ id, description, url }) =>
+  description || (id.startsWith("ep_") ? url.replace(/^https?:\/\//, "") : id);

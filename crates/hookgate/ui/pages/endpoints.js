@@ -1,0 +1,55 @@
+import { button } from "../components/button.js";
+import { choiceFilter, emptyList, filterBar } from "../components/filters.js";
+import { ago, badge, link } from "../components/labels.js";
+import { empty, heading } from "../components/layout.js";
+import { pagedTable } from "../components/table.js";
+import { path } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { endpointName } from "../lib/format.js";
+import { can } from "../lib/session.js";
+import { createEndpoint } from "./endpoint-form.js";
+
+/** @param {Endpoint} endpoint */
+export const subscriptions = ({ events, source_id }) =>
+  events.join(", ") || (source_id ? "All of its source" : "All");
+
+/** @type {import("../components/table.js").Columns<Endpoint>} */
+export const endpointColumns = {
+  Endpoint: (endpoint) => [
+    link(endpointName(endpoint), path`/endpoints/${endpoint.id}`, { tenant: endpoint.tenant_id }),
+    !endpoint.url.endsWith(`//${endpointName(endpoint)}`) &&
+      h("small", { title: endpoint.url }, endpoint.url),
+  ],
+  Health: ({ health }) => badge(health.status),
+  Events: subscriptions,
+  Format: ({ format }) => format,
+  Created: ({ created_at }) => ago(created_at),
+};
+
+/** @param {Visit} visit */
+export async function endpointsPage({ query }) {
+  const filters = {
+    active: { active: "true", inactive: "false" }[query.show],
+    troubled: query.show === "troubled" || undefined,
+  };
+  const create = (/** @type {string} */ label) =>
+    can.create() && button(label, () => createEndpoint(), "primary");
+  const none = empty(
+    "endpoint",
+    "No endpoints yet",
+    "An endpoint is a URL that gets signed webhooks.",
+    create("Add the first endpoint"),
+  );
+  return [
+    heading("Endpoints", { about: "Where webhooks are sent.", actions: create("New endpoint") }),
+    filterBar(
+      choiceFilter("show", {
+        All: "",
+        Active: "active",
+        "Needs attention": "troubled",
+        Inactive: "inactive",
+      }),
+    ),
+    await pagedTable("/endpoints", filters, endpointColumns, emptyList(filters, none)),
+  ];
+}

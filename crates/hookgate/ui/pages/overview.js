@@ -1,0 +1,144 @@
+import { chart } from "../components/chart.js";
+import { choiceFilter } from "../components/filters.js";
+import { ago, badge } from "../components/labels.js";
+import { empty, heading, linkButton, notice, section } from "../components/layout.js";
+import { live } from "../components/live.js";
+import { table } from "../components/table.js";
+import { api, newest } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { compact, milliseconds, number, plural, span } from "../lib/format.js";
+import { href } from "../lib/router.js";
+import { endpointColumns } from "./endpoints.js";
+
+/** @param {Visit} visit */
+export async function overviewPage({ query, signal }) {
+  const lists = await Promise.all(["/endpoints", "/sources"].map((route) => newest(route, { limit: 1 })));
+  if (lists.every(({ items }) => !items.length)) return [heading("Overview"), firstSteps()];
+  const load = () => api.get("/overview", { query: { window: query.window ?? "1h" } });
+  return [
+    heading("Overview", { actions: choiceFilter("window", { Hour: "1h", Day: "24h", Week: "7d" }) }),
+    await live({
+      signal,
+      everyMs: 5000,
+      load,
+      draw: (overview) => [figures(overview), charts(overview.series), attention(overview.attention)],
+    }),
+  ];
+}
+
+const firstSteps = () =>
+  h(
+    "div.columns",
+    empty(
+      "delivery",
+      "Send webhooks",
+      "Add a receiver’s URL, then publish a message. Hookgate signs it and retries until it arrives.",
+      linkButton("Go to endpoints", "/endpoints"),
+    ),
+    empty(
+      "source",
+      "Receive webhooks",
+      "Add a source and paste its URL at the provider. Hookgate verifies and stores each event.",
+      linkButton("Go to sources", "/sources"),
+    ),
+  );
+
+/** @param {Overview} overview */
+function figures({ series, backlog, dead_letters }) {
+  /** @param {"published" | "received" | "succeeded" | "failed"} name */
+  const total = (name) => series.reduce((sum, step) => sum + step[name], 0);
+  const attempts = total("succeeded") + total("failed");
+  // Rounded down, so that 100% means no failure at all.
+  const rate = `${Math.floor((total("succeeded") / attempts) * 1000) / 10}% of ${plural(attempts, "attempt")}`;
+  const age = backlog.oldest_due_seconds;
+  return h(
+    "div.figures",
+    figure(
+      "Accepted",
+      total("published") + total("received"),
+      `${compact(total("published"))} published, ${compact(total("received"))} received`,
+      href("/messages"),
+    ),
+    figure(
+      "Delivered",
+      total("succeeded"),
+      attempts ? rate : "No attempts yet",
+      href("/deliveries", { status: "succeeded" }),
+    ),
+    figure(
+      "Backlog",
+      backlog.pending,
+      age === null ? "Nothing is overdue" : `Oldest due for ${span(age)}`,
+      href("/deliveries", { status: "pending" }),
+    ),
+    figure(
+      "Dead letters",
+      dead_letters,
+      dead_letters ? "Waiting to be replayed" : "Nothing to replay",
+      href("/dead-letters"),
+      dead_letters ? "bad" : "plain",
+    ),
+  );
+}
+
+/** @param {string} label @param {number} value @param {string} note @param {string} address @param {Tone} tone */
+const figure = (label, value, note, address, tone = "plain") =>
+  h(
+    `a.card.padded.figure.${tone}`,
+    { href: address },
+    h("span", label),
+    h("strong", number(value)),
+    h("span.hint", note),
+  );
+
+/** @param {Step[]} steps */
+function charts(steps) {
+  /** @type {import("../components/chart.js").Series} */
+  const failed = { label: "Failed attempts", tone: "warn", value: (step) => step.failed };
+  return [
+    chart({
+      title: "Deliveries",
+      shape: "bars",
+      steps,
+      format: compact,
+      series: [{ label: "Succeeded", tone: "info", value: (step) => step.succeeded }, failed],
+    }),
+    h(
+      "div.columns",
+      chart({
+        title: "Failures",
+        shape: "bars",
+        steps,
+        format: compact,
+        series: [
+          { label: "Retried", tone: "warn", value: (step) => Math.max(0, step.failed - step.dead) },
+          { label: "Dead", tone: "bad", value: (step) => step.dead },
+        ],
+      }),
+      chart({
+        title: "Latency",
+        shape: "line",
+        steps,
+        format: milliseconds,
+        series: [{ label: "Mean attempt", tone: "info", value: (step) => step.mean_duration_ms }],
+      }),
+    ),
+  ];
+}
+
+/** @param {Endpoint[]} endpoints */
+function attention(endpoints) {
+  if (!endpoints.length) return notice("good", "No endpoint needs attention");
+  return section(
+    "Needs attention",
+    table(
+      {
+        Endpoint: endpointColumns.Endpoint,
+        Health: ({ health }) => badge(health.status),
+        Why: ({ health }) => health.reason ?? health.last_error,
+        Since: ({ health }) => health.failing_since && ago(health.failing_since),
+      },
+      endpoints,
+    ),
+  );
+}

@@ -1,0 +1,122 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import {
+  follow,
+  newPage,
+  press,
+  sees,
+  signIn,
+  submit,
+  takeSecret,
+  titled,
+  visit,
+} from "./support/browser.js";
+import { startGateway, startSite } from "./support/gateway.js";
+
+test("a wrong key is refused, and signing out lasts", async (t) => {
+  const gateway = await startGateway(t);
+  const page = await signIn(t, gateway);
+  assert.equal(
+    await page.evaluate(() => document.cookie + localStorage.length + sessionStorage.length),
+    "00",
+  );
+  await press(page, "Sign out");
+  await titled(page, "Sign in");
+  await page.reload();
+  await page.getByLabel("API key").fill("wrong");
+  await press(page, "Sign in");
+  await sees(page.getByRole("alert"), "unknown");
+});
+
+test("sign-in ends when the key is revoked", async (t) => {
+  const gateway = await startGateway(t);
+  const admin = await signIn(t, gateway);
+  await follow(admin, "Keys");
+  await press(admin, "New key");
+  await admin.getByLabel("Scope").selectOption("manage");
+  await submit(admin, "Create key", { Name: "Support" });
+  const user = await signIn(t, gateway, await takeSecret(admin, "Your new key"));
+  await follow(user, "Live tail");
+
+  await press(admin, "Revoke");
+  await submit(admin, "Revoke");
+  await sees(user, "Your sign-in has ended");
+  await user.reload();
+  await titled(user, "Sign in");
+});
+
+test("a read key is offered nothing that writes", async (t) => {
+  const [gateway, receiver] = [await startGateway(t), await startSite(t)];
+  await gateway.call("POST", "/endpoints", { id: "shop", url: receiver.url });
+  const source = await gateway.call("POST", "/sources", { name: "Shop", secret: "secret" });
+  const message = await gateway.deliver({ event_type: "x", data: {} });
+  const page = await signIn(t, gateway, (await gateway.call("POST", "/keys", { scope: "read" })).key);
+  assert.doesNotMatch(await page.getByRole("navigation").textContent(), /Tenants|Portal/);
+  const details = [
+    "/endpoints/shop",
+    `/sources/${source.id}`,
+    `/messages/${message.id}`,
+    `/deliveries/${message.deliveries[0].id}`,
+  ];
+  for (const route of ["/messages", "/endpoints", "/dead-letters", "/sources", "/keys", ...details]) {
+    await visit(page, route);
+    const buttons = await page.locator("main button").allTextContents();
+    assert.deepEqual(
+      buttons.filter((label) => !["Copy", "Export"].includes(label)),
+      [],
+      route,
+    );
+  }
+  assert.deepEqual(page.faults, []);
+});
+
+test("a publish key is told why it cannot sign in", async (t) => {
+  const gateway = await startGateway(t);
+  const page = await newPage(t);
+  await page.goto(gateway.url);
+  await page.getByLabel("API key").fill((await gateway.call("POST", "/keys", { scope: "publish" })).key);
+  await press(page, "Sign in");
+  await sees(page.getByRole("alert"), "publish");
+});
+
+test("the admin makes a tenant, switches to it and deletes it", async (t) => {
+  const [gateway, receiver] = [await startGateway(t), await startSite(t)];
+  const page = await signIn(t, gateway);
+  await follow(page, "Tenants");
+  await press(page, "New tenant");
+  await submit(page, "Create tenant", { Id: "acme" });
+  await sees(page.getByRole("table"), "acme");
+  await gateway.call("POST", "/endpoints", { id: "acme-shop", url: receiver.url }, "acme");
+  await follow(page, "Endpoints");
+  await sees(page, "No endpoints yet");
+  await page.getByLabel("Tenant", { exact: true }).selectOption("All tenants");
+  await follow(page, "acme-shop");
+  await titled(page, "acme-shop");
+  assert.equal(await page.getByLabel("Tenant", { exact: true }).inputValue(), "acme");
+
+  await follow(page, "Tenants");
+  await press(page, "Delete");
+  await submit(page, "Delete tenant", { "Type its id to confirm": "acme" });
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+  assert.deepEqual(
+    (await gateway.call("GET", "/tenants")).tenants.map(({ id }) => id),
+    ["default"],
+  );
+  assert.deepEqual(page.faults, []);
+});
+
+test("an all-tenants key types the tenant that it acts for", async (t) => {
+  const [gateway, receiver] = [await startGateway(t), await startSite(t)];
+  await gateway.call("POST", "/tenants", { id: "acme" });
+  await gateway.call("POST", "/endpoints", { id: "acme-shop", url: receiver.url }, "acme");
+  const page = await signIn(
+    t,
+    gateway,
+    (await gateway.call("POST", "/keys", { scope: "read", all_tenants: true })).key,
+  );
+  await visit(page, "/endpoints");
+  await page.getByLabel("Tenant", { exact: true }).fill("acme");
+  await page.keyboard.press("Enter");
+  await sees(page, "acme-shop");
+  assert.deepEqual(page.faults, []);
+});

@@ -1,0 +1,83 @@
+// One headless Chromium for each test file, and a fresh profile for each page.
+
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { after } from "node:test";
+import { chromium } from "playwright-core";
+import { PATIENCE_MS } from "./gateway.js";
+
+const executablePath = process.env.PATH.split(delimiter)
+  .map((folder) => join(folder, "chromium"))
+  .find(existsSync);
+assert.ok(executablePath, "these tests need chromium on the PATH");
+
+// The browser resolves no name, so nothing that a test does can leave loopback.
+const args = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-proxy-server",
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+];
+const browser = await chromium.launch({ executablePath, args });
+after(() => browser.close());
+
+/** A page whose `faults` collects script errors, policy violations and assets or calls that failed. */
+export async function newPage(t, options) {
+  const page = await browser.newPage(options);
+  t.after(() => page.close());
+  page.setDefaultTimeout(PATIENCE_MS);
+  page.faults = [];
+  page.on("pageerror", (error) => page.faults.push(error.stack));
+  page.on("console", (message) => {
+    const { url } = message.location();
+    const signedOut = url.endsWith("/whoami") && message.text().includes("401");
+    if (message.type() === "error" && !signedOut) page.faults.push(`${message.text()} (${url})`);
+  });
+  return page;
+}
+
+export async function signIn(t, gateway, key = gateway.adminKey, options = {}) {
+  const page = await newPage(t, options);
+  await page.goto(gateway.url);
+  await page.getByLabel("API key").fill(key);
+  await page.keyboard.press("Enter");
+  await titled(page, "Overview");
+  return page;
+}
+
+export const titled = (page, name) => page.getByRole("heading", { level: 1, name, exact: true }).waitFor();
+export const press = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
+export const follow = (scope, name) => scope.getByRole("link", { name, exact: true }).first().click();
+export const sees = (scope, text) => scope.getByText(text).first().waitFor();
+export const hasStatus = (page, status) => page.locator(".title .badge", { hasText: status }).waitFor();
+
+/** Changes the address's fragment, and waits until its page is drawn. */
+export async function visit(page, route) {
+  await page.evaluate(
+    (hash) =>
+      new Promise((resolve) => {
+        addEventListener("hashchange", () => resolve(), { once: true });
+        if (location.hash === `#${hash}`) resolve();
+        location.hash = hash;
+      }),
+    route,
+  );
+  await page.locator("main:not([aria-busy]) h1").waitFor();
+}
+
+/** Fills in the open dialog's fields by their labels, and presses its button. */
+export async function submit(page, verb, values = {}) {
+  const dialog = page.getByRole("dialog");
+  for (const [label, value] of Object.entries(values))
+    await dialog.getByLabel(label, { exact: true }).fill(value);
+  await press(dialog, verb);
+}
+
+/** Reads the secret in the dialog of that name, and closes it. */
+export async function takeSecret(page, name) {
+  const dialog = page.getByRole("dialog", { name });
+  const secret = await dialog.locator("pre").textContent();
+  await press(dialog, "Done");
+  return secret;
+}

@@ -1,0 +1,95 @@
+// The built binary on a throwaway folder, and the loopback servers that it talks to.
+
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { createHmac } from "node:crypto";
+import { once } from "node:events";
+import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+
+export const PATIENCE_MS = 60_000;
+
+/** Resolves to the first truthy value of `probe`. */
+export async function eventually(what, probe) {
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(100)) {
+    const value = await probe();
+    if (value) return value;
+  }
+  assert.fail(`gave up waiting for ${what}`);
+}
+
+export async function startGateway(t, ...flags) {
+  const folder = await mkdtemp(join(tmpdir(), "hookgate-browser-"));
+  const args = ["serve", "--dev", "--listen", "127.0.0.1:0", "--data-dir", folder, ...flags];
+  const child = spawn(process.env.HOOKGATE_BIN ?? "target/debug/hookgate", args, {
+    env: {},
+    stdio: ["ignore", "ignore", "pipe"],
+  });
+  await once(child, "spawn");
+  const [log, exit] = [text(child.stderr), once(child, "exit")];
+  t.after(async () => {
+    child.kill("SIGKILL");
+    await exit;
+    await rm(folder, { recursive: true });
+  });
+  const read = (name) =>
+    readFile(join(folder, name), "utf8").then(
+      (content) => content.trim(),
+      () => "",
+    );
+  const url = await eventually("the server", async () =>
+    child.exitCode === null ? read("url") : assert.fail(await log),
+  );
+  const adminKey = await read("admin.key");
+
+  /** Calls the API as the admin. */
+  async function call(method, route, body, tenant = "default") {
+    const headers = { Authorization: `Bearer ${adminKey}`, "Hookgate-Tenant": tenant };
+    const response = await fetch(url + route, {
+      method,
+      headers,
+      body: typeof body === "string" ? body : JSON.stringify(body),
+    });
+    const reply = await response.text();
+    assert.ok(response.ok, `${method} ${route}: ${reply}`);
+    return reply && JSON.parse(reply);
+  }
+
+  /** Publishes a message and waits until its deliveries have ended. */
+  async function deliver(message, tenant) {
+    const published = await call("POST", "/messages", message, tenant);
+    for (const { id } of published.deliveries) {
+      await eventually(
+        "a delivery",
+        async () => (await call("GET", `/deliveries/${id}`, undefined, tenant)).status !== "pending",
+      );
+    }
+    return published;
+  }
+
+  return { url, adminKey, call, deliver };
+}
+
+/** Sends an event to a generic source. */
+export async function sendEvent(url, secret, event) {
+  const body = JSON.stringify(event);
+  const signature = `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`;
+  const response = await fetch(url, { method: "POST", headers: { "X-Webhook-Signature": signature }, body });
+  return response.json();
+}
+
+/** Accepts requests at `/ok` and refuses all others, always with the same HTML. */
+export async function startSite(t, reply = "No such hook") {
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    requests.push({ path: request.url, headers: request.headers, body: await text(request) });
+    response.writeHead(request.url === "/ok" ? 200 : 404, { "Content-Type": "text/html" }).end(reply);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${server.address().port}`, requests };
+}
