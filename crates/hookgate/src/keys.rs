@@ -18,7 +18,7 @@ use crate::settings::StoreArgs;
 
 pub const ADMIN_KEY_FILE: &str = "admin.key";
 pub const MASTER_KEY_FILE: &str = "master.key";
-const NEXT_MASTER_KEY_FILE: &str = "master.key.new";
+pub const NEXT_MASTER_KEY_FILE: &str = "master.key.new";
 
 #[derive(Args)]
 pub struct RotateArgs {

@@ -1,6 +1,7 @@
 //! Hookgate: a self-hosted gateway that sends and receives webhooks.
 
 mod api;
+mod cli;
 mod console;
 mod keys;
 mod serve;
@@ -8,7 +9,7 @@ mod settings;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -33,6 +34,8 @@ enum Command {
     Serve(Box<settings::ServeArgs>),
     /// Encrypt all stored secrets with a new master key; stop the servers first
     RotateMasterKey(keys::RotateArgs),
+    #[command(flatten)]
+    Client(Box<cli::Command>),
 }
 
 #[tokio::main]
@@ -53,5 +56,6 @@ async fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Serve(args) => serve::run(*args).await,
         Command::RotateMasterKey(args) => keys::rotate(args).await,
+        Command::Client(command) => command.run(Cli::command).await,
     }
 }

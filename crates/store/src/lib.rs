@@ -9,6 +9,7 @@
 #[macro_use]
 mod sql;
 
+mod backup;
 mod cluster;
 mod committer;
 mod error;
@@ -21,8 +22,10 @@ mod settle;
 mod sqlite;
 mod store;
 mod tables;
+mod transfer;
 mod workers;
 
+pub use backup::back_up;
 pub use committer::{Committed, Committer};
 pub use error::{Error, Result};
 pub use id::Id;
@@ -33,6 +36,7 @@ pub use settle::{Next, Notices, Settlement};
 pub use sql::{Listing, Page, Tx};
 pub use store::{Location, Store};
 pub use tables::*;
+pub use transfer::transfer;
 
 /// Unix milliseconds.
 pub type Millis = i64;

@@ -12,7 +12,7 @@ use hookgate_gateway::Retry;
 use hookgate_webhook::{Format, HeaderPrefix};
 use ipnet::IpNet;
 pub use limits::LimitArgs;
-pub use store::StoreArgs;
+pub use store::{DATABASE_FILE, StoreArgs};
 use tracing::level_filters::LevelFilter;
 use url::Url;
 

@@ -6,6 +6,8 @@ use anyhow::{Context, Result};
 use clap::Args;
 use hookgate_store::{Location, Store};
 
+pub const DATABASE_FILE: &str = "hookgate.db";
+
 #[derive(Args)]
 pub struct StoreArgs {
     /// Folder for the SQLite database and the generated keys
@@ -26,7 +28,7 @@ pub struct StoreArgs {
 
 impl StoreArgs {
     pub fn database_file(&self) -> PathBuf {
-        self.data_dir.join("hookgate.db")
+        self.data_dir.join(DATABASE_FILE)
     }
 
     /// Creates the store if there is none.

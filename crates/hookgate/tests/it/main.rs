@@ -5,6 +5,7 @@
 
 #![cfg(unix)]
 
+mod cli;
 mod dispatching;
 mod sending;
 mod support;

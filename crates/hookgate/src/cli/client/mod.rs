@@ -1,0 +1,230 @@
+//! Calls to a gateway's API.
+
+mod http;
+mod locate;
+
+use std::{fmt::Display, time::Duration};
+
+use ::http::{HeaderMap, Method, Response, StatusCode, header::CONTENT_TYPE};
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use url::Url;
+
+pub use self::{
+    http::{Download, Http, NoReply},
+    locate::GatewayArgs,
+};
+use super::{
+    output::{self, Output},
+    record::Record,
+};
+
+/// A command that follows a gateway gives up on a silent connection sooner, and makes a new one.
+const FOLLOWING_PATIENCE: Duration = Duration::from_secs(35);
+const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct Client {
+    pub http: Http,
+    pub output: Output,
+    url: Url,
+    headers: HeaderMap,
+}
+
+impl Client {
+    pub fn new(url: Url, key: &str, tenant: &str) -> Result<Self> {
+        let headers = locate::credentials(key, Some(tenant))?;
+        Ok(Self { http: Http::new(None)?, output: Output::Text, url, headers })
+    }
+
+    pub fn spans_tenants(&self) -> bool {
+        self.headers.get("hookgate-tenant").is_some_and(|tenant| tenant == "*")
+    }
+
+    pub fn get(&self, route: &str) -> Call<'_> {
+        self.call(Method::GET, route)
+    }
+
+    pub fn post(&self, route: &str) -> Call<'_> {
+        self.call(Method::POST, route).body("{}")
+    }
+
+    pub fn patch(&self, route: &str) -> Call<'_> {
+        self.call(Method::PATCH, route)
+    }
+
+    pub fn delete(&self, route: &str) -> Call<'_> {
+        self.call(Method::DELETE, route)
+    }
+
+    fn call(&self, method: Method, route: &str) -> Call<'_> {
+        let url = self.url.clone();
+        Call { client: self, method, url, headers: self.headers.clone(), body: Bytes::new() }
+            .at(route)
+    }
+
+    /// Repeats `read` for as long as the gateway is away. Only a refusal ends it.
+    pub async fn outlasting_outages<T>(
+        &self,
+        mut read: impl AsyncFnMut(&Self) -> Result<T>,
+    ) -> Result<T> {
+        let client = Self { http: self.http.with_patience(FOLLOWING_PATIENCE), ..self.clone() };
+        let mut was_away = false;
+        loop {
+            match read(&client).await {
+                Err(error) if is_outage(&error) => {
+                    if !std::mem::replace(&mut was_away, true) {
+                        output::remark(format_args!("Lost the gateway ({error}). Trying again."));
+                    }
+                    tokio::time::sleep(RECONNECT_PAUSE).await;
+                }
+                result => {
+                    if was_away {
+                        output::remark("The gateway is back.");
+                    }
+                    return result;
+                }
+            }
+        }
+    }
+}
+
+fn is_outage(error: &anyhow::Error) -> bool {
+    error.is::<NoReply>()
+        || error.downcast_ref().is_some_and(|Refusal { status, .. }| {
+            status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS
+        })
+}
+
+/// A reply that is not a success.
+#[derive(Debug, thiserror::Error)]
+#[error("{} (HTTP {})", problem.detail, status.as_u16())]
+pub struct Refusal {
+    pub status: StatusCode,
+    pub problem: Problem,
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub struct Problem {
+    pub code: String,
+    pub detail: String,
+}
+
+impl Refusal {
+    fn new(status: StatusCode, body: &[u8]) -> Self {
+        let problem = serde_json::from_slice(body).unwrap_or_else(|_| Problem {
+            detail: "the reply is not a Hookgate's: check the address".into(),
+            ..Problem::default()
+        });
+        Self { status, problem }
+    }
+
+    pub fn is_not_found(error: &anyhow::Error) -> bool {
+        error.downcast_ref::<Self>().is_some_and(|it| it.status == StatusCode::NOT_FOUND)
+    }
+}
+
+/// One page of a list.
+pub struct Page {
+    pub items: Vec<Record>,
+    pub next_cursor: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Call<'c> {
+    client: &'c Client,
+    method: Method,
+    url: Url,
+    headers: HeaderMap,
+    body: Bytes,
+}
+
+impl Call<'_> {
+    /// Adds one segment to the path, whatever characters it has.
+    pub fn at(mut self, segment: impl Display) -> Self {
+        if let Ok(mut path) = self.url.path_segments_mut() {
+            path.pop_if_empty().push(segment.to_string().trim());
+        }
+        self
+    }
+
+    /// Adds the fields of `parameters` that are set.
+    pub fn query(mut self, parameters: impl Serialize) -> Self {
+        for (name, value) in given_fields(parameters) {
+            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            self.url.query_pairs_mut().append_pair(&name, &text);
+        }
+        self
+    }
+
+    /// Sends the fields of `object` that are set.
+    pub fn fields(self, object: impl Serialize) -> Self {
+        self.body(Value::from(given_fields(object)).to_string())
+    }
+
+    pub fn body(mut self, json: impl Into<Bytes>) -> Self {
+        self.headers.insert(CONTENT_TYPE, ::http::HeaderValue::from_static("application/json"));
+        Self { body: json.into(), ..self }
+    }
+
+    pub fn header(mut self, name: &'static str, value: Option<::http::HeaderValue>) -> Self {
+        if let Some(value) = value {
+            self.headers.insert(name, value);
+        }
+        self
+    }
+
+    /// Fails with a [`Refusal`] or a [`NoReply`].
+    pub async fn open(self) -> Result<Response<Download>> {
+        let uri = self.url.as_str().parse().context("the request's URL is not usable")?;
+        let reply = self.client.http.open(self.method, uri, self.headers, self.body).await?;
+        match reply.status() {
+            status if status.is_success() => Ok(reply),
+            status => Err(Refusal::new(status, &reply.into_body().all().await?).into()),
+        }
+    }
+
+    pub async fn bytes(self) -> Result<Bytes> {
+        Ok(self.open().await?.into_body().all().await?)
+    }
+
+    pub async fn record(self) -> Result<Record> {
+        serde_json::from_slice(&self.bytes().await?)
+            .context("the reply is not a Hookgate's: check the address")
+    }
+
+    /// A list's key is the last segment of its route.
+    pub async fn page(self) -> Result<Page> {
+        let route = self.url.path_segments().and_then(|mut segments| segments.next_back());
+        let key = route.unwrap_or_default().replace('-', "_");
+        let reply = self.record().await?;
+        let items = reply.get(&key).with_context(|| format!("the reply has no list of {key}"))?;
+        Ok(Page { items, next_cursor: reply.get("next_cursor") })
+    }
+
+    /// Prints the object that comes back.
+    pub async fn show(self) -> Result<()> {
+        let output = self.client.output;
+        output.record(&self.record().await?);
+        Ok(())
+    }
+
+    /// Makes the call, and says for a person what it did.
+    pub async fn confirm(self, sentence: impl FnOnce(&Record) -> String) -> Result<()> {
+        let output = self.client.output;
+        let reply = serde_json::from_slice(&self.bytes().await?).unwrap_or_default();
+        output.line(&reply, sentence(&reply));
+        Ok(())
+    }
+}
+
+/// The fields of a struct of flags, without those that the user left out.
+pub fn given_fields(flags: impl Serialize) -> serde_json::Map<String, Value> {
+    let Ok(Value::Object(mut fields)) = serde_json::to_value(flags) else {
+        return serde_json::Map::new();
+    };
+    fields.retain(|_, value| !value.is_null());
+    fields
+}

@@ -1,0 +1,74 @@
+//! Values as people type them on a command line.
+
+use std::{
+    fs::File,
+    io::{self, IsTerminal, Read},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::{Span, Timestamp, civil::DateTime, tz::TimeZone};
+use serde::de::DeserializeOwned;
+use url::Url;
+
+/// An HTTP or HTTPS URL. The scheme is required, so that a key never goes unencrypted by a guess.
+pub fn url(text: &str) -> Result<Url> {
+    let url = Url::parse(text.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+    let url = url.context("expected a URL that starts with http:// or https://")?;
+    ensure!(
+        url.username().is_empty() && url.password().is_none(),
+        "credentials cannot go in this URL"
+    );
+    Ok(url)
+}
+
+/// A time, a date in UTC, or how long ago.
+pub fn past_time(text: &str) -> Result<Timestamp> {
+    let text = text.trim();
+    let ago =
+        |span: Span| Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_sub(span.abs()).ok();
+    (text.parse().ok())
+        .or_else(|| TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
+        .or_else(|| Some(ago(text.to_lowercase().parse().ok()?)?.timestamp()))
+        .context(
+            "expected a time such as 2026-01-31T12:00:00Z, a date, or an age such as 90m or 2d",
+        )
+}
+
+/// The argument itself, or after `@` the content of that file; `@-` is standard input.
+pub fn bytes(argument: &str) -> Result<Vec<u8>> {
+    let Some(path) = argument.strip_prefix('@') else { return Ok(argument.into()) };
+    let mut bytes = Vec::new();
+    let read = match path {
+        "-" => io::stdin().read_to_end(&mut bytes),
+        _ => File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
+    };
+    // Flattened, because the argument parser shows only an error's outermost text.
+    read.map(|_| bytes).map_err(|error| anyhow::anyhow!("cannot read {path}: {error}"))
+}
+
+/// JSON, given as for [`bytes`].
+pub fn json<T: DeserializeOwned>(argument: &str) -> Result<T> {
+    match serde_json::from_str(json_text(&bytes(argument)?)?) {
+        Ok(value) => Ok(value),
+        Err(error) => bail!("not valid JSON: {error}"),
+    }
+}
+
+/// Without the byte-order mark and the spacing that editors leave around it.
+pub fn json_text(bytes: &[u8]) -> Result<&str> {
+    let text = str::from_utf8(bytes).ok().context("not UTF-8 text: save it as UTF-8")?;
+    Ok(text.trim_start_matches('\u{feff}').trim())
+}
+
+/// Asks before something that cannot be undone, unless `--yes` has answered.
+pub fn confirm(yes: bool, consequence: &str) -> Result<()> {
+    if yes {
+        return Ok(());
+    }
+    ensure!(io::stdin().is_terminal(), "this {consequence}: pass --yes to go ahead");
+    super::output::remark(format_args!("This {consequence}. Go ahead? [y/N]"));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was changed");
+    Ok(())
+}

@@ -1,0 +1,89 @@
+use anyhow::Result;
+use clap::{Args, Subcommand, ValueEnum};
+use serde::Serialize;
+
+use super::{Client, Column, Extent, Period};
+
+pub const COLUMNS: &[Column] = &[
+    ("ID", "id"),
+    ("STATUS", "status"),
+    ("ENDPOINT", "endpoint_id"),
+    ("TYPE", "event_type"),
+    ("ATTEMPTS", "attempt_count"),
+    ("HTTP", "last_http_status"),
+    ("CREATED", "created_at"),
+];
+
+const ATTEMPT_COLUMNS: &[Column] = &[
+    ("ATTEMPTED", "at"),
+    ("MS", "duration_ms"),
+    ("HTTP", "http_status"),
+    ("ERROR", "error"),
+    ("RESPONSE", "response"),
+];
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// List deliveries
+    List {
+        #[command(flatten)]
+        filter: Filter,
+        #[command(flatten)]
+        extent: Extent,
+    },
+    /// Show a delivery: its request, each attempt, and what happens next
+    Get { id: String },
+    /// Send a finished delivery again
+    Resend { id: String },
+    /// Stop a pending delivery
+    Cancel { id: String },
+}
+
+#[derive(Args, Serialize)]
+pub struct Filter {
+    /// Only those in this state
+    #[arg(long, ignore_case = true)]
+    status: Option<Status>,
+    /// Only those to this endpoint
+    #[arg(long = "endpoint", value_name = "ID")]
+    endpoint_id: Option<String>,
+    /// Only those of this message
+    #[arg(long = "message", value_name = "ID")]
+    message_id: Option<String>,
+    /// Only this type
+    #[arg(long, value_name = "TYPE")]
+    event_type: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    period: Period,
+}
+
+#[derive(Clone, ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Pending,
+    Succeeded,
+    Dead,
+    #[value(alias = "canceled")]
+    Cancelled,
+}
+
+impl Action {
+    pub async fn run(self, client: &Client) -> Result<()> {
+        let act = |id: &str, action| client.post("deliveries").at(id).at(action);
+        match self {
+            Self::List { filter, extent } => {
+                extent.print(client, client.get("deliveries").query(filter), COLUMNS).await
+            }
+            Self::Get { id } => {
+                let delivery = client.get("deliveries").at(id).record().await?;
+                client.output.record_with_table(delivery, "attempts", ATTEMPT_COLUMNS);
+                Ok(())
+            }
+            Self::Resend { id } => {
+                act(&id, "resend").confirm(|_| format!("Queued {id} again.")).await
+            }
+            Self::Cancel { id } => act(&id, "cancel").confirm(|_| format!("Cancelled {id}.")).await,
+        }
+    }
+}

@@ -1,0 +1,209 @@
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Subcommand};
+use serde::{Serialize, Serializer};
+use serde_json::{Number, Value, json};
+
+use super::{Client, Column, Extent, Period, Reset, Rotation, input, output::counted};
+
+const COLUMNS: &[Column] = &[
+    ("ID", "id"),
+    ("HEALTH", "health.status"),
+    ("FORMAT", "format"),
+    ("EVENTS", "events"),
+    ("SOURCE", "source_id"),
+    ("URL", "url"),
+];
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// List endpoints
+    List {
+        #[command(flatten)]
+        filter: Filter,
+        #[command(flatten)]
+        extent: Extent,
+    },
+    /// Show an endpoint and its health
+    Get { id: String },
+    /// Add an endpoint; a generated secret is shown this once
+    Create(NewEndpoint),
+    /// Change an endpoint
+    Update {
+        id: String,
+        #[command(flatten)]
+        changes: Changes,
+        #[command(flatten)]
+        reset: Reset,
+    },
+    /// Let its deliveries queue up
+    Pause { id: String },
+    /// Send again after a pause
+    Resume { id: String },
+    /// Deactivate an endpoint, and cancel what is pending for it
+    Delete { id: String },
+    /// Replace its secret
+    RotateSecret {
+        id: String,
+        #[command(flatten)]
+        rotation: Rotation,
+    },
+    /// Send it a sample event now; fails unless it answers with a success
+    Test {
+        id: String,
+        /// The sample's type
+        #[arg(long, value_name = "TYPE")]
+        event_type: Option<String>,
+    },
+    /// Queue the messages that it missed
+    #[command(mut_arg("since", |since| since.required(true)))]
+    Backfill {
+        id: String,
+        #[command(flatten)]
+        period: Period,
+    },
+}
+
+#[derive(Args, Serialize)]
+pub struct Filter {
+    /// Only the active ones, or only the others
+    #[arg(long, value_name = "BOOL")]
+    active: Option<bool>,
+    /// Only those that forward this source
+    #[arg(long = "source", value_name = "ID")]
+    source_id: Option<i64>,
+    /// Only those that need attention
+    #[arg(long, num_args = 0, default_missing_value = "true")]
+    troubled: Option<bool>,
+}
+
+#[derive(Args, Serialize)]
+pub struct NewEndpoint {
+    /// Where to send
+    url: String,
+    /// Its id [default: a generated one]
+    #[arg(long)]
+    id: Option<String>,
+    /// The signing secret [default: a generated one]
+    #[arg(long)]
+    secret: Option<String>,
+    /// Forward this source's events, instead of sending published messages
+    #[arg(long = "source", value_name = "ID")]
+    source_id: Option<i64>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    settings: Settings,
+}
+
+#[derive(Args, Serialize)]
+pub struct Changes {
+    /// Send to this URL from now on
+    #[arg(long = "to", value_name = "URL")]
+    url: Option<String>,
+    /// Activate or deactivate it
+    #[arg(long, value_name = "BOOL")]
+    active: Option<bool>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    settings: Settings,
+}
+
+#[derive(Args, Serialize)]
+struct Settings {
+    /// A note for people
+    #[arg(long, value_name = "TEXT")]
+    description: Option<String>,
+    /// Event types, or patterns such as 'invoice.*' [default: all]
+    #[arg(long, value_name = "TYPES", value_delimiter = ',')]
+    events: Option<Vec<String>>,
+    /// Only messages whose data matches this JSON
+    #[arg(long, value_name = "JSON", value_parser = input::json::<Value>)]
+    filter: Option<Value>,
+    /// nextpdf or standard
+    #[arg(long)]
+    format: Option<hookgate_webhook::Format>,
+    /// default, aggressive, patient, or ATTEMPTS,BASE_SECONDS,MAX_SECONDS
+    #[arg(long, value_name = "POLICY", value_parser = retry)]
+    retry: Option<Value>,
+    /// 4xx statuses to retry as well
+    #[arg(long, value_name = "STATUSES", value_delimiter = ',')]
+    retry_statuses: Option<Vec<u16>>,
+    /// How long to wait for a reply
+    #[arg(long, value_name = "SECONDS")]
+    timeout_seconds: Option<Number>,
+    /// The most requests at one time
+    #[arg(long, value_name = "COUNT")]
+    max_concurrency: Option<u32>,
+    /// The most requests in a second
+    #[arg(long, value_name = "COUNT")]
+    rate_limit: Option<Number>,
+    /// Send one at a time for each ordering key
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true")]
+    ordered: Option<bool>,
+    /// A header for every request; repeat it for more
+    #[arg(long = "header", short = 'H', value_name = "NAME: VALUE", value_parser = header)]
+    #[serde(serialize_with = "as_object", skip_serializing_if = "Vec::is_empty")]
+    headers: Vec<(String, String)>,
+}
+
+impl Action {
+    pub async fn run(self, client: &Client) -> Result<()> {
+        let change = |id: &str| client.patch("endpoints").at(id);
+        let act = |id: &str, action| client.post("endpoints").at(id).at(action);
+        match self {
+            Self::List { filter, extent } => {
+                extent.print(client, client.get("endpoints").query(filter), COLUMNS).await
+            }
+            Self::Get { id } => client.get("endpoints").at(id).show().await,
+            Self::Create(endpoint) => client.post("endpoints").fields(endpoint).show().await,
+            Self::Update { id, changes, reset } => {
+                change(&id).body(reset.along_with(changes)).show().await
+            }
+            Self::Pause { id } => {
+                let call = change(&id).fields(json!({ "paused": true }));
+                call.confirm(|_| format!("Paused {id}.")).await
+            }
+            Self::Resume { id } => {
+                let call = change(&id).fields(json!({ "paused": false }));
+                call.confirm(|_| format!("Resumed {id}.")).await
+            }
+            Self::Delete { id } => {
+                client.delete("endpoints").at(&id).confirm(|_| format!("Deactivated {id}.")).await
+            }
+            Self::RotateSecret { id, rotation } => {
+                act(&id, "rotate-secret").fields(rotation).show().await
+            }
+            Self::Test { id, event_type } => {
+                let call = act(&id, "test").fields(json!({ "event_type": event_type }));
+                let attempt = call.record().await?;
+                client.output.record(&attempt);
+                let accepted = matches!(attempt.get("http_status"), Some(200..300));
+                ensure!(accepted, "{id} did not accept the sample");
+                Ok(())
+            }
+            Self::Backfill { id, period } => {
+                let queued =
+                    |count| format!("Queued {}.", counted(count, "delivery", "deliveries"));
+                act(&id, "backfill").fields(period).confirm(|it| queued(it.text("count"))).await
+            }
+        }
+    }
+}
+
+fn retry(text: &str) -> Result<Value> {
+    if !text.contains(',') {
+        return Ok(text.trim().to_lowercase().into());
+    }
+    let [attempts, base, max]: [Number; 3] = serde_json::from_str(&format!("[{text}]"))
+        .context("expected three numbers, such as 8,2,600")?;
+    Ok(json!({ "max_attempts": attempts, "base_delay_seconds": base, "max_delay_seconds": max }))
+}
+
+fn header(text: &str) -> Result<(String, String)> {
+    let (name, value) = text.split_once(':').context("expected a name, a colon and a value")?;
+    Ok((name.trim().into(), value.trim().into()))
+}
+
+fn as_object<S: Serializer>(pairs: &[(String, String)], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_map(pairs.iter().map(|(name, value)| (name, value)))
+}

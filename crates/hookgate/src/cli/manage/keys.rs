@@ -1,0 +1,59 @@
+use anyhow::Result;
+use clap::{Args, Subcommand, ValueEnum};
+use serde::Serialize;
+
+use super::{Client, Column, Extent};
+
+const COLUMNS: &[Column] = &[
+    ("ID", "id"),
+    ("SCOPE", "scope"),
+    ("ALL TENANTS", "all_tenants"),
+    ("NAME", "name"),
+    ("CREATED", "created_at"),
+];
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// List keys, without the keys themselves
+    List(Extent),
+    /// Make a key, which is shown this once
+    Create(NewKey),
+    /// Revoke a key
+    Delete { id: String },
+}
+
+#[derive(Args, Serialize)]
+pub struct NewKey {
+    /// What the key may do
+    #[arg(long, ignore_case = true)]
+    scope: Scope,
+    /// Let it act for any tenant
+    #[arg(long)]
+    all_tenants: bool,
+    /// A name for people
+    #[arg(long)]
+    name: Option<String>,
+}
+
+#[derive(Clone, ValueEnum, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Scope {
+    /// Only publish messages
+    Publish,
+    /// Only read
+    Read,
+    /// Everything in its tenant
+    Manage,
+}
+
+impl Action {
+    pub async fn run(self, client: &Client) -> Result<()> {
+        match self {
+            Self::List(extent) => extent.print(client, client.get("keys"), COLUMNS).await,
+            Self::Create(key) => client.post("keys").fields(key).show().await,
+            Self::Delete { id } => {
+                client.delete("keys").at(&id).confirm(|_| format!("Revoked {id}.")).await
+            }
+        }
+    }
+}

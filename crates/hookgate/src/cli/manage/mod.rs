@@ -1,0 +1,108 @@
+//! One module for each kind of object in the API.
+//!
+//! A struct of flags is also the request: its fields have the API's names, and those that the user
+//! gave are sent as the body or the query.
+
+pub mod dead_letters;
+pub mod deliveries;
+pub mod endpoints;
+pub mod events;
+pub mod keys;
+pub mod messages;
+pub mod portal;
+pub mod sources;
+pub mod tenants;
+
+use anyhow::Result;
+use clap::Args;
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{
+    Client,
+    client::{Call, given_fields},
+    input,
+    output::{self, Column, Output},
+};
+
+const LARGEST_PAGE: u64 = 1000;
+
+#[derive(Args, Serialize)]
+pub struct Period {
+    /// From this time on: a time, a date in UTC, or an age such as 2h
+    #[arg(long, value_name = "TIME", value_parser = input::past_time)]
+    since: Option<Timestamp>,
+    /// Before this time
+    #[arg(long, value_name = "TIME", value_parser = input::past_time)]
+    until: Option<Timestamp>,
+}
+
+/// How much of a list to print. The newest comes first.
+#[derive(Args)]
+pub struct Extent {
+    /// The most to show
+    #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(u64).range(1..))]
+    limit: u64,
+    /// Show them all
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+}
+
+impl Extent {
+    async fn print(&self, client: &Client, list: Call<'_>, columns: &[Column]) -> Result<()> {
+        let mut wanted = if self.all { u64::MAX } else { self.limit };
+        let (mut rows, mut cursor) = (Vec::new(), None);
+        loop {
+            let limit = wanted.min(LARGEST_PAGE);
+            let query = json!({ "order": "desc", "limit": limit, "cursor": cursor });
+            let page = list.clone().query(query).page().await?;
+            wanted = wanted.saturating_sub(page.items.len() as u64);
+            cursor = page.next_cursor;
+            // JSON has no columns to align, so a long list need not be held.
+            match client.output {
+                Output::Json => client.output.table(columns, &page.items),
+                Output::Text => rows.extend(page.items),
+            }
+            if cursor.is_none() || wanted == 0 {
+                break;
+            }
+        }
+        if !rows.is_empty() {
+            let tenant = client.spans_tenants().then_some(("TENANT", "tenant_id"));
+            client.output.table(&[tenant.as_slice(), columns].concat(), &rows);
+        } else if client.output == Output::Text {
+            output::remark("Nothing found.");
+        }
+        if cursor.is_some() {
+            output::remark("There are older ones: raise --limit, or pass --all.");
+        }
+        Ok(())
+    }
+}
+
+/// The fields that an update puts back to their defaults.
+#[derive(Args)]
+pub struct Reset {
+    /// Put a field back to its default
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    reset: Vec<String>,
+}
+
+impl Reset {
+    fn along_with(self, changes: impl Serialize) -> String {
+        let mut fields = given_fields(changes);
+        fields.extend(self.reset.iter().map(|name| (name.trim().replace('-', "_"), Value::Null)));
+        Value::from(fields).to_string()
+    }
+}
+
+#[derive(Args, Serialize)]
+pub struct Rotation {
+    /// The new secret [default for an endpoint: a generated one]
+    #[arg(long)]
+    secret: Option<String>,
+    /// How long the old secret stays valid [default: 86400]
+    #[arg(long, value_name = "SECONDS")]
+    overlap_seconds: Option<u64>,
+}

@@ -1,0 +1,119 @@
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use hookgate_providers::Provider;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Client, Column, Extent, Reset, Rotation, input};
+
+const COLUMNS: &[Column] = &[
+    ("ID", "id"),
+    ("NAME", "name"),
+    ("PROVIDER", "provider"),
+    ("ACTIVE", "active"),
+    ("URL", "url"),
+];
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// List sources
+    List(Extent),
+    /// Show a source, with the URL to give its provider
+    Get { id: i64 },
+    /// Add a source
+    Create(NewSource),
+    /// Change a source
+    Update {
+        id: i64,
+        #[command(flatten)]
+        changes: Changes,
+        #[command(flatten)]
+        reset: Reset,
+    },
+    /// Deactivate a source
+    Delete { id: i64 },
+    /// Set or replace its secret
+    #[command(mut_arg("secret", |secret| secret.required(true).help("The new secret")))]
+    RotateSecret {
+        id: i64,
+        #[command(flatten)]
+        rotation: Rotation,
+    },
+    /// Show why its latest refused requests were refused
+    Rejections { id: i64 },
+}
+
+#[derive(Args, Serialize)]
+pub struct NewSource {
+    name: String,
+    /// Who sends the webhooks, such as stripe or github [default: generic]
+    #[arg(long)]
+    provider: Option<Provider>,
+    /// The secret or public key that the provider shows
+    #[arg(long, allow_hyphen_values = true)]
+    secret: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    settings: Settings,
+}
+
+#[derive(Args, Serialize)]
+pub struct Changes {
+    /// A new name
+    #[arg(long)]
+    name: Option<String>,
+    /// Activate or deactivate it
+    #[arg(long, value_name = "BOOL")]
+    active: Option<bool>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    settings: Settings,
+}
+
+#[derive(Args, Serialize)]
+struct Settings {
+    /// How far a signed timestamp may be from the clock
+    #[arg(long, value_name = "SECONDS")]
+    tolerance_seconds: Option<u32>,
+    /// The token of Meta's handshake
+    #[arg(long, value_name = "TOKEN")]
+    verify_token: Option<String>,
+    /// The scheme of a custom provider, as JSON or @FILE
+    #[arg(long, value_name = "JSON", value_parser = input::json::<Value>)]
+    custom: Option<Value>,
+}
+
+impl Action {
+    pub async fn run(self, client: &Client) -> Result<()> {
+        match self {
+            Self::List(extent) => extent.print(client, client.get("sources"), COLUMNS).await,
+            Self::Get { id } => client.get("sources").at(id).show().await,
+            Self::Create(source) => client.post("sources").fields(source).show().await,
+            Self::Update { id, changes, reset } => {
+                client.patch("sources").at(id).body(reset.along_with(changes)).show().await
+            }
+            Self::Delete { id } => {
+                client
+                    .delete("sources")
+                    .at(id)
+                    .confirm(|_| format!("Deactivated source {id}."))
+                    .await
+            }
+            Self::RotateSecret { id, rotation } => {
+                client.post("sources").at(id).at("rotate-secret").fields(rotation).show().await
+            }
+            // Not a table, which would cut the reasons short.
+            Self::Rejections { id } => {
+                let rejections = client.get("sources").at(id).at("rejections").page().await?.items;
+                if rejections.is_empty() {
+                    super::output::remark("Nothing was refused.");
+                }
+                for rejection in rejections {
+                    let fields = ["at", "http_status", "reason"].map(|field| rejection.text(field));
+                    client.output.line(&rejection, fields.join("  "));
+                }
+                Ok(())
+            }
+        }
+    }
+}

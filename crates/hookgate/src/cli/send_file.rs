@@ -1,0 +1,197 @@
+//! `hookgate send --file`: a JSON Lines file, in batches.
+//!
+//! Batches go one at a time and each is all or none, so whatever stops the command, what was sent
+//! is the start of the file and the user can be told the exact line to go on from. Lines are put
+//! into the request as they are written, which keeps `data` byte for byte.
+
+use std::{
+    fs::File,
+    io::{self, BufRead, BufReader, Read},
+    path::Path,
+    pin::pin,
+    thread,
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use indicatif::ProgressBar;
+use serde::de::IgnoredAny;
+use serde_json::json;
+use tokio::sync::mpsc;
+
+use super::{
+    Client,
+    client::{NoReply, Refusal},
+    input,
+    output::{self, counted},
+};
+
+/// Well under a gateway's default limit for a request. A longer line goes alone.
+const BATCH_BYTES: usize = 1 << 20;
+
+pub async fn send(client: &Client, path: &Path, from_line: u64, batch_size: usize) -> Result<()> {
+    let (file, length): (Box<dyn Read + Send>, _) = if path == Path::new("-") {
+        (Box::new(io::stdin()), None)
+    } else {
+        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let length = Some(file.metadata()?.len()).filter(|length| *length > 0);
+        (Box::new(file), length)
+    };
+    let mut interrupt = pin!(crate::serve::stop_signal()?);
+
+    // On a thread of its own, because a pipe can keep a read waiting past an interrupt.
+    let (batches, mut queue) = mpsc::channel(1);
+    thread::spawn(move || {
+        let emit = |batch| batches.blocking_send(Ok(batch)).map_err(|_| anyhow!("stopped"));
+        if let Err(error) = read(BufReader::new(file), from_line, batch_size, emit) {
+            let _ = batches.blocking_send(Err(error));
+        }
+    });
+
+    let mut sent = Sent::new(from_line.max(1), output::progress_bar(length));
+    let outcome = async {
+        loop {
+            // An interrupt waits for the batch under way, so that its fate is known.
+            let batch = tokio::select! {
+                biased;
+                () = &mut interrupt => bail!("interrupted"),
+                batch = queue.recv() => batch,
+            };
+            let Some(batch) = batch else { return Ok(()) };
+            sent.add(client, batch?).await?;
+        }
+    };
+    let outcome = outcome.await;
+    sent.bar.finish_and_clear();
+    let summary = json!({ "sent": sent.messages, "next_line": sent.next_line });
+    match outcome {
+        Ok(()) => client.output.line(&summary, format_args!("Sent {}.", sent.count())),
+        Err(error) => {
+            if client.output == output::Output::Json {
+                client.output.line(&summary, "");
+            }
+            bail!("{error:#}\n{}", sent.account());
+        }
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Batch {
+    /// The line number of each message.
+    lines: Vec<u64>,
+    /// The messages, with commas between them.
+    messages: String,
+    /// How much of the file has been read once this is sent.
+    position: u64,
+}
+
+fn read(
+    file: impl BufRead,
+    from_line: u64,
+    batch_size: usize,
+    emit: impl Fn(Batch) -> Result<()>,
+) -> Result<()> {
+    let (mut batch, mut position) = (Batch::default(), 0);
+    for (line, number) in file.split(b'\n').zip(1..) {
+        let line = line.with_context(|| format!("cannot read line {number}"))?;
+        position += line.len() as u64 + 1;
+        if number < from_line {
+            continue;
+        }
+        let Some(message) = message(&line).with_context(|| format!("line {number}"))? else {
+            continue;
+        };
+        if !batch.lines.is_empty() && batch.messages.len() + message.len() > BATCH_BYTES {
+            emit(std::mem::take(&mut batch))?;
+        }
+        batch.messages.extend([if batch.lines.is_empty() { "" } else { "," }, message]);
+        batch.lines.push(number);
+        batch.position = position;
+        if batch.lines.len() == batch_size {
+            emit(std::mem::take(&mut batch))?;
+        }
+    }
+    if batch.lines.is_empty() { Ok(()) } else { emit(batch) }
+}
+
+/// `None` for a blank line.
+fn message(line: &[u8]) -> Result<Option<&str>> {
+    const SHAPE: &str = r#"each line must be one object, like {"event_type": "a.b", "data": {}}"#;
+    let text = input::json_text(line)?;
+    if text.is_empty() {
+        return Ok(None);
+    }
+    ensure!(text.starts_with('{'), "not a JSON object: {SHAPE}");
+    match serde_json::from_str::<IgnoredAny>(text) {
+        Ok(_) => Ok(Some(text)),
+        Err(error) if error.is_eof() => bail!("the object does not end on this line: {SHAPE}"),
+        Err(error) => bail!("not valid JSON: {}", error.to_string().replace("line 1 ", "")),
+    }
+}
+
+/// How far the file has got.
+struct Sent {
+    first_line: u64,
+    next_line: u64,
+    messages: usize,
+    /// The last line of a batch that went out and got no clear answer.
+    in_doubt_until: Option<u64>,
+    bar: ProgressBar,
+}
+
+impl Sent {
+    fn new(first_line: u64, bar: ProgressBar) -> Self {
+        Self { first_line, next_line: first_line, messages: 0, in_doubt_until: None, bar }
+    }
+
+    async fn add(&mut self, client: &Client, batch: Batch) -> Result<()> {
+        let (first, last) = (batch.lines[0], batch.lines[batch.lines.len() - 1]);
+        let body = format!(r#"{{"messages":[{}]}}"#, batch.messages);
+        if let Err(error) = client.post("messages").at("batch").body(body).record().await {
+            let refusal = error.downcast_ref::<Refusal>();
+            let is_certain = refusal.is_some_and(|refusal| {
+                !refusal.status.is_server_error() || refusal.problem.code == "overloaded"
+            }) || matches!(error.downcast_ref(), Some(NoReply::Unreachable(..)));
+            self.in_doubt_until = (!is_certain).then_some(last);
+            return Err(refusal
+                .and_then(|refusal| blame(refusal, &batch.lines))
+                .unwrap_or_else(|| error.context(lines(first, last))));
+        }
+        self.next_line = last + 1;
+        self.messages += batch.lines.len();
+        self.bar.set_position(batch.position);
+        self.bar.set_message(self.count());
+        Ok(())
+    }
+
+    fn count(&self) -> String {
+        counted(self.messages, "message", "messages")
+    }
+
+    fn account(&self) -> String {
+        let next = self.next_line;
+        let sent = match self.messages {
+            0 if self.in_doubt_until.is_none() => return "Nothing was sent.".into(),
+            0 => String::new(),
+            _ => format!("Sent {} ({}). ", lines(self.first_line, next - 1), self.count()),
+        };
+        match self.in_doubt_until {
+            None => format!("{sent}Nothing later was sent: go on with --from-line {next}."),
+            Some(last) => format!(
+                "{sent}The gateway has either all of {} or none. Nothing later was sent: go on with --from-line {next}, which can repeat messages that have no idempotency_key.",
+                lines(next, last)
+            ),
+        }
+    }
+}
+
+/// Turns the gateway's `messages[3].event_type` into the line that the message is on.
+fn blame(refusal: &Refusal, lines: &[u64]) -> Option<anyhow::Error> {
+    let (index, cause) = refusal.problem.detail.strip_prefix("messages[")?.split_once(']')?;
+    let line = lines.get(index.parse::<usize>().ok()?)?;
+    Some(anyhow!("line {line}: {}", cause.trim_start_matches(['.', ':', ' '])))
+}
+
+fn lines(first: u64, last: u64) -> String {
+    if first == last { format!("line {first}") } else { format!("lines {first} to {last}") }
+}

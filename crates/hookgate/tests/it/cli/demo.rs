@@ -1,0 +1,29 @@
+use std::fs;
+
+use super::shell::{Running, Shell, eventually};
+
+#[test]
+fn the_demo_has_real_traffic_and_leaves_nothing_behind() {
+    for signal in ["INT", "TERM"] {
+        let shell = Shell::new();
+        let mut command = shell.command("demo");
+        command.env("TMPDIR", shell.path("")).env("HOOKGATE_DATABASE_URL", "not for the demo");
+        let mut demo = Running::start(&mut command);
+        let console = demo.after("Console ");
+        let gateway = format!("--url {} --key {}", console.replace("/ui", ""), demo.after("Key "));
+
+        for list in [
+            "deliveries list --status succeeded --endpoint billing",
+            "deliveries list --status succeeded --endpoint stripe-handler",
+            "deliveries list --tenant acme",
+            "dead-letters list",
+            "sources rejections 1",
+        ] {
+            eventually(|| list.into(), || shell.list(&format!("{list} {gateway}")).pop());
+        }
+        shell.ok(&format!("events list --data-dir {}", demo.after("tail --data-dir")));
+
+        assert!(demo.signal(signal).success(), "{}", demo.printed());
+        assert_eq!(fs::read_dir(shell.path("")).unwrap().count(), 0);
+    }
+}

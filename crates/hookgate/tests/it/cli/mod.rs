@@ -1,0 +1,13 @@
+//! The command line, as a user at a shell has it.
+
+mod backup;
+mod connecting;
+mod demo;
+mod following;
+mod managing;
+mod migration;
+mod quick_start;
+mod sending;
+mod shell;
+mod sink;
+mod trigger;

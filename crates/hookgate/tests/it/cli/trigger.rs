@@ -1,0 +1,40 @@
+use hookgate_providers::Provider;
+
+use super::shell::{SECRET, Shell, assert_has};
+
+#[test]
+fn the_gateway_accepts_a_sample_of_each_provider_with_a_shared_secret() {
+    let shell = Shell::new();
+    let _server = shell.serve();
+    let can_sign = |it: &&Provider| !matches!(it, Provider::SendGrid | Provider::Discord);
+    for provider in Provider::ALL.iter().filter(can_sign) {
+        let scheme = match provider {
+            Provider::Custom => r#"--custom '{"header": "X-Proof", "prefix": "v1="}'"#,
+            _ => "",
+        };
+        let create = format!("sources create it --provider {provider} --secret {SECRET} {scheme}");
+        let id = shell.json(&create)["id"].clone();
+        shell.ok(&format!("trigger {id} --secret {SECRET}"));
+        assert_eq!(shell.list(&format!("events list --source {id}")).len(), 1, "{provider}");
+    }
+}
+
+#[test]
+fn a_wrong_secret_fails_and_leads_to_the_reason() {
+    let shell = Shell::new();
+    let _server = shell.serve();
+    shell.ok("sources create shop --secret right");
+    assert_has(shell.fails("trigger 1 --secret wrong"), "hookgate sources rejections 1");
+    shell.list_of(1, "sources rejections 1");
+    assert_has(shell.ok("sources rejections 1"), "401");
+}
+
+#[test]
+fn a_sample_can_go_straight_to_a_url() {
+    let shell = Shell::new();
+    let sink = shell.sink("");
+    let to = format!("--to {} --secret {SECRET}", sink.url());
+    assert_eq!(shell.json(&format!("trigger --provider standard {to}"))["http_status"], 200);
+    assert_eq!(sink.objects(1)[0]["signature_valid"], true);
+    assert_has(shell.fails(&format!("trigger --provider discord {to}")), "public key");
+}
