@@ -1,0 +1,110 @@
+//! What can be measured, and the reference runs that cases share.
+
+mod footprint;
+mod large_store;
+mod latency;
+mod nodes;
+mod soak;
+mod throughput;
+
+use std::fmt;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use self::latency::Latency;
+use crate::load::{Measurement, Shape};
+use crate::options::Options;
+use crate::report::{Figure, Target};
+
+/// How many messages a measurement of throughput takes, at full scale.
+const MESSAGES: u64 = 200_000;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Case {
+    /// 200,000 messages to one endpoint
+    Throughput,
+    /// The same, over 1,000 tenants with one endpoint each
+    Tenants,
+    /// Inbound events with random ids, received and stored
+    Inbound,
+    /// The same, each forwarded to an endpoint
+    Forwarding,
+    /// A random idempotency key on every message
+    Idempotency,
+    /// Batches of 100
+    Batches,
+    /// Delivery over HTTPS
+    Https,
+    /// Each message to 10 endpoints
+    FanOut,
+    /// Bytes on disk for each message
+    Disk,
+    /// Publish to arrival, at 200 a second
+    Latency,
+    /// The same, while 200 endpoints of other tenants hang
+    Isolation,
+    /// Throughput and every list, on a store that holds 2 million messages
+    LargeStore,
+    /// Memory and restart, with 1 million deliveries waiting for an endpoint that is down
+    Backlog,
+    /// Processor time at rest, with 100,000 endpoints
+    Idle,
+    /// Ten minutes at full speed, with retention running
+    Soak,
+    /// Three nodes against one, with slow receivers; needs --database-url
+    Nodes,
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let value = self.to_possible_value().ok_or(fmt::Error)?;
+        write!(f, "{} ({})", value.get_name(), value.get_help().ok_or(fmt::Error)?)
+    }
+}
+
+/// One pass over the cases. Each reference is measured once, when a case first needs it.
+pub struct Round<'a> {
+    options: &'a Options,
+    relay: Option<Measurement>,
+    /// Hookgate with one endpoint and an empty store, and the bytes that the run left on disk.
+    plain: Option<(Measurement, u64)>,
+    undisturbed: Option<Latency>,
+}
+
+impl<'a> Round<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        Self { options, relay: None, plain: None, undisturbed: None }
+    }
+
+    pub async fn run(&mut self, case: Case) -> Result<Vec<Figure>> {
+        match case {
+            Case::Throughput => self.throughput().await,
+            Case::Tenants => self.tenants().await,
+            Case::Inbound => self.inbound().await,
+            Case::Forwarding => self.forwarding().await,
+            Case::Idempotency => self.variant(Shape::Idempotent, Some(Target::AtLeast(80.0))).await,
+            Case::Batches => self.variant(Shape::Batch(100), None).await,
+            Case::Https => self.same_job(true, 1).await,
+            Case::FanOut => self.same_job(false, 10).await,
+            Case::Disk => self.disk().await,
+            Case::Latency => self.latency().await,
+            Case::Isolation => self.isolation().await,
+            Case::LargeStore => self.large_store().await,
+            Case::Backlog => self.backlog().await,
+            Case::Idle => self.idle().await,
+            Case::Soak => self.soak().await,
+            Case::Nodes => self.nodes().await,
+        }
+    }
+
+    /// Most targets are set for the embedded store.
+    fn on_sqlite(&self, target: Target) -> Option<Target> {
+        self.options.database_url.is_none().then_some(target)
+    }
+
+    /// The share of the relay's rate that one endpoint should get, in percent.
+    fn plain_target(&self) -> Target {
+        self.on_sqlite(Target::AtLeast(50.0)).unwrap_or(Target::AtLeast(30.0))
+    }
+}

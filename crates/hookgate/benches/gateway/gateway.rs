@@ -1,0 +1,130 @@
+//! Hookgate itself: a new store, and one or more nodes at default settings plus `--dev`.
+
+use std::net::SocketAddr;
+use std::process::Command;
+use std::{env, fs, iter};
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::client::Connection;
+use crate::database::Database;
+use crate::load::{Subject, over_connections, tenant_name};
+use crate::options::Options;
+use crate::process::Service;
+
+pub const SOURCE_SECRET: &str = "the secret of the benchmark's source";
+
+pub struct Gateway<'a> {
+    // First, so that the nodes end before their store is removed.
+    pub nodes: Vec<Service>,
+    options: &'a Options,
+    arguments: Vec<String>,
+    admin_key: String,
+    master_key: String,
+    database: Option<Database>,
+    folder: TempDir,
+}
+
+impl<'a> Gateway<'a> {
+    pub async fn start(options: &'a Options, arguments: &[&str]) -> Result<Self> {
+        let random_hex = || iter::repeat_with(|| fastrand::digit(16)).take(64).collect();
+        let database = match &options.database_url {
+            Some(url) => Some(Database::create(url).await?),
+            None => None,
+        };
+        let mut gateway = Self {
+            nodes: Vec::new(),
+            options,
+            arguments: arguments.iter().map(ToString::to_string).collect(),
+            admin_key: random_hex(),
+            master_key: random_hex(),
+            database,
+            // Not the system's temporary folder, which is often in memory, where a sync is free.
+            folder: TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))?,
+        };
+        gateway.add_node().await?;
+        Ok(gateway)
+    }
+
+    pub async fn add_node(&mut self) -> Result<()> {
+        let node = Service::start(|address| Ok(self.command(address))).await?;
+        self.nodes.push(node);
+        Ok(())
+    }
+
+    fn command(&self, address: SocketAddr) -> Command {
+        let mut command = Command::new(&self.options.binary);
+        // The shell's settings could change the figures, or point at a store that matters.
+        for (name, _) in env::vars_os() {
+            if name.to_string_lossy().starts_with("HOOKGATE_") {
+                command.env_remove(name);
+            }
+        }
+        command
+            .args(["serve", "--dev", "--listen", &address.to_string()])
+            .args(&self.arguments)
+            .args(&self.options.server_args)
+            .env("HOOKGATE_DATA_DIR", self.folder.path())
+            .env("HOOKGATE_ADMIN_KEY", &self.admin_key)
+            .env("HOOKGATE_MASTER_KEY", &self.master_key)
+            .envs(self.database.iter().map(|it| ("HOOKGATE_DATABASE_URL", it.url.as_str())));
+        command
+    }
+
+    pub async fn admin(&self) -> Result<Connection> {
+        Connection::open(self.nodes[0].address, &self.admin_key).await
+    }
+
+    /// The nodes as a publisher sees them, with a key such as an application would hold.
+    pub async fn subject(&self) -> Result<Subject> {
+        let request = json!({ "scope": "publish", "all_tenants": true });
+        let reply = self.admin().await?.post("default", "/keys", request).await?;
+        Ok(Subject {
+            name: "Hookgate",
+            key: reply["key"].as_str().context("no key in the reply")?.to_owned(),
+            nodes: self.nodes.iter().map(|node| (node.address, node.pid())).collect(),
+            postmaster: self.database.as_ref().and_then(|database| database.postmaster),
+        })
+    }
+
+    pub async fn add_endpoint(&self, endpoint: Value) -> Result<()> {
+        self.admin().await?.post("default", "/endpoints", endpoint).await.map(drop)
+    }
+
+    /// Returns the id of a new generic source.
+    pub async fn add_source(&self) -> Result<u64> {
+        let request = json!({ "name": "benchmark", "secret": SOURCE_SECRET });
+        let reply = self.admin().await?.post("default", "/sources", request).await?;
+        reply["id"].as_u64().context("no id in the reply")
+    }
+
+    /// Makes the tenants that `Load::tenants` publishes for, with `endpoints` endpoints each.
+    pub async fn add_tenants(&self, tenants: u64, endpoints: u64, url: &str) -> Result<()> {
+        const CONNECTIONS: u64 = 16;
+        over_connections(CONNECTIONS, |first| {
+            let (address, key) = (self.nodes[0].address, self.admin_key.clone());
+            let endpoint = json!({ "url": url });
+            async move {
+                let mut admin = Connection::open(address, &key).await?;
+                for tenant in (first..tenants).step_by(CONNECTIONS as usize).map(tenant_name) {
+                    admin.post("default", "/tenants", json!({ "id": tenant })).await?;
+                    for _ in 0..endpoints {
+                        admin.post(&tenant, "/endpoints", endpoint.clone()).await?;
+                    }
+                }
+                Ok(())
+            }
+        })
+        .await
+    }
+
+    /// The data folder, or the database without PostgreSQL's own log.
+    pub async fn bytes_on_disk(&self) -> Result<u64> {
+        match &self.database {
+            Some(database) => database.bytes().await,
+            None => fs::read_dir(&self.folder)?.map(|file| Ok(file?.metadata()?.len())).sum(),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Parser, ValueEnum};
+
+use crate::cases::Case;
+
+/// Measures Hookgate beside a relay that stores nothing.
+#[derive(Parser)]
+#[command(name = "gateway", bin_name = "cargo bench -p hookgate --")]
+pub struct Options {
+    /// What to measure [default: all but `soak`, and `nodes` only on PostgreSQL]
+    cases: Vec<Case>,
+
+    /// Multiplies every count and duration; 0.1 gives a quick look
+    #[arg(long, default_value_t = 1.0)]
+    pub scale: f64,
+
+    /// Runs everything this many times, and ends with the medians
+    #[arg(long, default_value_t = 1, value_name = "ROUNDS")]
+    pub repeat: u32,
+
+    /// Uses PostgreSQL: each case makes a scratch database on this server, and drops it
+    #[arg(long, value_name = "URL")]
+    pub database_url: Option<String>,
+
+    /// One more argument for `hookgate serve`, such as --server-arg=--max-in-flight=512
+    #[arg(long = "server-arg", value_name = "ARGUMENT", allow_hyphen_values = true)]
+    pub server_args: Vec<String>,
+
+    /// The server to measure [default: the one built with this benchmark]
+    #[arg(long, env = "HOOKGATE_BIN", value_name = "PATH")]
+    #[arg(default_value = env!("CARGO_BIN_EXE_hookgate"), hide_default_value = true)]
+    pub binary: PathBuf,
+
+    /// Gives up on a case after this long
+    #[arg(long, default_value_t = 30, value_name = "MINUTES")]
+    time_limit: u64,
+
+    /// Cargo passes this.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+impl Options {
+    pub fn cases(&self) -> Vec<Case> {
+        if !self.cases.is_empty() {
+            return self.cases.clone();
+        }
+        let usual = |case: &Case| match case {
+            Case::Soak => false,
+            Case::Nodes => self.database_url.is_some(),
+            _ => true,
+        };
+        Case::value_variants().iter().copied().filter(usual).collect()
+    }
+
+    pub fn count(&self, full_size: u64) -> u64 {
+        ((full_size as f64 * self.scale) as u64).max(1)
+    }
+
+    pub fn seconds(&self, full_size: u64) -> Duration {
+        Duration::from_secs(self.count(full_size))
+    }
+
+    pub fn time_limit(&self) -> Duration {
+        Duration::from_secs(self.time_limit.saturating_mul(60))
+    }
+}
