@@ -48,9 +48,7 @@ impl Migrate {
         for (variable, file) in [("ADMIN", ADMIN_KEY_FILE), ("MASTER", MASTER_KEY_FILE)] {
             let path = self.data_dir.join(file);
             let value = match path.exists() {
-                true => {
-                    format!("\"$(cat '{}')\"", path.display().to_string().replace('\'', r"'\''"))
-                }
+                true => format!("\"$(cat {})\"", output::shell_word(&path)),
                 false => "...  # the one that you have been passing".into(),
             };
             output::say(format_args!("  export HOOKGATE_{variable}_KEY={value}"));

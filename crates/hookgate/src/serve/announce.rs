@@ -7,6 +7,7 @@ use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt, util::Sub
 
 use super::Server;
 use crate::{
+    cli::{program, shell_word},
     keys::ADMIN_KEY_FILE,
     settings::{LogFormat, ServeArgs},
 };
@@ -47,7 +48,7 @@ pub fn started(args: &ServeArgs, server: &Server) {
     }
     let (key_place, key) = match args.admin_key {
         Some(_) => ("as given".into(), "$HOOKGATE_ADMIN_KEY".into()),
-        None => (format!("in {}", key_file.display()), format!("$(cat '{}')", key_file.display())),
+        None => (format!("in {}", key_file.display()), format!("$(cat {})", shell_word(&key_file))),
     };
     let public = public
         .map(|url| format!("  Public     {url} (receive and portal routes only)\n"))
@@ -64,9 +65,10 @@ pub fn started(args: &ServeArgs, server: &Server) {
 Try it:
   curl {url}/messages -H \"Authorization: Bearer {key}\" \\
     -d '{{\"event_type\": \"invoice.paid\", \"data\": {{\"amount\": 4200}}}}'
-Or see it at work, with endpoints and traffic of its own: hookgate demo
+Or see it at work, with endpoints and traffic of its own: {program} demo
 
 ",
+        program = program(),
         version = env!("CARGO_PKG_VERSION"),
     );
 }

@@ -83,7 +83,7 @@ impl Server {
         if let Some(Err(error)) =
             url_file.as_ref().map(|path| std::fs::write(path, format!("{url}\n")))
         {
-            tracing::warn!(%error, "cannot note the address in the data folder; commands will need --url");
+            tracing::warn!(%error, "cannot note the address in the data folder; commands will need --gateway");
         }
         Ok(Self { gateway, url, public_address, admin_key, url_file, stop, listeners })
     }

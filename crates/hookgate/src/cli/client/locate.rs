@@ -1,7 +1,7 @@
 //! Which gateway a command talks to, and with which key.
 //!
 //! A running server leaves its address in the data folder, beside its admin key. That key goes to
-//! that address alone, so a `--url` that is mistyped, or someone else's, never receives it.
+//! that address alone, so a `--gateway` that is mistyped, or someone else's, never receives it.
 
 use std::{env, fs, io::ErrorKind, path::PathBuf};
 
@@ -17,13 +17,12 @@ use crate::{
     serve::URL_FILE,
 };
 
-const DEFAULT_URL: &str = "http://127.0.0.1:8780";
-
 #[derive(Args)]
 #[command(next_help_heading = "Gateway")]
 pub struct GatewayArgs {
+    // Not `--url`: one who meant an endpoint's URL by it would send that endpoint the key.
     /// The gateway's address [default: that of the server using the data folder]
-    #[arg(long = "url", id = "gateway_url", value_name = "URL", global = true)]
+    #[arg(long = "gateway", id = "gateway_url", value_name = "URL", global = true)]
     #[arg(env = "HOOKGATE_URL", value_parser = input::url)]
     url: Option<Url>,
     /// An API key [default: for the server using the data folder, its admin key]
@@ -68,7 +67,6 @@ impl GatewayArgs {
         let local = local.with_context(|| format!("{folder}/url is damaged"))?;
         match (local, &self.key) {
             (Some(local), Some(key)) => Ok((local, key.clone())),
-            (None, Some(key)) => Ok((DEFAULT_URL.parse()?, key.clone())),
             (Some(local), None) if self.url.as_ref().is_none_or(|url| *url == local) => {
                 let key = match env::var("HOOKGATE_ADMIN_KEY") {
                     Ok(key) => Some(key),
@@ -83,7 +81,7 @@ impl GatewayArgs {
                 "that gateway needs --key or HOOKGATE_KEY: a key from a data folder goes only to the server using it"
             ),
             _ => bail!(
-                "no server is using {folder}: start one with `hookgate serve`, or pass --data-dir, or --url and --key"
+                "no server is using {folder}: start one with `hookgate serve`, or pass --data-dir, or --gateway and --key"
             ),
         }
     }

@@ -6,7 +6,7 @@ mod locate;
 use std::{fmt::Display, time::Duration};
 
 use ::http::{HeaderMap, Method, Response, StatusCode, header::CONTENT_TYPE};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -60,9 +60,8 @@ impl Client {
     }
 
     fn call(&self, method: Method, route: &str) -> Call<'_> {
-        let url = self.url.clone();
-        Call { client: self, method, url, headers: self.headers.clone(), body: Bytes::new() }
-            .at(route)
+        let (url, headers) = (self.url.clone(), self.headers.clone());
+        Call { client: self, method, url, headers, body: Bytes::new(), mistake: None }.at(route)
     }
 
     /// Repeats `read` for as long as the gateway is away. Only a refusal ends it.
@@ -139,13 +138,19 @@ pub struct Call<'c> {
     url: Url,
     headers: HeaderMap,
     body: Bytes,
+    /// A value that the URL would lose, as an unset shell variable gives. Without it the call
+    /// could mean far more than was asked, so it is not made.
+    mistake: Option<String>,
 }
 
 impl Call<'_> {
     /// Adds one segment to the path, whatever characters it has.
     pub fn at(mut self, segment: impl Display) -> Self {
-        if let Ok(mut path) = self.url.path_segments_mut() {
-            path.pop_if_empty().push(segment.to_string().trim());
+        let segment = segment.to_string();
+        if matches!(segment.trim(), "" | "." | "..") {
+            self.mistake = Some(format!("{segment:?} is not an id"));
+        } else if let Ok(mut path) = self.url.path_segments_mut() {
+            path.pop_if_empty().push(segment.trim());
         }
         self
     }
@@ -154,7 +159,10 @@ impl Call<'_> {
     pub fn query(mut self, parameters: impl Serialize) -> Self {
         for (name, value) in given_fields(parameters) {
             let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            self.url.query_pairs_mut().append_pair(&name, &text);
+            if text.trim().is_empty() {
+                self.mistake = Some(format!("the filter on {name} is empty"));
+            }
+            self.url.query_pairs_mut().append_pair(&name, text.trim());
         }
         self
     }
@@ -178,6 +186,9 @@ impl Call<'_> {
 
     /// Fails with a [`Refusal`] or a [`NoReply`].
     pub async fn open(self) -> Result<Response<Download>> {
+        if let Some(mistake) = self.mistake {
+            bail!(mistake);
+        }
         let uri = self.url.as_str().parse().context("the request's URL is not usable")?;
         let reply = self.client.http.open(self.method, uri, self.headers, self.body).await?;
         match reply.status() {

@@ -12,6 +12,7 @@ use clap::{Args, FromArgMatches};
 use tokio::sync::oneshot;
 
 use self::traffic::Traffic;
+use super::output;
 use crate::{serve::Server, settings::ServeArgs};
 
 #[derive(Args)]
@@ -23,7 +24,7 @@ pub struct Demo {
 
 impl Demo {
     pub async fn run(self) -> Result<()> {
-        let stop = crate::serve::stop_signal()?;
+        let (stop, hang_up) = (crate::serve::stop_signal()?, hang_up()?);
         let folder = tempfile::Builder::new().prefix("hookgate-demo-").tempdir();
         let folder = folder.context("cannot make a temporary folder")?;
         let server = Server::start(&self.settings(folder.path())?).await?;
@@ -40,6 +41,7 @@ impl Demo {
             tokio::select! {
                 failure = traffic => failure,
                 () = stop => Ok(()),
+                () = hang_up => Ok(()),
             }
         };
         let ((), played) = tokio::join!(server.run_until(async { _ = on_finished.await }), play);
@@ -57,6 +59,18 @@ impl Demo {
     }
 }
 
+/// Ends when the terminal is closed, which is how many people leave a demo.
+fn hang_up() -> Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let mut hang_up = signal(SignalKind::hangup())?;
+        Ok(async move { _ = hang_up.recv().await })
+    }
+    #[cfg(not(unix))]
+    Ok(std::future::pending())
+}
+
 fn welcome(url: &str, key: &str, folder: &Path) -> std::io::Result<()> {
     writeln!(
         std::io::stdout(),
@@ -67,9 +81,10 @@ fn welcome(url: &str, key: &str, folder: &Path) -> std::io::Result<()> {
 
 Or watch from another terminal:
 
-  hookgate tail --data-dir {}
+  {} tail --data-dir {}
 
 Ctrl-C stops it and removes its data.",
-        folder.display()
+        output::program(),
+        output::shell_word(folder)
     )
 }

@@ -97,7 +97,7 @@ pub struct NewEndpoint {
 #[derive(Args, Serialize)]
 pub struct Changes {
     /// Send to this URL from now on
-    #[arg(long = "to", value_name = "URL")]
+    #[arg(long)]
     url: Option<String>,
     /// Activate or deactivate it
     #[arg(long, value_name = "BOOL")]
@@ -157,7 +157,7 @@ impl Action {
             Self::Get { id } => client.get("endpoints").at(id).show().await,
             Self::Create(endpoint) => client.post("endpoints").fields(endpoint).show().await,
             Self::Update { id, changes, reset } => {
-                change(&id).body(reset.along_with(changes)).show().await
+                change(&id).body(reset.along_with(changes)?).show().await
             }
             Self::Pause { id } => {
                 let call = change(&id).fields(json!({ "paused": true }));

@@ -13,7 +13,7 @@ pub mod portal;
 pub mod sources;
 pub mod tenants;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -90,10 +90,11 @@ pub struct Reset {
 }
 
 impl Reset {
-    fn along_with(self, changes: impl Serialize) -> String {
+    fn along_with(self, changes: impl Serialize) -> Result<String> {
         let mut fields = given_fields(changes);
         fields.extend(self.reset.iter().map(|name| (name.trim().replace('-', "_"), Value::Null)));
-        Value::from(fields).to_string()
+        ensure!(!fields.is_empty(), "nothing to change: --help lists the flags");
+        Ok(Value::from(fields).to_string())
     }
 }
 

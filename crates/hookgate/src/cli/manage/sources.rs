@@ -45,6 +45,7 @@ pub enum Action {
 
 #[derive(Args, Serialize)]
 pub struct NewSource {
+    /// A name for people
     name: String,
     /// Who sends the webhooks, such as stripe or github [default: generic]
     #[arg(long)]
@@ -90,7 +91,7 @@ impl Action {
             Self::Get { id } => client.get("sources").at(id).show().await,
             Self::Create(source) => client.post("sources").fields(source).show().await,
             Self::Update { id, changes, reset } => {
-                client.patch("sources").at(id).body(reset.along_with(changes)).show().await
+                client.patch("sources").at(id).body(reset.along_with(changes)?).show().await
             }
             Self::Delete { id } => {
                 client

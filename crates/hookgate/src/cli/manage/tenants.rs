@@ -34,6 +34,7 @@ pub enum Action {
 
 #[derive(Args, Serialize)]
 pub struct NewTenant {
+    /// Its id, such as your own for that customer
     id: String,
     #[command(flatten)]
     #[serde(flatten)]
@@ -57,7 +58,7 @@ impl Action {
             Self::Get { id } => client.get("tenants").at(id).show().await,
             Self::Create(tenant) => client.post("tenants").fields(tenant).show().await,
             Self::Update { id, settings, reset } => {
-                client.patch("tenants").at(id).body(reset.along_with(settings)).show().await
+                client.patch("tenants").at(id).body(reset.along_with(settings)?).show().await
             }
             Self::Delete { id, yes } => {
                 input::confirm(yes, &format!("erases the tenant {id} and all of its data"))?;

@@ -4,7 +4,7 @@ use super::shell::{Running, SECRET, Shell, assert_has, eventually};
 
 #[test]
 fn a_backup_of_a_busy_server_is_consistent_private_and_can_be_served() {
-    let shell = Shell::new();
+    let shell = Shell::on_sqlite();
     let (server, sink) = (shell.serve(), shell.sink(""));
     shell.ok(&format!("endpoints create {} --id app --secret {SECRET}", sink.url()));
     shell.ok("endpoints pause app");
@@ -42,7 +42,7 @@ fn a_backup_of_a_busy_server_is_consistent_private_and_can_be_served() {
 
 #[test]
 fn a_backup_overwrites_nothing_and_invents_nothing() {
-    let shell = Shell::new();
+    let shell = Shell::on_sqlite();
     assert_has(shell.fails("backup copy"), "there is no hookgate.db");
     assert!(!shell.path("copy").exists() && !shell.path("hookgate-data").exists());
 
@@ -57,8 +57,7 @@ fn a_backup_overwrites_nothing_and_invents_nothing() {
 
 #[test]
 fn a_backup_says_which_keys_it_does_not_hold() {
-    let shell = Shell::new();
-    let _server =
-        shell.serve_with(&format!("--listen 127.0.0.1:0 --master-key {}", "ab".repeat(32)));
+    let shell = Shell::on_sqlite();
+    let _server = shell.serve_with(&format!("--master-key {}", "ab".repeat(32)));
     assert_has(shell.ok("backup copy"), "pass the same --master-key");
 }

@@ -1,6 +1,6 @@
 use std::{io::ErrorKind, net::TcpListener, sync::Arc};
 
-use rustls::{ServerConfig, pki_types::PrivateKeyDer};
+use rustls::{ServerConfig, crypto::aws_lc_rs::default_provider, pki_types::PrivateKeyDer};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 
@@ -10,9 +10,10 @@ use super::shell::{Shell, assert_has, text};
 fn without_a_server_it_says_how_to_reach_one() {
     let shell = Shell::new();
     assert_has(shell.fails("endpoints list"), "hookgate serve");
-    assert_has(shell.fails("endpoints list --url localhost:1 --key k"), "http:// or https://");
+    assert_has(shell.fails("endpoints list --key k"), "--gateway");
+    assert_has(shell.fails("endpoints list --gateway localhost:1 --key k"), "http:// or https://");
     assert_has(
-        shell.fails("endpoints list --url http://127.0.0.1:1 --key k --ca-file no"),
+        shell.fails("endpoints list --gateway http://127.0.0.1:1 --key k --ca-file no"),
         "--ca-file",
     );
 }
@@ -25,13 +26,13 @@ fn the_local_key_goes_to_no_other_address() {
     other.set_nonblocking(true).unwrap();
     let url = format!("http://{}", other.local_addr().unwrap());
 
-    assert_has(shell.fails(&format!("tenants list --url {url}")), "needs --key");
+    assert_has(shell.fails(&format!("tenants list --gateway {url}")), "needs --key");
     let mut by_variables = shell.command("tenants list");
     by_variables.env("HOOKGATE_URL", &url).env("HOOKGATE_ADMIN_KEY", "a local key");
     assert_has(String::from_utf8_lossy(&by_variables.output().unwrap().stderr), "needs --key");
     assert_eq!(other.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 
-    assert_has(shell.ok(&format!("tenants list --url {}/", server.url())), "default");
+    assert_has(shell.ok(&format!("tenants list --gateway {}/", server.url())), "default");
 }
 
 #[test]
@@ -41,7 +42,7 @@ fn variables_choose_the_gateway_the_key_and_the_tenant() {
     shell.ok("tenants create acme");
     let key = shell.json("keys create --scope publish --all-tenants");
 
-    let mut send = Shell::new().command("send order.created");
+    let mut send = shell.command("send order.created");
     send.current_dir(shell.path("hookgate-data"));
     send.env("HOOKGATE_URL", server.url()).env("HOOKGATE_TENANT", "acme");
     assert!(
@@ -64,7 +65,8 @@ fn a_remote_gateway_is_reached_over_tls_once_its_ca_is_trusted() {
     let server = shell.serve();
     let identity = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
     let private_key = PrivateKeyDer::try_from(identity.signing_key.serialize_der()).unwrap();
-    let tls = ServerConfig::builder().with_no_client_auth();
+    let tls = ServerConfig::builder_with_provider(default_provider().into());
+    let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     let tls = tls.with_single_cert(vec![identity.cert.der().clone()], private_key).unwrap();
     let (acceptor, behind) =
         (TlsAcceptor::from(Arc::new(tls)), server.url().replace("http://", ""));
@@ -82,7 +84,7 @@ fn a_remote_gateway_is_reached_over_tls_once_its_ca_is_trusted() {
     });
 
     let key = shell.read("hookgate-data/admin.key");
-    let list = format!("tenants list --url https://{address} --key {key}");
+    let list = format!("tenants list --gateway https://{address} --key {key}");
     assert_has(shell.fails(&list), "certificate");
     shell.write("ca.pem", identity.cert.pem());
     assert_has(shell.ok(&format!("{list} --ca-file ca.pem")), "default");
@@ -91,7 +93,7 @@ fn a_remote_gateway_is_reached_over_tls_once_its_ca_is_trusted() {
 #[test]
 fn completions_cover_the_commands_and_their_flags() {
     for name in ["bash", "zsh", "fish", "PowerShell"] {
-        let script = Shell::new().ok(&format!("completions {name}"));
+        let script = Shell::on_sqlite().ok(&format!("completions {name}"));
         for word in ["serve", "dead-letters", "from-line"] {
             assert_has(&script, word);
         }

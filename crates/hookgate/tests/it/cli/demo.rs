@@ -4,13 +4,14 @@ use super::shell::{Running, Shell, eventually};
 
 #[test]
 fn the_demo_has_real_traffic_and_leaves_nothing_behind() {
-    for signal in ["INT", "TERM"] {
-        let shell = Shell::new();
+    for signal in ["INT", "TERM", "HUP"] {
+        let shell = Shell::on_sqlite();
         let mut command = shell.command("demo");
         command.env("TMPDIR", shell.path("")).env("HOOKGATE_DATABASE_URL", "not for the demo");
         let mut demo = Running::start(&mut command);
         let console = demo.after("Console ");
-        let gateway = format!("--url {} --key {}", console.replace("/ui", ""), demo.after("Key "));
+        let gateway =
+            format!("--gateway {} --key {}", console.replace("/ui", ""), demo.after("Key "));
 
         for list in [
             "deliveries list --status succeeded --endpoint billing",

@@ -56,9 +56,10 @@ fn each_flag_of_an_endpoint_reaches_the_gateway() {
     shell.ok(&format!("endpoints test {id}"));
     assert_eq!(sink.objects(1)[0]["headers"]["x-team"], "a, b");
     let changed =
-        shell.json(&format!("endpoints update {id} --to {url}/fail/500 --reset retry,filter"));
+        shell.json(&format!("endpoints update {id} --url {url}/fail/500 --reset retry,filter"));
     assert_eq!((&changed["retry"], &changed["filter"]), (&json!("default"), &Value::Null));
     assert_eq!(changed["description"], "Bills");
+    assert_has(shell.fails(&format!("endpoints update {id}")), "nothing to change");
     assert_has(shell.fails(&format!("endpoints test {id}")), "did not accept");
     assert_has(shell.fails(&format!("endpoints update {id} --retry sometimes")), "retry");
     assert_has(shell.ok(&format!("endpoints rotate-secret {id} --overlap-seconds 0")), "whsec_");
@@ -100,6 +101,10 @@ fn dead_letters_are_exported_replayed_and_cleared() {
     assert_has(shell.ok(&format!("dead-letters get {}", text(&letters[0]["id"]))), "order.created");
 
     assert_has(shell.fails("dead-letters replay"), "--all");
+    for unset in ["''", "' '", ".", ".."] {
+        assert_has(shell.fails(&format!("dead-letters replay {unset}")), "is not an id");
+    }
+    assert_has(shell.fails("dead-letters clear --endpoint '' --since 1d --yes"), "is empty");
     shell.ok(&format!("dead-letters replay {}", text(&letters[0]["id"])));
     assert_has(shell.ok("dead-letters replay --all"), "2 dead letters");
     shell.list_of(3, "deliveries list --status succeeded");

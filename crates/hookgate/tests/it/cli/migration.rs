@@ -20,7 +20,7 @@ const KEYED: &str = "send quiet 1 --idempotency-key once";
 fn everything_carries_over_to_postgres() {
     let Some(database) = Database::create() else { return };
     let migrate = format!("migrate-to-postgres --database-url {}", database.url);
-    let shell = Shell::new();
+    let shell = Shell::on_sqlite();
     let (mut server, sink) = (shell.serve(), shell.sink(""));
     let url = sink.url();
 
@@ -58,7 +58,7 @@ fn everything_carries_over_to_postgres() {
     let [admin, master] =
         ["admin", "master"].map(|key| shell.read(&format!("hookgate-data/{key}.key")));
     let node = shell.serve_with(&format!(
-        "--listen 127.0.0.1:0 --database-url {} --admin-key {admin} --master-key {master}",
+        "--database-url {} --admin-key {admin} --master-key {master}",
         database.url
     ));
     shell.write("hookgate-data/url", node.url());
@@ -71,7 +71,7 @@ fn everything_carries_over_to_postgres() {
     assert_has(shell.ok(EVENT), "already_processed");
 
     for id in ["retrying", "dead"] {
-        shell.ok(&format!("endpoints update {id} --to {url}/mended"));
+        shell.ok(&format!("endpoints update {id} --url {url}/mended"));
     }
     shell.ok("endpoints resume retrying");
     shell.ok(&format!("dead-letters replay {}", text(&letter["id"])));
@@ -93,6 +93,6 @@ fn everything_carries_over_to_postgres() {
 #[test]
 fn a_folder_without_an_installation_is_refused() {
     let error =
-        Shell::new().fails("migrate-to-postgres --database-url postgres://127.0.0.1:1/none");
+        Shell::on_sqlite().fails("migrate-to-postgres --database-url postgres://127.0.0.1:1/none");
     assert_has(error, "there is no hookgate.db");
 }

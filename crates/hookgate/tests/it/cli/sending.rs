@@ -122,7 +122,7 @@ fn a_batch_without_an_answer_is_reported_as_in_doubt() {
     shell.write("in.jsonl", line(1) + &line(2));
     let hangs_up = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", hangs_up.local_addr().unwrap());
-    let mut send = shell.start(&format!("send --file in.jsonl --url {url} --key k"));
+    let mut send = shell.start(&format!("send --file in.jsonl --gateway {url} --key k"));
     hangs_up.accept().unwrap().0.read_exact(&mut [0; 4]).unwrap();
 
     assert_eq!(send.wait().code(), Some(1));

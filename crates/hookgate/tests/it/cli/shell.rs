@@ -1,8 +1,6 @@
-//! An empty folder to type commands in, with none of the `HOOKGATE_*` variables set.
+//! An empty folder to type commands in, with none of the caller's `HOOKGATE_*` variables.
 
 use std::{
-    env,
-    ffi::OsStr,
     fs,
     io::{BufRead, BufReader, Read},
     path::PathBuf,
@@ -13,9 +11,8 @@ use std::{
 };
 
 use serde_json::Value;
-use tempfile::TempDir;
 
-use crate::support::{PATIENCE, binary};
+use crate::support::{ADMIN_KEY, Install, PATIENCE};
 
 pub const SECRET: &str = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw";
 
@@ -31,15 +28,20 @@ pub fn eventually<T>(what: impl Fn() -> String, mut check: impl FnMut() -> Optio
     }
 }
 
-pub struct Shell(TempDir);
+pub struct Shell(Install);
 
 impl Shell {
+    /// Its servers run on PostgreSQL if the tests have one.
     pub fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self(Install::new())
+    }
+
+    pub fn on_sqlite() -> Self {
+        Self(Install::sqlite())
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.0.path(name)
     }
 
     pub fn read(&self, name: &str) -> String {
@@ -50,18 +52,9 @@ impl Shell {
         fs::write(self.path(name), content).unwrap();
     }
 
-    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
-        for (name, _) in env::vars().filter(|(name, _)| name.starts_with("HOOKGATE_")) {
-            command.env_remove(name);
-        }
-        command.current_dir(self.0.path()).stdin(Stdio::null());
-        command
-    }
-
     /// Splits `line` at spaces, except between single quotes.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = self.program(binary());
+        let mut command = self.0.command(&[]);
         for (index, part) in line.split('\'').enumerate() {
             match index % 2 {
                 0 => command.args(part.split_whitespace()),
@@ -112,12 +105,18 @@ impl Shell {
     }
 
     pub fn serve(&self) -> Running {
-        self.serve_with("--listen 127.0.0.1:0")
+        self.serve_with("")
     }
 
     pub fn serve_with(&self, flags: &str) -> Running {
         let server = self.start(&format!("serve --dev {flags}"));
-        server.url();
+        let url = server.url();
+        if self.0.database.is_some() {
+            // A node on PostgreSQL has no data folder. This one saves each command two flags.
+            fs::create_dir_all(self.0.data_dir()).unwrap();
+            self.write("hookgate-data/url", url);
+            self.write("hookgate-data/admin.key", ADMIN_KEY);
+        }
         server
     }
 
