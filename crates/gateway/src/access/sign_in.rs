@@ -40,8 +40,12 @@ impl Gateway {
     /// A session is the key itself, sealed with an end time: it needs no table, works on every
     /// node, and ends when the key does.
     pub async fn start_session(&self, key: &str) -> Result<String> {
-        if self.authenticate(key).await?.kind == Kind::Portal {
+        let principal = self.authenticate(key).await?;
+        if principal.kind == Kind::Portal {
             return Err(Error::forbidden("A portal link cannot sign in to the console."));
+        }
+        if principal.scope == Scope::Publish {
+            return Err(Error::forbidden("A publish key cannot sign in: it may read nothing."));
         }
         Ok(hex::encode(
             self.master_key
