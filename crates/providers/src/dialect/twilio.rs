@@ -7,7 +7,7 @@ use bytes::Bytes;
 use http::Method;
 
 use crate::{
-    Event, Rejection, Reply, Request, Verdict, form,
+    Event, Rejection, Reply, Request, Verdict, form, json,
     key::{Algorithm, Message, Proof},
     location,
     scheme::Authentic,
@@ -80,7 +80,11 @@ pub(crate) fn read(authentic: &Authentic<'_>) -> Result<Verdict, Rejection> {
         Method::GET => Bytes::copy_from_slice(request.query()),
         _ => request.body.clone(),
     };
-    let event_type = TYPE_FIELDS.iter().find_map(|name| form::field(&payload, name));
+    let event_type = if json::starts_as_object(&payload) {
+        json::texts(&payload, TYPE_FIELDS).into_iter().flatten().next()
+    } else {
+        TYPE_FIELDS.iter().find_map(|name| form::field(&payload, name))
+    };
     // Without the token nothing is deduplicated: a caller may well press the same key twice.
     let event =
         Event::new(request.header(IDEMPOTENCY_TOKEN), event_type.as_deref(), payload.clone());
