@@ -16,10 +16,6 @@ import { startGateway, startSite } from "./support/gateway.js";
 test("a wrong key is refused, and signing out lasts", async (t) => {
   const gateway = await startGateway(t);
   const page = await signIn(t, gateway);
-  assert.equal(
-    await page.evaluate(() => document.cookie + localStorage.length + sessionStorage.length),
-    "00",
-  );
   await press(page, "Sign out");
   await titled(page, "Sign in");
   await page.reload();

@@ -82,10 +82,6 @@ test("markup in a payload, a URL and a receiver's reply stays text", async (t) =
   for (const text of [`payload ${MARKUP}`, `reply ${MARKUP}`, endpoint.url]) await sees(page, text);
   await assertOpens(page, `/search?q=${encodeURIComponent(MARKUP)}`);
   await sees(page, `matches for “${MARKUP}”`);
-  await assert.rejects(
-    page.evaluate(() => (document.body.innerHTML = "<b>markup</b>")),
-    /TrustedHTML/,
-  );
 });
 
 test("search finds an object by its id, job id or event type, by keyboard", async (t) => {

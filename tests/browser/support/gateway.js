@@ -22,6 +22,14 @@ export async function eventually(what, probe) {
   assert.fail(`gave up waiting for ${what}`);
 }
 
+export async function freeAddress() {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await once(probe.close(), "close");
+  return `127.0.0.1:${port}`;
+}
+
 export async function startGateway(t, ...flags) {
   const folder = await mkdtemp(join(tmpdir(), "hookgate-browser-"));
   const args = ["serve", "--dev", "--listen", "127.0.0.1:0", "--data-dir", folder, ...flags];
