@@ -8,13 +8,9 @@ const EVENT: &str = r#"{"event_id": "one", "event_type": "order.made"}"#;
 const NOT_HISTORY: &str = "activity endpoints keys leases meta migrations nodes receipts rejections sequences sources tenants";
 
 fn history_tables_in_use(server: &Server) -> Vec<String> {
-    let tables = match server.install.database {
-        Some(_) => "SELECT tablename FROM pg_tables WHERE schemaname = 'hookgate'",
-        None => "SELECT name FROM sqlite_schema WHERE type = 'table'",
-    };
-    let mut tables = query(server, tables);
+    let mut tables = tables(server);
     tables.retain(|table| !NOT_HISTORY.split(' ').any(|name| name == table));
-    tables.retain(|table| query(server, &format!("SELECT count(*) FROM {table}")) != ["0"]);
+    tables.retain(|table| row_count(server, table) > 0);
     tables
 }
 

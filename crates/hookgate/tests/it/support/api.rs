@@ -91,6 +91,13 @@ impl Api {
         self.send("PATCH", path, body.to_string())
     }
 
+    /// A request without a body, such as `POST /deliveries/1/cancel`.
+    #[track_caller]
+    pub fn call(&self, request: &str) -> Reply {
+        let (method, path) = request.split_once(' ').unwrap();
+        self.send(method, path, "")
+    }
+
     /// All pages of a list such as `/dead-letters?replayed=false`.
     #[track_caller]
     pub fn list(&self, path: &str) -> Vec<Value> {
@@ -123,6 +130,13 @@ impl Api {
     #[track_caller]
     pub fn new_key(&self, fields: Value) -> Self {
         self.with_key(&text(&self.post("/keys", fields).expect(201)["key"]))
+    }
+
+    /// A client that calls with a new portal link's token.
+    #[track_caller]
+    pub fn new_portal_link(&self) -> Self {
+        let url = text(&self.post("/portal-links", json!({})).expect(201)["url"]);
+        self.with_key(url.split_once("#token=").unwrap().1)
     }
 
     /// Makes an endpoint, and returns its id.
@@ -195,6 +209,13 @@ impl Reply {
         );
         assert!(text(&self.json["detail"]).contains(words), "no {words:?} in {}", self.text());
         self.expect(status)
+    }
+
+    /// Asserts a 422 that names the field.
+    #[track_caller]
+    pub fn expect_invalid(self, field: &str) -> Value {
+        assert_eq!(self.json["field"], field, "{} {}", self.status, self.text());
+        self.expect_problem(422, field)
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {

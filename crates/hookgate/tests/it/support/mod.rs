@@ -6,6 +6,9 @@ mod api;
 mod database;
 mod receiver;
 mod server;
+mod store;
+mod upload;
+mod values;
 
 use std::time::{Duration, Instant};
 
@@ -13,6 +16,9 @@ pub use api::{Api, Reply};
 pub use database::{Database, postgres_url};
 pub use receiver::{Answer, Receiver, Seen};
 pub use server::{ADMIN_KEY, Install, MASTER_KEY, Server, binary};
+pub use store::*;
+pub use upload::Upload;
+pub use values::*;
 
 /// Long, since the machine may be busy. A passing test never waits it out.
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -33,6 +39,19 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn wait_until(what: &str, mut check: impl FnMut() -> bool) {
     eventually(what, || check().then_some(()));
+}
+
+/// Runs `work` on so many threads, which start together.
+pub fn at_once<T: Send>(count: usize, work: impl Fn() -> T + Sync) -> Vec<T> {
+    let start = std::sync::Barrier::new(count);
+    let run = || {
+        start.wait();
+        work()
+    };
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..count).map(|_| scope.spawn(run)).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
 }
 
 pub fn hmac_hex(secret: &str, message: &[u8]) -> String {
