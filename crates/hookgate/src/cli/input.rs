@@ -1,14 +1,35 @@
 //! Values as people type them on a command line.
 
 use std::{
+    fmt::{self, Display, Formatter},
     fs::File,
     io::{self, IsTerminal, Read},
+    str::FromStr,
 };
 
 use anyhow::{Context, Result, bail, ensure};
 use jiff::{Span, Timestamp, civil::DateTime, tz::TimeZone};
-use serde::de::DeserializeOwned;
+use serde::{Serialize, de::DeserializeOwned};
 use url::Url;
+
+/// People try a source's name where its number belongs.
+#[derive(Clone, Copy, Serialize)]
+pub struct SourceId(i64);
+
+impl FromStr for SourceId {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let id = text.trim().parse().map(Self);
+        id.map_err(|_| "expected a source's number, which `hookgate sources list` shows")
+    }
+}
+
+impl Display for SourceId {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 /// An HTTP or HTTPS URL. The scheme is required, so that a key never goes unencrypted by a guess.
 pub fn url(text: &str) -> Result<Url> {

@@ -19,7 +19,8 @@ use url::Url;
 use super::{
     Client,
     client::{NoReply, Refusal},
-    input, output,
+    input::{self, SourceId},
+    output,
     record::Record,
 };
 
@@ -28,7 +29,7 @@ const POLL_PAUSE: Duration = Duration::from_millis(500);
 #[derive(Args)]
 pub struct Listen {
     /// The source's id
-    source: i64,
+    source: SourceId,
     /// Where to post each event, such as http://localhost:3000/webhooks
     #[arg(long, value_name = "URL", value_parser = input::url)]
     to: Url,

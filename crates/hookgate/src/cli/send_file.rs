@@ -15,7 +15,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use indicatif::ProgressBar;
 use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::{
@@ -122,11 +122,15 @@ fn message(line: &[u8]) -> Result<Option<&str>> {
         return Ok(None);
     }
     ensure!(text.starts_with('{'), "not a JSON object: {SHAPE}");
-    match serde_json::from_str::<IgnoredAny>(text) {
-        Ok(_) => Ok(Some(text)),
-        Err(error) if error.is_eof() => bail!("the object does not end on this line: {SHAPE}"),
-        Err(error) => bail!("not valid JSON: {}", error.to_string().replace("line 1 ", "")),
-    }
+    let Err(error) = serde_json::from_str::<IgnoredAny>(text) else { return Ok(Some(text)) };
+    ensure!(!text.contains('\r'), "a lone CR does not end a line: save the file with LF or CRLF");
+    ensure!(!error.is_eof(), "the object does not end on this line: {SHAPE}");
+    // A full parse is slower and stricter, but has better words for the same mistake.
+    let fuller = serde_json::from_str::<Value>(text).err();
+    let error = fuller.filter(|it| it.column() == error.column()).unwrap_or(error);
+    let rest = text.get(error.column().saturating_sub(1)..).unwrap_or_default();
+    let cause = error.to_string().replace("line 1 ", "");
+    bail!("not valid JSON: {cause}: {}", output::shortened(rest))
 }
 
 /// How far the file has got.

@@ -13,7 +13,7 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Client, client::Refusal, output, record::Record};
+use super::{Client, client::Refusal, input::SourceId, output, record::Record};
 
 const POLL_PAUSE: Duration = Duration::from_millis(500);
 const IN_VIEW: usize = 200;
@@ -34,7 +34,7 @@ pub struct Tail {
     events: bool,
     /// Watch the events of this source
     #[arg(long = "source", value_name = "ID")]
-    source_id: Option<i64>,
+    source_id: Option<SourceId>,
     /// How many earlier ones to start with
     #[arg(long, short = 'n', value_name = "COUNT", default_value_t = 10)]
     #[serde(skip)]

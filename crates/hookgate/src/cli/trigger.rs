@@ -9,13 +9,19 @@ use jiff::Timestamp;
 use serde_json::json;
 use url::Url;
 
-use super::{GatewayArgs, client::Http, input, output, record::Record};
+use super::{
+    GatewayArgs,
+    client::{Http, Problem},
+    input::{self, SourceId},
+    output,
+    record::Record,
+};
 
 #[derive(Args)]
 pub struct Trigger {
     /// The id of the source to send to
     #[arg(required_unless_present = "to", conflicts_with_all = ["to", "provider"])]
-    source: Option<i64>,
+    source: Option<SourceId>,
     /// The source's secret, which the gateway never gives out
     #[arg(long, env = "HOOKGATE_SECRET", hide_env_values = true, allow_hyphen_values = true)]
     secret: String,
@@ -53,9 +59,11 @@ impl Trigger {
 
         let (status, text) = (reply.status(), String::from_utf8_lossy(reply.body()));
         let (provider, url) = (target.settings.provider, &target.url);
+        let problem = serde_json::from_str::<Problem>(&text);
+        let gist = problem.map_or_else(|_| output::shortened(text.trim()), |it| it.detail);
         gateway.output().line(
             &json!({ "url": url, "http_status": status.as_u16(), "response": text }),
-            format!("{provider} -> {url}  {status}  {}", output::shortened(text.trim())).trim_end(),
+            format!("{provider} -> {url}  {status}  {gist}").trim_end(),
         );
         let hint = (self.source.filter(|_| status == StatusCode::UNAUTHORIZED))
             .map(|id| format!(": `hookgate sources rejections {id}` says why"));

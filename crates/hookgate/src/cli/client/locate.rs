@@ -80,6 +80,9 @@ impl GatewayArgs {
             _ if self.url.is_some() => bail!(
                 "that gateway needs --key or HOOKGATE_KEY: a key from a data folder goes only to the server using it"
             ),
+            _ if env::var_os("HOOKGATE_DATABASE_URL").is_some() => {
+                bail!("a gateway on PostgreSQL has no data folder: pass --gateway and --key")
+            }
             _ => bail!(
                 "no server is using {folder}: start one with `hookgate serve`, or pass --data-dir, or --gateway and --key"
             ),

@@ -24,7 +24,7 @@ pub struct Demo {
 
 impl Demo {
     pub async fn run(self) -> Result<()> {
-        let (stop, hang_up) = (crate::serve::stop_signal()?, hang_up()?);
+        let stop = any_stop_signal()?;
         let folder = tempfile::Builder::new().prefix("hookgate-demo-").tempdir();
         let folder = folder.context("cannot make a temporary folder")?;
         let server = Server::start(&self.settings(folder.path())?).await?;
@@ -41,7 +41,6 @@ impl Demo {
             tokio::select! {
                 failure = traffic => failure,
                 () = stop => Ok(()),
-                () = hang_up => Ok(()),
             }
         };
         let ((), played) = tokio::join!(server.run_until(async { _ = on_finished.await }), play);
@@ -59,16 +58,25 @@ impl Demo {
     }
 }
 
-/// Ends when the terminal is closed, which is how many people leave a demo.
-fn hang_up() -> Result<impl Future<Output = ()>> {
+/// Unlike a server, it also ends when its terminal is closed, and a second Ctrl-C does not cut it
+/// short: either would leave its folder behind.
+fn any_stop_signal() -> Result<impl Future<Output = ()>> {
     #[cfg(unix)]
     {
         use tokio::signal::unix::{SignalKind, signal};
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
         let mut hang_up = signal(SignalKind::hangup())?;
-        Ok(async move { _ = hang_up.recv().await })
+        Ok(async move {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+                _ = hang_up.recv() => {}
+            }
+        })
     }
     #[cfg(not(unix))]
-    Ok(std::future::pending())
+    crate::serve::stop_signal()
 }
 
 fn welcome(url: &str, key: &str, folder: &Path) -> std::io::Result<()> {

@@ -3,7 +3,7 @@ use clap::{Args, Subcommand};
 use serde::{Serialize, Serializer};
 use serde_json::{Number, Value, json};
 
-use super::{Client, Column, Extent, Period, Reset, Rotation, input, output::counted};
+use super::{Client, Column, Extent, Period, Reset, Rotation, SourceId, input, output::counted};
 
 const COLUMNS: &[Column] = &[
     ("ID", "id"),
@@ -70,7 +70,7 @@ pub struct Filter {
     active: Option<bool>,
     /// Only those that forward this source
     #[arg(long = "source", value_name = "ID")]
-    source_id: Option<i64>,
+    source_id: Option<SourceId>,
     /// Only those that need attention
     #[arg(long, num_args = 0, default_missing_value = "true")]
     troubled: Option<bool>,
@@ -88,7 +88,7 @@ pub struct NewEndpoint {
     secret: Option<String>,
     /// Forward this source's events, instead of sending published messages
     #[arg(long = "source", value_name = "ID")]
-    source_id: Option<i64>,
+    source_id: Option<SourceId>,
     #[command(flatten)]
     #[serde(flatten)]
     settings: Settings,

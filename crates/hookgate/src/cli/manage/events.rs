@@ -2,7 +2,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde::Serialize;
 
-use super::{Client, Column, Extent, Period, deliveries, output};
+use super::{Client, Column, Extent, Period, SourceId, deliveries, output};
 use crate::cli::record::Record;
 
 const COLUMNS: &[Column] = &[
@@ -34,7 +34,7 @@ pub enum Action {
 pub struct Filter {
     /// Only those from this source
     #[arg(long = "source", value_name = "ID")]
-    source_id: Option<i64>,
+    source_id: Option<SourceId>,
     /// Only the one to which the provider gave this id
     #[arg(long, value_name = "ID")]
     event_id: Option<String>,

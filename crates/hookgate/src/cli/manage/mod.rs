@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 use super::{
     Client,
     client::{Call, given_fields},
-    input,
+    input::{self, SourceId},
     output::{self, Column, Output},
 };
 

@@ -4,7 +4,7 @@ use hookgate_providers::Provider;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Client, Column, Extent, Reset, Rotation, input};
+use super::{Client, Column, Extent, Reset, Rotation, SourceId, input};
 
 const COLUMNS: &[Column] = &[
     ("ID", "id"),
@@ -19,28 +19,28 @@ pub enum Action {
     /// List sources
     List(Extent),
     /// Show a source, with the URL to give its provider
-    Get { id: i64 },
+    Get { id: SourceId },
     /// Add a source
     Create(NewSource),
     /// Change a source
     Update {
-        id: i64,
+        id: SourceId,
         #[command(flatten)]
         changes: Changes,
         #[command(flatten)]
         reset: Reset,
     },
     /// Deactivate a source
-    Delete { id: i64 },
+    Delete { id: SourceId },
     /// Set or replace its secret
     #[command(mut_arg("secret", |secret| secret.required(true).help("The new secret")))]
     RotateSecret {
-        id: i64,
+        id: SourceId,
         #[command(flatten)]
         rotation: Rotation,
     },
     /// Show why its latest refused requests were refused
-    Rejections { id: i64 },
+    Rejections { id: SourceId },
 }
 
 #[derive(Args, Serialize)]

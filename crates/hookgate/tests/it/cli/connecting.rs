@@ -8,7 +8,9 @@ use super::shell::{Shell, assert_has, text};
 
 #[test]
 fn without_a_server_it_says_how_to_reach_one() {
-    let shell = Shell::new();
+    let shell = Shell::on_sqlite();
+    let on_postgres = shell.command("tail").env("HOOKGATE_DATABASE_URL", "postgres://").output();
+    assert_has(String::from_utf8_lossy(&on_postgres.unwrap().stderr), "PostgreSQL");
     assert_has(shell.fails("endpoints list"), "hookgate serve");
     assert_has(shell.fails("endpoints list --key k"), "--gateway");
     assert_has(shell.fails("endpoints list --gateway localhost:1 --key k"), "http:// or https://");
@@ -88,6 +90,14 @@ fn a_remote_gateway_is_reached_over_tls_once_its_ca_is_trusted() {
     assert_has(shell.fails(&list), "certificate");
     shell.write("ca.pem", identity.cert.pem());
     assert_has(shell.ok(&format!("{list} --ca-file ca.pem")), "default");
+}
+
+#[test]
+fn a_closed_pipe_ends_a_command_quietly() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = Shell::on_sqlite().command("completions bash").stdout(writer).output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(1), Vec::new()));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use std::fs;
+use std::{fs, path::Path};
 
 use super::shell::{Running, Shell, eventually};
 
@@ -22,8 +22,13 @@ fn the_demo_has_real_traffic_and_leaves_nothing_behind() {
         ] {
             eventually(|| list.into(), || shell.list(&format!("{list} {gateway}")).pop());
         }
-        shell.ok(&format!("events list --data-dir {}", demo.after("tail --data-dir")));
+        let folder = demo.after("tail --data-dir");
+        shell.ok(&format!("events list --data-dir {folder}"));
+        let address_file = Path::new(folder.trim_matches('\'')).join("url");
 
+        // Twice, as an impatient person would. The first removes the address from the folder.
+        demo.send(signal);
+        eventually(|| "it to start stopping".into(), || (!address_file.exists()).then_some(()));
         assert!(demo.signal(signal).success(), "{}", demo.printed());
         assert_eq!(fs::read_dir(shell.path("")).unwrap().count(), 0);
     }

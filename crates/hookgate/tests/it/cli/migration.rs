@@ -57,6 +57,10 @@ fn everything_carries_over_to_postgres() {
 
     let [admin, master] =
         ["admin", "master"].map(|key| shell.read(&format!("hookgate-data/{key}.key")));
+    let stranger = format!("--admin-key {admin} --master-key {}", "ab".repeat(32));
+    let mut refused = shell.start(&format!("serve --database-url {} {stranger}", database.url));
+    assert_eq!(refused.wait().code(), Some(1));
+    assert_has(refused.printed(), "master key");
     let node = shell.serve_with(&format!(
         "--database-url {} --admin-key {admin} --master-key {master}",
         database.url

@@ -63,8 +63,11 @@ fn a_bad_line_is_named_and_the_file_goes_on_from_where_it_stopped() {
     let shell = Shell::new();
     let _server = shell.serve();
     let oversized = format!(r#"{{"event_type": "a.b", "data": "{}"}}"#, "x".repeat(6 << 20));
-    let faults: [(&[u8], _); 7] = [
-        (br#"{"event_type": "a.b", "data": 1,}"#, "not valid JSON"),
+    let faults: [(&[u8], _); 10] = [
+        (br#"{"event_type": "a.b", "data": 1,}"#, "trailing comma at column 33"),
+        (br#"{"event_type": "a.b", "data": NaN}"#, "column 31: NaN"),
+        (br#"{"event_type": "a.b", "data": 1},"#, "trailing characters at column 33: ,"),
+        (b"{\"event_type\": \"a.b\", \"data\": 1}\r{}", "lone CR"),
         (br#"{"event_type": "a.b","#, "does not end on this line"),
         (b"[1]", "not a JSON object"),
         (b"{\"event_type\": \"a.b\", \"data\": \"\xe9\"}", "UTF-8"),

@@ -179,9 +179,15 @@ impl Running {
     }
 
     #[track_caller]
-    pub fn signal(&mut self, name: &str) -> ExitStatus {
+    pub fn send(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    /// Sends a signal, and waits for the end.
+    #[track_caller]
+    pub fn signal(&mut self, name: &str) -> ExitStatus {
+        self.send(name);
         self.wait()
     }
 

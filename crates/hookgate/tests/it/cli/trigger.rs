@@ -27,6 +27,11 @@ fn a_wrong_secret_fails_and_leads_to_the_reason() {
     assert_has(shell.fails("trigger 1 --secret wrong"), "hookgate sources rejections 1");
     shell.list_of(1, "sources rejections 1");
     assert_has(shell.ok("sources rejections 1"), "401");
+    assert_has(shell.fails("trigger shop --secret right"), "hookgate sources list");
+
+    shell.ok("sources create unfinished --provider github");
+    let printed = shell.output("trigger 2 --secret right").stdout;
+    assert_has(String::from_utf8_lossy(&printed), "secret");
 }
 
 #[test]
