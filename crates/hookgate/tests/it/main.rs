@@ -6,6 +6,8 @@
 #![cfg(unix)]
 
 mod cli;
+mod cluster;
 mod dispatching;
+mod durability;
 mod sending;
 mod support;

@@ -1,6 +1,7 @@
 //! A PostgreSQL database of a test's own.
 
-use tokio_postgres::{NoTls, SimpleQueryMessage};
+use tokio::runtime::Runtime;
+use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 
 pub fn postgres_url() -> Option<String> {
     std::env::var("HOOKGATE_TEST_DATABASE_URL").ok().filter(|url| !url.is_empty())
@@ -26,6 +27,10 @@ impl Database {
         Self { url: url.into(), name, server_url: server_url.into() }
     }
 
+    pub fn connect(&self) -> Connection {
+        Connection::open(&self.url).unwrap()
+    }
+
     /// Runs statements on a new connection, and returns the first column of their rows.
     pub fn sql(&self, sql: &str) -> Result<Vec<String>, String> {
         run(&self.url, sql)
@@ -38,18 +43,36 @@ impl Drop for Database {
     }
 }
 
+/// For a transaction that stays open between statements. Dropping it disconnects.
+pub struct Connection {
+    client: Client,
+    runtime: Runtime,
+}
+
+impl Connection {
+    fn open(url: &str) -> Result<Self, String> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let (client, wire) =
+            runtime.block_on(tokio_postgres::connect(url, NoTls)).map_err(describe)?;
+        runtime.spawn(wire);
+        Ok(Self { client, runtime })
+    }
+
+    /// Runs statements, and returns the first column of their rows.
+    pub fn sql(&self, sql: &str) -> Result<Vec<String>, String> {
+        let messages = self.runtime.block_on(self.client.simple_query(sql)).map_err(describe)?;
+        let first_column = |message: &SimpleQueryMessage| match message {
+            SimpleQueryMessage::Row(row) => Some(row.get(0).unwrap_or_default().to_owned()),
+            _ => None,
+        };
+        Ok(messages.iter().filter_map(first_column).collect())
+    }
+}
+
 fn run(url: &str, sql: &str) -> Result<Vec<String>, String> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let messages = runtime.block_on(async {
-        let (client, connection) = tokio_postgres::connect(url, NoTls).await?;
-        tokio::spawn(connection);
-        client.simple_query(sql).await
-    });
-    let messages = messages
-        .map_err(|error| error.as_db_error().map_or(error.to_string(), |e| e.message().into()))?;
-    let first_column = |message: &SimpleQueryMessage| match message {
-        SimpleQueryMessage::Row(row) => Some(row.get(0).unwrap_or_default().to_owned()),
-        _ => None,
-    };
-    Ok(messages.iter().filter_map(first_column).collect())
+    Connection::open(url)?.sql(sql)
+}
+
+fn describe(error: tokio_postgres::Error) -> String {
+    error.as_db_error().map_or(error.to_string(), |refusal| refusal.message().into())
 }

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 pub use api::{Api, Reply};
 pub use database::{Database, postgres_url};
 pub use receiver::{Answer, Receiver, Seen};
-pub use server::{ADMIN_KEY, Install, MASTER_KEY, Server, binary};
+pub use server::{ADMIN_KEY, Install, MASTER_KEY, Server, binary, signal};
 pub use store::*;
 pub use upload::Upload;
 pub use values::*;

@@ -6,6 +6,7 @@ use std::{
     path::PathBuf,
     process::{Child, Command, ExitStatus, Stdio},
     sync::Arc,
+    time::Duration,
 };
 
 use tempfile::TempDir;
@@ -18,6 +19,12 @@ pub const MASTER_KEY: &str = "000102030405060708090a0b0c0d0e0f101112131415161718
 
 pub fn binary() -> PathBuf {
     std::env::var_os("HOOKGATE_BIN").map_or(env!("CARGO_BIN_EXE_hookgate").into(), Into::into)
+}
+
+/// Such as `STOP` or `CONT`.
+pub fn signal(pid: u32, name: &str) {
+    let kill = Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]).status();
+    assert!(kill.unwrap().success());
 }
 
 /// A folder and a store, which outlive the servers started on them.
@@ -112,6 +119,14 @@ impl Install {
         }
     }
 
+    /// `kill -9`, this long after `hookgate serve` was run.
+    pub fn kill_while_starting(&self, flags: &[&str], after: Duration) {
+        let mut command = self.command(&["serve"]);
+        let child = command.args(flags).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let _process = Process { child: child.unwrap(), log: PathBuf::new() };
+        std::thread::sleep(after);
+    }
+
     /// What `hookgate serve` says when it will not start.
     pub fn refusal(&self, flags: &[&str]) -> String {
         let log = self.path("refusal.log");
@@ -145,15 +160,8 @@ impl Server {
         self.process.child.id()
     }
 
-    /// Such as `STOP` or `CONT`.
     pub fn signal(&self, name: &str) {
-        assert!(
-            Command::new("sh")
-                .args(["-c", &format!("kill -{name} {}", self.pid())])
-                .status()
-                .unwrap()
-                .success()
-        );
+        signal(self.pid(), name);
     }
 
     /// SIGTERM, and its exit.

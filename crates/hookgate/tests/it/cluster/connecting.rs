@@ -1,0 +1,194 @@
+//! Roles, a shared database, and the URL's TLS parameters.
+
+use std::fs;
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+
+use super::{postgres::Postgres, *};
+
+#[test]
+fn ordinary_roles_share_a_database_and_one_grant_lets_the_application_publish() {
+    let Some(postgres) = Postgres::create() else { return };
+    postgres.start("");
+    let cluster = Cluster::on(Database::create_on(&postgres.url()), ENDLESS);
+    let database = cluster.database();
+    let set_up = "CREATE ROLE hookgate LOGIN; CREATE SCHEMA hookgate AUTHORIZATION hookgate;
+                  CREATE ROLE app; CREATE ROLE analyst IN ROLE pg_read_all_data;
+                  CREATE TABLE messages AS SELECT 'ours'; CREATE TABLE migrations AS SELECT 99";
+    database.sql(set_up).unwrap();
+    let node = cluster.start_node(&database.url.replace("postgres@", "hookgate@"));
+    let receiver = Receiver::answering(200);
+    node.endpoint(&receiver.url, json!({}));
+
+    let run_as = |role, sql| database.sql(&format!("SET SESSION AUTHORIZATION {role}; {sql}"));
+    let is_denied = |role, sql| run_as(role, sql).is_err_and(|e| e.contains("permission denied"));
+    let publish = "SELECT hookgate.publish('default', 'invoice.paid', '{}')";
+    assert!(is_denied("app", publish) && is_denied("analyst", publish));
+    run_as("hookgate", "GRANT EXECUTE ON FUNCTION hookgate.publish TO app").unwrap();
+    run_as("app", publish).unwrap();
+    node.await_list("/deliveries?status=succeeded", 1);
+
+    assert!(is_denied("app", "SELECT FROM hookgate.messages"));
+    assert!(is_denied("app", "DELETE FROM hookgate.outbox"));
+    assert_eq!(database.sql("TABLE public.messages").unwrap(), ["ours"]);
+    assert_eq!(cluster.number("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"), 2);
+}
+
+fn certificate(name: &str, is_ca: IsCa) -> CertificateParams {
+    let mut params = CertificateParams::new([name.into()]).unwrap();
+    params.distinguished_name.push(DnType::CommonName, name);
+    params.is_ca = is_ca;
+    params
+}
+
+fn authority(name: &str) -> CertifiedIssuer<'static, KeyPair> {
+    let params = certificate(name, IsCa::Ca(BasicConstraints::Unconstrained));
+    CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
+}
+
+/// A certificate and its key.
+fn issue(name: &str, authority: &CertifiedIssuer<KeyPair>) -> (String, String) {
+    let key = KeyPair::generate().unwrap();
+    let signed = certificate(name, IsCa::NoCa).signed_by(&key, authority).unwrap();
+    (signed.pem(), key.serialize_pem())
+}
+
+/// Starts nodes with one URL after another.
+struct Trials {
+    cluster: Cluster,
+    postgres: Postgres,
+}
+
+impl Trials {
+    fn new() -> Option<Self> {
+        let postgres = Postgres::create()?;
+        postgres.start("");
+        let cluster = Cluster::on(Database::create_on(&postgres.url()), ENDLESS);
+        Some(Self { cluster, postgres })
+    }
+
+    fn restart_with_tls(&self, (certificate, key): (String, String), settings: &str) {
+        self.postgres.stop("fast");
+        self.postgres.write("server.crt", &certificate);
+        self.postgres.write("server.key", &key);
+        self.postgres.start(&format!("ssl = on\n{settings}"));
+    }
+
+    /// In the nodes' working folder.
+    fn write(&self, name: &str, content: &str) {
+        fs::write(self.cluster.install.path(name), content).unwrap();
+    }
+
+    fn url(&self, host: &str, query: &str) -> String {
+        format!("{}?{query}", self.cluster.database().url.replace("127.0.0.1", host))
+    }
+
+    #[track_caller]
+    fn is_encrypted(&self, host: &str, query: &str) -> bool {
+        let name = fastrand::u64(..);
+        let url = self.url(host, &format!("{query}&application_name={name}"));
+        let node = self.cluster.start_node(&url);
+        node.publish("invoice.paid", json!({}));
+        let encrypted = self.cluster.database().sql(&format!(
+            "SELECT DISTINCT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid)
+             WHERE application_name = '{name}'"
+        ));
+        encrypted.unwrap() == ["t"]
+    }
+
+    #[track_caller]
+    fn is_refused(&self, host: &str, query: &str, words: &str) {
+        let refusal = self.cluster.install.refusal(&["--database-url", &self.url(host, query)]);
+        assert!(refusal.contains(words), "{refusal}");
+    }
+}
+
+#[test]
+fn sslmode_checks_as_much_as_it_does_in_libpq() {
+    let Some(trials) = Trials::new() else { return };
+    let (named, unnamed) = ("localhost", "127.0.0.1");
+    assert!(!trials.is_encrypted(named, "sslmode=prefer"));
+    trials.is_refused(named, "sslmode=require", "does not support TLS");
+
+    let ours = authority("ours");
+    trials.write("ours.pem", &ours.pem());
+    trials.write("other.pem", &authority("other").pem());
+    trials.write("empty.pem", "");
+    trials.restart_with_tls(issue(named, &ours), "");
+    assert!(!trials.is_encrypted(named, "sslmode=disable"));
+    for (host, query) in [
+        (unnamed, ""),
+        (unnamed, "sslmode=prefer"),
+        (unnamed, "sslmode=require"),
+        (unnamed, "sslmode=verify-ca&sslrootcert=ours.pem"),
+        (named, "sslmode=verify-full&sslrootcert=ours.pem"),
+    ] {
+        assert!(trials.is_encrypted(host, query), "{query}");
+    }
+    for (host, query, words) in [
+        (unnamed, "sslmode=verify-full&sslrootcert=ours.pem", "not valid for name"),
+        (named, "sslmode=verify-full&sslrootcert=other.pem", "UnknownIssuer"),
+        (named, "sslmode=verify-ca&sslrootcert=other.pem", "UnknownIssuer"),
+        (named, "sslmode=require&sslrootcert=other.pem", "UnknownIssuer"),
+        (named, "sslmode=verify-full", "UnknownIssuer"),
+        (named, "sslrootcert=system", "UnknownIssuer"),
+        (named, "sslmode=verify-ca", "needs sslrootcert"),
+        (named, "sslmode=require&sslrootcert=system", "verify-full"),
+        (named, "sslmode=verify-ca&sslrootcert=missing.pem", "sslrootcert cannot be read"),
+        (named, "sslmode=verify-ca&sslrootcert=empty.pem", "holds no certificate"),
+        (named, "sslmode=always", "sslmode must be"),
+    ] {
+        trials.is_refused(host, query, words);
+    }
+
+    // As `openssl req -x509` makes it: the server's certificate is its own authority.
+    let own = authority(named);
+    trials.write("own.pem", &own.pem());
+    trials.restart_with_tls((own.pem(), own.key().serialize_pem()), "");
+    assert!(trials.is_encrypted(named, "sslmode=verify-full&sslrootcert=own.pem"));
+    trials.is_refused(unnamed, "sslmode=verify-full&sslrootcert=own.pem", "not valid for name");
+    trials.is_refused(named, "sslmode=verify-ca&sslrootcert=ours.pem", "certificate");
+
+    let mut expired = certificate(named, IsCa::Ca(BasicConstraints::Unconstrained));
+    expired.not_after = rcgen::date_time_ymd(2020, 1, 1);
+    let expired = expired.self_signed(own.key()).unwrap().pem();
+    trials.write("own.pem", &expired);
+    trials.restart_with_tls((expired, own.key().serialize_pem()), "");
+    trials.is_refused(named, "sslmode=verify-full&sslrootcert=own.pem", "expired");
+}
+
+#[test]
+fn a_node_signs_in_by_password_by_certificate_or_over_a_unix_socket() {
+    let Some(trials) = Trials::new() else { return };
+    let roles =
+        "CREATE ROLE certified LOGIN SUPERUSER; CREATE ROLE keyed LOGIN SUPERUSER PASSWORD 'p?s/s'";
+    trials.cluster.database().sql(roles).unwrap();
+    let ours = authority("ours");
+    let (certificate, key) = issue("certified", &ours);
+    trials.write("client.crt", &certificate);
+    trials.write("client.key", &key);
+    trials.postgres.write("ours.pem", &ours.pem());
+    let rules =
+        "hostssl all certified 127.0.0.1/32 cert\nhostssl all keyed 127.0.0.1/32 scram-sha-256
+                 host all postgres 127.0.0.1/32 trust\nlocal all all trust";
+    trials.postgres.write("pg_hba.conf", rules);
+    trials.restart_with_tls(issue("localhost", &ours), "ssl_ca_file = 'ours.pem'");
+
+    let host = "127.0.0.1";
+    assert!(trials.is_encrypted(host, "user=certified&sslcert=client.crt&sslkey=client.key"));
+    trials.is_refused(host, "user=certified", "client certificate");
+    assert!(trials.is_encrypted(host, "user=keyed&password=p%3Fs%2Fs&channel_binding=require"));
+    trials.is_refused(host, "user=keyed&password=wrong", "password authentication failed");
+    let socket = trials.postgres.folder().to_str().unwrap().replace('/', "%2F");
+    assert!(!trials.is_encrypted(&socket, ""));
+}
+
+#[test]
+fn of_several_hosts_a_node_takes_the_one_that_can_write() {
+    let (Some(standby), Some(trials)) = (Postgres::create(), Trials::new()) else { return };
+    standby.write("standby.signal", "");
+    standby.start("");
+    let hosts = format!("@127.0.0.1:{},", standby.port);
+    let node = trials.cluster.start_node(&trials.postgres.url().replace('@', &hosts));
+    node.publish("invoice.paid", json!({}));
+}

@@ -1,0 +1,100 @@
+//! Several nodes on one PostgreSQL. Without one, these tests return at once.
+
+mod agreement;
+mod connecting;
+mod failover;
+mod limits;
+mod outages;
+mod outbox;
+mod postgres;
+mod proxy;
+mod upkeep;
+
+use std::{thread, time::Duration};
+
+use serde_json::{Value, json};
+
+use crate::{
+    durability::{Traffic, retrying_after, untimed},
+    support::*,
+};
+
+/// A lease that outlasts any test, so that one which passes never waited for its end.
+const ENDLESS: &str = "10m";
+
+struct Cluster {
+    nodes: Vec<Server>,
+    install: Install,
+    lease: &'static str,
+}
+
+impl Cluster {
+    fn of(size: usize, lease: &'static str) -> Option<Self> {
+        Some(Self::on(Database::create()?, lease).with_nodes(size))
+    }
+
+    fn on(database: Database, lease: &'static str) -> Self {
+        Self { nodes: Vec::new(), install: Install::on(Some(database)), lease }
+    }
+
+    fn with_nodes(mut self, count: usize) -> Self {
+        for _ in 0..count {
+            self.nodes.push(self.start_node(&self.database().url));
+        }
+        self
+    }
+
+    fn start_node(&self, database_url: &str) -> Server {
+        self.install.start(&["--dev", "--lease", self.lease, "--database-url", database_url])
+    }
+
+    fn database(&self) -> &Database {
+        self.install.database.as_ref().unwrap()
+    }
+
+    #[track_caller]
+    fn number(&self, query: &str) -> usize {
+        self.database().sql(query).unwrap()[0].parse().unwrap()
+    }
+
+    #[track_caller]
+    fn await_members(&self, count: usize) {
+        wait_until(&format!("there are {count} members"), || {
+            self.number("SELECT count(*) FROM hookgate.nodes") == count
+        });
+    }
+
+    /// Traffic through all nodes, once each of them sends a part of it.
+    #[track_caller]
+    fn under_load(&self) -> Traffic {
+        let traffic = Traffic::start(&self.nodes);
+        wait_until("every node sends", || {
+            self.number("SELECT count(DISTINCT node) FROM hookgate.leases") == self.nodes.len()
+        });
+        traffic.flows_for(30);
+        traffic
+    }
+
+    /// Makes `count` calls at the same moment, spread over the nodes.
+    fn at_once<T: Send>(&self, count: usize, call: impl Fn(&Api) -> T + Sync) -> Vec<T> {
+        together(count, |index| call(&self.nodes[index % self.nodes.len()]))
+    }
+}
+
+fn together<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let (start, work) = (&std::sync::Barrier::new(count), &work);
+    thread::scope(|scope| {
+        let run = |index| {
+            scope.spawn(move || {
+                start.wait();
+                work(index)
+            })
+        };
+        let threads: Vec<_> = (0..count).map(run).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
+}
+
+fn message() -> Value {
+    json!({"event_type": "invoice.paid", "data": {}})
+}

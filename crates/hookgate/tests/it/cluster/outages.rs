@@ -1,0 +1,93 @@
+//! A database that goes away, for all nodes or for one.
+
+use super::{postgres::Postgres, proxy::Proxy, *};
+
+#[track_caller]
+fn assert_unavailable(node: &Server) {
+    for refused in [node.post("/messages", message()), node.get("/messages"), node.get("/readyz")] {
+        assert!(refused.header("retry-after").is_some(), "{}", refused.text());
+        refused.expect(503);
+    }
+    node.get("/healthz").expect(200);
+}
+
+#[track_caller]
+fn await_ready(node: &Server) {
+    wait_until("the node is ready", || node.get("/readyz").status == 200);
+}
+
+/// A cluster whose first `size` nodes reach the database through the proxy.
+fn behind_proxy(size: usize, lease: &'static str) -> Option<(Cluster, Proxy)> {
+    let mut cluster = Cluster::of(0, lease)?;
+    let proxy = Proxy::to(&cluster.database().url);
+    cluster.nodes = (0..size).map(|_| cluster.start_node(&proxy.url)).collect();
+    Some((cluster, proxy))
+}
+
+#[test]
+fn nodes_ride_out_a_restart_and_a_crash_of_postgres() {
+    let Some(postgres) = Postgres::create() else { return };
+    // Hookgate must not take this setting's word that a commit is safe.
+    let settings = "synchronous_commit = off";
+    postgres.start(settings);
+    let cluster = Cluster::on(Database::create_on(&postgres.url()), "15s").with_nodes(3);
+    let traffic = cluster.under_load();
+    for mode in ["fast", "immediate"] {
+        postgres.stop(mode);
+        cluster.nodes.iter().for_each(assert_unavailable);
+        postgres.start(settings);
+        cluster.nodes.iter().for_each(await_ready);
+        traffic.flows_for(30);
+    }
+    traffic.finish("a restart and a crash of PostgreSQL");
+}
+
+#[test]
+fn connections_that_are_cut_in_mid_commit_lose_nothing() {
+    let Some((cluster, proxy)) = behind_proxy(3, "15s") else { return };
+    let traffic = cluster.under_load();
+    for _ in 0..5 {
+        proxy.close_at_commit_of("BEGIN ISOLATION LEVEL READ COMMITTED", || ());
+        cluster.nodes.iter().for_each(assert_unavailable);
+        proxy.open();
+        traffic.flows_for(10);
+    }
+    cluster.nodes.iter().for_each(await_ready);
+    traffic.finish("connections cut five times");
+}
+
+#[test]
+fn a_node_that_is_cut_off_abandons_its_attempt_before_another_begins() {
+    let Some((cluster, proxy)) = behind_proxy(1, "5s") else { return };
+    let receiver =
+        Receiver::scripted(|seen| if seen.index == 0 { Answer::Hang } else { Answer::Status(200) });
+    cluster.nodes[0].endpoint(&receiver.url, untimed());
+    let delivery = cluster.nodes[0].publish_one();
+    receiver.await_requests(1);
+
+    proxy.close();
+    let cluster = cluster.with_nodes(1);
+    assert_eq!(cluster.nodes[1].await_status(&delivery, "succeeded")["attempt_count"], 1);
+    assert_eq!((receiver.count(), receiver.most_at_once()), (2, 1));
+    proxy.open();
+    cluster.await_members(2);
+}
+
+#[test]
+fn a_lease_whose_commit_went_unheard_is_still_handed_on() {
+    let Some((cluster, proxy)) = behind_proxy(1, ENDLESS) else { return };
+    let receiver = Receiver::answering(200);
+    for _ in 0..6 {
+        cluster.nodes[0].endpoint(&receiver.url, json!({}));
+    }
+    proxy.close_at_commit_of("INTO leases", || {
+        cluster.nodes[0].try_send("POST", "/messages", message().to_string().as_bytes());
+    });
+    // When it is back, no work reminds it of its leases, and half of them belong elsewhere.
+    let cluster = cluster.with_nodes(1);
+    cluster.database().sql("DELETE FROM hookgate.queue").unwrap();
+    proxy.open();
+    wait_until("it knows of the other", || cluster.nodes[0].log().contains("nodes=2"));
+    cluster.nodes[1].publish("invoice.paid", json!({}));
+    receiver.await_requests(6);
+}

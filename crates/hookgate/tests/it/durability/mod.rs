@@ -1,0 +1,22 @@
+//! Nothing acknowledged is lost: not to a crash, a stop or a full disk.
+
+mod crashes;
+#[cfg(target_os = "linux")]
+mod full_disk;
+mod ledger;
+mod stopping;
+mod traffic;
+
+use serde_json::{Value, json};
+pub use traffic::Traffic;
+
+use crate::support::*;
+
+/// For a receiver that keeps an attempt in flight until the test lets go.
+pub fn untimed() -> Value {
+    json!({"timeout_seconds": 300})
+}
+
+pub fn retrying_after(seconds: f64, max_attempts: u32) -> Value {
+    json!({"retry": {"max_attempts": max_attempts, "base_delay_seconds": seconds, "max_delay_seconds": seconds}})
+}

@@ -1,0 +1,59 @@
+//! SIGTERM.
+
+use std::{
+    io::{Read, Write},
+    net::TcpStream,
+    sync::{Arc, OnceLock},
+};
+
+use super::*;
+
+#[test]
+fn sigterm_stops_accepting_and_finishes_the_request_and_the_attempt_in_flight() {
+    let let_go = Arc::new(OnceLock::new());
+    let awaited = let_go.clone();
+    let receiver = Receiver::scripted(move |_| Answer::Status(*awaited.wait()));
+    let mut server = Server::dev_with(&["--lease", "10m"]);
+    server.endpoint(&receiver.url, untimed());
+    let in_flight = server.publish_one();
+    receiver.await_requests(1);
+
+    let body = r#"{"event_type": "invoice.paid", "data": {}}"#;
+    let mut upload = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+    let head = format!(
+        "POST /messages HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {}\r\n\
+         Expect: 100-continue\r\nContent-Length: {}\r\n\r\n",
+        server.key,
+        body.len()
+    );
+    upload.write_all(head.as_bytes()).unwrap();
+    upload.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).unwrap();
+
+    server.signal("TERM");
+    wait_until("it accepts no more", || server.try_send("GET", "/healthz", b"").is_none());
+    upload.write_all(body.as_bytes()).unwrap();
+    let reply = std::io::read_to_string(upload).unwrap();
+    assert!(reply.starts_with("HTTP/1.1 202"), "{reply}");
+    let_go.set(200).unwrap();
+    assert_eq!(server.wait().code(), Some(0));
+    assert_eq!(receiver.count(), 1, "a stopping server starts no attempt");
+
+    let server = server.install.start(&["--dev"]);
+    server.await_list("/deliveries?status=succeeded", 2);
+    assert_eq!(server.await_status(&in_flight, "succeeded")["attempt_count"], 1);
+    assert_eq!(receiver.count(), 2);
+}
+
+#[test]
+fn restarts_under_load_send_no_duplicates() {
+    let flags = ["--dev", "--lease", "10m"];
+    let mut server = Install::new().start(&flags);
+    let traffic = Traffic::start([&server]);
+    for _ in 0..3 {
+        traffic.flows_for(10);
+        assert_eq!(server.terminate().code(), Some(0));
+        server = server.install.start(&flags);
+        traffic.route_to([&server]);
+    }
+    assert_eq!(traffic.finish("three restarts"), 0);
+}
