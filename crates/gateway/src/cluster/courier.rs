@@ -2,7 +2,7 @@
 
 use hookgate_store::{Result, Tx};
 
-use super::{Errands, Membership, News, RECONNECT_AFTER};
+use super::{Errands, News, RECONNECT_AFTER};
 use crate::{Gateway, dispatch::Signal};
 
 /// An announcement holds under 8,000 bytes.
@@ -12,25 +12,27 @@ pub(super) async fn run(gateway: Gateway) {
     let Some(cluster) = &gateway.cluster else { return };
     loop {
         cluster.errands_waiting.notified().await;
-        let (errands, membership) = {
+        let (mut errands, membership) = {
             let mut state = cluster.state.lock();
             (std::mem::take(&mut state.errands), state.membership.clone())
         };
         let Some(membership) = membership else { return };
-        let (node, release) = (membership.node, errands.release.clone());
-        match gateway.store.coordinate(move |tx| carry_out(tx, errands, &membership)).await {
+        let own = errands.pass_on.iter().filter(|endpoint| membership.is_home_of(**endpoint));
+        errands.lease.extend(own);
+        let (node, taken) = (membership.node, errands.clone());
+        match gateway.store.coordinate(move |tx| carry_out(tx, taken, node)).await {
             Ok(mut leased) => {
                 let state = cluster.state.lock();
                 if state.membership.as_ref().is_none_or(|now| now.node != node) {
                     leased.clear();
                 }
-                gateway
-                    .signals
-                    .send(Signal::Leases { released: release.into_iter().collect(), leased });
+                let released = errands.release.into_iter().collect();
+                gateway.signals.send(Signal::Leases { released, leased });
             }
-            // Polling makes up for the rest, but only this node can end its own leases.
+            // It may have committed all the same. A lease that this node did not know of would
+            // never end, so it asks again, even for an endpoint whose home has moved meanwhile.
             Err(_) => {
-                release.into_iter().for_each(|endpoint| cluster.release(endpoint));
+                cluster.put_back(errands);
                 tokio::time::sleep(RECONNECT_AFTER).await;
             }
         }
@@ -38,17 +40,13 @@ pub(super) async fn run(gateway: Gateway) {
 }
 
 /// Returns the endpoints that were leased.
-fn carry_out(tx: &Tx, errands: Errands, membership: &Membership) -> Result<Vec<i64>> {
+fn carry_out(tx: &Tx, errands: Errands, node: i64) -> Result<Vec<i64>> {
     let Errands { pass_on, lease, release, news } = errands;
     if !release.is_empty() {
-        tx.release(membership.node, &Vec::from_iter(release.iter().copied()))?;
+        tx.release(node, &Vec::from_iter(release.iter().copied()))?;
     }
-    let wanted: Vec<_> = lease
-        .union(&pass_on)
-        .copied()
-        .filter(|endpoint| membership.is_home_of(*endpoint))
-        .collect();
-    let mut leased = if wanted.is_empty() { wanted } else { tx.acquire(membership.node, &wanted)? };
+    let wanted = Vec::from_iter(lease);
+    let mut leased = if wanted.is_empty() { wanted } else { tx.acquire(node, &wanted)? };
     leased.sort_unstable();
 
     let for_others: Vec<_> = pass_on

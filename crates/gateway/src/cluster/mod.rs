@@ -38,12 +38,21 @@ struct State {
     errands: Errands,
 }
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 struct Errands {
     pass_on: BTreeSet<i64>,
     lease: BTreeSet<i64>,
     release: BTreeSet<i64>,
     news: BTreeSet<News>,
+}
+
+impl Errands {
+    fn merge(&mut self, other: Self) {
+        self.pass_on.extend(other.pass_on);
+        self.lease.extend(other.lease);
+        self.release.extend(other.release);
+        self.news.extend(other.news);
+    }
 }
 
 impl Cluster {
@@ -63,6 +72,11 @@ impl Cluster {
     pub fn begin_leaving(&self) {
         self.state.lock().leaving = true;
         self.members_changed.notify_one();
+    }
+
+    fn put_back(&self, errands: Errands) {
+        self.state.lock().errands.merge(errands);
+        self.errands_waiting.notify_one();
     }
 
     fn add_errand(&self, add: impl FnOnce(&mut Errands) -> bool) {
