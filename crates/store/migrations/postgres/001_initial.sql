@@ -245,7 +245,7 @@ BEGIN
     IF NOT EXISTS (SELECT FROM tenants t WHERE t.tenant_id = tenant AND NOT t.erasing) THEN
         RAISE invalid_parameter_value USING MESSAGE = format('tenant: there is no tenant %L', tenant);
     END IF;
-    IF event_type IS NULL OR event_type COLLATE "C" !~ '^[A-Za-z0-9_:/-]+(\.[A-Za-z0-9_:/-]+)*$' THEN
+    IF event_type IS NULL OR event_type COLLATE "C" !~ '^[A-Za-z0-9_:/-]+([.][A-Za-z0-9_:/-]+)*$' THEN
         RAISE invalid_parameter_value USING MESSAGE = 'event_type: must be a dotted name such as invoice.paid';
     END IF;
     IF lower(event_type COLLATE "C") LIKE 'hookgate.%' THEN
@@ -290,5 +290,7 @@ BEGIN
 END
 $$;
 
--- Calling it takes USAGE on the schema, which nobody has until it is granted.
-GRANT EXECUTE ON FUNCTION publish TO PUBLIC;
+-- Calling it takes one grant, of EXECUTE. USAGE on the schema opens no table, and could not be the
+-- guard: a read-only role has it through pg_read_all_data.
+REVOKE EXECUTE ON FUNCTION publish FROM PUBLIC;
+GRANT USAGE ON SCHEMA hookgate TO PUBLIC;
