@@ -9,6 +9,10 @@ use super::tls::TlsOptions;
 use crate::{Error, Result};
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
+/// Unless the URL says otherwise. After a failover, a node must not settle on a standby, nor keep
+/// listening to a server that has vanished.
+const DEFAULTS: &str = "application_name=hookgate&target_session_attrs=read-write\
+    &keepalives_idle=10&keepalives_interval=5&keepalives_retries=3";
 
 type Wire =
     tokio_postgres::Connection<Socket, <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream>;
@@ -17,6 +21,7 @@ type Wire =
 pub(crate) struct Server {
     config: Config,
     tls: MakeRustlsConnect,
+    patience: Duration,
 }
 
 impl Server {
@@ -27,7 +32,7 @@ impl Server {
         }
         // The driver knows few of libpq's TLS parameters, so they are taken out and applied here.
         let mut tls = TlsOptions::default();
-        let mut others = Vec::new();
+        let mut others = vec![DEFAULTS];
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             if !form_urlencoded::parse(pair.as_bytes()).any(|(name, value)| tls.set(&name, &value))
             {
@@ -41,17 +46,17 @@ impl Server {
                 Error::Setup(format!("the database URL is not valid: {cause}"))
             },
         )?;
-        if config.get_application_name().is_none() {
-            config.application_name("hookgate");
-        }
         let (mode, tls) =
             tls.build().map_err(|cause| Error::Setup(format!("the database URL's {cause}")))?;
-        config.ssl_mode(mode).keepalives_idle(Duration::from_secs(10));
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls) })
+        // As in libpq, each host has its own, so that a dead one does not use up the next one's.
+        let per_host = config.get_connect_timeout().copied().unwrap_or(CONNECT_PATIENCE);
+        let patience = per_host.saturating_mul(config.get_hosts().len().max(1) as u32);
+        config.ssl_mode(mode).connect_timeout(per_host);
+        Ok(Self { config, tls: MakeRustlsConnect::new(tls), patience })
     }
 
     pub async fn connect(&self) -> Result<(Client, Wire)> {
-        let patience = self.config.get_connect_timeout().copied().unwrap_or(CONNECT_PATIENCE);
+        let patience = self.patience;
         match tokio::time::timeout(patience, self.config.connect(self.tls.clone())).await {
             Ok(connected) => Ok(connected?),
             Err(_) => {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rustls::{
-    ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     crypto::WebPkiSupportedAlgorithms,
     pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
@@ -52,7 +52,7 @@ impl TlsOptions {
         };
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let verifier = Verifier {
-            roots: check_chain.then(|| self.root_store()).transpose()?,
+            roots: check_chain.then(|| self.trusted(check_name)).transpose()?,
             check_name,
             algorithms: provider.signature_verification_algorithms,
         };
@@ -76,26 +76,43 @@ impl TlsOptions {
         Ok((mode, config))
     }
 
-    fn root_store(&self) -> Result<RootCertStore, String> {
-        let mut store = RootCertStore::empty();
-        store.add_parsable_certificates(match self.roots.as_deref() {
+    fn trusted(&self, check_name: bool) -> Result<Roots, String> {
+        let certificates = match self.roots.as_deref() {
+            // Anyone can get a certificate from a public authority, for a name of their own.
+            None | Some("system") if !check_name => {
+                return Err("sslmode needs sslrootcert to name a file; \
+                    the system's roots go only with verify-full"
+                    .into());
+            }
             None | Some("system") => rustls_native_certs::load_native_certs().certs,
             Some(path) => certificates("sslrootcert", path)?,
-        });
-        Ok(store)
+        };
+        let mut anchors = RootCertStore::empty();
+        anchors.add_parsable_certificates(certificates.iter().cloned());
+        Ok(Roots { certificates, anchors })
     }
 }
 
 fn certificates(parameter: &str, path: &str) -> Result<Vec<CertificateDer<'static>>, String> {
-    CertificateDer::pem_file_iter(path)
+    let found: Vec<_> = CertificateDer::pem_file_iter(path)
         .and_then(Iterator::collect)
-        .map_err(|error| format!("{parameter} cannot be read: {error}"))
+        .map_err(|error| format!("{parameter} cannot be read: {error}"))?;
+    if found.is_empty() {
+        return Err(format!("{parameter} holds no certificate in PEM"));
+    }
+    Ok(found)
+}
+
+#[derive(Debug)]
+struct Roots {
+    certificates: Vec<CertificateDer<'static>>,
+    anchors: RootCertStore,
 }
 
 /// Checks as much of the server's certificate as the mode asks for.
 #[derive(Debug)]
 struct Verifier {
-    roots: Option<RootCertStore>,
+    roots: Option<Roots>,
     check_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
@@ -111,14 +128,20 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, rustls::Error> {
         if let Some(roots) = &self.roots {
             let parsed = ParsedCertificate::try_from(certificate)?;
-            let algorithms = self.algorithms.all;
-            rustls::client::verify_server_cert_signed_by_trust_anchor(
+            let chain = rustls::client::verify_server_cert_signed_by_trust_anchor(
                 &parsed,
-                roots,
+                &roots.anchors,
                 intermediates,
                 now,
-                algorithms,
-            )?;
+                self.algorithms.all,
+            );
+            match chain {
+                // A self-signed certificate calls itself an authority, which rustls refuses in a
+                // server once it has checked the dates. libpq takes it if it is the root itself.
+                Err(rustls::Error::InvalidCertificate(CertificateError::Other(_)))
+                    if roots.certificates.contains(certificate) => {}
+                chain => chain?,
+            }
             if self.check_name {
                 rustls::client::verify_server_name(&parsed, name)?;
             }
