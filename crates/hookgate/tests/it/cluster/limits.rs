@@ -36,8 +36,7 @@ fn the_rate_holds() {
 fn the_breaker_counts_for_all_nodes_and_moves_with_the_endpoint() {
     let Some(mut cluster) = Cluster::of(3, ENDLESS) else { return };
     let receiver = Receiver::answering(503);
-    let mut fields = retrying_after(0.0, 100);
-    fields["max_concurrency"] = 1.into();
+    let fields = json!({"retry": retry(100, 0.0), "max_concurrency": 1});
     let path = format!("/endpoints/{}", cluster.nodes[0].endpoint(&receiver.url, fields));
     cluster.at_once(30, Api::publish_one);
     for node in &cluster.nodes {

@@ -10,12 +10,16 @@ mod postgres;
 mod proxy;
 mod upkeep;
 
-use std::{thread, time::Duration};
+use std::{
+    sync::atomic::{AtomicUsize, Ordering::SeqCst},
+    thread,
+    time::Duration,
+};
 
 use serde_json::{Value, json};
 
 use crate::{
-    durability::{Traffic, retrying_after, untimed},
+    durability::{Traffic, untimed},
     support::*,
 };
 
@@ -77,22 +81,9 @@ impl Cluster {
 
     /// Makes `count` calls at the same moment, spread over the nodes.
     fn at_once<T: Send>(&self, count: usize, call: impl Fn(&Api) -> T + Sync) -> Vec<T> {
-        together(count, |index| call(&self.nodes[index % self.nodes.len()]))
+        let turn = AtomicUsize::new(0);
+        at_once(count, || call(&self.nodes[turn.fetch_add(1, SeqCst) % self.nodes.len()]))
     }
-}
-
-fn together<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    let (start, work) = (&std::sync::Barrier::new(count), &work);
-    thread::scope(|scope| {
-        let run = |index| {
-            scope.spawn(move || {
-                start.wait();
-                work(index)
-            })
-        };
-        let threads: Vec<_> = (0..count).map(run).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
-    })
 }
 
 fn message() -> Value {

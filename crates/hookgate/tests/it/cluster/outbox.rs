@@ -66,7 +66,7 @@ fn what_commits_while_no_node_runs_arrives_once_and_in_order() {
     let many = "SELECT hookgate.publish('default', 'invoice.paid', to_json(n), ordering_key => (n % 50)::text)
                 FROM generate_series(0, 1199) n";
     cluster.database().sql(many).unwrap();
-    cluster.nodes = together(3, |_| cluster.start_node(&cluster.database().url));
+    cluster.nodes = at_once(3, || cluster.start_node(&cluster.database().url));
 
     let mut numbers = data_of(&receiver.await_requests(1200));
     numbers.sort_by_key(|number| number.as_u64().unwrap() % 50);
@@ -102,7 +102,7 @@ fn the_optional_arguments_mean_what_they_do_in_the_api() {
         body["ordering_key"] = "customer-1".into();
         api.with_header("Idempotency-Key", key).post("/messages", body)
     };
-    together(10, |_| cluster.database().sql(&keyed("sql first", 1)).unwrap());
+    at_once(10, || cluster.database().sql(&keyed("sql first", 1)).unwrap());
     assert_eq!(receiver.await_requests(1)[0].json()["job_id"], "job-1");
     assert_eq!(by_api("sql first", 1).expect(202)["id"], api.list("/messages")[0]["id"]);
     by_api("sql first", 2).expect(409);

@@ -5,7 +5,7 @@ use super::*;
 #[test]
 fn nodes_that_start_at_once_on_an_empty_database_migrate_it_once() {
     let Some(mut cluster) = Cluster::of(0, ENDLESS) else { return };
-    cluster.nodes = together(3, |_| cluster.start_node(&cluster.database().url));
+    cluster.nodes = at_once(3, || cluster.start_node(&cluster.database().url));
     cluster.await_members(3);
     assert_eq!(cluster.number("SELECT count(*) FROM hookgate.tenants"), 1);
     let receiver = Receiver::answering(200);
@@ -18,7 +18,7 @@ fn nodes_that_start_at_once_on_an_empty_database_migrate_it_once() {
 fn retention_on_two_nodes_removes_all_that_is_finished_and_nothing_else() {
     let Some(mut cluster) = Cluster::of(0, ENDLESS) else { return };
     let flags = ["--dev", "--retention", "1s", "--lease", ENDLESS];
-    cluster.nodes = together(2, |_| cluster.install.start(&flags));
+    cluster.nodes = at_once(2, || cluster.install.start(&flags));
     let (api, receiver) = (&cluster.nodes[0], Receiver::answering(200));
     api.endpoint(&receiver.url, json!({"events": ["invoice.paid"]}));
     api.endpoint(&receiver.url, json!({"events": ["invoice.kept"], "paused": true}));

@@ -40,7 +40,7 @@ fn pending_work_resumes_with_its_attempt_counts() {
     let receiver =
         Receiver::scripted(|seen| if seen.index == 2 { Answer::Hang } else { Answer::Status(500) });
     let server = Install::new().start(&["--dev", "--lease", "5s"]);
-    server.endpoint(&receiver.url, retrying_after(0.01, 4));
+    server.endpoint(&receiver.url, json!({"retry": retry(4, 0.01)}));
     let delivery = server.publish_one();
     receiver.await_requests(3);
 

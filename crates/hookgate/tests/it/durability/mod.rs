@@ -16,7 +16,3 @@ use crate::support::*;
 pub fn untimed() -> Value {
     json!({"timeout_seconds": 300})
 }
-
-pub fn retrying_after(seconds: f64, max_attempts: u32) -> Value {
-    json!({"retry": {"max_attempts": max_attempts, "base_delay_seconds": seconds, "max_delay_seconds": seconds}})
-}

@@ -39,7 +39,7 @@ pub const STREAMS: [Stream; 6] = [
 pub struct Traffic {
     shared: Arc<Shared>,
     callers: Vec<JoinHandle<()>>,
-    _receiver: Receiver,
+    receiver: Receiver,
 }
 
 #[derive(Default)]
@@ -60,16 +60,18 @@ impl Traffic {
             thread::sleep(Duration::from_millis(3));
             Answer::Status(status)
         });
-        let mut traffic = Self { shared, callers: Vec::new(), _receiver: receiver };
+        let mut traffic = Self { shared, callers: Vec::new(), receiver };
         traffic.route_to(nodes);
         let api = traffic.shared.any_node();
         let sources = STREAMS.map(|stream| stream.inbound.then(|| api.source(SECRET)));
         for (stream, source) in sources.into_iter().enumerate() {
-            let mut fields = retrying_after(0.01, 1000);
-            fields["events"] = json!([format!("stream.s{stream}")]);
-            fields["ordered"] = STREAMS[stream].ordering_keys.is_some().into();
-            fields["source_id"] = source.into();
-            api.endpoint(&traffic._receiver.url, fields);
+            let fields = json!({
+                "events": [format!("stream.s{stream}")],
+                "ordered": STREAMS[stream].ordering_keys.is_some(),
+                "retry": retry(1000, 0.01),
+                "source_id": source,
+            });
+            api.endpoint(&traffic.receiver.url, fields);
             let shared = traffic.shared.clone();
             traffic.callers.push(thread::spawn(move || shared.call(stream, source)));
         }
