@@ -100,6 +100,8 @@ pub async fn read(app: &App, mut body: Body, account: Account) -> Result<(Bytes,
         Account::SignIn => SIGN_IN_BYTES,
         Account::Source(_) | Account::Unverified => limits.max_inbound_size,
     };
+    // One that could never fit must not be told to try again.
+    let limit = limit.min(app.0.memory.limit(account));
     let too_large = || {
         Error::new(
             ErrorKind::TooLarge,

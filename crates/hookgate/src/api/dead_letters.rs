@@ -13,7 +13,7 @@ use utoipa_axum::routes;
 use super::{
     App, Routes,
     auth::{Customer, Member},
-    extract::{Id, Input, NoFilters, Paged, Query},
+    extract::{Id, Input, Paged, Query},
     problem::Problem,
     replies::*,
 };
@@ -101,7 +101,6 @@ async fn replay_dead_letter(
 async fn replay_dead_letters(
     State(app): State<App>,
     Customer(caller): Customer,
-    _: Query<NoFilters>,
     input: Input<DeadLetterSelection>,
 ) -> ReplyWith<Count> {
     let (query, page) = input.value.into_parts();

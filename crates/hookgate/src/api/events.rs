@@ -11,7 +11,7 @@ use utoipa_axum::routes;
 use super::{
     App, Routes,
     auth::Member,
-    extract::{Id, Paged},
+    extract::{Id, IdBeforeQuery, Paged},
     problem::Problem,
     replies::*,
 };
@@ -50,7 +50,7 @@ async fn list_events(
 async fn list_source_events(
     State(app): State<App>,
     Member(caller): Member,
-    Id(id): Id<i64>,
+    IdBeforeQuery(id): IdBeforeQuery<i64>,
     Paged(query, page): Paged<EventQuery>,
 ) -> Reply<EventList> {
     ok(app.list_source_events(caller, id, query, page).await)

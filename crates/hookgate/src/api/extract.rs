@@ -4,7 +4,7 @@ use std::{fmt::Display, str::FromStr};
 
 use axum::{
     extract::{FromRequest, FromRequestParts, Path, Request},
-    http::request::Parts,
+    http::{Uri, request::Parts},
 };
 use hookgate_gateway::{Error, PageQuery, Result};
 use serde::de::DeserializeOwned;
@@ -15,10 +15,22 @@ use super::{
     problem::Problem,
 };
 
-/// The path's `{id}`. One that cannot be an id names nothing.
+/// The path's `{id}`, on a route that takes no query.
 pub struct Id<T = String>(pub T);
 
 impl<T: FromStr> FromRequestParts<App> for Id<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        refuse_query(&parts.uri)?;
+        Ok(Self(IdBeforeQuery::from_request_parts(parts, app).await?.0))
+    }
+}
+
+/// The path's `{id}`, whatever the query. One that cannot be an id names nothing.
+pub struct IdBeforeQuery<T>(pub T);
+
+impl<T: FromStr> FromRequestParts<App> for IdBeforeQuery<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
@@ -30,7 +42,7 @@ impl<T: FromStr> FromRequestParts<App> for Id<T> {
     }
 }
 
-/// The body, read as JSON whatever its `Content-Type`. An empty one is `{}`.
+/// The body, read as JSON whatever its `Content-Type`. An empty one is `{}`. It takes no query.
 pub struct Input<T> {
     pub value: T,
     /// The body counts against the memory limit for as long as this lives.
@@ -41,6 +53,7 @@ impl<T: DeserializeOwned> FromRequest<App> for Input<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
+        refuse_query(request.uri())?;
         let (bytes, _charge) = body::read(app, request.into_body(), Account::Keyed).await?;
         Ok(Self { value: json(&bytes)?, _charge })
     }
@@ -64,8 +77,11 @@ pub fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
         match tracked {
             Err(tracked) if error.to_string().starts_with("recursion limit") => {
                 let field = tracked.path().iter().next().map_or("body".into(), ToString::to_string);
-                Error::invalid(field, "is nested deeper than the limit of 128")
-                    .with_code("limit_exceeded")
+                Error::invalid(
+                    field,
+                    "is nested too deeply: a request must stay below the limit of 128",
+                )
+                .with_code("limit_exceeded")
             }
             Err(tracked) if error.is_data() => field_error(tracked),
             _ => not_json(&format_args!("is not valid JSON: {error}")),
@@ -84,7 +100,21 @@ fn field_error(error: serde_path_to_error::Error<impl Display>) -> Error {
             return Error::invalid(format!("{path}.{field}").trim_start_matches('.'), problem);
         }
     }
-    Error::invalid(path, message)
+    // Serde quotes the value, which may be a secret, and callers log their errors.
+    match message.strip_prefix("invalid type: ").and_then(|rest| rest.rsplit_once(", expected ")) {
+        Some((_, expected)) => {
+            Error::invalid(path, format_args!("has the wrong type: expected {expected}"))
+        }
+        None => Error::invalid(path, message),
+    }
+}
+
+/// Ignoring a `?dry_run=true` or a misplaced filter would do what its caller did not mean.
+fn refuse_query(uri: &Uri) -> Result<()> {
+    match form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).next() {
+        Some((name, _)) => Err(Error::invalid(name, "is unknown: this route takes no query")),
+        None => Ok(()),
+    }
 }
 
 /// A query with no paging.

@@ -14,7 +14,7 @@ use utoipa_axum::routes;
 use super::{
     App, Routes,
     body::{self, Account},
-    extract::Id,
+    extract::IdBeforeQuery,
     problem::Problem,
 };
 
@@ -47,7 +47,7 @@ struct AlreadyProcessed {
     ))]
 async fn receive(
     State(app): State<App>,
-    Id(id): Id<i64>,
+    IdBeforeQuery(id): IdBeforeQuery<i64>,
     request: Request,
 ) -> Result<Response, Problem> {
     let source = app.open_source(id).await?;
@@ -91,7 +91,7 @@ async fn receive(
     responses((status = "2XX", description = "What the provider requires")))]
 async fn receive_by_get(
     app: State<App>,
-    id: Id<i64>,
+    id: IdBeforeQuery<i64>,
     request: Request,
 ) -> Result<Response, Problem> {
     receive(app, id, request).await

@@ -8,7 +8,7 @@ use utoipa_axum::routes;
 use super::{
     App, Routes,
     auth::{Member, Operator},
-    extract::{Id, Input, Paged},
+    extract::{Id, IdBeforeQuery, Input, Paged},
     replies::*,
 };
 
@@ -101,7 +101,7 @@ async fn rotate_source_secret(
 async fn list_rejections(
     State(app): State<App>,
     Member(caller): Member,
-    Id(id): Id<i64>,
+    IdBeforeQuery(id): IdBeforeQuery<i64>,
     Paged(_, page): Paged,
 ) -> Reply<RejectionList> {
     ok(app.list_rejections(caller, id, page).await)
