@@ -5,9 +5,13 @@
 
 #![cfg(unix)]
 
+mod access;
 mod cli;
 mod cluster;
 mod dispatching;
 mod durability;
+mod input;
+mod receiving;
 mod sending;
+mod starting;
 mod support;

@@ -1,0 +1,98 @@
+//! Each kind of caller against each route of the OpenAPI description.
+
+use super::*;
+
+const OPEN: [&str; 4] =
+    ["GET /healthz", "GET /readyz", "GET /sources/{id}/receive", "POST /sources/{id}/receive"];
+
+const PORTAL: [&str; 18] = [
+    "GET /whoami",
+    "GET /providers",
+    "GET /endpoints",
+    "POST /endpoints",
+    "GET /endpoints/{id}",
+    "PATCH /endpoints/{id}",
+    "DELETE /endpoints/{id}",
+    "POST /endpoints/{id}/rotate-secret",
+    "POST /endpoints/{id}/test",
+    "POST /endpoints/{id}/backfill",
+    "GET /deliveries",
+    "GET /deliveries/{id}",
+    "POST /deliveries/{id}/resend",
+    "GET /dead-letters",
+    "GET /dead-letters/{id}",
+    "GET /dead-letters/export",
+    "POST /dead-letters/{id}/replay",
+    "POST /dead-letters/replay",
+];
+
+/// Each route that needs a key, such as `GET /keys`. A new route is tested by being described.
+pub fn keyed_routes(server: &Server) -> Vec<String> {
+    let description = server.get("/openapi.json").expect(200);
+    let mut routes = Vec::new();
+    for (path, item) in description["paths"].as_object().unwrap() {
+        let methods = item.as_object().unwrap().keys();
+        routes.extend(methods.map(|method| format!("{} {path}", method.to_uppercase())));
+    }
+    routes.retain(|route| !OPEN.contains(&route.as_str()));
+    assert!(routes.len() > 40);
+    routes
+}
+
+pub fn status(api: &Api, route: &str) -> u16 {
+    api.call(&route.replace("{id}", "1")).status
+}
+
+pub fn is_for_portal(route: &str) -> bool {
+    PORTAL.contains(&route)
+}
+
+#[test]
+fn every_route_needs_a_valid_key() {
+    let server = Server::dev();
+    let basic = server.with_key("").with_header("Authorization", &format!("Basic {}", server.key));
+    for route in keyed_routes(&server) {
+        for stranger in [&server.with_key(""), &server.with_key("hg_wrong"), &basic] {
+            let reply = stranger.call(&route.replace("{id}", "1"));
+            assert_eq!(reply.header("www-authenticate"), Some("Bearer"), "{route}");
+            assert_eq!(reply.expect(401)["code"], "unauthorized");
+        }
+    }
+    let sloppy = format!("bearer  {} ", server.key);
+    server.with_key("").with_header("Authorization", &sloppy).get("/endpoints").expect(200);
+}
+
+#[test]
+fn each_kind_of_caller_may_do_exactly_what_its_scope_says() {
+    let server = Server::dev();
+    let manager = server.new_tenant("acme");
+    let own = |scope| manager.new_key(json!({"scope": scope}));
+    let shared =
+        |scope| server.new_key(json!({"scope": scope, "all_tenants": true})).for_tenant("acme");
+
+    let publishes: fn(&str) -> bool = |route| {
+        route.starts_with("POST /messages") || ["GET /whoami", "GET /providers"].contains(&route)
+    };
+    fn manages(route: &str) -> bool {
+        !route.contains(" /tenants") && route != "GET /metrics"
+    }
+    let callers: [(&str, Api, fn(&str) -> bool); 8] = [
+        ("admin", server.for_tenant("acme"), |_| true),
+        ("publish", own("publish"), publishes),
+        ("read", own("read"), |route| route.starts_with("GET") && manages(route)),
+        ("manage", own("manage"), manages),
+        ("shared publish", shared("publish"), publishes),
+        ("shared read", shared("read"), |route| {
+            route.starts_with("GET") && !route.contains(" /tenants")
+        }),
+        ("shared manage", shared("manage"), manages),
+        ("portal", manager.new_portal_link(), is_for_portal),
+    ];
+    for route in keyed_routes(&server) {
+        for (name, caller, may) in &callers {
+            let status = status(caller, &route);
+            assert!(status != 401 && status < 500, "{name}: {route} gave {status}");
+            assert_eq!(status != 403, may(&route), "{name}: {route} gave {status}");
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Sizes and counts: what is at a limit passes, and a refusal names the limit.
+
+use super::*;
+
+#[test]
+fn sizes_and_counts_have_their_defaults_and_their_settings() {
+    let receiver = Receiver::answering(200);
+    let lowered = "--max-batch 3 --max-name-size 20 --max-url-size 60";
+    for (flags, [batch, name, url]) in [("", [1000, 255, 4096]), (lowered, [3, 20, 60])] {
+        let server = Server::dev_with(&flags.split_whitespace().collect::<Vec<_>>());
+        let check = |path: &str, field: &str, limit: usize, body: &dyn Fn(usize) -> Value| {
+            assert!(server.post(path, body(limit)).status < 300, "{field}");
+            let problem = server.post(path, body(limit + 1)).expect_invalid(field);
+            assert_eq!(problem["code"], "limit_exceeded");
+            assert!(text(&problem["detail"]).contains(&format!("limit of {limit}")), "{problem}");
+        };
+        check("/messages/batch", "messages", batch, &|n| json!({"messages": vec![message(); n]}));
+        for (path, base, field) in [
+            ("/messages", message(), "event_type"),
+            ("/messages", message(), "job_id"),
+            ("/messages", message(), "ordering_key"),
+            ("/messages", message(), "idempotency_key"),
+            ("/endpoints", json!({"url": receiver.url}), "id"),
+            ("/sources", json!({"secret": "secret"}), "name"),
+            ("/tenants", json!({}), "id"),
+        ] {
+            check(path, field, name, &|n| merged(base.clone(), &json!({field: "x".repeat(n)})));
+        }
+        check("/endpoints", "url", url, &|n| json!({"url": format!("{:x<n$}", receiver.url)}));
+    }
+}
+
+#[test]
+fn a_tenant_has_a_limit_on_active_endpoints_even_when_they_are_made_at_once() {
+    let (server, receiver) =
+        (Server::dev_with(&["--max-endpoints", "2"]), Receiver::answering(200));
+    let create = || server.post("/endpoints", json!({"url": receiver.url}));
+    assert_eq!(at_once(8, create).iter().filter(|reply| reply.status == 201).count(), 2);
+    create().expect_problem(422, "limit of 2");
+    server.new_tenant("acme").endpoint(&receiver.url, json!({}));
+
+    let first = format!("/endpoints/{}", text(&server.list("/endpoints")[0]["id"]));
+    server.delete(&first).expect(204);
+    create().expect(201);
+    server.patch(&first, json!({"active": true})).expect_problem(422, "limit of 2");
+}
+
+#[test]
+fn only_the_start_of_a_long_reply_is_kept_and_its_status_counts() {
+    let receiver = Receiver::scripted(|_| Answer::Full(200, String::new(), vec![b'x'; 1 << 20]));
+    for (flags, kept) in [(&[][..], 4096), (&["--reply-kept", "10"], 10)] {
+        let server = Server::dev_with(flags);
+        server.endpoint(&receiver.url, json!({}));
+        let delivery = server.await_status(&server.publish_one(), "succeeded");
+        assert_eq!(
+            column(delivery["attempts"].as_array().unwrap(), "response"),
+            ["x".repeat(kept)]
+        );
+    }
+}
+
+fn nested(depth: usize) -> String {
+    format!("{}1{}", r#"{"a":"#.repeat(depth), "}".repeat(depth))
+}
+
+#[test]
+fn data_of_any_depth_is_delivered_listed_and_exported() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(400));
+    server.endpoint(&receiver.url, json!({"filter": {"a": {"$ne": 1}}}));
+    let data = nested(20_000);
+    let message = format!(r#"{{"event_type": "a", "data": {data}, "idempotency_key": "k"}}"#);
+    let accepted = server.send("POST", "/messages", &message).expect(202);
+    server.send("POST", "/messages/batch", format!(r#"{{"messages": [{message}]}}"#)).expect(202);
+    server.await_status(&text(&accepted["deliveries"][0]["id"]), "dead");
+    assert!(receiver.seen()[0].text().contains(&data));
+    for path in ["/messages", "/dead-letters", "/dead-letters/export"] {
+        assert!(server.get(path).text().contains(&data), "{path}");
+    }
+}
+
+#[test]
+fn json_that_hookgate_looks_into_has_a_limit_on_nesting() {
+    let receiver = Receiver::answering(200);
+    for (flags, limit) in [(&[][..], 128)] {
+        let server = Server::dev_with(flags);
+        let (source, words) = (server.source("secret"), format!("limit of {limit}"));
+        let inbound = |depth: usize| {
+            let body =
+                format!(r#"{{"event_id": 1, "event_type": "a", "a": {}}}"#, nested(depth - 1));
+            server.receive(source, "secret", &body)
+        };
+        inbound(limit).expect(201);
+        inbound(limit + 1).expect_problem(422, &words);
+
+        let filtered = |depth: usize| {
+            let body = format!(r#"{{"url": "{}", "filter": {}}}"#, receiver.url, nested(depth));
+            server.send("POST", "/endpoints", body)
+        };
+        assert_eq!(filtered(limit - 2).status, 201);
+        for depth in [limit + 1, 20_000] {
+            assert_eq!(filtered(depth).expect_problem(422, &words)["field"], "filter");
+        }
+        let message = format!(r#"{{"event_type": "a", "data": {}}}"#, nested(limit - 2));
+        let accepted = server.send("POST", "/messages", message).expect(202);
+        server.await_status(&text(&accepted["deliveries"][0]["id"]), "succeeded");
+    }
+}

@@ -1,0 +1,46 @@
+use super::*;
+
+#[test]
+fn the_sender_gets_a_plain_401_and_the_operator_the_reason() {
+    let server = Server::dev();
+    let body = r#"{"id": "evt_1", "type": "private.matter"}"#;
+    let stripe = |secret, offset| ("Stripe-Signature", stripe_signature(secret, offset, body));
+    for ((header, value), code, words) in [
+        (("X-Other", "1".into()), "header_missing", "Stripe-Signature"),
+        (("X-Hub-Signature-256", "sha256=00".into()), "header_missing", "github"),
+        (stripe("wrong", 0), "signature_mismatch", "signature"),
+        (stripe("current\n", 0), "secret_whitespace", "whitespace"),
+        (stripe("retired", 0), "secret_retired", "secret"),
+        (stripe("current", -1000), "timestamp_too_old", "seconds in the past"),
+    ] {
+        let source = new_source(&server, json!({"provider": "stripe", "secret": "retired"}));
+        let rotation = json!({"secret": "current", "overlap_seconds": 0});
+        server.post(&format!("{source}/rotate-secret"), rotation).expect(200);
+        let problem = post_to(&server, &source, &[(header, &value)], body).expect(401);
+        assert_eq!(problem["detail"], "The signature is missing or not valid.");
+
+        let rejection = last_rejection(&server, &source);
+        assert_includes(&rejection, json!({"code": code, "http_status": 401}));
+        assert!(text(&rejection["reason"]).contains(words), "{rejection}");
+        assert!(!rejection.to_string().contains("private.matter"));
+    }
+    assert!(server.list("/events").is_empty());
+
+    server.patch("/sources/1", json!({"tolerance_seconds": 2000})).expect(200);
+    let (header, value) = stripe("current", -1000);
+    post_to(&server, "/sources/1", &[(header, &value)], body).expect(200);
+}
+
+#[test]
+fn only_the_last_hundred_are_kept() {
+    let server = Server::dev();
+    let source = server.source("secret");
+    for _ in 0..2 {
+        (0..70).for_each(|_| drop(server.receive(source, "wrong", "{}").expect(401)));
+        server.list("/sources/1/rejections");
+    }
+    server.receive(source, "secret", "{}").expect(422);
+    let kept = server.await_list("/sources/1/rejections", 100);
+    assert_includes(&kept[99], json!({"code": "field_missing", "http_status": 422}));
+    assert_eq!(row_count(&server, "rejections"), 100);
+}

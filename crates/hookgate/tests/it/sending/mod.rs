@@ -1,0 +1,50 @@
+//! A message's way from a publish to its receiver.
+
+mod dead_letters;
+mod egress;
+mod endpoints;
+mod formats;
+mod ordering;
+mod outcomes;
+mod own_events;
+mod publishing;
+mod recovery;
+mod tls;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// A server with the one endpoint `hook`, and its receiver.
+fn sending_to(status: u16, fields: Value) -> (Server, Receiver) {
+    let (server, receiver) = (Server::dev(), Receiver::answering(status));
+    server.endpoint(&receiver.url, merged(json!({"id": "hook"}), &fields));
+    (server, receiver)
+}
+
+/// Publishes a message with these fields, and returns its first delivery's id.
+#[track_caller]
+fn publish_with(api: &Api, fields: Value) -> String {
+    let message = merged(json!({"event_type": "invoice.paid", "data": {}}), &fields);
+    text(&api.post("/messages", message).expect(202)["deliveries"][0]["id"])
+}
+
+/// Publishes a message with these fields, and returns the request that it caused.
+#[track_caller]
+fn deliver(api: &Api, receiver: &Receiver, fields: Value) -> Seen {
+    api.await_status(&publish_with(api, fields), "succeeded");
+    receiver.seen().pop().unwrap()
+}
+
+#[track_caller]
+fn await_attempts(api: &Api, delivery: &str, count: usize) -> Value {
+    eventually(&format!("the delivery has {count} attempts"), || {
+        let found = api.get(&format!("/deliveries/{delivery}")).expect(200);
+        (found["attempt_count"] == count).then_some(found)
+    })
+}
+
+/// The `data` of each request so far, as text.
+fn data_seen(receiver: &Receiver) -> Vec<String> {
+    receiver.seen().iter().map(|seen| text(&seen.json()["data"])).collect()
+}
