@@ -12,7 +12,7 @@ use std::{
 
 use serde_json::Value;
 
-use crate::support::{ADMIN_KEY, Install, PATIENCE};
+use crate::support::{ADMIN_KEY, Install, PATIENCE, signal};
 
 pub const SECRET: &str = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw";
 
@@ -180,8 +180,7 @@ impl Running {
 
     #[track_caller]
     pub fn send(&self, name: &str) {
-        let kill = format!("kill -{name} {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        signal(self.child.id(), name);
     }
 
     /// Sends a signal, and waits for the end.
