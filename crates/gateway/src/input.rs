@@ -15,7 +15,8 @@ pub(crate) fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
 
 /// An enum of words that callers may write in any letter case.
 macro_rules! words {
-    ($(#[$meta:meta])* pub enum $name:ident { $($variant:ident = $word:literal),* $(,)? }) => {
+    // As a `literal`, the word would be hidden from the schema's derive, which would list the variants.
+    ($(#[$meta:meta])* pub enum $name:ident { $($variant:ident = $word:tt),* $(,)? }) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
         #[serde(try_from = "String")]

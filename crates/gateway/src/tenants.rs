@@ -16,6 +16,7 @@ use crate::{
 #[serde(deny_unknown_fields)]
 pub struct TenantInput {
     /// Required at creation, and fixed from then on.
+    #[schema(example = "acme")]
     id: Option<String>,
     #[serde(default, deserialize_with = "given")]
     #[schema(value_type = Option<String>)]

@@ -27,6 +27,7 @@ pub struct EndpointInput {
     pub(super) tenant_id: Option<String>,
     /// Makes it a forwarding endpoint for this source. It cannot be changed.
     pub(super) source_id: Option<i64>,
+    /// Turning it off cancels what is pending.
     pub(super) active: Option<bool>,
     /// Required at creation. A change of origin clears `headers` and credentials, unless they are given again.
     #[schema(example = "https://example.com/webhooks")]
@@ -51,9 +52,11 @@ pub struct EndpointInput {
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<Vec<u16>>)]
     retry_statuses: Option<Option<Vec<u16>>>,
+    /// For a whole attempt, from DNS to the reply; 15 by default.
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<f64>, minimum = 0.1, maximum = 300)]
     timeout_seconds: Option<Option<f64>>,
+    /// Requests at once; 64 by default.
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<u32>, minimum = 1, maximum = 1024)]
     max_concurrency: Option<Option<u32>>,
@@ -61,9 +64,11 @@ pub struct EndpointInput {
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<f64>, minimum = 0.001, maximum = 1000000)]
     rate_limit: Option<Option<serde_json::Number>>,
+    /// One at a time for each `ordering_key`, in the order accepted.
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<bool>)]
     ordered: Option<Option<bool>>,
+    /// Deliveries queue up and spend no attempts.
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<bool>)]
     paused: Option<Option<bool>>,

@@ -18,8 +18,10 @@ use crate::{
 #[serde(deny_unknown_fields, default)]
 pub struct SourceInput {
     /// Required at creation.
+    #[schema(example = "Shop")]
     name: Option<String>,
     /// A named provider's source may start without one. Setting it ends all earlier secrets at once.
+    #[schema(example = "the secret that the sender signs with")]
     secret: Option<String>,
     active: Option<bool>,
     provider: Option<Provider>,

@@ -28,7 +28,9 @@ pub struct MessageInput {
     job_id: Option<String>,
     /// When the event happened; now when absent.
     timestamp: Option<Time>,
+    /// An `ordered` endpoint gets the messages of one key one at a time.
     ordering_key: Option<String>,
+    /// No attempt is made before this.
     deliver_at: Option<Time>,
     /// For one message, the same as the `Idempotency-Key` header.
     pub idempotency_key: Option<String>,

@@ -9,17 +9,35 @@ use super::problem::{PROBLEM_JSON, ProblemDocument};
 #[openapi(
     info(
         title = "Hookgate",
-        description = "Send webhooks to your customers, and receive them from providers."
+        description = "Send webhooks to your customers, and receive them from providers.\n\n\
+            Send a key as `Authorization: Bearer KEY`. Bodies are JSON whatever their `Content-Type`, \
+            and times are RFC 3339. A list is oldest first: pass its `next_cursor` as `cursor` for \
+            the next page. An error is an RFC 9457 problem document with a stable `code`. Replies \
+            may gain fields and enum values."
     ),
     components(schemas(ProblemDocument))
 )]
 struct Base;
+
+/// The reference's chapters: a name, the first segments of its paths, and what it is about.
+const TOPICS: [(&str, &[&str], &str); 8] = [
+    ("Messages", &["messages"], "What your application publishes."),
+    ("Endpoints", &["endpoints"], "The URLs that get signed webhooks."),
+    ("Deliveries", &["deliveries"], "Each message's or event's way to one endpoint."),
+    ("Dead letters", &["dead-letters"], "Deliveries that were given up on."),
+    ("Sources", &["sources", "providers"], "The URLs that providers send webhooks to."),
+    ("Events", &["events"], "What sources received and verified."),
+    ("Access", &["tenants", "keys", "portal-links", "whoami"], "Who may do what."),
+    ("Operations", &["healthz", "readyz", "metrics", "overview"], "How the gateway is doing."),
+];
 
 pub fn describe(paths: openapi::OpenApi) -> String {
     let mut document = json!(Base::openapi().merge_from(paths));
     document["components"]["securitySchemes"] =
         json!({"key": {"type": "http", "scheme": "bearer"}});
     document["security"] = json!([{"key": []}]);
+    document["tags"] =
+        TOPICS.iter().map(|(name, _, about)| json!({"name": name, "description": about})).collect();
     for (path, item) in document["paths"].as_object_mut().into_iter().flatten() {
         item.as_object_mut()
             .into_iter()
@@ -30,14 +48,16 @@ pub fn describe(paths: openapi::OpenApi) -> String {
 }
 
 fn complete(path: &str, operation: &mut Value) {
+    let section = path.split('/').nth(1).unwrap_or_default();
+    let topics = TOPICS.iter().filter(|(_, sections, _)| sections.contains(&section));
+    operation["tags"] = topics.map(|(name, ..)| *name).collect();
+
     let problem = json!({PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}});
     operation["responses"]["4XX"] = json!({"description": "Refused", "content": problem});
     operation["responses"]["503"] =
         json!({"description": "Try again after Retry-After", "content": problem});
 
-    let has_no_tenant = ["/tenants", "/metrics", "/whoami", "/providers"]
-        .iter()
-        .any(|start| path.starts_with(start));
+    let has_no_tenant = ["tenants", "metrics", "whoami", "providers"].contains(&section);
     if operation.get("security").is_none() && !has_no_tenant {
         let mut parameters = operation["parameters"].as_array().cloned().unwrap_or_default();
         parameters.push(json!({

@@ -39,7 +39,7 @@ struct AlreadyProcessed {
 /// Receive a webhook
 ///
 /// A named provider gets the success reply that it requires, for duplicates too.
-#[utoipa::path(post, path = "/sources/{id}/receive", tag = "sources", security(()), params(("id" = i64, Path)),
+#[utoipa::path(post, path = "/sources/{id}/receive", security(()), params(("id" = i64, Path)),
     request_body(content = Object, description = "As the provider sends it"),
     responses(
         (status = 201, description = "A generic source has stored it", body = Processed),
@@ -87,7 +87,7 @@ async fn receive(
 /// Answer a provider's GET
 ///
 /// Meta's handshake, and Twilio's callbacks by GET.
-#[utoipa::path(get, path = "/sources/{id}/receive", tag = "sources", security(()), params(("id" = i64, Path)),
+#[utoipa::path(get, path = "/sources/{id}/receive", security(()), params(("id" = i64, Path)),
     responses((status = "2XX", description = "What the provider requires")))]
 async fn receive_by_get(
     app: State<App>,

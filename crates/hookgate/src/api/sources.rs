@@ -108,7 +108,7 @@ async fn list_rejections(
 }
 
 /// List the providers that a source can have
-#[utoipa::path(get, path = "/providers", tag = "sources", responses((status = 200, description = "Their names", body = Providers)))]
+#[utoipa::path(get, path = "/providers", responses((status = 200, description = "Their names", body = Providers)))]
 async fn list_providers(_: Operator) -> Json<Providers> {
     Json(Providers { providers: Provider::ALL.to_vec() })
 }
