@@ -90,8 +90,9 @@ test("search finds an object by its id, job id or event type, by keyboard", asyn
   const page = await signIn(t, gateway);
   const searches = [
     [message.id, "Messages"],
-    [MARKUP, "Messages"],
+    [MARKUP, "Deliveries"],
     [delivery.id.toUpperCase(), "Deliveries"],
+    [MARKUP, "Messages"],
     ["note.added", "Deliveries"],
     [letter.id, "Dead letters"],
     [endpoint.id, "Endpoints"],
@@ -119,6 +120,7 @@ test("the API reference shows every route of the OpenAPI file", async (t) => {
   await operations.evaluateAll((all) => all.forEach((operation) => (operation.open = true)));
   await operations.last().getByText("Replies", { exact: true }).waitFor();
   assert.equal(await operations.count(), Object.values(paths).flatMap(Object.keys).length);
+  assert.doesNotMatch(await page.getByRole("navigation").textContent(), /Other/);
   await page.getByLabel("Filter routes").fill("/messages/batch");
   assert.match(await page.locator(".operation:visible").textContent(), /idempotency_key/);
   assert.deepEqual(page.faults, []);

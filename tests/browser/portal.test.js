@@ -58,7 +58,12 @@ test("a portal user reaches nothing of another tenant's, and no source", async (
   await gateway.call(
     "POST",
     "/endpoints",
-    { id: "forwarder", url: receiver.url, source_id: source.id, retry: { max_attempts: 1, base_delay_seconds: 1, max_delay_seconds: 1 } },
+    {
+      id: "forwarder",
+      url: receiver.url,
+      source_id: source.id,
+      retry: { max_attempts: 1, base_delay_seconds: 1, max_delay_seconds: 1 },
+    },
     "acme",
   );
   const event = await sendEvent(source.url, "secret", { event_id: "1", event_type: "forwarded.sale" });

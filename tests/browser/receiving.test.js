@@ -13,9 +13,10 @@ test("a source shows its URL, its events and its rejections, and forwards", asyn
   await press(page, "Add forwarding");
   await submit(page, "Create endpoint", { URL: `${receiver.url}/ok` });
   await takeSecret(page, "Signing secret");
-  await follow(page, "Source 1");
+  await follow(page, "Shop");
 
   await sendEvent(url, "wrong-secret", { event_id: "1", event_type: "order.refused" });
+  await sees(page.locator("main .notice"), "A request was refused");
   await sendEvent(url, "shop-secret", { event_id: "2", event_type: "order.placed" });
   await sees(page.getByRole("region", { name: "Rejections" }), "HTTP 401");
   await follow(page, "order.placed");

@@ -30,12 +30,14 @@ test("a delivery fails, the URL is fixed, and its replay succeeds", async (t) =>
 
   await follow(page, "Messages");
   await press(page, "Publish a message");
-  await submit(page, "Publish", { "Event type": "invoice.paid", Data: '{"id": 9007199254740993}' });
+  const data = '{"id": 9007199254740993, "total": 1.10}';
+  await submit(page, "Publish", { "Event type": "invoice.paid", Data: data });
+  await sees(page.getByRole("region", { name: "Data" }), /9007199254740993,\s+"total": 1\.10/);
   await follow(page.getByRole("region", { name: "Deliveries" }), "invoice.paid");
   await hasStatus(page, "dead");
   await sees(page.locator("main .notice"), "404");
   await sees(page.getByRole("region", { name: "Timeline" }), "No such hook");
-  await sees(page.getByRole("region", { name: "Request" }), "9007199254740993");
+  await sees(page.getByRole("region", { name: "Request" }), /9007199254740993,\s+"total": 1\.10/);
 
   await follow(page, "Billing");
   await press(page, "Edit");

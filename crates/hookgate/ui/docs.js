@@ -8,7 +8,7 @@ import { api, messageOf } from "./lib/api.js";
 import { h, show } from "./lib/dom.js";
 import { brand } from "./pages/sign-in.js";
 
-const METHODS = ["get", "post", "put", "patch", "delete"];
+const METHODS = ["post", "get", "put", "patch", "delete"];
 
 /** @param {OpenApi.Spec} spec */
 function draw(spec) {

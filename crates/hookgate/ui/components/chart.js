@@ -5,6 +5,9 @@ import { h, show, svg } from "../lib/dom.js";
 
 const HEIGHT = 100;
 
+/** The time that was last read out, so that a chart that is drawn again keeps its place. */
+let lastRead = "";
+
 /** @typedef {{ label: string, tone: Tone, value: (step: Step) => number | null }} Series */
 
 /** @param {{ title: string, shape: "bars" | "line", steps: Step[], series: Series[], format: (value: number) => string }} chart */
@@ -25,6 +28,7 @@ export function chart({ title, shape, steps, series, format }) {
       "aria-label": `${title}. The arrow keys read out each step.`,
       onpointermove,
       onkeydown,
+      onfocus: () => choose(steps.findIndex(({ at }) => at === lastRead)),
       onpointerleave: () => choose(-1),
       onblur: () => choose(-1),
     },
@@ -42,6 +46,7 @@ export function chart({ title, shape, steps, series, format }) {
   function choose(index) {
     chosen = Math.min(index, steps.length - 1);
     const step = steps[chosen];
+    lastRead = step?.at ?? lastRead;
     cursor.setAttribute("x", `${chosen}`);
     show(
       legend,

@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
-import { indented, parseJson } from "../lib/json.js";
+import { indented, parsePayload } from "../lib/json.js";
 import { copyButton } from "./button.js";
 
 /** A body may have 25 MiB, and laying that out would freeze the tab. */
@@ -22,7 +22,7 @@ export function body(text) {
 /** @param {string} text */
 function highlighted(text) {
   try {
-    const pieces = indented(parseJson(text)).split(JSON_STRING);
+    const pieces = indented(parsePayload(text)).split(JSON_STRING);
     return pieces.map((piece, at) =>
       at % 2 ? h(piece.endsWith(":") ? "span.name" : "span.string", piece) : piece,
     );

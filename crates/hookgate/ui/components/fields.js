@@ -2,7 +2,7 @@
 
 import { messageOf, Problem } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { indented, parseJson } from "../lib/json.js";
+import { indented, parsePayload } from "../lib/json.js";
 
 /** @typedef {{ name: string, element: HTMLElement, control: HTMLElement, read: () => any }} Field */
 /** @typedef {{ hint?: string, placeholder?: string, required?: boolean }} Extras */
@@ -69,7 +69,7 @@ const items = (text) => text.split(/[\s,]+/).filter(Boolean);
 
 /** @type {Maker<unknown>} */
 export const jsonField = (name, label, value, extras = {}) =>
-  field(name, label, h("textarea", { rows: 3 }, value != null && indented(value)), extras, parseJson);
+  field(name, label, h("textarea", { rows: 3 }, value != null && indented(value)), extras, parsePayload);
 
 /** One `Name: value` on each line. @type {Maker<Record<string, string>>} */
 export function headersField(name, label, value, extras = {}) {

@@ -48,16 +48,23 @@ export const link = (text, route, query) => h("a", { href: href(route, query) },
 export const idLabel = (id) => h("code.muted", { title: id }, shortId(id));
 
 /** Names are looked up once for each page, however many rows show them. @type {Map<string, Promise<string>>} */
-const endpointNames = new Map();
-addEventListener("hashchange", () => endpointNames.clear());
+const names = new Map();
+addEventListener("hashchange", () => names.clear());
 
-/** Shows the endpoint's id until its name is known. @param {{ endpoint_id: string, tenant_id: string }} owner */
-export function endpointLink({ endpoint_id: id, tenant_id: tenant }) {
-  const route = path`/endpoints/${id}`;
-  const element = link(shortId(id), route, { tenant });
+/** Shows `standIn` until the object's name is known. @param {string} route @param {string} tenant @param {string} standIn @param {(object: any) => string} nameOf */
+function namedLink(route, tenant, standIn, nameOf) {
+  const element = link(standIn, route, { tenant });
   const key = `${tenant}${route}`;
-  const name = endpointNames.get(key) ?? api.get(route, { tenant }).then(endpointName, () => id);
-  endpointNames.set(key, name);
+  const name = names.get(key) ?? api.get(route, { tenant }).then(nameOf, () => standIn);
+  names.set(key, name);
   name.then((text) => (element.textContent = text));
   return element;
 }
+
+/** @param {{ endpoint_id: string, tenant_id: string }} owner */
+export const endpointLink = ({ endpoint_id: id, tenant_id }) =>
+  namedLink(path`/endpoints/${id}`, tenant_id, shortId(id), endpointName);
+
+/** @param {{ source_id: number | null, tenant_id: string }} owner */
+export const sourceLink = ({ source_id: id, tenant_id }) =>
+  id !== null && namedLink(path`/sources/${id}`, tenant_id, `Source ${id}`, ({ name }) => name);

@@ -25,11 +25,15 @@ export function table(columns, items) {
   const rows = h("tbody", items.map(row));
   const titles = h(
     "tr",
-    shown.map(([title]) => h("th", { scope: "col" }, title)),
+    shown.map(([title]) => h("th", { scope: "col", "aria-label": title ? null : "Actions" }, title)),
   );
   const element = h("div.card.table", h("table", h("thead", titles), rows));
   return Object.assign(element, { add: (/** @type {T[]} */ more) => rows.append(...more.map(row)) });
 }
+
+/** For a page on which that column would say the same in every row. @template T @param {string} title @param {Columns<T>} columns */
+export const without = (title, columns) =>
+  Object.fromEntries(Object.entries(columns).filter(([each]) => each !== title));
 
 /** @param {MouseEvent & { target: Element, currentTarget: Element }} event */
 function followRow({ target, currentTarget }) {

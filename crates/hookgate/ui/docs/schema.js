@@ -79,7 +79,7 @@ export function fieldViews(spec, reference, depth = 0) {
   ];
 }
 
-/** The least value that has the schema's shape. @param {OpenApi.Spec} spec @param {OpenApi.Schema} reference @returns {unknown} */
+/** A value with the schema's required fields, and those that have an example. @param {OpenApi.Spec} spec @param {OpenApi.Schema} reference @returns {unknown} */
 export function sample(spec, reference) {
   const schema = flatten(spec, reference);
   const given = schema.examples?.[0] ?? schema.example ?? schema.enum?.[0];
@@ -89,7 +89,8 @@ export function sample(spec, reference) {
   if (type === "string") return "…";
   if (type === "integer" || type === "number") return 1;
   if (type === "boolean") return true;
-  return Object.fromEntries(
-    (schema.required ?? []).map((name) => [name, sample(spec, schema.properties?.[name] ?? {})]),
+  const fields = Object.entries(schema.properties ?? {}).filter(
+    ([name, { example, examples }]) => schema.required?.includes(name) || example || examples,
   );
+  return Object.fromEntries(fields.map(([name, field]) => [name, sample(spec, field)]));
 }

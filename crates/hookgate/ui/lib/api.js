@@ -73,6 +73,9 @@ export const api = {
   delete: caller("DELETE"),
 };
 
+/** A reply as it came. @param {string} route */
+export const getText = async (route) => (await send("GET", route, {})).text();
+
 /** One page of a list, newest first. @param {string} route @param {Query} query @returns {Promise<{ items: any[], cursor: string | null }>} */
 export async function newest(route, query) {
   const page = await api.get(route, { query: { order: "desc", ...query } });

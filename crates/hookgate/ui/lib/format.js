@@ -35,6 +35,10 @@ export const dateTime = (at) =>
 /** Generated ids that are close in time start alike, so their end tells them apart. @param {string} id */
 export const shortId = (id) => id.replace(/^([a-z]+_)?[0-9a-f]{24}([0-9a-f]{8})$/, "$1…$2");
 
-/** @param {Endpoint} endpoint */
+/** The id if a person chose it, or else the best that there is. @param {Endpoint} endpoint */
 export const endpointName = ({ id, description, url }) =>
-  description || (id.startsWith("ep_") ? url.replace(/^https?:\/\//, "") : id);
+  id.startsWith("ep_") ? description || url.replace(/^https?:\/\//, "") : id;
+
+/** The description, unless it already serves as the name. @param {Endpoint} endpoint */
+export const endpointNote = (endpoint) =>
+  endpoint.description !== endpointName(endpoint) && endpoint.description;

@@ -1,7 +1,7 @@
 import { button } from "../components/button.js";
 import { ask } from "../components/dialog.js";
 import { ageFilter, choiceFilter, emptyList, filterBar, since, textFilter } from "../components/filters.js";
-import { ago, badge, endpointLink, link } from "../components/labels.js";
+import { ago, badge, endpointLink, idLabel, link } from "../components/labels.js";
 import { empty, heading } from "../components/layout.js";
 import { pagedTable } from "../components/table.js";
 import { toast } from "../components/toast.js";
@@ -15,6 +15,7 @@ import { can } from "../lib/session.js";
 export const deadLetterColumns = () => ({
   "Event type": ({ delivery_id, event_type }) => link(event_type, path`/deliveries/${delivery_id}`),
   Endpoint: endpointLink,
+  Delivery: ({ delivery_id }) => idLabel(delivery_id),
   "Last error": ({ last_error }) => h("span.muted", { title: last_error }, last_error),
   Attempts: ({ attempts }) => attempts,
   Failed: ({ failed_at }) => ago(failed_at),
@@ -26,7 +27,10 @@ function replayButton({ id }) {
   const element = button("Replay", replay, "small");
   async function replay() {
     await api.post(path`/dead-letters/${id}/replay`);
-    element.replaceWith(badge("replayed"));
+    // The keyboard carries on from here, rather than from the top of the page.
+    const done = Object.assign(badge("replayed"), { tabIndex: -1 });
+    element.replaceWith(done);
+    done.focus();
     toast("Queued to be sent again");
   }
   return element;

@@ -38,6 +38,7 @@ export function deliveryPage({ id, signal }) {
 /** @param {DeliveryDetail} delivery */
 function view(delivery) {
   const { id, message_id, source_event_id, request, explanation } = delivery;
+  const tone = delivery.status === "pending" && delivery.last_error ? "warn" : TONES[delivery.status];
   return [
     heading(delivery.event_type, {
       back: ["Deliveries", "/deliveries"],
@@ -45,7 +46,7 @@ function view(delivery) {
       about: h("code", id),
       actions: actions(delivery),
     }),
-    notice(TONES[delivery.status], explanation.happened, explanation.next),
+    notice(tone, explanation.happened, explanation.next),
     card(
       facts({
         Endpoint: endpointLink(delivery),
@@ -73,10 +74,11 @@ function timeline({ attempts, created_at, next_attempt_at, status }) {
   /** @param {string} title @param {Child} when */
   const step = (title, when) =>
     h("li", h("div.attempt.plain", h("header", h("strong", title), h("span.hint", when))));
+  const due = status === "pending" && next_attempt_at;
   return h(
     "ol.timeline",
     { reversed: true },
-    status === "pending" && next_attempt_at && step("Next attempt due", ago(next_attempt_at)),
+    due && step(Date.parse(due) > Date.now() ? "Next attempt" : "Waiting for its turn", ["due ", ago(due)]),
     attempts.map((attempt, at) => h("li", attemptView(attempt, `Attempt ${at + 1}`))).reverse(),
     step("Queued", moment(created_at)),
   );

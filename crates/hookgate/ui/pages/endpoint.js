@@ -1,10 +1,10 @@
-import { badge, link, moment } from "../components/labels.js";
+import { badge, moment, sourceLink } from "../components/labels.js";
 import { card, empty, facts, heading, linkButton, notice, section } from "../components/layout.js";
 import { live } from "../components/live.js";
-import { table } from "../components/table.js";
+import { table, without } from "../components/table.js";
 import { api, newest, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { endpointName, plural, span } from "../lib/format.js";
+import { endpointName, endpointNote, plural, span } from "../lib/format.js";
 import { can } from "../lib/session.js";
 import { deliveryColumns } from "./deliveries.js";
 import { endpointActions } from "./endpoint-actions.js";
@@ -22,9 +22,7 @@ export function endpointPage({ id, signal }) {
 
 /** @param {Endpoint} endpoint @param {Delivery[]} deliveries */
 function view(endpoint, deliveries) {
-  const columns = Object.fromEntries(
-    Object.entries(deliveryColumns).filter(([title]) => title !== "Endpoint"),
-  );
+  const columns = without("Endpoint", deliveryColumns);
   const none = empty(
     "delivery",
     "Nothing sent yet",
@@ -51,16 +49,18 @@ function view(endpoint, deliveries) {
 function trouble({ health, disabled_reason }) {
   if (health.status === "healthy") return null;
   const title = health.reason ?? disabled_reason ?? `This endpoint is ${health.status}.`;
-  const failures = health.consecutive_failures > 0 && health.last_error && `Last error: ${health.last_error}`;
+  const error = health.consecutive_failures > 0 && health.last_error;
+  const failures = error && !title.includes(error) && `Last error: ${error}`;
   return notice(health.status === "failing" ? "bad" : "warn", title, failures);
 }
 
 /** @param {Endpoint} endpoint */
 function settings(endpoint) {
-  const { source_id, rate_limit } = endpoint;
+  const { rate_limit } = endpoint;
   return facts({
     Id: h("code", endpoint.id),
-    Forwards: source_id && link(`Source ${source_id}`, path`/sources/${source_id}`),
+    Description: endpointNote(endpoint),
+    Forwards: sourceLink(endpoint),
     "Event types": subscriptions(endpoint),
     Filter: endpoint.filter != null && h("code", JSON.stringify(endpoint.filter)),
     Format: endpoint.format,

@@ -5,7 +5,7 @@ import { empty, heading } from "../components/layout.js";
 import { pagedTable } from "../components/table.js";
 import { path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { endpointName } from "../lib/format.js";
+import { endpointName, endpointNote } from "../lib/format.js";
 import { can } from "../lib/session.js";
 import { createEndpoint } from "./endpoint-form.js";
 
@@ -17,6 +17,7 @@ export const subscriptions = ({ events, source_id }) =>
 export const endpointColumns = {
   Endpoint: (endpoint) => [
     link(endpointName(endpoint), path`/endpoints/${endpoint.id}`, { tenant: endpoint.tenant_id }),
+    endpointNote(endpoint) && h("span.note", endpoint.description),
     !endpoint.url.endsWith(`//${endpointName(endpoint)}`) &&
       h("small", { title: endpoint.url }, endpoint.url),
   ],

@@ -1,7 +1,7 @@
 import { button } from "../components/button.js";
 import { body, headerLines } from "../components/code.js";
 import { ageFilter, emptyList, filterBar, since, textFilter } from "../components/filters.js";
-import { ago, link, moment } from "../components/labels.js";
+import { ago, link, moment, sourceLink } from "../components/labels.js";
 import { card, empty, facts, heading, linkButton, section } from "../components/layout.js";
 import { pagedTable, table } from "../components/table.js";
 import { toast } from "../components/toast.js";
@@ -11,9 +11,6 @@ import { plural } from "../lib/format.js";
 import { refresh } from "../lib/router.js";
 import { can } from "../lib/session.js";
 import { deliveryColumns } from "./deliveries.js";
-
-/** @param {SourceEvent} event */
-const sourceLink = ({ source_id }) => link(`Source ${source_id}`, path`/sources/${source_id}`);
 
 /** @type {import("../components/table.js").Columns<SourceEvent>} */
 export const eventColumns = {

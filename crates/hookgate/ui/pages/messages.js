@@ -8,8 +8,9 @@ import { card, empty, facts, heading, linkButton, section } from "../components/
 import { live } from "../components/live.js";
 import { pagedTable, table } from "../components/table.js";
 import { toast } from "../components/toast.js";
-import { api, path } from "../lib/api.js";
+import { api, getText, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { parseJson, parsePayload } from "../lib/json.js";
 import { go } from "../lib/router.js";
 import { can, session } from "../lib/session.js";
 import { deliveryColumns } from "./deliveries.js";
@@ -70,11 +71,13 @@ function publish() {
 
 /** @param {Visit} visit */
 export function messagePage({ id, signal }) {
-  return live({ signal, everyMs: 3000, load: () => api.get(path`/messages/${id}`), draw });
+  return live({ signal, everyMs: 3000, load: () => getText(path`/messages/${id}`), draw });
 }
 
-/** @param {Message & { deliveries: Delivery[] }} message */
-function draw(message) {
+/** @param {string} reply */
+function draw(reply) {
+  /** @type {Message & { deliveries: Delivery[] }} */
+  const message = parseJson(reply);
   const unmatched = empty(
     "endpoint",
     "No endpoint matched",
@@ -98,7 +101,7 @@ function draw(message) {
       }),
     ),
     section("Deliveries", message.deliveries.length ? table(deliveryColumns, message.deliveries) : unmatched),
-    section("Data", body(JSON.stringify(message.data))),
+    section("Data", body(JSON.stringify(parsePayload(reply).data))),
   ];
 }
 

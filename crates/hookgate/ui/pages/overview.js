@@ -4,16 +4,19 @@ import { ago, badge } from "../components/labels.js";
 import { empty, heading, linkButton, notice, section } from "../components/layout.js";
 import { live } from "../components/live.js";
 import { table } from "../components/table.js";
-import { api, newest } from "../lib/api.js";
+import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { compact, milliseconds, number, plural, span } from "../lib/format.js";
 import { href } from "../lib/router.js";
 import { endpointColumns } from "./endpoints.js";
 
+/** A chart with fewer would be a few fat bars. */
+const MIN_STEPS = 15;
+
 /** @param {Visit} visit */
 export async function overviewPage({ query, signal }) {
-  const lists = await Promise.all(["/endpoints", "/sources"].map((route) => newest(route, { limit: 1 })));
-  if (lists.every(({ items }) => !items.length)) return [heading("Overview"), firstSteps()];
+  const setUpAt = Math.min(...(await Promise.all(["endpoints", "sources"].map(firstCreated))));
+  if (setUpAt === Infinity) return [heading("Overview"), firstSteps()];
   const load = () => api.get("/overview", { query: { window: query.window ?? "1h" } });
   return [
     heading("Overview", { actions: choiceFilter("window", { Hour: "1h", Day: "24h", Week: "7d" }) }),
@@ -21,9 +24,25 @@ export async function overviewPage({ query, signal }) {
       signal,
       everyMs: 5000,
       load,
-      draw: (overview) => [figures(overview), charts(overview.series), attention(overview.attention)],
+      draw: (overview) => [
+        figures(overview),
+        charts(stepsSince(setUpAt, overview)),
+        attention(overview.attention),
+      ],
     }),
   ];
+}
+
+/** When the oldest of a kind was made, or Infinity. @param {string} kind */
+async function firstCreated(kind) {
+  const [first] = (await api.get(`/${kind}`, { query: { limit: 1 } }))[kind];
+  return first ? Date.parse(first.created_at) : Infinity;
+}
+
+/** The time before the first endpoint would squeeze a new gateway's traffic into a corner. @param {number} start @param {Overview} overview */
+function stepsSince(start, { series, step_seconds }) {
+  const lived = series.filter(({ at }) => Date.parse(at) + step_seconds * 1000 > start);
+  return series.slice(-Math.max(lived.length, MIN_STEPS));
 }
 
 const firstSteps = () =>
@@ -135,7 +154,7 @@ function attention(endpoints) {
       {
         Endpoint: endpointColumns.Endpoint,
         Health: ({ health }) => badge(health.status),
-        Why: ({ health }) => health.reason ?? health.last_error,
+        Why: ({ health }) => h("span.wrap", health.reason ?? health.last_error),
         Since: ({ health }) => health.failing_since && ago(health.failing_since),
       },
       endpoints,

@@ -42,18 +42,15 @@ export async function searchPage({ query }) {
       fields.some((field) => item[field]?.toLowerCase().includes(lower)),
     );
 
+  // Whoever names a message or a job wants to know where it went.
+  const named = [byId("/messages", /^msg_[0-9a-f]{32}$/), byFilter("/messages", "job_id")];
   const sections = await Promise.all([
-    results(
-      "Messages",
-      messageColumns,
-      byId("/messages", /^msg_[0-9a-f]{32}$/),
-      byFilter("/messages", "job_id"),
-      byFilter("/messages", "event_type"),
-    ),
+    results("Messages", messageColumns, ...named, byFilter("/messages", "event_type")),
     results(
       "Deliveries",
       deliveryColumns,
       byId("/deliveries", /^[0-9a-f]{32}$/),
+      ...named.map(deliveriesOf),
       byFilter("/deliveries", "event_type"),
       byFilter("/deliveries", "endpoint_id"),
     ),
@@ -83,6 +80,12 @@ export async function searchPage({ query }) {
     heading("Search", { about: `The newest matches for “${text}”` }),
     sections.some(Boolean) ? sections : nothing,
   ];
+}
+
+/** @param {Promise<Message[]>} messages */
+async function deliveriesOf(messages) {
+  const pages = (await messages).map(({ id }) => newest("/deliveries", { message_id: id, limit: SHOWN }));
+  return (await Promise.all(pages)).flatMap(({ items }) => items);
 }
 
 /** @param {string} title @param {import("../components/table.js").Columns<any>} columns @param {...Promise<any[]>} lookups */

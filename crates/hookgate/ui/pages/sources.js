@@ -5,7 +5,7 @@ import { ago, badge, httpStatus, link } from "../components/labels.js";
 import { card, empty, heading, linkButton, notice, section } from "../components/layout.js";
 import { live } from "../components/live.js";
 import { rotateSecret } from "../components/rotate.js";
-import { pagedTable, table } from "../components/table.js";
+import { pagedTable, table, without } from "../components/table.js";
 import { toast } from "../components/toast.js";
 import { api, newest, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -16,7 +16,7 @@ import { endpointColumns } from "./endpoints.js";
 import { eventColumns } from "./events.js";
 import { createSource, editSource } from "./source-form.js";
 
-const RECENT = 10;
+const RECENT = 5;
 
 /** @param {Source} source */
 const sourceBadge = ({ active, has_secret }) =>
@@ -71,9 +71,11 @@ function draw({ source, events, rejections, forwards }) {
   const waiting = empty(
     "event",
     "Waiting for the first event",
-    "Send a test from the provider, and it shows up here.",
+    "Send a test from the provider, or a signed sample with “hookgate trigger”, and it shows up here.",
   );
   const latestFirst = rejections.toSorted((a, b) => b.at.localeCompare(a.at));
+  const [refusal] = latestFirst;
+  const refusedLast = refusal && refusal.at > (events[0]?.received_at ?? "");
   return [
     heading(source.name, {
       back: ["Sources", "/sources"],
@@ -87,10 +89,13 @@ function draw({ source, events, rejections, forwards }) {
         "This source has no secret yet",
         "It answers 503 until you add the one that the provider gives you.",
       ),
+    source.has_secret &&
+      refusedLast &&
+      notice("warn", ["A request was refused ", ago(refusal.at)], refusal.reason),
     section("URL to paste at the provider", code(source.url)),
     section(
       "Recent events",
-      events.length ? table(eventColumns, events) : waiting,
+      events.length ? table(without("From", eventColumns), events) : waiting,
       linkButton("All events", "/events", { source_id: source.id }),
     ),
     section(
