@@ -31,6 +31,8 @@ pub struct Limits {
     pub batch_messages: usize,
     pub name_bytes: usize,
     pub url_bytes: usize,
+    /// Of a generic source's body.
+    pub inbound_nesting: usize,
     pub active_endpoints: usize,
     /// Attempts at once, on this node.
     pub in_flight: usize,

@@ -124,6 +124,8 @@ pub(crate) struct Scheme {
     pub keeps_equal_bodies: bool,
     /// Headers that describe the event, besides those of its id and type.
     pub event_headers: Vec<Name>,
+    /// How deep a body may nest, where its shape is checked.
+    pub max_nesting: usize,
     pub read: Reader,
 }
 
@@ -138,6 +140,7 @@ impl Scheme {
             event_type: Vec::new(),
             keeps_equal_bodies: false,
             event_headers: Vec::new(),
+            max_nesting: 128,
             read: |authentic| Ok(authentic.plain()),
         }
     }

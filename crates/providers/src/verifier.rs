@@ -75,6 +75,13 @@ impl Verifier {
         Ok(Self { provider, scheme, credentials, verify_token: verify_token(settings)? })
     }
 
+    /// Changes how deep a `generic` body may nest, from 128. Any depth is safe to read.
+    #[must_use]
+    pub fn with_max_nesting(mut self, depth: usize) -> Self {
+        self.scheme.max_nesting = depth;
+        self
+    }
+
     /// Whether there is a secret. Without one, events are refused as [`RejectionKind::NoSecret`].
     pub fn has_secret(&self) -> bool {
         !self.credentials.is_empty()

@@ -13,9 +13,7 @@ use hookgate_store::{
 use http::{HeaderMap, Method};
 
 use super::{StoredHeaders, sources::Opened};
-use crate::{
-    Error, ErrorKind, Gateway, MasterKey, Result, Time, endpoint::Routes, vault::key_digest,
-};
+use crate::{Error, ErrorKind, Gateway, Result, Time, endpoint::Routes, vault::key_digest};
 
 /// The costly diagnosis of a refusal runs this often at most, for each source.
 const DIAGNOSE_EVERY: Millis = 100;
@@ -125,7 +123,7 @@ impl Gateway {
 
     async fn source_as_of(&self, id: i64, version: i64) -> Result<Arc<LiveSource>> {
         let gateway = self.clone();
-        let load = move |tx: &Tx, id: &i64| LiveSource::load(tx, *id, &gateway.master_key);
+        let load = move |tx: &Tx, id: &i64| LiveSource::load(tx, *id, &gateway);
         let source = self
             .sources
             .get(&self.store, &id, move |source| source.routes.version >= version, load)
@@ -183,16 +181,16 @@ enum Examined {
 }
 
 impl LiveSource {
-    fn load(tx: &Tx, id: i64, key: &MasterKey) -> Result<Option<Self>> {
+    fn load(tx: &Tx, id: i64, gateway: &Gateway) -> Result<Option<Self>> {
         let Some(record) = tx.source(id)? else { return Ok(None) };
         let Some(routes) = Routes::load(tx, &record.tenant_id, Some(id))? else { return Ok(None) };
-        let source = Opened::new(record, key)?;
+        let source = Opened::new(record, &gateway.master_key)?;
         let (tenant_id, active) = (source.record.tenant_id.as_str().into(), source.record.active);
         Ok(Some(Self {
             id,
             tenant_id,
             active,
-            verifier: source.verifier()?,
+            verifier: source.verifier()?.with_max_nesting(gateway.config.limits.inbound_nesting),
             routes,
             diagnosed_at: 0.into(),
         }))

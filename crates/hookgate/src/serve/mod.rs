@@ -173,6 +173,7 @@ fn config(args: &ServeArgs, public_url: String, in_flight: usize) -> Config {
             batch_messages: limits.max_batch,
             name_bytes: limits.max_name_size,
             url_bytes: limits.max_url_size,
+            inbound_nesting: limits.max_inbound_nesting,
             active_endpoints: limits.max_endpoints,
             in_flight,
             in_flight_per_tenant: limits.max_in_flight_per_tenant,

@@ -19,6 +19,9 @@ pub struct LimitArgs {
     /// An inbound body
     #[arg(long, env = "HOOKGATE_MAX_INBOUND_SIZE", default_value = "25MiB", value_name = "SIZE", value_parser = size)]
     pub max_inbound_size: usize,
+    /// Levels of nesting in a generic source's body
+    #[arg(long, env = "HOOKGATE_MAX_INBOUND_NESTING", default_value = "128", value_name = "COUNT", value_parser = count)]
+    pub max_inbound_nesting: usize,
     /// Bodies held in memory for callers with a key
     #[arg(long, env = "HOOKGATE_BODY_MEMORY", default_value = "256MiB", value_name = "SIZE", value_parser = size)]
     pub body_memory: usize,

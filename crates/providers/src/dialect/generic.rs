@@ -7,12 +7,10 @@ use crate::{
     Event, Rejection, RejectionKind, Verdict, json, scheme::Authentic, verdict::MAX_LABEL,
 };
 
-const MAX_NESTING: usize = 128;
-
 pub(crate) fn read(authentic: &Authentic<'_>) -> Result<Verdict, Rejection> {
-    let body = authentic.request.body;
-    if json::nests_deeper_than(body, MAX_NESTING) {
-        let reason = format!("the body's nesting is deeper than the limit of {MAX_NESTING}");
+    let (body, limit) = (authentic.request.body, authentic.scheme.max_nesting);
+    if json::nests_deeper_than(body, limit) {
+        let reason = format!("the body's nesting is deeper than the limit of {limit}");
         return Err(malformed("body_too_deep", reason));
     }
     let members = (json::starts_as_object(body) && str::from_utf8(body).is_ok())

@@ -29,6 +29,7 @@ const LIMITS: Limits = Limits {
     batch_messages: 1000,
     name_bytes: 255,
     url_bytes: 4096,
+    inbound_nesting: 128,
     active_endpoints: 1000,
     in_flight: 4096,
     in_flight_per_tenant: 1024,

@@ -79,29 +79,59 @@ fn data_of_any_depth_is_delivered_listed_and_exported() {
 }
 
 #[test]
-fn json_that_hookgate_looks_into_has_a_limit_on_nesting() {
-    let receiver = Receiver::answering(200);
-    for (flags, limit) in [(&[][..], 128)] {
+fn a_generic_body_has_a_limit_on_nesting_that_can_be_raised() {
+    for (flags, limit) in [(&[][..], 128), (&["--max-inbound-nesting", "20000"], 20_000)] {
         let server = Server::dev_with(flags);
-        let (source, words) = (server.source("secret"), format!("limit of {limit}"));
+        let source = server.source("secret");
         let inbound = |depth: usize| {
             let body =
                 format!(r#"{{"event_id": 1, "event_type": "a", "a": {}}}"#, nested(depth - 1));
             server.receive(source, "secret", &body)
         };
         inbound(limit).expect(201);
-        inbound(limit + 1).expect_problem(422, &words);
-
-        let filtered = |depth: usize| {
-            let body = format!(r#"{{"url": "{}", "filter": {}}}"#, receiver.url, nested(depth));
-            server.send("POST", "/endpoints", body)
-        };
-        assert_eq!(filtered(limit - 2).status, 201);
-        for depth in [limit + 1, 20_000] {
-            assert_eq!(filtered(depth).expect_problem(422, &words)["field"], "filter");
-        }
-        let message = format!(r#"{{"event_type": "a", "data": {}}}"#, nested(limit - 2));
-        let accepted = server.send("POST", "/messages", message).expect(202);
-        server.await_status(&text(&accepted["deliveries"][0]["id"]), "succeeded");
+        inbound(limit + 1).expect_problem(422, &format!("limit of {limit}"));
     }
+}
+
+#[test]
+fn the_deepest_filter_works_and_a_deeper_one_is_refused() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    let filtered = |depth: usize| {
+        let body = format!(r#"{{"url": "{}", "filter": {}}}"#, receiver.url, nested(depth));
+        server.send("POST", "/endpoints", body)
+    };
+    filtered(126).expect(201);
+    for depth in [127, 20_000] {
+        assert_eq!(filtered(depth).expect_problem(422, "limit of 128")["field"], "filter");
+    }
+    let message = format!(r#"{{"event_type": "a", "data": {}}}"#, nested(126));
+    let accepted = server.send("POST", "/messages", message).expect(202);
+    server.await_status(&text(&accepted["deliveries"][0]["id"]), "succeeded");
+}
+
+#[test]
+fn the_largest_message_and_the_largest_event_arrive_whole() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    let source = server.source("secret");
+    server.endpoint(&receiver.url, json!({"timeout_seconds": 300}));
+    server.endpoint(&receiver.url, json!({"timeout_seconds": 300, "source_id": source}));
+    let filled =
+        |start: &str, size: usize| format!("{start}{}\"}}", "x".repeat(size - start.len() - 2));
+
+    let message = filled(r#"{"event_type":"a","data":""#, 5 << 20);
+    server.send("POST", "/messages", &message).expect(202);
+    assert!(receiver.await_requests(1)[0].text().contains(&message[1..message.len() - 1]));
+    let event = filled(r#"{"event_id":1,"event_type":"a","data":""#, 25 << 20);
+    server.receive(source, "secret", &event).expect(201);
+    assert!(receiver.await_requests(2)[1].body == event.as_bytes());
+    assert!(server.get("/events/1/body").body == event.as_bytes());
+}
+
+#[test]
+fn an_endpoint_has_at_most_eight_live_secrets() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    server.endpoint(&receiver.url, json!({"id": "hook"}));
+    let rotate = || server.call("POST /endpoints/hook/rotate-secret");
+    (1..8).for_each(|_| drop(rotate().expect(200)));
+    rotate().expect_problem(409, "8 secrets");
 }
