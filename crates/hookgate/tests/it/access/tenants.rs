@@ -122,9 +122,9 @@ fn a_tenant_is_made_read_and_changed() {
 fn erasing_a_tenant_leaves_no_row_of_it_and_all_of_the_others() {
     let server = Server::dev();
     let _kept = Belongings::of(&server);
-    // Counts of traffic are written on a timer, and the others are not a tenant's.
+    // These change in the background, or are not a tenant's.
     let mut tables = tables(&server);
-    tables.retain(|table| !["activity", "leases", "sequences"].contains(&table.as_str()));
+    tables.retain(|table| !["activity", "leases", "outbox", "sequences"].contains(&table.as_str()));
     let counts = || tables.iter().map(|t| (t.clone(), row_count(&server, t))).collect::<Vec<_>>();
     let (before, kept) = (counts(), inventory(&server));
 

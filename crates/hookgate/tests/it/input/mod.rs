@@ -1,9 +1,10 @@
-//! What all routes share: lists, problem documents, odd input and limits.
+//! What all routes share: lists, problem documents, odd input, limits and races.
 
 mod limits;
 mod lists;
 mod odd_text;
 mod problems;
+mod races;
 mod uploads;
 
 use serde_json::{Value, json};

@@ -46,12 +46,10 @@ fn a_body_at_its_limit_passes_and_one_that_could_never_fit_in_memory_is_too_larg
 fn a_chunked_body_that_never_ends_is_cut_off_at_the_limit() {
     let server = Server::dev_with(&["--max-publish-size", "1MiB", "--max-inbound-size", "1MiB"]);
     let source = server.source("secret");
+    let chunk = format!("10000\r\n{}\r\n", " ".repeat(0x10000));
     for path in ["/messages", RECEIVE] {
         let mut upload = Upload::begin(&server, path, "Transfer-Encoding: chunked");
-        wait_until("the server answers", || {
-            upload.send(format!("10000\r\n{}\r\n", " ".repeat(0x10000))).unwrap();
-            upload.has_reply()
-        });
+        wait_until("the server answers", || upload.has_reply() || upload.send(&chunk).is_err());
         assert_refused(upload, 413, "limit of 1048576 bytes");
     }
     server.receive(source, "secret", &event("1")).expect(201);

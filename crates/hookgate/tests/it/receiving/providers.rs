@@ -152,3 +152,20 @@ fn a_custom_source_takes_a_described_signature_a_token_or_basic_credentials() {
         assert!(!events[0].to_string().contains(&proof));
     }
 }
+
+#[test]
+fn a_mailgun_token_vouches_for_one_event_only() {
+    let server = Server::dev();
+    let source = new_source(&server, json!({"provider": "mailgun", "secret": "secret"}));
+    let send = |token: &str, id: &str| {
+        let time = (now_millis() / 1000).to_string();
+        let mac = hmac_hex("secret", format!("{time}{token}").as_bytes());
+        let signature = json!({"timestamp": time, "token": token, "signature": mac});
+        let body = json!({"signature": signature, "event-data": {"id": id, "event": "opened"}});
+        post_to(&server, &source, &[], body.to_string()).status
+    };
+    assert_eq!([send("a", "1"), send("a", "1"), send("b", "1"), send("c", "2")], [200; 4]);
+    assert_eq!([send("a", "forged"), send("b", "forged")], [401; 2]);
+    assert_eq!(last_rejection(&server, &source)["code"], "token_reused");
+    assert_eq!(column(&server.list("/events"), "event_id"), ["1", "2"]);
+}

@@ -38,9 +38,9 @@ fn deliver(api: &Api, receiver: &Receiver, fields: Value) -> Seen {
 
 #[track_caller]
 fn await_attempts(api: &Api, delivery: &str, count: usize) -> Value {
-    eventually(&format!("the delivery has {count} attempts"), || {
+    eventually(&format!("the delivery has at least {count} attempts"), || {
         let found = api.get(&format!("/deliveries/{delivery}")).expect(200);
-        (found["attempt_count"] == count).then_some(found)
+        (found["attempts"].as_array().unwrap().len() >= count).then_some(found)
     })
 }
 

@@ -86,8 +86,7 @@ fn fifty_simultaneous_publishes_with_one_key_are_one_message() {
 fn a_refused_request_fails_alone_among_simultaneous_ones() {
     let server = Server::dev();
     server.post("/messages", keyed("taken", 1)).expect(202);
-    let turn = std::sync::atomic::AtomicUsize::new(0);
-    at_once(30, || match turn.fetch_add(1, std::sync::atomic::Ordering::SeqCst) {
+    numbered_at_once(30, |number| match number {
         n if n % 3 == 0 => server.post("/messages", keyed("taken", 2)).expect(409),
         n => server.post("/messages", keyed(&n.to_string(), 1)).expect(202),
     });

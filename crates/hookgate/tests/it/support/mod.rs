@@ -43,13 +43,17 @@ pub fn wait_until(what: &str, mut check: impl FnMut() -> bool) {
 
 /// Runs `work` on so many threads, which start together.
 pub fn at_once<T: Send>(count: usize, work: impl Fn() -> T + Sync) -> Vec<T> {
+    numbered_at_once(count, |_| work())
+}
+
+pub fn numbered_at_once<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
     let start = std::sync::Barrier::new(count);
-    let run = || {
+    let run = |number| {
         start.wait();
-        work()
+        work(number)
     };
     std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..count).map(|_| scope.spawn(run)).collect();
+        let threads: Vec<_> = (0..count).map(|number| scope.spawn(move || run(number))).collect();
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     })
 }
