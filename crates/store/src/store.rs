@@ -56,7 +56,9 @@ impl Store {
         let (database, exclusive) = match location {
             Location::Sqlite(path) => (Database::Sqlite(path.clone()), Some(claim(path)?)),
             Location::Postgres(url) => {
-                (Database::Postgres(postgres::Server::from_url(url)?.into()), None)
+                let server = postgres::Server::from_url(url)?;
+                server.check_pooler().await?;
+                (Database::Postgres(server.into()), None)
             }
         };
         let session = || Arc::new(Mutex::new(Session::new(database.clone())));

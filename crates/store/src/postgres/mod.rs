@@ -3,6 +3,7 @@
 //! No setting or lock outlives its transaction, so a pooler in transaction mode can stand between.
 
 mod listener;
+mod pooler;
 mod server;
 mod tls;
 

@@ -74,6 +74,28 @@ fn a_node_that_is_cut_off_abandons_its_attempt_before_another_begins() {
 }
 
 #[test]
+fn a_pooler_that_loses_prepared_statements_is_refused_at_the_start() {
+    let Some((cluster, proxy)) = behind_proxy(0, ENDLESS) else { return };
+    proxy.forget_statements();
+    let refusal = cluster.install.refusal(&["--database-url", &proxy.url]);
+    assert!(refusal.contains("does not keep prepared statements"), "{refusal}");
+}
+
+#[test]
+fn a_node_stops_while_its_database_is_away_and_its_work_moves_later() {
+    let Some((mut cluster, proxy)) = behind_proxy(1, "3s") else { return };
+    let receiver = Receiver::answering(200);
+    let id = cluster.nodes[0].endpoint(&receiver.url, json!({"paused": true}));
+    let delivery = cluster.nodes[0].publish_one();
+    proxy.close();
+    assert_eq!(cluster.nodes[0].terminate().code(), Some(0));
+
+    let successor = cluster.start_node(&cluster.database().url);
+    successor.patch(&format!("/endpoints/{id}"), json!({"paused": false})).expect(200);
+    successor.await_status(&delivery, "succeeded");
+}
+
+#[test]
 fn a_lease_whose_commit_went_unheard_is_still_handed_on() {
     let Some((cluster, proxy)) = behind_proxy(1, ENDLESS) else { return };
     let receiver = Receiver::answering(200);

@@ -23,6 +23,7 @@ struct State {
     stopped: bool,
     clients: Vec<TcpStream>,
     doomed: Option<&'static str>,
+    forgetful: bool,
 }
 
 impl Proxy {
@@ -51,6 +52,11 @@ impl Proxy {
 
     pub fn open(&self) {
         self.state.lock().closed = false;
+    }
+
+    /// From now on a transaction finds no prepared statements, as it may behind a pooler.
+    pub fn forget_statements(&self) {
+        self.state.lock().forgetful = true;
     }
 
     /// Closes just as the next transaction with these words commits, so that it never hears that
@@ -89,6 +95,9 @@ fn relay(state: &Mutex<State>, mut client: &TcpStream, mut server: &TcpStream) -
 
     let (mut buffer, mut is_doomed) = (vec![0; 64 << 10], false);
     while let Ok(length @ 1..) = client.read(&mut buffer) {
+        if state.lock().forgetful && buffer[..length].ends_with(b"BEGIN READ ONLY\0") {
+            buffer[length - 16..length].copy_from_slice(b"DEALLOCATE ALL;\0");
+        }
         let text = String::from_utf8_lossy(&buffer[..length]);
         is_doomed |= state.lock().doomed.take_if(|words| text.contains(*words)).is_some();
         if is_doomed && text.contains("COMMIT\0") {
