@@ -40,6 +40,8 @@ test("a customer fixes an endpoint, replays and adds another through a link", as
   await follow(page, "acme.sale");
   await press(page, "Replay");
   await hasStatus(page, "succeeded");
+  await follow(page, "Dead letters");
+  await sees(page, "No dead letters");
   await follow(page, "Endpoints");
   await press(page, "New endpoint");
   await submit(page, "Create endpoint", { URL: `${receiver.url}/ok` });

@@ -33,7 +33,7 @@ test("a provider's secret can be added after its URL is known", async (t) => {
   await submit(page, "Create source", { Name: "Stripe" });
   await hasStatus(page, "needs a secret");
   await press(page, "Add secret");
-  await submit(page, "Rotate", { "New secret": "whsec_example" });
+  await submit(page, "Save", { Secret: "whsec_example" });
   await hasStatus(page, "active");
   await press(page, "Edit");
   await submit(page, "Save", { Name: "Payments" });

@@ -28,6 +28,7 @@ export async function keysPage() {
     "key",
     "No keys yet",
     "Give each application its own key, with the narrowest scope that will do.",
+    can.create() && button("Create the first key", create, "primary"),
   );
   return [
     heading("Keys", {

@@ -1,6 +1,7 @@
 import { button } from "../components/button.js";
 import { code } from "../components/code.js";
 import { ask } from "../components/dialog.js";
+import { secretField } from "../components/fields.js";
 import { ago, badge, httpStatus, link } from "../components/labels.js";
 import { card, empty, heading, linkButton, notice, section } from "../components/layout.js";
 import { live } from "../components/live.js";
@@ -125,6 +126,13 @@ function actions(source) {
       danger: true,
       submit: () => api.delete(route).then(refresh),
     });
+  const addSecret = () =>
+    ask({
+      title: "Add the secret",
+      fields: [secretField("secret", "Secret", "", { required: true, hint: "As the provider shows it." })],
+      verb: "Save",
+      submit: (body) => api.patch(route, { body }).then(secretSaved),
+    });
   function secretSaved() {
     toast("Secret saved");
     refresh();
@@ -133,9 +141,9 @@ function actions(source) {
     source.active
       ? button("Deactivate", deactivate)
       : button("Activate", () => api.patch(route, { body: { active: true } }).then(refresh)),
-    button(source.has_secret ? "Rotate secret" : "Add secret", () =>
-      rotateSecret(route, { required: true }, secretSaved),
-    ),
+    source.has_secret
+      ? button("Rotate secret", () => rotateSecret(route, { required: true }, secretSaved))
+      : button("Add secret", addSecret, "primary"),
     button("Edit", () => editSource(source)),
   ];
 }
