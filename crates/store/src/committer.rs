@@ -217,9 +217,17 @@ impl Writer {
     /// Answers every request in the batch, and returns the outcomes that are not yet on disk.
     fn commit(&mut self, session: &mut Session, batch: Vec<Work>) -> Vec<Settlement> {
         let started = Instant::now();
+        let was_failing = self.shared.waiting.lock().failure.is_some();
         let mut attempt = || {
-            let write =
-                AssertUnwindSafe(|| session.transaction(Purpose::Intake, |tx| write(tx, &batch)));
+            let write = AssertUnwindSafe(|| {
+                session.transaction(Purpose::Intake, |tx| {
+                    // A batch of nothing but repeats would commit even on a full disk.
+                    if was_failing {
+                        tx.test_write()?;
+                    }
+                    write(tx, &batch)
+                })
+            });
             catch_unwind(write).unwrap_or_else(|_| Err(Error::Fault("the commit panicked".into())))
         };
         let mut result = attempt();
@@ -290,9 +298,6 @@ fn write(tx: &Tx, batch: &[Work]) -> Result<Written> {
             Work::Receive(events, _) => receives.push(events),
             Work::Settle(outcome) => outcomes.push(outcome),
         }
-    }
-    if batch.is_empty() {
-        tx.test_write()?;
     }
     // All at once and first, since taking them one by one could deadlock with another node.
     let locks = (publishes.iter().flat_map(|messages| messages.iter().flat_map(NewMessage::locks)))

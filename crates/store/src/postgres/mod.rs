@@ -3,6 +3,7 @@
 //! No setting or lock outlives its transaction, so a pooler in transaction mode can stand between.
 
 mod listener;
+mod param;
 mod pooler;
 mod server;
 mod tls;
@@ -10,18 +11,17 @@ mod tls;
 use std::{
     cell::{Cell, RefCell},
     collections::{BTreeSet, HashMap},
+    sync::Arc,
     time::Duration,
 };
 
-use bytes::BytesMut;
+use futures_util::future::{BoxFuture, try_join, try_join_all};
 pub use listener::Listener;
 pub(crate) use server::Server;
 use tokio::runtime::Runtime;
-use tokio_postgres::{
-    Client, Statement,
-    types::{IsNull, ToSql, Type, to_sql_checked},
-};
+use tokio_postgres::{Client, Statement, types::ToSql};
 
+use self::param::Encoded;
 use crate::{
     Error, Result,
     session::Purpose,
@@ -36,7 +36,8 @@ const CHANGE_LOCK: i64 = LOCKS;
 pub(crate) const INTAKE_LOCK: i64 = LOCKS + 1;
 
 pub(crate) struct Connection {
-    client: Client,
+    client: Arc<Client>,
+    deferred: RefCell<Vec<BoxFuture<'static, Result<u64, tokio_postgres::Error>>>>,
     statements: RefCell<HashMap<String, Statement>>,
     patience: Cell<Duration>,
     timed_out: Cell<bool>,
@@ -61,7 +62,8 @@ impl Connection {
         let (client, connection) = runtime.block_on(server.connect())?;
         runtime.spawn(connection);
         Ok(Self {
-            client,
+            client: client.into(),
+            deferred: RefCell::default(),
             statements: RefCell::default(),
             patience: Purpose::Lookup.patience().into(),
             timed_out: false.into(),
@@ -111,6 +113,7 @@ impl Connection {
     }
 
     pub fn roll_back(&self) {
+        self.deferred.take();
         if !self.is_broken() {
             let _ = self.script("ROLLBACK");
         }
@@ -125,7 +128,7 @@ impl Connection {
             Lock::Endpoint(row) => LOCKS + (2 << 46) + row,
         });
         let sql = "SELECT pg_advisory_xact_lock(key) FROM unnest(?1::bigint[]) AS key";
-        self.execute(sql, &[Value::list(keys)]).map(drop)
+        self.defer(sql, &[Value::list(keys)])
     }
 
     pub fn script(&self, sql: &str) -> Result<()> {
@@ -135,6 +138,17 @@ impl Connection {
     pub fn execute(&self, sql: &str, params: &[Value]) -> Result<usize> {
         let statement = self.prepare(sql)?;
         Ok(self.wait(self.client.execute_raw(&statement, params))? as usize)
+    }
+
+    /// Saves a round trip: the statement goes out with the next call, which fails if it does.
+    pub fn defer(&self, sql: &str, params: &[Value]) -> Result<()> {
+        let (client, statement) = (self.client.clone(), self.prepare(sql)?);
+        let params = (params.iter().zip(statement.params()))
+            .map(|(value, kind)| Encoded::new(value, kind))
+            .collect::<Result<Vec<_>>>()?;
+        let call = async move { client.execute_raw(&statement, params).await };
+        self.deferred.borrow_mut().push(Box::pin(call));
+        Ok(())
     }
 
     pub fn query(
@@ -161,39 +175,14 @@ impl Connection {
     fn wait<T>(&self, call: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T> {
         let runtime = self.runtime.0.as_ref().ok_or_else(Error::closed)?;
         let patience = self.patience.get();
-        match runtime.block_on(async { tokio::time::timeout(patience, call).await }) {
-            Ok(result) => Ok(result?),
+        // Each is sent when it is first polled, so they keep their order, as do their errors.
+        let calls = try_join(try_join_all(self.deferred.take()), call);
+        match runtime.block_on(async { tokio::time::timeout(patience, calls).await }) {
+            Ok(results) => Ok(results?.1),
             Err(_) => {
                 self.timed_out.set(true);
                 Err(Error::Unavailable(format!("PostgreSQL did not answer within {patience:?}")))
             }
         }
     }
-}
-
-impl ToSql for Value<'_> {
-    fn to_sql(
-        &self,
-        kind: &Type,
-        out: &mut BytesMut,
-    ) -> Result<IsNull, Box<dyn std::error::Error + Sync + Send>> {
-        match self {
-            Self::Null => Ok(IsNull::Yes),
-            Self::Bool(flag) => flag.to_sql_checked(kind, out),
-            Self::Int(number) => number.to_sql_checked(kind, out),
-            // Text cannot hold a NUL. Nothing stored has one, so a look-up with one finds nothing.
-            Self::Text(text) if text.contains('\0') => {
-                text.replace('\0', "\u{1}").to_sql_checked(kind, out)
-            }
-            Self::Text(text) => text.to_sql_checked(kind, out),
-            Self::Blob(bytes) => bytes.to_sql_checked(kind, out),
-            Self::List(items) => items.to_sql_checked(kind, out),
-        }
-    }
-
-    fn accepts(_: &Type) -> bool {
-        true
-    }
-
-    to_sql_checked!();
 }

@@ -119,7 +119,8 @@ impl Tx<'_> {
         Ok(self.first(sql, params, |row| row.take())?.flatten())
     }
 
-    /// Inserts many rows in the way that is fastest for the database.
+    /// Inserts many rows in the way that is fastest for the database. On PostgreSQL, a refusal
+    /// comes from the next statement or the commit.
     pub(crate) fn insert<'v, const N: usize>(
         &self,
         into: &Insert<N>,
@@ -146,7 +147,7 @@ impl Tx<'_> {
                     .map(|((_, kind), n)| format!("unnest(?{n}::{kind}[])"))
                     .collect();
                 let sql = format!("{head} SELECT {}{tail}", arrays.join(", "));
-                connection.execute(&sql, &columns.map(Value::List)).map(drop)
+                connection.defer(&sql, &columns.map(Value::List))
             }
         }
     }
