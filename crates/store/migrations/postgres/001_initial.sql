@@ -81,7 +81,7 @@ CREATE TABLE messages (
     data bytea NOT NULL
 );
 CREATE INDEX messages_by_tenant ON messages (tenant_id, id);
-CREATE INDEX messages_by_type ON messages (tenant_id, event_type, id);
+CREATE INDEX messages_by_type ON messages (event_type, tenant_id, id);
 CREATE INDEX messages_by_job ON messages (job_id, id) WHERE job_id IS NOT NULL;
 CREATE UNIQUE INDEX messages_by_key ON messages (idempotency_key) WHERE idempotency_key IS NOT NULL;
 
@@ -98,7 +98,7 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_tenant ON events (tenant_id, id);
 CREATE INDEX events_by_source ON events (source, id);
-CREATE INDEX events_by_type ON events (tenant_id, event_type, id);
+CREATE INDEX events_by_type ON events (event_type, tenant_id, id);
 CREATE INDEX events_by_event_id ON events (event_id);
 
 CREATE TABLE receipts (
@@ -122,7 +122,7 @@ CREATE TABLE deliveries (
     created_at bigint NOT NULL
 );
 CREATE INDEX deliveries_by_tenant ON deliveries (tenant_id, id);
-CREATE INDEX deliveries_by_type ON deliveries (tenant_id, event_type, id);
+CREATE INDEX deliveries_by_type ON deliveries (event_type, tenant_id, id);
 CREATE INDEX deliveries_by_endpoint ON deliveries (endpoint, id);
 CREATE INDEX deliveries_by_message ON deliveries (message) WHERE message IS NOT NULL;
 CREATE INDEX deliveries_by_event ON deliveries (event) WHERE event IS NOT NULL;

@@ -2,6 +2,7 @@
 --
 -- Indexes on the large tables start with a bucket, `id >> 11`. New rows then fall on a few
 -- neighbouring pages however many tenants there are, and a commit writes only those.
+-- What a list filters by comes before the tenant, so that a list across tenants can use it too.
 
 CREATE TABLE meta (
     name TEXT PRIMARY KEY,
@@ -90,8 +91,9 @@ CREATE TABLE messages (
     size INTEGER NOT NULL,
     data BLOB NOT NULL
 ) STRICT;
-CREATE INDEX messages_by_type ON messages (id >> 11, tenant_id, event_type);
-CREATE INDEX messages_by_job ON messages (id >> 11, tenant_id, job_id) WHERE job_id IS NOT NULL;
+CREATE INDEX messages_by_tenant ON messages (id >> 11, tenant_id);
+CREATE INDEX messages_by_type ON messages (id >> 11, event_type, tenant_id);
+CREATE INDEX messages_by_job ON messages (id >> 11, job_id, tenant_id) WHERE job_id IS NOT NULL;
 CREATE UNIQUE INDEX messages_by_key ON messages (idempotency_key) WHERE idempotency_key IS NOT NULL;
 
 CREATE TABLE events (
@@ -106,8 +108,8 @@ CREATE TABLE events (
     body BLOB NOT NULL
 ) STRICT;
 CREATE INDEX events_by_source ON events (id >> 11, tenant_id, source);
-CREATE INDEX events_by_type ON events (id >> 11, tenant_id, event_type);
-CREATE INDEX events_by_event_id ON events (id >> 11, tenant_id, event_id);
+CREATE INDEX events_by_type ON events (id >> 11, event_type, tenant_id);
+CREATE INDEX events_by_event_id ON events (id >> 11, event_id, tenant_id);
 
 -- What each source has seen. It outlives the events themselves.
 CREATE TABLE receipts (
@@ -133,7 +135,7 @@ CREATE TABLE deliveries (
     ended_as TEXT,
     created_at INTEGER NOT NULL
 ) STRICT;
-CREATE INDEX deliveries_by_type ON deliveries (id >> 11, tenant_id, event_type);
+CREATE INDEX deliveries_by_type ON deliveries (id >> 11, event_type, tenant_id);
 CREATE INDEX deliveries_by_endpoint ON deliveries (id >> 11, tenant_id, endpoint);
 CREATE INDEX deliveries_by_message ON deliveries (message) WHERE message IS NOT NULL;
 CREATE INDEX deliveries_by_event ON deliveries (event) WHERE event IS NOT NULL;

@@ -2,9 +2,9 @@ use std::{collections::HashMap, sync::Arc};
 
 use super::queue::Entry;
 use crate::{
-    Event, Id, Job, Listing, Message, Millis, Page, Queued, Result, Target, Tx,
+    Event, Id, Job, Message, Millis, Queued, Result, Target, Tx,
     intake::order_locks,
-    sql::{Insert, Row, Scan, Select, Sequence},
+    sql::{Insert, Row, Sequence},
 };
 
 #[derive(Debug, Clone)]
@@ -42,17 +42,6 @@ pub enum Origin {
 pub enum Payload {
     Message(Arc<Message>),
     Event(Arc<Event>),
-}
-
-#[derive(Debug, Default)]
-pub struct DeliveryFilter {
-    pub tenant_id: Option<String>,
-    pub status: Option<Status>,
-    pub endpoint_id: Option<String>,
-    pub message: Option<Id>,
-    pub event: Option<i64>,
-    pub event_type: Option<String>,
-    pub without_forwarding: bool,
 }
 
 pub(crate) struct NewDelivery {
@@ -281,56 +270,6 @@ impl Tx<'_> {
             payloads.extend(self.events(&events)?.into_iter().map(Arc::new).map(Payload::Event));
         }
         Ok(payloads.into_iter().map(|payload| (payload.origin(), payload)).collect())
-    }
-
-    pub fn list_deliveries(
-        &self,
-        filter: &DeliveryFilter,
-        page: Page,
-    ) -> Result<Listing<Delivery>> {
-        let by_origin = filter.message.is_some() || filter.event.is_some();
-        let scan = match filter.status {
-            _ if by_origin => Scan::Plain,
-            Some(Status::Pending) => Scan::Queued,
-            Some(Status::Dead | Status::Cancelled) => Scan::Plain,
-            _ if filter.tenant_id.is_some() => Scan::Bucketed,
-            _ => Scan::Plain,
-        };
-        let is_queued = "EXISTS (SELECT 1 FROM queue WHERE delivery = t.id)";
-        let status = match filter.status {
-            Some(Status::Pending) if scan != Scan::Queued => is_queued.into(),
-            Some(Status::Succeeded) => format!("t.ended_as IS NULL AND NOT {is_queued}"),
-            Some(Status::Dead) => "t.ended_as = 'dead'".into(),
-            Some(Status::Cancelled) => "t.ended_as = 'cancelled'".into(),
-            _ => String::new(),
-        };
-        let select = Select::from("deliveries").scan(scan).when(!status.is_empty(), &status);
-        self.for_endpoint(select, filter.tenant_id.as_deref(), filter.endpoint_id.as_deref())?
-            .filter("t.message = ?", filter.message.map(|id| id.row))
-            .filter("t.salt = ?", filter.message.map(|id| id.salt))
-            .filter("t.event = ?", filter.event)
-            .filter("t.event_type = ?", &filter.event_type)
-            .when(filter.without_forwarding, "t.event IS NULL")
-            .page(self, page)?
-            .fetch(|rows| self.deliveries(rows))
-    }
-
-    /// Narrows a table that has `tenant_id` and `endpoint` columns.
-    pub(crate) fn for_endpoint<'a>(
-        &self,
-        select: Select<'a>,
-        tenant_id: Option<&'a str>,
-        endpoint_id: Option<&'a str>,
-    ) -> Result<Select<'a>> {
-        let select = select.filter("t.tenant_id = ?", tenant_id);
-        let (Some(tenant_id), Some(endpoint_id)) = (tenant_id, endpoint_id) else {
-            return Ok(select.filter(
-                "t.endpoint IN (SELECT id FROM endpoints WHERE endpoint_id = ?)",
-                endpoint_id,
-            ));
-        };
-        let row = self.endpoint(tenant_id, endpoint_id)?.map_or(0, |endpoint| endpoint.row);
-        Ok(select.filter("t.endpoint = ?", row))
     }
 }
 

@@ -91,19 +91,22 @@ impl Tx<'_> {
     }
 
     pub(crate) fn event_rows(&self, filter: &EventFilter, page: Page) -> Result<Listing<i64>> {
-        let narrowed = filter.tenant_id.is_some() || filter.event_id.is_some();
+        let EventFilter { tenant_id, source, event_id, event_type } = filter;
+        let narrowed =
+            tenant_id.is_some() || source.is_some() || event_id.is_some() || event_type.is_some();
         // Of the three indexes, the one on the event id narrows most: keep the planner off the others.
-        let by_id = filter.event_id.is_some();
+        let by_id = event_id.is_some();
         Select::from("events")
             .sized_by("size")
             .scan(if narrowed { Scan::Bucketed } else { Scan::Plain })
-            .filter("tenant_id = ?", &filter.tenant_id)
-            .filter(if by_id { "source + 0 = ?" } else { "source = ?" }, filter.source)
+            .filter("tenant_id = ?", tenant_id)
             .filter(
-                if by_id { "event_type || '' = ?" } else { "event_type = ?" },
-                &filter.event_type,
+                "tenant_id = (SELECT tenant_id FROM sources WHERE id = ?)",
+                source.filter(|_| tenant_id.is_none()),
             )
-            .filter("event_id = ?", &filter.event_id)
+            .filter(if by_id { "source + 0 = ?" } else { "source = ?" }, *source)
+            .filter(if by_id { "event_type || '' = ?" } else { "event_type = ?" }, event_type)
+            .filter("event_id = ?", event_id)
             .page(self, page)
     }
 }

@@ -134,8 +134,8 @@ async fn add_rare_things(gateway: &Gateway<'_>) -> Result<String> {
 /// Tries both orders for the busy tenant, for all tenants, and for one that has nothing.
 async fn slowest_first_page(admin: &mut Connection, label: &str, path: &str) -> Result<Figure> {
     let quiet = tenant_name(0);
-    // These name an object of the busy tenant, which is a 404 for another.
-    let owned = ["{source}", "{message}", "endpoint_id"].iter().any(|name| label.contains(name));
+    // A source in the path is the busy tenant's, and a 404 for another.
+    let owned = label.starts_with("/sources/");
     let tenants: &[&str] = if owned { &["default"] } else { &["default", "*", &quiet] };
     let separator = if path.contains('?') { '&' } else { '?' };
 
