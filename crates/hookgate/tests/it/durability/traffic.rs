@@ -91,11 +91,14 @@ impl Traffic {
     #[track_caller]
     pub fn flows_for(&self, count: usize) {
         let before = self.shared.ledger.lock().acknowledged;
-        wait_until("every stream flows", || {
-            let ledger = self.shared.ledger.lock();
-            assert_eq!(ledger.faults, [""; 0]);
-            ledger.delivered.iter().zip(before).all(|(now, before)| *now >= before + count)
-        });
+        // Step by step, so that only a standstill fails and a slow machine does not.
+        for step in 1..=count {
+            wait_until("every stream flows", || {
+                let ledger = self.shared.ledger.lock();
+                assert_eq!(ledger.faults, [""; 0]);
+                ledger.delivered.iter().zip(before).all(|(now, before)| *now >= before + step)
+            });
+        }
     }
 
     /// Asserts that all that was acknowledged has arrived, in order. Returns the duplicates.
