@@ -4,6 +4,8 @@ use std::time::Instant;
 
 use super::*;
 
+const UNLEASED_ENDPOINTS: &str = "SELECT count(*) FROM hookgate.endpoints WHERE id NOT IN (SELECT endpoint FROM hookgate.leases)";
+
 #[test]
 fn a_healthy_cluster_sends_no_duplicates() {
     let Some(cluster) = Cluster::of(3, ENDLESS) else { return };
@@ -33,8 +35,8 @@ fn a_rolling_restart_sends_no_duplicates_and_waits_for_no_lease() {
         let signalled = Instant::now();
         assert_eq!(cluster.nodes.remove(0).terminate().code(), Some(0));
         traffic.route_to(&cluster.nodes);
-        traffic.flows();
-        println!("every stream flowed {:.1?} after SIGTERM", signalled.elapsed());
+        wait_until("the others hold every endpoint", || cluster.number(UNLEASED_ENDPOINTS) == 0);
+        println!("the work of a stopped node moved after {:.1?}", signalled.elapsed());
         cluster = cluster.with_nodes(1);
         traffic.route_to(&cluster.nodes);
         traffic.flows_for(20);

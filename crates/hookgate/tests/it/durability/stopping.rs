@@ -1,10 +1,6 @@
 //! SIGTERM.
 
-use std::{
-    io::{Read, Write},
-    net::TcpStream,
-    sync::{Arc, OnceLock},
-};
+use std::sync::{Arc, OnceLock};
 
 use super::*;
 
@@ -19,21 +15,15 @@ fn sigterm_stops_accepting_and_finishes_the_request_and_the_attempt_in_flight() 
     receiver.await_requests(1);
 
     let body = r#"{"event_type": "invoice.paid", "data": {}}"#;
-    let mut upload = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
-    let head = format!(
-        "POST /messages HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {}\r\n\
-         Expect: 100-continue\r\nContent-Length: {}\r\n\r\n",
-        server.key,
-        body.len()
-    );
-    upload.write_all(head.as_bytes()).unwrap();
-    upload.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).unwrap();
+    let framing = format!("Expect: 100-continue\r\nContent-Length: {}", body.len());
+    let mut upload = Upload::begin(&server, "/messages", &framing);
+    wait_until("it asks for the body", || upload.has_reply());
 
     server.signal("TERM");
     wait_until("it accepts no more", || server.try_send("GET", "/healthz", b"").is_none());
-    upload.write_all(body.as_bytes()).unwrap();
-    let reply = std::io::read_to_string(upload).unwrap();
-    assert!(reply.starts_with("HTTP/1.1 202"), "{reply}");
+    upload.send(body).unwrap();
+    let reply = upload.reply();
+    assert!(reply.contains("HTTP/1.1 202"), "{reply}");
     let_go.set(200).unwrap();
     assert_eq!(server.wait().code(), Some(0));
     assert_eq!(receiver.count(), 1, "a stopping server starts no attempt");
