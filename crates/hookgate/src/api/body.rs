@@ -1,6 +1,8 @@
 //! Reading request bodies within limits of size, time and shared memory.
 //!
-//! Memory is charged as bytes arrive, so a slow upload holds only what it has sent.
+//! Memory is charged as bytes arrive, so a slow upload holds only what it has sent. The last
+//! quarter of the unverified budget is a reserve for accounts that hold little, so neither large
+//! uploads nor many small ones to a few sources shut out the rest.
 
 use std::collections::HashMap;
 
@@ -16,6 +18,8 @@ use crate::settings::LimitArgs;
 /// What an unverified upload is charged for its connection, so that one source cannot take them all.
 const CONNECTION_BYTES: usize = 64 << 10;
 const SIGN_IN_BYTES: usize = 16 << 10;
+/// It takes this many accounts to fill the reserve.
+const RESERVE_SHARES: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Account {
@@ -56,6 +60,16 @@ impl Memory {
             Account::Source(_) | Account::SignIn => self.unverified / 4,
         }
     }
+
+    /// How full `account` may get, for a caller whose own account would then hold `own` bytes.
+    fn ceiling(&self, account: Account, own: usize) -> usize {
+        let reserve = self.unverified / 4;
+        let share = (reserve / RESERVE_SHARES).max(CONNECTION_BYTES);
+        match account {
+            Account::Unverified if own > share => self.unverified - reserve,
+            _ => self.limit(account),
+        }
+    }
 }
 
 impl Charge {
@@ -71,11 +85,12 @@ impl Charge {
         };
         let memory = &self.app.0.memory;
         let mut used = memory.used.lock();
-        if let Some(full) = self
-            .accounts()
-            .find(|account| used.get(account).unwrap_or(&0) + more > memory.limit(*account))
-        {
-            let limit = memory.limit(full);
+        let raised = |account| used.get(&account).unwrap_or(&0) + more;
+        let passed = |account| {
+            let ceiling = memory.ceiling(account, raised(self.account));
+            (raised(account) > ceiling).then_some(ceiling)
+        };
+        if let Some(limit) = self.accounts().find_map(passed) {
             return Err(Error::overloaded(format!(
                 "Request bodies in memory are at their limit of {limit} bytes. Try again shortly."
             )));

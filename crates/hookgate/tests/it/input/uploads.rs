@@ -73,6 +73,44 @@ fn slow_unsigned_uploads_to_one_source_leave_publishing_and_other_sources_alone(
     wait_until("there is room", || server.receive(flooded, "secret", &event("1")).status == 201);
 }
 
+/// Stalls `count` uploads of `size` bytes at each of four sources, one source after another.
+fn assert_a_fifth_source_and_sign_in_outlast(count: usize, size: usize) {
+    let server = Server::dev_with(&["--unverified-memory", "4MiB"]);
+    let mut uploads = Vec::new();
+    for _ in 0..4 {
+        let flooded = server.source("secret");
+        let path = format!("/sources/{flooded}/receive");
+        let stall = || {
+            let mut upload = Upload::begin(&server, &path, "Content-Length: 1000000");
+            // A refusal may close the connection first.
+            let _ = upload.send(" ".repeat(size));
+            upload
+        };
+        let stalled: Vec<_> = std::iter::repeat_with(stall).take(count).collect();
+        wait_until("one is refused", || stalled.iter().any(Upload::has_reply));
+        uploads.push(stalled);
+    }
+    let fifth = server.source("secret");
+    server.receive(fifth, "secret", &event("small")).expect(201);
+    let browser = server.with_key("").with_header("Origin", &server.url);
+    browser.post("/ui/session", json!({"key": server.key})).expect(204);
+
+    let large = event("large") + &" ".repeat(900 << 10);
+    server.receive(fifth, "secret", &large).expect_problem(503, "limit of 3145728 bytes");
+    drop(uploads);
+    wait_until("there is room", || server.receive(fifth, "secret", &large).status == 201);
+}
+
+#[test]
+fn large_uploads_that_stall_at_four_sources_leave_room_for_small_bodies() {
+    assert_a_fifth_source_and_sign_in_outlast(5, 256 << 10);
+}
+
+#[test]
+fn many_small_uploads_that_stall_at_four_sources_leave_room_for_small_bodies() {
+    assert_a_fifth_source_and_sign_in_outlast(17, 1);
+}
+
 #[test]
 fn slow_headers_or_a_slow_body_close_the_connection() {
     let server = Server::dev_with(&["--header-timeout", "2s", "--body-timeout", "2s"]);
