@@ -5,6 +5,7 @@ use std::{
     fs::File,
     io::{self, IsTerminal, Read},
     str::FromStr,
+    sync::atomic::{AtomicBool, Ordering},
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -57,14 +58,29 @@ pub fn past_time(text: &str) -> Result<Timestamp> {
 
 /// The argument itself, or after `@` the content of that file; `@-` is standard input.
 pub fn bytes(argument: &str) -> Result<Vec<u8>> {
-    let Some(path) = argument.strip_prefix('@') else { return Ok(argument.into()) };
+    argument.strip_prefix('@').map_or_else(|| Ok(argument.into()), file)
+}
+
+/// `-` is standard input.
+fn file(path: &str) -> Result<Vec<u8>> {
+    static INPUT_IS_SPENT: AtomicBool = AtomicBool::new(false);
     let mut bytes = Vec::new();
     let read = match path {
+        "-" if INPUT_IS_SPENT.swap(true, Ordering::Relaxed) => {
+            bail!("only one flag can read standard input")
+        }
         "-" => io::stdin().read_to_end(&mut bytes),
         _ => File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
     };
     // Flattened, because the argument parser shows only an error's outermost text.
     read.map(|_| bytes).map_err(|error| anyhow::anyhow!("cannot read {path}: {error}"))
+}
+
+/// The secret in a file, without the line's end. Spaces are part of a secret.
+pub fn secret_file(path: &str) -> Result<String> {
+    let secret = text(&file(path)?)?.trim_end_matches(['\r', '\n']).to_owned();
+    ensure!(!secret.trim().is_empty(), "it holds no secret");
+    Ok(secret)
 }
 
 /// JSON, given as for [`bytes`].
@@ -77,8 +93,12 @@ pub fn json<T: DeserializeOwned>(argument: &str) -> Result<T> {
 
 /// Without the byte-order mark and the spacing that editors leave around it.
 pub fn json_text(bytes: &[u8]) -> Result<&str> {
+    Ok(text(bytes)?.trim())
+}
+
+fn text(bytes: &[u8]) -> Result<&str> {
     let text = str::from_utf8(bytes).ok().context("not UTF-8 text: save it as UTF-8")?;
-    Ok(text.trim_start_matches('\u{feff}').trim())
+    Ok(text.trim_start_matches('\u{feff}'))
 }
 
 /// Asks before something that cannot be undone, unless `--yes` has answered.

@@ -21,6 +21,7 @@ use serde_json::json;
 use tokio::net::TcpListener;
 
 use super::{
+    input,
     output::{self, Output},
     record::Record,
 };
@@ -37,6 +38,9 @@ pub struct Sink {
     /// Check signatures with this secret or whpk_ key, and answer a bad one with 401; repeatable
     #[arg(long, env = "HOOKGATE_SECRET", hide_env_values = true, allow_hyphen_values = true)]
     secret: Vec<String>,
+    /// Read such a secret from this file, or with - from standard input; repeatable
+    #[arg(long, value_name = "FILE", value_parser = input::secret_file)]
+    secret_file: Vec<String>,
     /// What the gateway sends in place of X-NextPDF
     #[arg(long, env = "HOOKGATE_HEADER_PREFIX", value_name = "PREFIX", default_value_t)]
     header_prefix: HeaderPrefix,
@@ -81,11 +85,13 @@ impl Sink {
                 .prefix(self.header_prefix.clone())
                 .verify(headers, body)
         };
-        self.secret.iter().map(verify).min_by_key(|verdict| match verdict {
-            Ok(()) => 0,
-            Err(VerifyError::Secret(_)) => 2,
-            Err(_) => 1,
-        })
+        self.secret.iter().chain(&self.secret_file).map(verify).min_by_key(
+            |verdict| match verdict {
+                Ok(()) => 0,
+                Err(VerifyError::Secret(_)) => 2,
+                Err(_) => 1,
+            },
+        )
     }
 
     fn ordered_failure(&self, path: &str) -> Option<StatusCode> {

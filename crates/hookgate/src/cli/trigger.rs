@@ -24,7 +24,11 @@ pub struct Trigger {
     source: Option<SourceId>,
     /// The source's secret, which the gateway never gives out
     #[arg(long, env = "HOOKGATE_SECRET", hide_env_values = true, allow_hyphen_values = true)]
-    secret: String,
+    #[arg(required_unless_present = "secret_file")]
+    secret: Option<String>,
+    /// Read the secret from this file instead, or with - from standard input
+    #[arg(long, value_name = "FILE", value_parser = input::secret_file)]
+    secret_file: Option<String>,
     /// The sample's type [default: one that is usual for the provider]
     #[arg(long, value_name = "TYPE")]
     event_type: Option<String>,
@@ -55,7 +59,8 @@ impl Trigger {
         };
         let body = self.body.as_deref().map(input::bytes).transpose()?.map(Bytes::from);
         let event_type = self.event_type.as_deref();
-        let reply = target.send(&gateway.http()?, &self.secret, event_type, body).await?;
+        let secret = self.secret_file.or(self.secret).unwrap_or_default();
+        let reply = target.send(&gateway.http()?, &secret, event_type, body).await?;
 
         let (status, text) = (reply.status(), String::from_utf8_lossy(reply.body()));
         let (provider, url) = (target.settings.provider, &target.url);

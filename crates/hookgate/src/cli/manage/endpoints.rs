@@ -3,7 +3,9 @@ use clap::{Args, Subcommand};
 use serde::{Serialize, Serializer};
 use serde_json::{Number, Value, json};
 
-use super::{Client, Column, Extent, Period, Reset, Rotation, SourceId, input, output::counted};
+use super::{
+    Client, Column, Extent, Period, Reset, Rotation, Secret, SourceId, input, output::counted,
+};
 
 const COLUMNS: &[Column] = &[
     ("ID", "id"),
@@ -83,9 +85,8 @@ pub struct NewEndpoint {
     /// Its id [default: a generated one]
     #[arg(long)]
     id: Option<String>,
-    /// The signing secret [default: a generated one]
-    #[arg(long)]
-    secret: Option<String>,
+    #[command(flatten)]
+    secret: Secret,
     /// Forward this source's events, instead of sending published messages
     #[arg(long = "source", value_name = "ID")]
     source_id: Option<SourceId>,

@@ -98,11 +98,28 @@ impl Reset {
     }
 }
 
+/// Two flags for one field.
+#[derive(Args, Clone, Serialize)]
+#[serde(into = "Option<String>")]
+struct Secret {
+    /// The signing secret [default: a generated one]
+    #[arg(long, allow_hyphen_values = true)]
+    secret: Option<String>,
+    /// Read the secret from this file, or with - from standard input
+    #[arg(long, value_name = "FILE", value_parser = input::secret_file, conflicts_with = "secret")]
+    secret_file: Option<String>,
+}
+
+impl From<Secret> for Option<String> {
+    fn from(flags: Secret) -> Self {
+        flags.secret.or(flags.secret_file)
+    }
+}
+
 #[derive(Args, Serialize)]
 pub struct Rotation {
-    /// The new secret [default for an endpoint: a generated one]
-    #[arg(long)]
-    secret: Option<String>,
+    #[command(flatten)]
+    secret: Secret,
     /// How long the old secret stays valid [default: 86400]
     #[arg(long, value_name = "SECONDS")]
     overlap_seconds: Option<u64>,

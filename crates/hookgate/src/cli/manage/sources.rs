@@ -4,8 +4,9 @@ use hookgate_providers::Provider;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Client, Column, Extent, Reset, Rotation, SourceId, input};
+use super::{Client, Column, Extent, Reset, Rotation, Secret, SourceId, input};
 
+const SECRET_HELP: &str = "The secret or public key that the provider shows";
 const COLUMNS: &[Column] = &[
     ("ID", "id"),
     ("NAME", "name"),
@@ -21,6 +22,7 @@ pub enum Action {
     /// Show a source, with the URL to give its provider
     Get { id: SourceId },
     /// Add a source
+    #[command(mut_arg("secret", |secret| secret.help(SECRET_HELP)))]
     Create(NewSource),
     /// Change a source
     Update {
@@ -33,7 +35,7 @@ pub enum Action {
     /// Deactivate a source
     Delete { id: SourceId },
     /// Set or replace its secret
-    #[command(mut_arg("secret", |secret| secret.required(true).help("The new secret")))]
+    #[command(mut_arg("secret", |secret| secret.required_unless_present("secret_file").help(SECRET_HELP)))]
     RotateSecret {
         id: SourceId,
         #[command(flatten)]
@@ -50,9 +52,8 @@ pub struct NewSource {
     /// Who sends the webhooks, such as stripe or github [default: generic]
     #[arg(long)]
     provider: Option<Provider>,
-    /// The secret or public key that the provider shows
-    #[arg(long, allow_hyphen_values = true)]
-    secret: Option<String>,
+    #[command(flatten)]
+    secret: Secret,
     #[command(flatten)]
     #[serde(flatten)]
     settings: Settings,

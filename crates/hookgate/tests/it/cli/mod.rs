@@ -7,6 +7,7 @@ mod following;
 mod managing;
 mod migration;
 mod quick_start;
+mod secrets;
 mod sending;
 mod shell;
 mod sink;

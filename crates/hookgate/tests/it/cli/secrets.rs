@@ -1,0 +1,48 @@
+use std::fs::File;
+
+use super::shell::{SECRET, Shell, assert_has};
+
+#[test]
+fn each_command_that_takes_a_secret_reads_it_from_a_file_or_standard_input() {
+    let shell = Shell::new();
+    shell.write("ours", format!("{SECRET}\n"));
+    shell.write("theirs", "\u{feff}with a space \r\n");
+    let _server = shell.serve();
+    let sink = shell.start("sink --listen 127.0.0.1:0 --json --secret-file ours");
+
+    let mut create = shell.command("sources create shop --secret-file -");
+    let created = create.stdin(File::open(shell.path("theirs")).unwrap()).output().unwrap();
+    assert!(created.status.success(), "{created:?}");
+    shell.ok("trigger 1 --secret 'with a space '");
+    shell.ok("sources rotate-secret 1 --secret-file ours --overlap-seconds 0");
+    shell.ok(&format!("trigger 1 --secret {SECRET}"));
+    let mut trigger = shell.command("trigger 1 --secret-file ours");
+    assert!(trigger.env("HOOKGATE_SECRET", "stale").output().unwrap().status.success());
+
+    shell.ok(&format!("endpoints create {} --id app --secret-file ours", sink.url()));
+    shell.ok("endpoints test app");
+    shell.ok("endpoints rotate-secret app --secret-file theirs --overlap-seconds 0");
+    shell.fails("endpoints test app");
+    shell.ok("endpoints rotate-secret app --secret-file ours --overlap-seconds 0");
+    shell.ok("endpoints test app");
+}
+
+#[test]
+fn a_secret_that_cannot_be_read_is_refused_with_the_cause() {
+    let shell = Shell::new();
+    shell.write("blank", "\n");
+    shell.write("secret", SECRET);
+    for (line, cause) in [
+        ("sources create shop --secret-file absent", "cannot read absent"),
+        ("sources create shop --secret-file blank", "holds no secret"),
+        ("sources create shop --secret-file secret --secret other", "cannot be used with"),
+        ("sources rotate-secret 1", "--secret"),
+        ("trigger 1", "--secret"),
+        ("sources create shop --secret-file - --custom @-", "only one flag"),
+    ] {
+        let output = shell.command(line).stdin(File::open(shell.path("secret")).unwrap()).output();
+        let complaint = String::from_utf8(output.unwrap().stderr).unwrap();
+        assert!(!complaint.contains(SECRET));
+        assert_has(complaint, cause);
+    }
+}
