@@ -40,9 +40,9 @@ async function receive(request) {
   const timestamp = String(request.headers["x-nextpdf-timestamp"]);
   const signature = String(request.headers["x-nextpdf-signature"]);
   if (!verify(SECRET, timestamp, signature, body)) return 401;
-  // A delivery can arrive twice: skip a `delivery_id` that you have already handled.
-  const event = /** @type {{ delivery_id: string }} */ (JSON.parse(body.toString()));
-  stdout.write(`received ${event.delivery_id}\n`);
+  // The body is a message's JSON envelope, or a forwarded event as its provider sent it.
+  // A delivery can arrive twice: skip an id that you have handled. This header is unsigned.
+  stdout.write(`received ${String(request.headers["x-nextpdf-delivery-id"])}\n`);
   return 204;
 }
 

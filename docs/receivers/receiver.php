@@ -2,7 +2,9 @@
 
 // Receives webhooks in the `nextpdf` format.
 //
-// WEBHOOK_SECRET=... php -S 127.0.0.1:9000 receiver.php
+// WEBHOOK_SECRET=... php -d enable_post_data_reading=0 -S 127.0.0.1:9000 receiver.php
+//
+// Without that setting PHP consumes a multipart body, whose signature then cannot be checked.
 
 declare(strict_types=1);
 
@@ -28,10 +30,9 @@ function receive(string $secret): int
     if (!verify($secret, $timestamp, $signature, $body)) {
         return 401;
     }
-    // A delivery can arrive twice: skip a `delivery_id` that you have already handled.
-    /** @var array{delivery_id: string} $event */
-    $event = json_decode($body, true, flags: JSON_THROW_ON_ERROR);
-    error_log("received {$event['delivery_id']}");
+    // The body is a message's JSON envelope, or a forwarded event as its provider sent it.
+    // A delivery can arrive twice: skip an id that you have handled. This header is unsigned.
+    error_log('received ' . ($_SERVER['HTTP_X_NEXTPDF_DELIVERY_ID'] ?? ''));
     return 204;
 }
 

@@ -4,7 +4,6 @@ WEBHOOK_SECRET=... PORT=9000 python3 receiver.py
 """
 
 import hmac
-import json
 import os
 import re
 import time
@@ -41,9 +40,9 @@ class Handler(BaseHTTPRequestHandler):
         signature = self.headers.get("X-NextPDF-Signature", "")
         if not verify(SECRET, timestamp, signature, body):
             return 401
-        # A delivery can arrive twice: skip a `delivery_id` that you have already handled.
-        event = json.loads(body)
-        print("received", event["delivery_id"], flush=True)
+        # The body is a message's JSON envelope, or a forwarded event as its provider sent it.
+        # A delivery can arrive twice: skip an id that you have handled. This header is unsigned.
+        print("received", self.headers.get("X-NextPDF-Delivery-Id"), flush=True)
         return 204
 
 

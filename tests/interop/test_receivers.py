@@ -15,7 +15,8 @@ TIMESTAMP, SIGNATURE = "x-nextpdf-timestamp", "x-nextpdf-signature"
 @pytest.fixture(scope="module", params=["php", "py", "mjs"])
 def receiver(request, tmp_path_factory):
     port, log = free_port(), tmp_path_factory.mktemp("receiver") / "log"
-    runner = {"php": ["php", "-S", f"127.0.0.1:{port}"], "py": [sys.executable], "mjs": ["node"]}
+    php = ["php", "-d", "enable_post_data_reading=0", "-S", f"127.0.0.1:{port}"]
+    runner = {"php": php, "py": [sys.executable], "mjs": ["node"]}
     command = [*runner[request.param], ROOT / f"docs/receivers/receiver.{request.param}"]
     with serving(command, port, log, WEBHOOK_SECRET=SECRET, PORT=str(port)) as url:
         yield SimpleNamespace(url=url, log=log)
@@ -26,6 +27,26 @@ def test_a_delivery_is_accepted(gateway, receiver):
     delivery = gateway.finished(gateway.publish())
 
     assert delivery["status"] == "succeeded"
+    assert f"received {delivery['id']}" in receiver.log.read_text()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"json": {"delivery_id": "the provider's own"}},
+        {"json": {"id": "evt_1"}},
+        {"data": {"EventType": "delivered"}},
+        {"files": {"attachment": b"\xff\x00"}},
+    ],
+)
+def test_a_forwarded_event_is_accepted(gateway, receiver, content):
+    custom = {"auth": "token", "header": "X-Token"}
+    source = gateway.post("/sources", name="shop", provider="custom", secret="open", custom=custom)
+    gateway.post("/endpoints", url=receiver.url, secret=SECRET, source_id=source["id"])
+    assert http.post(source["url"], headers={"X-Token": "open"}, timeout=PATIENCE, **content).ok
+    [delivery] = gateway.get("/deliveries")["deliveries"]
+
+    assert gateway.finished(delivery["id"])["status"] == "succeeded"
     assert f"received {delivery['id']}" in receiver.log.read_text()
 
 
