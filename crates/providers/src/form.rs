@@ -28,12 +28,26 @@ pub(crate) fn body_field<'a>(request: &Request<'a>, name: &str) -> Option<Cow<'a
     if request.is_form() {
         return field(request.body, name);
     }
-    multipart_field(request.body, boundary(request)?, name).map(Cow::from)
+    let content_type = str::from_utf8(request.header("content-type")?).ok()?;
+    let mut parts = parts(request.body, parameter(content_type, "boundary")?);
+    parts.find_map(|(found, value)| (found == name).then_some(value.into()))
 }
 
-fn boundary<'a>(request: &Request<'a>) -> Option<&'a str> {
-    let content_type = str::from_utf8(request.header("content-type")?).ok()?;
-    parameter(content_type, "boundary")
+/// The names and values of the first 1,000 fields of a URL-encoded or multipart body, in order.
+/// A body of any other type has none.
+pub fn form_fields<'a>(content_type: &str, body: &'a [u8]) -> Vec<(Cow<'a, str>, Cow<'a, str>)> {
+    if is_url_encoded(content_type.as_bytes()) {
+        return form_urlencoded::parse(body).take(MAX_FIELDS).collect();
+    }
+    let Some(boundary) = parameter(content_type, "boundary") else { return Vec::new() };
+    parts(body, boundary)
+        .map(|(name, value)| (name.into(), String::from_utf8_lossy(value)))
+        .collect()
+}
+
+pub(crate) fn is_url_encoded(content_type: &[u8]) -> bool {
+    let name = content_type.split(|&byte| byte == b';').next().unwrap_or_default();
+    name.trim_ascii().eq_ignore_ascii_case(TYPE.as_bytes())
 }
 
 /// The value of `name` in a header such as `form-data; name="token"`.
@@ -43,13 +57,17 @@ fn parameter<'a>(header: &'a str, name: &str) -> Option<&'a str> {
     Some(value.trim().trim_matches('"'))
 }
 
-fn multipart_field<'a>(body: &'a [u8], boundary: &str, name: &str) -> Option<&'a [u8]> {
+/// The names and contents in a multipart body.
+fn parts<'a>(
+    body: &'a [u8],
+    boundary: &str,
+) -> impl Iterator<Item = (&'a str, &'a [u8])> + use<'a> {
     let delimiter = format!("\r\n--{boundary}");
-    let mut start = 0;
-    memmem::find_iter(body, &delimiter).take(MAX_FIELDS).find_map(|end| {
-        let part = &body[std::mem::replace(&mut start, end + delimiter.len())..end];
+    let (mut start, length) = (0, delimiter.len());
+    memmem::find_iter(body, &delimiter).into_owned().take(MAX_FIELDS).filter_map(move |end| {
+        let part = &body[std::mem::replace(&mut start, end + length)..end];
         let (head, rest) = part.split_at(memmem::find(part, b"\r\n\r\n")?);
-        let mut lines = str::from_utf8(head).ok()?.lines();
-        lines.any(|line| parameter(line, "name") == Some(name)).then_some(&rest[4..])
+        let name = str::from_utf8(head).ok()?.lines().find_map(|line| parameter(line, "name"))?;
+        Some((name, &rest[4..]))
     })
 }

@@ -43,6 +43,7 @@ mod verdict;
 mod verifier;
 
 pub use custom::CustomScheme;
+pub use form::form_fields;
 pub use provider::{Provider, UnknownProvider};
 pub use rejection::{Rejection, RejectionKind};
 pub use request::Request;

@@ -27,10 +27,6 @@ impl<'a> Request<'a> {
     }
 
     pub(crate) fn is_form(&self) -> bool {
-        self.header("content-type")
-            .and_then(|value| value.split(|&byte| byte == b';').next())
-            .is_some_and(|name| {
-                name.trim_ascii().eq_ignore_ascii_case(crate::form::TYPE.as_bytes())
-            })
+        self.header("content-type").is_some_and(crate::form::is_url_encoded)
     }
 }

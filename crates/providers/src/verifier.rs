@@ -134,10 +134,11 @@ impl Verifier {
         headers::stored(self, headers)
     }
 
-    /// The headers to forward with an event: `Content-Type` and those that describe the event.
-    /// None is a credential, a signature or one that Hookgate sets when it signs.
-    pub fn forwarded_headers(&self, headers: &HeaderMap) -> Vec<(String, String)> {
-        headers::forwarded(self, headers)
+    /// The headers to forward with an event, by lower-case names: its payload's type and encoding,
+    /// and those that describe it. None is a credential, a signature or one that Hookgate sets when
+    /// it signs.
+    pub fn forwarded_headers(&self, request: &Request<'_>) -> Vec<(String, String)> {
+        headers::forwarded(self, request)
     }
 
     fn live_keys(&self, now: Timestamp) -> impl Iterator<Item = &Key> {

@@ -1,10 +1,11 @@
-//! Filters on a message's `data`.
+//! Filters on a message's `data` or an event's body.
 //!
 //! Data is parsed only along the paths that a filter names, and once for all filters. However
 //! large or deep the rest is, no customer's filter can make a publish fail.
 
 use std::{cell::OnceCell, cmp::Ordering, collections::HashMap};
 
+use hookgate_providers::form_fields;
 use serde_json::{Map, Value, value::RawValue};
 
 use crate::{Error, Result};
@@ -86,28 +87,40 @@ fn compare(left: &Value, right: &Value) -> Option<Ordering> {
     }
 }
 
-/// Bytes that may be JSON, read as far as they are asked about.
+/// Bytes that may be JSON or a form, read as far as they are asked about.
 pub(crate) struct Document<'a> {
     text: &'a [u8],
+    content_type: &'a str,
     fields: OnceCell<HashMap<String, Document<'a>>>,
     value: OnceCell<Option<Value>>,
 }
 
 impl<'a> Document<'a> {
     pub fn new(text: &'a [u8]) -> Self {
-        Self { text, fields: OnceCell::new(), value: OnceCell::new() }
+        Self::of_type("", text)
+    }
+
+    pub fn of_type(content_type: &'a str, text: &'a [u8]) -> Self {
+        Self { text, content_type, fields: OnceCell::new(), value: OnceCell::new() }
     }
 
     fn field(&self, name: &str) -> Option<&Self> {
-        let read = || {
-            let fields: HashMap<String, &RawValue> =
-                serde_json::from_slice(self.text).unwrap_or_default();
-            fields
-                .into_iter()
-                .map(|(name, value)| (name, Self::new(value.get().as_bytes())))
-                .collect()
-        };
+        // JSON comes first, because `curl -d` and its like call that a form too.
+        let read = || self.json_fields().unwrap_or_else(|| self.form_fields());
         self.fields.get_or_init(read).get(name)
+    }
+
+    fn json_fields(&self) -> Option<HashMap<String, Self>> {
+        let fields: HashMap<String, &RawValue> = serde_json::from_slice(self.text).ok()?;
+        let fields = fields.into_iter();
+        Some(fields.map(|(name, value)| (name, Self::new(value.get().as_bytes()))).collect())
+    }
+
+    /// Each is a string. Of several with one name, the first counts.
+    fn form_fields(&self) -> HashMap<String, Self> {
+        let string = |text: String| Self { value: Some(text.into()).into(), ..Self::new(&[]) };
+        let fields = form_fields(self.content_type, self.text).into_iter().rev();
+        fields.map(|(name, value)| (name.into(), string(value.into()))).collect()
     }
 
     fn value(&self) -> Option<&Value> {

@@ -1,9 +1,9 @@
 //! Choosing the endpoints that get a message or an event.
 
-use hookgate_store::{DEFAULT_TENANT, EndpointRecord, Target, Tx};
+use hookgate_store::{DEFAULT_TENANT, EndpointRecord, Payload, Target, Tx};
 
 use super::{Document, Settings, filter::Filter, is_own_event, pattern::subscribes};
-use crate::Result;
+use crate::{Result, inbound::StoredHeaders};
 
 /// What matching needs to know of one endpoint.
 pub(crate) struct Route {
@@ -37,7 +37,15 @@ impl Route {
         })
     }
 
-    pub fn wants(&self, event_type: Option<&str>, data: &Document) -> bool {
+    pub fn wants_stored(&self, payload: &Payload) -> bool {
+        let headers = match payload {
+            Payload::Event(event) => StoredHeaders::of(event),
+            Payload::Message(_) => StoredHeaders::default(),
+        };
+        self.wants(payload.event_type(), &headers.document(payload.bytes()))
+    }
+
+    fn wants(&self, event_type: Option<&str>, data: &Document) -> bool {
         let is_own = !self.forwarding && event_type.is_some_and(is_own_event);
         (!is_own || self.takes_own_events)
             && subscribes(&self.events, event_type, is_own)
@@ -55,10 +63,13 @@ impl Routes {
     }
 
     pub fn targets(&self, event_type: Option<&str>, data: &[u8]) -> Vec<Target> {
-        let data = Document::new(data);
+        self.targets_of(event_type, &Document::new(data))
+    }
+
+    pub fn targets_of(&self, event_type: Option<&str>, data: &Document) -> Vec<Target> {
         self.routes
             .iter()
-            .filter(|route| route.wants(event_type, &data))
+            .filter(|route| route.wants(event_type, data))
             .map(|route| route.target.clone())
             .collect()
     }

@@ -13,7 +13,10 @@ use utoipa::{IntoParams, ToSchema};
 use super::sources;
 use crate::{
     AcceptedDelivery, Caller, Delivery, Error, Gateway, List, PageQuery, Result, Time,
-    cluster::News, endpoint::Routes, input::trimmed, outbound::show_deliveries,
+    cluster::News,
+    endpoint::{Document, Routes},
+    input::trimmed,
+    outbound::show_deliveries,
 };
 
 #[derive(Debug, Default, Deserialize, IntoParams)]
@@ -52,6 +55,12 @@ pub(crate) struct StoredHeaders {
 impl StoredHeaders {
     pub fn of(event: &store::Event) -> Self {
         serde_json::from_str(&event.headers).unwrap_or_default()
+    }
+
+    /// The event's body, for filters to read.
+    pub fn document<'a>(&'a self, body: &'a [u8]) -> Document<'a> {
+        let content_type = self.forwarded.iter().find(|(name, _)| name == "content-type");
+        Document::of_type(content_type.map_or("", |(_, value)| value), body)
     }
 
     pub fn encode(&self) -> Arc<str> {
@@ -111,7 +120,9 @@ impl Gateway {
             let event = Arc::new(find(tx, &caller, id)?);
             let routes = Routes::load(tx, &event.tenant_id, Some(event.source))?
                 .ok_or_else(|| Error::not_found("event"))?;
-            let targets = routes.targets(event.event_type.as_deref(), &event.body);
+            let headers = StoredHeaders::of(&event);
+            let targets =
+                routes.targets_of(event.event_type.as_deref(), &headers.document(&event.body));
             let wanted: Vec<_> = targets
                 .iter()
                 .map(|target| (Payload::Event(event.clone()), target.clone()))

@@ -218,21 +218,28 @@ impl LiveSource {
             Verdict::Handshake(reply) => return Ok(Examined::Handshake(reply)),
             Verdict::Events { events, reply, nonce } => (events, reply, nonce),
         };
-        let events = events.into_iter().map(|event| NewEvent {
-            dedup_key: event.dedup_key.map(|key| key_digest("event", &key)),
-            targets: self.routes.targets(event.event_type.as_deref(), &event.payload),
-            event_id: event.id,
-            event_type: event.event_type,
-            body: event.payload,
+        let headers = StoredHeaders {
+            all: self.verifier.stored_headers(headers),
+            forwarded: self.verifier.forwarded_headers(&request),
+        };
+        let events = events.into_iter().map(|event| {
+            let targets = self
+                .routes
+                .targets_of(event.event_type.as_deref(), &headers.document(&event.payload));
+            NewEvent {
+                dedup_key: event.dedup_key.map(|key| key_digest("event", &key)),
+                targets,
+                event_id: event.id,
+                event_type: event.event_type,
+                body: event.payload,
+            }
         });
-        let (all, forwarded) =
-            (self.verifier.stored_headers(headers), self.verifier.forwarded_headers(headers));
         let events = NewEvents {
             tenant_id: self.tenant_id.clone(),
             matched_at: None,
             source: self.id,
             nonce: nonce.map(|nonce| key_digest("nonce", &nonce)),
-            headers: StoredHeaders { all, forwarded }.encode(),
+            headers: headers.encode(),
             events: events.collect(),
         };
         Ok(Examined::Events(events, reply))

@@ -12,7 +12,7 @@ use super::deliveries::requeue;
 use crate::{
     Caller, Error, Gateway, Result, Time,
     cluster::News,
-    endpoint::{Document, Route, find, must_be_active},
+    endpoint::{Route, find, must_be_active},
     upkeep::CHUNK,
 };
 
@@ -70,7 +70,7 @@ fn fill(
         let found = tx.list_messages(&MessageFilter { tenant_id, ..Default::default() }, page)?;
         (found.items.into_iter().map(Arc::new).map(Payload::Message).collect(), found.next)
     };
-    payloads.retain(|payload| route.wants(payload.event_type(), &Document::new(payload.bytes())));
+    payloads.retain(|payload| route.wants_stored(payload));
 
     let origins: Vec<Origin> = payloads.iter().map(Payload::origin).collect();
     let existing = tx.deliveries_to(endpoint.row, &origins)?;

@@ -75,6 +75,7 @@ pub struct DeliveryDetail {
 #[derive(Serialize, ToSchema)]
 pub struct DeliveryRequest {
     url: String,
+    /// By lower-case names.
     headers: BTreeMap<String, String>,
     body: String,
 }
@@ -203,19 +204,21 @@ impl Gateway {
         settings: Settings,
     ) -> Result<DeliveryRequest> {
         let (id, prefix) = (id.to_string(), &self.config.header_prefix);
-        let mut headers =
-            BTreeMap::from([("content-type".to_owned(), "application/json".to_owned())]);
+        let mut headers = vec![("content-type".to_owned(), "application/json".to_owned())];
         if let Payload::Event(event) = payload {
             headers.extend(StoredHeaders::of(event).forwarded);
         }
         if settings.format == hookgate_webhook::Format::NextPdf {
-            headers.insert(format!("{prefix}-Delivery-Id"), id.clone());
+            headers.push((format!("{prefix}-delivery-id"), id.clone()));
             headers
-                .insert(format!("{prefix}-Event"), payload.event_type().unwrap_or_default().into());
+                .push((format!("{prefix}-event"), payload.event_type().unwrap_or_default().into()));
         } else {
-            headers.insert("webhook-id".into(), id.clone());
+            headers.push(("webhook-id".into(), id.clone()));
         }
         headers.extend(self.show_endpoint(endpoint)?.headers);
+        // In one case, so that a later header replaces an earlier one as it does on the wire.
+        let headers =
+            headers.into_iter().map(|(name, value)| (name.to_ascii_lowercase(), value)).collect();
         let body = String::from_utf8_lossy(&body(settings.format, &id, payload)).into();
         Ok(DeliveryRequest { url: settings.url, headers, body })
     }

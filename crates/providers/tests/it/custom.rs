@@ -90,7 +90,7 @@ fn a_token_is_checked_and_neither_stored_nor_forwarded() {
     assert!(
         verifier.stored_headers(&call.headers).contains(&("x-door".into(), "[redacted]".into()))
     );
-    assert_eq!(verifier.forwarded_headers(&call.headers), [("X-Shop".into(), "7".into())]);
+    assert_eq!(verifier.forwarded_headers(&call.request()), [("x-shop".into(), "7".into())]);
     assert_eq!(call.clone().with("x-door", "Word ope").refusal(&verifier).code, "token_mismatch");
     assert_eq!(call.with("x-door", "open").refusal(&verifier).code, "signature_malformed");
 }

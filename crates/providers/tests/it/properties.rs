@@ -65,9 +65,11 @@ fn assert_well_formed(call: &Call, verifier: &Verifier) {
             assert!(reason.len() < 1_600 && !reason.contains(char::is_control), "{reason:?}");
         }
     }
+    // A GET gains a content type.
     assert!(
         verifier.stored_headers(&call.headers).len()
-            >= verifier.forwarded_headers(&call.headers).len()
+            + usize::from(call.method == http::Method::GET)
+            >= verifier.forwarded_headers(&call.request()).len()
     );
 }
 

@@ -4,7 +4,6 @@ use aws_lc_rs::{
     encoding::AsDer,
     signature::{ECDSA_P256_SHA256_ASN1_SIGNING, EcdsaKeyPair, KeyPair},
 };
-use base64::prelude::*;
 
 use super::*;
 
@@ -83,14 +82,7 @@ fn a_signature_over_the_url_uses_the_public_one_and_a_form_is_kept_as_sent() {
     let source = new_source(&server, json!({"provider": "twilio", "secret": "secret"}));
     let url = text(&server.get(&source).expect(200)["url"]);
     assert_eq!(url, format!("{PUBLIC_URL}{source}/receive"));
-    let twilio = |signed: String| {
-        let key =
-            aws_lc_rs::hmac::Key::new(aws_lc_rs::hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, b"secret");
-        let mac = BASE64_STANDARD.encode(aws_lc_rs::hmac::sign(&key, signed.as_bytes()));
-        let form =
-            server.with_key("").with_header("Content-Type", "application/x-www-form-urlencoded");
-        form.with_header("X-Twilio-Signature", &mac)
-    };
+    let twilio = |signed: String| twilio_sender(&server, &signed).with_header("Content-Type", FORM);
     let (path, form) = (format!("{source}/receive?next=%2Fa"), "To=%2b49&Body=a+b");
     let reply = twilio(format!("{url}?next=%2FaBodya bTo+49")).send("POST", &path, form);
     assert_eq!((reply.status, reply.header("content-type")), (200, Some("text/xml")));
