@@ -47,6 +47,14 @@ groups:
           summary: "A delivery has been due for {{ $value | humanizeDuration }}"
           description: An endpoint is paused, failing or held back by its limits, or the nodes cannot keep up.
 
+      - alert: HookgateOutboxStalled
+        expr: max by (job) (hookgate_outbox_age_seconds) > 60
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "A message has been in the outbox for {{ $value | humanizeDuration }}"
+          description: Committed messages are not becoming deliveries. The nodes' logs say why.
+
       - alert: HookgateBacklogGrowing
         expr: |
           max by (job) (hookgate_backlog_deliveries) > 10000

@@ -1,6 +1,6 @@
 //! Prometheus metrics. No label holds a tenant or an endpoint, so their number is fixed.
 
-use hookgate_store::{Next, Settlement, now};
+use hookgate_store::{Millis, Next, Settlement, now};
 use prometheus::{
     Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, Registry, TextEncoder,
     core::Collector,
@@ -28,6 +28,7 @@ pub(crate) struct Metrics {
     store_up: IntGauge,
     backlog: IntGauge,
     oldest_due: IntGauge,
+    outbox_age: IntGauge,
     dead_letters: IntGauge,
     failing_endpoints: IntGauge,
 }
@@ -86,6 +87,10 @@ impl Metrics {
                 "oldest_due_delivery_age_seconds",
                 "How long the oldest due delivery has been due.",
             )?,
+            outbox_age: gauge(
+                "outbox_age_seconds",
+                "How long the outbox's oldest message has waited.",
+            )?,
             dead_letters: gauge("dead_letters", "Dead letters that have not been replayed.")?,
             failing_endpoints: gauge(
                 "failing_endpoints",
@@ -117,15 +122,17 @@ impl Gateway {
         let (metrics, breaker_failures) = (&self.metrics, self.config.limits.breaker_failures);
         let read = self
             .browse(move |_, tx| {
-                Ok((tx.backlog(None)?, tx.count_failing_endpoints(breaker_failures)?))
+                let failing = tx.count_failing_endpoints(breaker_failures)?;
+                Ok((tx.backlog(None)?, tx.outbox_waits_since()?, failing))
             })
             .await;
         metrics.store_up.set((read.is_ok() && self.committer.failure().is_none()).into());
-        if let Ok((backlog, failing)) = read {
+        if let Ok((backlog, outbox_since, failing)) = read {
+            let age =
+                |since: Option<Millis>| since.map_or(0, |since| (now() - since).max(0) / 1000);
             metrics.backlog.set(backlog.pending);
-            metrics
-                .oldest_due
-                .set(backlog.earliest_due.map_or(0, |due_at| (now() - due_at).max(0) / 1000));
+            metrics.oldest_due.set(age(backlog.earliest_due));
+            metrics.outbox_age.set(age(outbox_since));
             metrics.dead_letters.set(backlog.dead_letters);
             metrics.failing_endpoints.set(failing);
         }

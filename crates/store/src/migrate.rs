@@ -38,6 +38,11 @@ impl Tx<'_> {
                 "Hookgate needs PostgreSQL {OLDEST_POSTGRES} or later"
             )));
         }
+        // SQL_ASCII converts nothing, so it keeps UTF-8 whole too.
+        let whole = "SELECT WHERE current_setting('server_encoding') IN ('UTF8', 'SQL_ASCII')";
+        if self.execute(whole, &[])? == 0 {
+            return Err(Error::Setup("Hookgate needs a database whose encoding is UTF8".into()));
+        }
         // IF NOT EXISTS would demand the right to create schemas even from one that is there.
         if self.execute("SELECT FROM pg_namespace WHERE nspname = 'hookgate'", &[])? == 0 {
             self.script("CREATE SCHEMA hookgate")?;

@@ -14,10 +14,13 @@ pub(crate) struct Membership {
 }
 
 impl Membership {
+    /// Fibonacci hashing, which spreads ids evenly whatever their stride. Nodes of different versions
+    /// run side by side, so it must never change.
     pub fn is_home_of(&self, endpoint: i64) -> bool {
-        (endpoint as usize)
-            .checked_rem(self.nodes.len())
-            .is_some_and(|place| self.nodes[place] == self.node)
+        const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+        let fraction = (endpoint as u64).wrapping_mul(GOLDEN_RATIO) >> 32;
+        let place = (fraction * self.nodes.len() as u64) >> 32;
+        self.nodes.get(place as usize) == Some(&self.node)
     }
 }
 
@@ -86,5 +89,25 @@ impl Holdings {
 
     fn is_home_of(&self, endpoint: i64) -> bool {
         self.membership.as_ref().is_some_and(|membership| membership.is_home_of(endpoint))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Tenants, keys and endpoints share their ids, so endpoints often come at a fixed stride.
+    #[test]
+    fn endpoints_are_shared_evenly_at_any_stride() {
+        for (count, stride) in (2..=5).flat_map(|count| (1..=12).map(move |step| (count, step))) {
+            let nodes: Vec<i64> = (1..=count).collect();
+            let homes = |&node: &i64| {
+                let member = Membership { node, nodes: nodes.clone(), valid_until: Instant::now() };
+                (0..120).filter(|n| member.is_home_of(7 + n * stride)).count() as i64
+            };
+            let shares: Vec<_> = nodes.iter().map(homes).collect();
+            assert_eq!(shares.iter().sum::<i64>(), 120);
+            assert!(shares.iter().all(|share| (share - 120 / count).abs() <= 5), "{shares:?}");
+        }
     }
 }

@@ -145,7 +145,7 @@ pub(crate) fn body(format: Format, delivery_id: &str, payload: &Payload) -> Byte
 
 fn event_time(payload: &Payload) -> Millis {
     match payload {
-        Payload::Message(message) => message.content.occurred_at.unwrap_or(message.created_at),
+        Payload::Message(message) => message.timestamp(),
         Payload::Event(event) => event.created_at,
     }
 }

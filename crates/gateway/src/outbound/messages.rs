@@ -89,7 +89,7 @@ fn show(message: store::Message) -> Result<Message> {
         tenant_id: message.tenant_id.to_string(),
         event_type: content.event_type.clone(),
         job_id: content.job_id.clone().unwrap_or_else(|| id.clone()),
-        timestamp: Time(content.occurred_at.unwrap_or(message.created_at)),
+        timestamp: Time(message.timestamp()),
         ordering_key: content.ordering_key.clone(),
         deliver_at: content.deliver_at.map(Time),
         created_at: Time(message.created_at),

@@ -107,6 +107,7 @@ impl Gateway {
             occurred_at: input.timestamp.map(|time| time.0),
             ordering_key: limits.optional_name("ordering_key", input.ordering_key.as_deref())?,
             deliver_at: input.deliver_at.map(|time| time.0),
+            outboxed_at: None,
             data: input.data,
         };
         let idempotency_key = key.map(|key| key_digest(&tenant_id, &key));

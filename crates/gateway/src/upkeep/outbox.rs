@@ -15,6 +15,9 @@ use crate::{
     endpoint::{Routes, is_own_event},
 };
 
+/// A chunk ends early at this many deliveries, so that a wide fan-out cannot hold up other changes.
+const CHUNK_DELIVERIES: usize = 4096;
+
 pub(super) async fn drain(gateway: Gateway) {
     loop {
         match publish_chunk(&gateway).await {
@@ -30,7 +33,7 @@ pub(super) async fn drain(gateway: Gateway) {
 
 /// False when there was nothing to do.
 async fn publish_chunk(gateway: &Gateway) -> Result<bool> {
-    if gateway.store.look_up(|tx| tx.outbox_is_empty()).await? {
+    if gateway.store.look_up(|tx| tx.outbox_waits_since()).await?.is_none() {
         return Ok(false);
     }
     let published = gateway.change(publish).await?;
@@ -42,8 +45,12 @@ async fn publish_chunk(gateway: &Gateway) -> Result<bool> {
 
 fn publish(gateway: &Gateway, tx: &Tx, news: &mut Vec<News>) -> Result<Vec<(Arc<str>, Published)>> {
     let mut routes_by_tenant = HashMap::new();
-    let mut messages = Vec::new();
-    for entry in tx.take_outbox(CHUNK)? {
+    let (mut taken, mut messages, mut deliveries) = (Vec::new(), Vec::new(), 0);
+    for entry in tx.outbox(CHUNK)? {
+        if deliveries >= CHUNK_DELIVERIES {
+            break;
+        }
+        taken.push(entry.row);
         let (tenant_id, content): (Arc<str>, _) = (entry.tenant_id.into(), entry.content);
         if !routes_by_tenant.contains_key(&tenant_id) {
             routes_by_tenant.insert(tenant_id.clone(), current_routes(gateway, tx, &tenant_id)?);
@@ -51,6 +58,7 @@ fn publish(gateway: &Gateway, tx: &Tx, news: &mut Vec<News>) -> Result<Vec<(Arc<
         // Without routes, its tenant has been erased.
         let Some(routes) = &routes_by_tenant[&tenant_id] else { continue };
         let targets = routes.targets(Some(&content.event_type), &content.data);
+        deliveries += targets.len();
         if !(targets.is_empty() && is_own_event(&content.event_type)) {
             let idempotency_key = entry.idempotency_key;
             messages.push(NewMessage {
@@ -62,6 +70,7 @@ fn publish(gateway: &Gateway, tx: &Tx, news: &mut Vec<News>) -> Result<Vec<(Arc<
             });
         }
     }
+    tx.remove_from_outbox(&taken)?;
     let published = tx.publish_committed(&messages, now(), &mut Queued::default())?;
     let endpoints: BTreeSet<_> = messages
         .iter()

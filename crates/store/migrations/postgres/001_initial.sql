@@ -75,6 +75,7 @@ CREATE TABLE messages (
     occurred_at bigint,
     ordering_key text COLLATE "C",
     deliver_at bigint,
+    outboxed_at bigint,
     idempotency_key bytea,
     created_at bigint NOT NULL,
     size bigint NOT NULL,
@@ -175,7 +176,9 @@ CREATE TABLE outbox (
     tenant_id text COLLATE "C" NOT NULL,
     event_type text NOT NULL,
     job_id text,
+    occurred_at bigint,
     ordering_key text,
+    deliver_at bigint,
     idempotency_key bytea UNIQUE,
     created_at bigint NOT NULL,
     data bytea NOT NULL
@@ -225,13 +228,17 @@ CREATE FUNCTION publish(
     data json,
     job_id text DEFAULT NULL,
     ordering_key text DEFAULT NULL,
-    idempotency_key text DEFAULT NULL
+    idempotency_key text DEFAULT NULL,
+    occurred_at timestamptz DEFAULT NULL,
+    deliver_at timestamptz DEFAULT NULL
 ) RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = hookgate, pg_temp AS $$
 #variable_conflict use_variable
 DECLARE
     bytes bytea := convert_to(btrim(data::text, E' \t\r\n'), 'UTF8');
     max_data bigint := (SELECT convert_from(value, 'UTF8') FROM meta WHERE name = 'max_publish_bytes');
     max_name bigint := (SELECT convert_from(value, 'UTF8') FROM meta WHERE name = 'max_name_bytes');
+    occurred_ms bigint;
+    deliver_ms bigint;
     digest bytea;
     argument record;
     same boolean;
@@ -265,23 +272,35 @@ BEGIN
         RAISE invalid_parameter_value USING
             MESSAGE = format('%s: must be 1 to %s bytes, without control characters', argument.name, max_name);
     END LOOP;
+    FOR argument IN
+        SELECT * FROM (VALUES ('occurred_at', occurred_at), ('deliver_at', deliver_at)) AS a (name, value)
+        WHERE a.value NOT BETWEEN '0001-01-01 00:00Z' AND '9999-12-30 00:00Z'
+    LOOP
+        RAISE invalid_parameter_value USING MESSAGE = format('%s: must be in the years 1 to 9999', argument.name);
+    END LOOP;
 
+    occurred_ms := floor(extract(epoch FROM occurred_at) * 1000);
+    deliver_ms := floor(extract(epoch FROM deliver_at) * 1000);
     digest := substr(sha256(convert_to(tenant || E'\n' || idempotency_key, 'UTF8')), 1, 16);
     LOOP
         IF digest IS NOT NULL THEN
-            SELECT (e.event_type, e.job_id, e.ordering_key, e.data) IS NOT DISTINCT FROM
-                   (event_type, job_id, ordering_key, bytes) INTO same
-            FROM (SELECT m.event_type, m.job_id, m.ordering_key, m.data FROM messages m WHERE m.idempotency_key = digest
+            SELECT (e.event_type, e.job_id, e.occurred_at, e.ordering_key, e.deliver_at, e.data) IS NOT DISTINCT FROM
+                   (event_type, job_id, occurred_ms, ordering_key, deliver_ms, bytes) INTO same
+            FROM (SELECT m.event_type, m.job_id, m.occurred_at, m.ordering_key, m.deliver_at, m.data
+                  FROM messages m WHERE m.idempotency_key = digest
                   UNION ALL
-                  SELECT o.event_type, o.job_id, o.ordering_key, o.data FROM outbox o WHERE o.idempotency_key = digest) e;
+                  SELECT o.event_type, o.job_id, o.occurred_at, o.ordering_key, o.deliver_at, o.data
+                  FROM outbox o WHERE o.idempotency_key = digest) e;
             IF same THEN
                 RETURN;
             ELSIF NOT same THEN
                 RAISE unique_violation USING MESSAGE = 'idempotency_key: was already used for other content';
             END IF;
         END IF;
-        INSERT INTO outbox (tenant_id, event_type, job_id, ordering_key, idempotency_key, created_at, data)
-        VALUES (tenant, event_type, job_id, ordering_key, digest, extract(epoch FROM clock_timestamp()) * 1000, bytes)
+        INSERT INTO outbox (tenant_id, event_type, job_id, occurred_at, ordering_key, deliver_at,
+                            idempotency_key, created_at, data)
+        VALUES (tenant, event_type, job_id, occurred_ms, ordering_key, deliver_ms,
+                digest, floor(extract(epoch FROM clock_timestamp()) * 1000), bytes)
         ON CONFLICT DO NOTHING;
         -- Otherwise another transaction has just taken the key: compare with what it wrote.
         EXIT WHEN FOUND;

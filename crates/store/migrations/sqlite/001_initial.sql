@@ -85,6 +85,8 @@ CREATE TABLE messages (
     occurred_at INTEGER,
     ordering_key TEXT,
     deliver_at INTEGER,
+    -- When it entered the outbox, if it came that way.
+    outboxed_at INTEGER,
     -- A digest of the tenant and the caller's key.
     idempotency_key BLOB,
     created_at INTEGER NOT NULL,
@@ -191,7 +193,9 @@ CREATE TABLE outbox (
     tenant_id TEXT NOT NULL,
     event_type TEXT NOT NULL,
     job_id TEXT,
+    occurred_at INTEGER,
     ordering_key TEXT,
+    deliver_at INTEGER,
     idempotency_key BLOB UNIQUE,
     created_at INTEGER NOT NULL,
     data BLOB NOT NULL

@@ -127,10 +127,9 @@ fn check(request: &[NewMessage], versions: &Versions, firsts: &Firsts) -> Result
     let mut in_request = HashMap::new();
     for (position, new) in request.iter().enumerate() {
         if let Some(key) = &new.idempotency_key {
-            let first = firsts
-                .get(key)
-                .map_or_else(|| *in_request.entry(key).or_insert(&new.content), |(c, _)| c);
-            if *first != new.content {
+            let earlier = in_request.insert(key, &new.content);
+            let first = firsts.get(key).map(|(content, _)| content).or(earlier);
+            if first.is_some_and(|first| !new.content.repeats(first)) {
                 return Err(Refusal::KeyReused(position));
             }
         }

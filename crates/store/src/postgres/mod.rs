@@ -1,6 +1,6 @@
 //! The PostgreSQL driver: a blocking face on `tokio-postgres`, with a deadline on every call.
 //!
-//! No setting or lock outlives its transaction, so a pooler in transaction mode can stand between.
+//! No setting or lock outlives its transaction, so a pooler can hand the connection to others.
 
 mod listener;
 mod param;
@@ -81,7 +81,8 @@ impl Connection {
             if purpose.writes() { "READ COMMITTED" } else { "REPEATABLE READ READ ONLY" };
         let plans = if purpose == Purpose::Browse { "custom" } else { "generic" };
         let limit = purpose.patience().as_millis();
-        // A node that freezes must not keep its locks, but upkeep may think between statements.
+        // A node that freezes, between statements or while a reply is sent to it, must not keep
+        // its locks. Upkeep may think for longer.
         let idle_limit = if purpose == Purpose::Upkeep { limit } else { 5000 };
         let lock = match purpose {
             Purpose::Intake => format!("; SELECT pg_advisory_xact_lock_shared({INTAKE_LOCK})"),
@@ -95,6 +96,7 @@ impl Connection {
         self.script(&format!(
             "BEGIN ISOLATION LEVEL {isolation}; SET LOCAL search_path = hookgate;
              SET LOCAL statement_timeout = {limit}; SET LOCAL idle_in_transaction_session_timeout = {idle_limit};
+             SET LOCAL tcp_user_timeout = {idle_limit};
              SET LOCAL plan_cache_mode = force_{plans}_plan; SET LOCAL jit = off; SET LOCAL enable_seqscan = off;
              SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
              SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'

@@ -23,7 +23,22 @@ pub struct Content {
     pub occurred_at: Option<Millis>,
     pub ordering_key: Option<String>,
     pub deliver_at: Option<Millis>,
+    /// When it entered the outbox, if it came that way. A repeat may differ in this alone.
+    pub outboxed_at: Option<Millis>,
     pub data: Bytes,
+}
+
+impl Message {
+    /// When the event happened: as the publisher said, or else when it was published.
+    pub fn timestamp(&self) -> Millis {
+        self.content.occurred_at.or(self.content.outboxed_at).unwrap_or(self.created_at)
+    }
+}
+
+impl Content {
+    pub(crate) fn repeats(&self, first: &Self) -> bool {
+        *first == Self { outboxed_at: first.outboxed_at, ..self.clone() }
+    }
 }
 
 #[derive(Debug, Default, Clone)]
@@ -34,7 +49,7 @@ pub struct MessageFilter {
     pub job_id: Option<String>,
 }
 
-const MESSAGES: Insert<12> = Insert {
+const MESSAGES: Insert<13> = Insert {
     table: "messages",
     columns: [
         ("id", "bigint"),
@@ -45,6 +60,7 @@ const MESSAGES: Insert<12> = Insert {
         ("occurred_at", "bigint"),
         ("ordering_key", "text"),
         ("deliver_at", "bigint"),
+        ("outboxed_at", "bigint"),
         ("idempotency_key", "bytea"),
         ("created_at", "bigint"),
         ("size", "bigint"),
@@ -64,6 +80,7 @@ fn read(row: &mut Row) -> Result<Message> {
             occurred_at: row.take()?,
             ordering_key: row.take()?,
             deliver_at: row.take()?,
+            outboxed_at: row.take()?,
             data: row.take_bytes()?,
         }),
     })
@@ -80,8 +97,15 @@ impl Tx<'_> {
         }
         let rows = messages.iter().map(|(message, key)| {
             let Message { id, tenant_id, created_at, content } = &**message;
-            let Content { event_type, job_id, occurred_at, ordering_key, deliver_at, data } =
-                &**content;
+            let Content {
+                event_type,
+                job_id,
+                occurred_at,
+                ordering_key,
+                deliver_at,
+                outboxed_at,
+                data,
+            } = &**content;
             params![
                 id.row,
                 id.salt,
@@ -91,6 +115,7 @@ impl Tx<'_> {
                 *occurred_at,
                 ordering_key,
                 *deliver_at,
+                *outboxed_at,
                 key.as_ref(),
                 *created_at,
                 data.len(),
@@ -105,7 +130,8 @@ impl Tx<'_> {
     }
 
     pub(crate) fn messages(&self, rows: &[i64]) -> Result<Vec<Message>> {
-        let sql = "SELECT id, salt, tenant_id, created_at, event_type, job_id, occurred_at, ordering_key, deliver_at, data
+        let sql = "SELECT id, salt, tenant_id, created_at, event_type, job_id, occurred_at, ordering_key, deliver_at,
+                       outboxed_at, data
                    FROM messages WHERE id = ANY(?1) ORDER BY id";
         self.all(sql, &params![rows], read)
     }

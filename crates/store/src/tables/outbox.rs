@@ -8,7 +8,7 @@ use crate::{
     sql::Insert,
 };
 
-const TAKE_BYTES: i64 = 8 << 20;
+const READ_BYTES: i64 = 8 << 20;
 
 /// One of Hookgate's own events.
 #[derive(Debug, Clone)]
@@ -19,6 +19,7 @@ pub struct Notice {
 
 #[derive(Debug, Clone)]
 pub struct OutboxEntry {
+    pub row: i64,
     pub tenant_id: String,
     pub idempotency_key: Option<Digest>,
     pub content: Content,
@@ -47,43 +48,47 @@ impl Tx<'_> {
         )
     }
 
-    pub fn outbox_is_empty(&self) -> Result<bool> {
-        Ok(self.number("SELECT min(id) FROM outbox", &[])?.is_none())
+    /// When the oldest entry was written, if there is one.
+    pub fn outbox_waits_since(&self) -> Result<Option<Millis>> {
+        self.number("SELECT created_at FROM outbox ORDER BY id LIMIT 1", &[])
     }
 
-    /// Removes and returns the oldest entries. The caller publishes them in this transaction.
-    pub fn take_outbox(&self, limit: usize) -> Result<Vec<OutboxEntry>> {
+    /// The oldest entries.
+    pub fn outbox(&self, limit: usize) -> Result<Vec<OutboxEntry>> {
         let sql = "SELECT id, CAST(length(data) AS bigint) FROM outbox ORDER BY id LIMIT ?1";
         let oldest: Vec<(i64, i64)> =
             self.all(sql, &params![limit], |row| Ok((row.take()?, row.take()?)))?;
         let mut bytes = 0;
         let fitting = oldest.iter().take_while(|(_, size)| {
             bytes += size;
-            bytes - size < TAKE_BYTES
+            bytes - size < READ_BYTES
         });
         let rows: Vec<i64> = fitting.map(|(row, _)| *row).collect();
         let sql =
-            "SELECT tenant_id, idempotency_key, created_at, event_type, job_id, ordering_key, data
+            "SELECT id, tenant_id, idempotency_key, event_type, job_id, occurred_at, ordering_key,
+                       deliver_at, created_at, data
                    FROM outbox WHERE id = ANY(?1) ORDER BY id";
-        let entries = self.all(sql, &params![&rows], |row| {
-            let tenant_id = row.take()?;
-            let idempotency_key =
-                row.take::<Option<Vec<u8>>>()?.and_then(|key| key.try_into().ok());
-            // A keyed message has no time of its own, so that a repeat through the API equals it.
-            let occurred_at = Some(row.take()?).filter(|_| idempotency_key.is_none());
-            let (event_type, job_id, ordering_key) = (row.take()?, row.take()?, row.take()?);
-            let content = Content {
-                event_type,
-                job_id,
-                occurred_at,
-                ordering_key,
-                deliver_at: None,
-                data: row.take_bytes()?,
-            };
-            Ok(OutboxEntry { tenant_id, idempotency_key, content })
-        })?;
-        self.execute("DELETE FROM outbox WHERE id = ANY(?1)", &params![&rows])?;
-        Ok(entries)
+        self.all(sql, &params![&rows], |row| {
+            Ok(OutboxEntry {
+                row: row.take()?,
+                tenant_id: row.take()?,
+                idempotency_key: row.take::<Option<Vec<u8>>>()?.and_then(|key| key.try_into().ok()),
+                content: Content {
+                    event_type: row.take()?,
+                    job_id: row.take()?,
+                    occurred_at: row.take()?,
+                    ordering_key: row.take()?,
+                    deliver_at: row.take()?,
+                    outboxed_at: row.take()?,
+                    data: row.take_bytes()?,
+                },
+            })
+        })
+    }
+
+    /// For the entries that this transaction publishes.
+    pub fn remove_from_outbox(&self, rows: &[i64]) -> Result<()> {
+        self.execute("DELETE FROM outbox WHERE id = ANY(?1)", &params![rows]).map(drop)
     }
 
     /// Publishes each message on its own. One whose key has meanwhile gone to other content is

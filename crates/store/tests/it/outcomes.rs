@@ -91,13 +91,15 @@ impl Pending {
         let (endpoint, delivery) = (self.endpoint, self.delivery);
         self.write(move |tx| {
             let EndpointRecord { active, health, .. } = tx.endpoints(&[endpoint])?.remove(0);
+            let notices = tx.outbox(10)?;
+            tx.remove_from_outbox(&notices.iter().map(|entry| entry.row).collect::<Vec<_>>())?;
             Ok(State {
                 status: tx.delivery(delivery)?.unwrap().status,
                 attempts: tx.attempts(delivery.row, 10)?.len(),
                 dead_letters: tx.backlog(None)?.dead_letters,
                 failures: health.failures,
                 active,
-                notices: tx.take_outbox(10)?.into_iter().map(|e| e.content.event_type).collect(),
+                notices: notices.into_iter().map(|entry| entry.content.event_type).collect(),
             })
         })
     }

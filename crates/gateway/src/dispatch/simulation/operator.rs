@@ -174,7 +174,7 @@ impl World {
         let dead = self.ledger.count(Status::Dead) as i64;
         let backlog = self.store(|tx| tx.backlog(None));
         assert_eq!((backlog.pending, backlog.dead_letters), (0, dead));
-        let notices = self.store(|tx| tx.take_outbox(1 << 20)).into_iter();
+        let notices = self.store(|tx| tx.outbox(1 << 20)).into_iter();
         let told =
             notices.filter(|notice| notice.content.event_type == "hookgate.endpoint.disabled");
         assert_eq!(told.count(), self.ledger.deactivations, "one event for each deactivation");

@@ -70,13 +70,14 @@ fn each_kind_of_caller_may_do_exactly_what_its_scope_says() {
     let shared =
         |scope| server.new_key(json!({"scope": scope, "all_tenants": true})).for_tenant("acme");
 
-    let publishes: fn(&str) -> bool = |route| {
+    let publishes: May = |route| {
         route.starts_with("POST /messages") || ["GET /whoami", "GET /providers"].contains(&route)
     };
     fn manages(route: &str) -> bool {
         !route.contains(" /tenants") && route != "GET /metrics"
     }
-    let callers: [(&str, Api, fn(&str) -> bool); 8] = [
+    type May = fn(&str) -> bool;
+    let callers: [(&str, Api, May); 8] = [
         ("admin", server.for_tenant("acme"), |_| true),
         ("publish", own("publish"), publishes),
         ("read", own("read"), |route| route.starts_with("GET") && manages(route)),

@@ -34,6 +34,14 @@ fn ordinary_roles_share_a_database_and_one_grant_lets_the_application_publish() 
     assert_eq!(cluster.number("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"), 2);
 }
 
+#[test]
+fn a_database_that_cannot_hold_all_text_is_refused() {
+    let Some(trials) = Trials::new() else { return };
+    let latin = "CREATE DATABASE latin ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0";
+    trials.cluster.database().sql(latin).unwrap();
+    trials.is_refused("127.0.0.1", "dbname=latin", "encoding is UTF8");
+}
+
 fn certificate(name: &str, is_ca: IsCa) -> CertificateParams {
     let mut params = CertificateParams::new([name.into()]).unwrap();
     params.distinguished_name.push(DnType::CommonName, name);

@@ -116,6 +116,57 @@ fn the_optional_arguments_mean_what_they_do_in_the_api() {
 }
 
 #[test]
+fn a_message_keeps_its_times_however_long_it_waits() {
+    let Some((mut cluster, receiver)) = with_receiver(1, json!({})) else { return };
+    assert!(cluster.nodes.remove(0).terminate().success());
+    let publish = |more: &str| {
+        cluster.database().sql(&format!("SELECT hookgate.publish('default', 'a.b', '1', {more})"))
+    };
+    let times = "occurred_at => '2026-01-02 04:04:05.678+01', deliver_at => '2999-01-01 00:00Z'";
+    publish("idempotency_key => 'undated'").unwrap();
+    publish(&format!("idempotency_key => 'dated', {times}")).unwrap();
+    publish(&format!("idempotency_key => 'dated', {times}")).unwrap();
+    publish("idempotency_key => 'dated'").unwrap_err();
+    cluster.database().sql("UPDATE hookgate.outbox SET created_at = 1000").unwrap();
+
+    let node = cluster.start_node(&cluster.database().url);
+    assert_eq!(receiver.await_requests(1)[0].json()["timestamp"], "1970-01-01T00:00:01.000+00:00");
+    assert_eq!(node.await_list("/messages", 2)[1]["timestamp"], "2026-01-02T03:04:05.678Z");
+    let waiting = node.await_list("/deliveries?status=pending", 1);
+    assert_eq!(waiting[0]["next_attempt_at"], "2999-01-01T00:00:00.000Z");
+}
+
+#[test]
+fn a_wide_fan_out_is_published_whole_in_several_chunks() {
+    let Some(cluster) = Cluster::of(1, ENDLESS) else { return };
+    let receiver = Receiver::answering(200);
+    for _ in 0..50 {
+        cluster.nodes[0].endpoint(&receiver.url, json!({"paused": true}));
+    }
+    cluster.database().sql(&format!("{} FROM generate_series(1, 100)", publish(1))).unwrap();
+    cluster.nodes[0].await_list("/messages", 100);
+    assert_eq!(cluster.number("SELECT count(*) FROM hookgate.queue"), 5000);
+    assert_eq!(cluster.number("SELECT count(DISTINCT xmin::text) FROM hookgate.messages"), 2);
+}
+
+#[test]
+fn a_stalled_outbox_shows_in_the_metrics() {
+    let Some(cluster) = Cluster::of(1, ENDLESS) else { return };
+    let age = || {
+        let metrics = cluster.nodes[0].get("/metrics").text();
+        let mut values =
+            metrics.lines().map(|line| line.strip_prefix("hookgate_outbox_age_seconds "));
+        values.find_map(|value| value?.parse::<u64>().ok()).unwrap()
+    };
+    let blocker = cluster.database().connect();
+    blocker.sql("BEGIN; LOCK hookgate.messages IN SHARE MODE").unwrap();
+    cluster.database().sql(&publish(1)).unwrap();
+    wait_until("the outbox has aged", || age() > 0);
+    drop(blocker);
+    wait_until("the outbox is empty", || age() == 0);
+}
+
+#[test]
 fn a_bad_argument_is_an_error_there_and_then() {
     let Some(cluster) = Cluster::of(1, ENDLESS) else { return };
     let connection = cluster.database().connect();
@@ -133,6 +184,8 @@ fn a_bad_argument_is_an_error_there_and_then() {
         ("'default', 'a.b', '{'", "type json"),
         ("'default', 'a.b', to_json(repeat('x', 5 << 20))", "limit of 5242880 bytes"),
         ("'default', 'a.b', '{}', job_id => ' '", "job_id:"),
+        ("'default', 'a.b', '{}', deliver_at => 'infinity'", "deliver_at:"),
+        ("'default', 'a.b', '{}', occurred_at => '0001-01-01 BC'", "occurred_at:"),
         ("'default', 'a.b', '{}', ordering_key => 'a' || chr(10) || 'b'", "ordering_key:"),
         ("'default', 'a.b', '{}', idempotency_key => repeat('é', 128)", "idempotency_key:"),
     ] {

@@ -11,7 +11,7 @@ fn an_event_is_stored_once_for_each_source_and_read_back_exactly() {
         &source,
         json!({"id": 1, "name": "shop", "active": true, "provider": "generic", "url": url}),
     );
-    assert_eq!(server.list("/sources"), [source.clone()]);
+    assert_eq!(server.list("/sources"), std::slice::from_ref(&source));
     assert_eq!(server.get("/sources/1").expect(200), source);
 
     let body = " {\"event_id\": 7615917337495251231,\r\n\"event_type\": \"order.made\", \"n\": 1.10, \"é\": \"\\u0000\"}\n";
