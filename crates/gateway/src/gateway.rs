@@ -6,7 +6,7 @@ use hookgate_store::{Committer, Store, Tx};
 use hookgate_webhook::Sender;
 use parking_lot::Mutex;
 use tokio::{
-    sync::{Notify, Semaphore},
+    sync::Notify,
     task::{JoinHandle, JoinSet},
 };
 
@@ -15,7 +15,7 @@ use crate::{
     cache::Cache,
     cluster::{self, Cluster, News},
     dispatch::{self, Signal, Signals},
-    endpoint::Routes,
+    endpoint::{Routes, TestSlots},
     journal::Journal,
     metrics::Metrics,
     upkeep,
@@ -26,7 +26,6 @@ use crate::{
 const ACCESS_FRESH_FOR: Duration = Duration::from_secs(3);
 /// Routes are checked against the tenant's version by every commit, so this only bounds memory.
 const ROUTES_FRESH_FOR: Duration = Duration::from_secs(300);
-const TESTS_AT_ONCE: usize = 32;
 
 /// A cheap handle. The operations are its methods, each in the module of its subject.
 #[derive(Clone)]
@@ -47,7 +46,7 @@ pub struct Shared {
     /// `None` on SQLite, where this process is the only one.
     pub(crate) cluster: Option<Cluster>,
     pub(crate) outbox_filled: Notify,
-    pub(crate) test_slots: Semaphore,
+    pub(crate) test_slots: TestSlots,
     pub(crate) journal: Journal,
     pub(crate) metrics: Metrics,
     tasks: Mutex<Option<Tasks>>,
@@ -96,7 +95,7 @@ impl Gateway {
             sources: Cache::new(ACCESS_FRESH_FOR),
             cluster: store.is_clustered().then(Cluster::default),
             outbox_filled: Notify::new(),
-            test_slots: Semaphore::new(TESTS_AT_ONCE),
+            test_slots: TestSlots::default(),
             journal: Journal::default(),
             metrics: Metrics::new().map_err(Error::internal)?,
             tasks: Mutex::default(),

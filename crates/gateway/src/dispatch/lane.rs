@@ -6,6 +6,7 @@ use hookgate_store::{Job, Millis, Next, Settlement};
 
 use super::{
     breaker::Breaker,
+    budget::Need,
     loading::{LoadRequest, Loaded},
     outcome::{self, Finished},
     scheduler::Flight,
@@ -34,7 +35,7 @@ pub(super) struct Lane {
     pub window: Window,
     /// Each delivery with its start, oldest first.
     in_flight: VecDeque<(i64, Millis)>,
-    pub bytes_in_flight: usize,
+    bytes_in_flight: usize,
     /// Whether its last attempt was quick, once there has been one.
     quick: Option<bool>,
     /// When its last attempt counts as started, in fractions of a millisecond.
@@ -136,15 +137,14 @@ impl Lane {
         }
     }
 
-    /// When it could start its next attempt, given a slot.
-    pub fn start_at(&self, limits: &Limits, memory_is_tight: bool) -> Option<Millis> {
+    /// When it could start its next attempt, given a slot and the bytes.
+    pub fn start_at(&self, limits: &Limits) -> Option<Millis> {
         let (endpoint, breaker, job) =
             (self.sending()?, self.breaker.as_ref()?, self.window.front()?);
         let concurrency = endpoint.settings.max_concurrency as usize;
         let has_room = self.in_flight.is_empty()
             || (self.in_flight.len() < concurrency
                 && !breaker.is_open(limits)
-                && !memory_is_tight
                 && self.bytes_in_flight + job.size <= BYTES_IN_FLIGHT);
         // While outcomes cannot be written, sending more would only add to what a crash repeats.
         let is_recording = self.window.unfinished() < 8 * concurrency.max(8);
@@ -154,7 +154,15 @@ impl Lane {
             .then(|| probe_at.max(self.next_start().ceil() as Millis))
     }
 
-    pub fn claim(&self, now: Millis) -> Claim {
+    /// For the attempt that it could start now, if there is one.
+    pub fn need(&self, limits: &Limits, now: Millis) -> Option<Need> {
+        self.start_at(limits).filter(|at| *at <= now)?;
+        let is_probe = self.breaker.as_ref()?.is_open(limits);
+        let job = if is_probe { self.window.least_tried() } else { self.window.front() }?;
+        Some(Need { claim: self.claim(now), bytes: job.size })
+    }
+
+    fn claim(&self, now: Millis) -> Claim {
         // A restart or an idle minute erases `quick`. Endpoints that hung must not all come back
         // on trial, and fill the share in which healthy ones come back too.
         let has_failed = self.breaker.as_ref().is_some_and(|breaker| breaker.health.failures > 0);
@@ -177,7 +185,7 @@ impl Lane {
         self.last_start = self.next_start().max(now as f64 - RATE_SLACK);
         self.in_flight.push_back((job.delivery.row, now));
         self.bytes_in_flight += job.size;
-        Some(Flight { endpoint, job, claim, probe, health_epoch, node: None })
+        Some(Flight { endpoint, job, claim, reserved: None, probe, health_epoch, node: None })
     }
 
     /// Returns what to record, unless the attempt was abandoned.

@@ -5,6 +5,7 @@
 //! number. The [`runner`] is the one task that feeds it and carries out what it asks for.
 
 mod breaker;
+mod budget;
 mod lane;
 mod loading;
 mod notices;

@@ -1,4 +1,4 @@
-//! All lanes together: whose timer is next, who may load, and who gets a slot.
+//! All lanes together: whose timer is next, who may load, and who may start an attempt.
 
 use std::{
     collections::{BTreeSet, HashMap, VecDeque},
@@ -8,18 +8,17 @@ use std::{
 use hookgate_store::{Job, Millis, Settlement};
 
 use super::{
+    budget::{self, Reservation},
     earliest,
     lane::Lane,
     loading::{LoadRequest, Loaded},
     outcome::Finished,
-    turns::{Claim, Turns},
+    turns::{Cap, Claim, Turns},
 };
 use crate::{Limits, endpoint::LiveEndpoint};
 
 /// Of payloads that wait in windows. Past it, each is read when its attempt starts.
 const WAITING_BYTES: usize = 32 << 20;
-/// Past this, no lane starts a second attempt.
-const BYTES_IN_FLIGHT: usize = 256 << 20;
 const LOADS_AT_ONCE: usize = 4;
 const IDLE_FOR: Millis = 60_000;
 
@@ -28,6 +27,7 @@ pub(crate) struct Flight {
     pub endpoint: Arc<LiveEndpoint>,
     pub job: Job,
     pub(super) claim: Claim,
+    pub(super) reserved: Option<Reservation>,
     pub probe: bool,
     pub health_epoch: i64,
     pub node: Option<i64>,
@@ -46,7 +46,10 @@ struct Entry {
     timer: Option<Millis>,
     touched: bool,
     waits_to_load: bool,
-    waits_for: [bool; 4],
+    waits_for_bytes: [bool; 4],
+    waits_for_slot: [bool; 4],
+    /// For its next attempt.
+    reserved: Option<Reservation>,
 }
 
 pub(super) struct Scheduler {
@@ -55,11 +58,11 @@ pub(super) struct Scheduler {
     /// Lanes to look at again.
     touched: Vec<i64>,
     timers: BTreeSet<(Millis, i64)>,
-    turns: Turns,
+    slots: Turns,
+    budget: Turns,
     to_load: VecDeque<i64>,
     loading: usize,
     waiting_bytes: usize,
-    bytes_in_flight: usize,
     tidy_at: Millis,
 }
 
@@ -70,17 +73,20 @@ impl Scheduler {
             lanes: HashMap::new(),
             touched: Vec::new(),
             timers: BTreeSet::new(),
-            turns: Turns::new(limits.in_flight, limits.in_flight_per_tenant),
+            slots: Turns::new(
+                Cap::Slots(limits.in_flight),
+                Cap::Slots(limits.in_flight_per_tenant),
+            ),
+            budget: budget::turns(),
             to_load: VecDeque::new(),
             loading: 0,
             waiting_bytes: 0,
-            bytes_in_flight: 0,
             tidy_at: 0,
         }
     }
 
     pub fn in_flight(&self) -> usize {
-        self.turns.in_flight()
+        self.slots.in_use()
     }
 
     pub fn endpoints(&self) -> Vec<i64> {
@@ -146,7 +152,8 @@ impl Scheduler {
         chance: f64,
         now: Millis,
     ) -> Option<Settlement> {
-        self.turns.release(&flight.endpoint.tenant_id, flight.claim);
+        self.slots.release(&flight.endpoint.tenant_id, flight.claim, 1);
+        flight.reserved.iter().for_each(|reserved| reserved.release(&mut self.budget));
         let limits = self.limits;
         self.update(flight.endpoint.row, |lane| lane.land(flight, finished, &limits, chance, now))
     }
@@ -170,9 +177,10 @@ impl Scheduler {
             self.update(endpoint, |_| ());
         }
         self.review_touched(now, actions);
-        while may_start && let Some((endpoint, claim)) = self.turns.next() {
-            actions.extend(self.start(endpoint, claim, now).map(Action::Start));
-            self.review_touched(now, actions);
+        if may_start {
+            while self.serve_a_turn(now, actions) {
+                self.review_touched(now, actions);
+            }
         }
         while self.loading < LOADS_AT_ONCE
             && let Some(endpoint) = self.to_load.pop_front()
@@ -185,13 +193,12 @@ impl Scheduler {
         }
     }
 
-    /// Every change to a lane goes through here, which keeps the totals and has it reviewed.
+    /// Every change to a lane goes through here, which keeps the total and has it reviewed.
     fn update<T>(&mut self, endpoint: i64, change: impl FnOnce(&mut Lane) -> T) -> T {
         let Entry { lane, touched, .. } = self.lanes.entry(endpoint).or_default();
-        let before = (lane.window.bytes, lane.bytes_in_flight);
+        let before = lane.window.bytes;
         let value = change(lane);
-        self.waiting_bytes = self.waiting_bytes + lane.window.bytes - before.0;
-        self.bytes_in_flight = self.bytes_in_flight + lane.bytes_in_flight - before.1;
+        self.waiting_bytes = self.waiting_bytes + lane.window.bytes - before;
         if !std::mem::replace(touched, true) {
             self.touched.push(endpoint);
         }
@@ -205,6 +212,11 @@ impl Scheduler {
             let Some(entry) = self.lanes.get_mut(&endpoint) else { continue };
             entry.touched = false;
             entry.lane.last_used = now;
+            let need = entry.lane.need(&self.limits, now);
+            let is_needed = need.is_some_and(|need| need.is_met_by(entry.reserved.as_ref()));
+            if let Some(unneeded) = entry.reserved.take_if(|_| !is_needed) {
+                unneeded.release(&mut self.budget);
+            }
             if entry.lane.retiring && entry.lane.is_quiet() {
                 self.remove(endpoint);
                 actions.push(Action::Retired(endpoint));
@@ -216,15 +228,17 @@ impl Scheduler {
             {
                 self.to_load.push_back(endpoint);
             }
-            let start_at =
-                entry.lane.start_at(&self.limits, self.bytes_in_flight >= BYTES_IN_FLIGHT);
-            let claim = entry.lane.claim(now);
-            if let Some(tenant_id) =
-                entry.lane.tenant_id().filter(|_| start_at.is_some_and(|at| at <= now))
-                && !std::mem::replace(&mut entry.waits_for[claim as usize], true)
-            {
-                self.turns.wait(tenant_id, endpoint, claim);
+            if let Some((need, tenant_id)) = need.zip(entry.lane.tenant_id()) {
+                let (turns, waits) = if need.is_met_by(entry.reserved.as_ref()) {
+                    (&mut self.slots, &mut entry.waits_for_slot)
+                } else {
+                    (&mut self.budget, &mut entry.waits_for_bytes)
+                };
+                if !std::mem::replace(&mut waits[need.claim as usize], true) {
+                    turns.wait(tenant_id, endpoint, need.claim);
+                }
             }
+            let start_at = entry.lane.start_at(&self.limits);
             let timer = earliest(load_at.filter(|at| *at > now), start_at.filter(|at| *at > now));
             if timer != entry.timer {
                 self.set_timer(endpoint, timer);
@@ -233,18 +247,43 @@ impl Scheduler {
         self.touched = touched;
     }
 
-    /// A lane's turn has come, but it may have changed its mind while it waited.
+    /// False if there is room for nobody who waits. A lane may have changed its mind by its turn,
+    /// and a turn in a lesser share serves a lane that has since earned a better one.
+    fn serve_a_turn(&mut self, now: Millis, actions: &mut Vec<Action>) -> bool {
+        if let Some((endpoint, claim)) = self.slots.next() {
+            actions.extend(self.start(endpoint, claim, now).map(Action::Start));
+        } else if let Some((endpoint, claim)) = self.budget.next() {
+            self.reserve(endpoint, claim, now);
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn reserve(&mut self, endpoint: i64, claim: Claim, now: Millis) {
+        let Some(entry) = self.lanes.get_mut(&endpoint) else { return };
+        entry.waits_for_bytes[claim as usize] = false;
+        if let Some((need, tenant_id)) =
+            entry.lane.need(&self.limits, now).zip(entry.lane.tenant_id())
+            && need.claim >= claim
+            && entry.reserved.is_none()
+        {
+            entry.reserved =
+                Some(Reservation::take(&mut self.budget, tenant_id, claim, need.bytes));
+        }
+        self.update(endpoint, |_| ());
+    }
+
     fn start(&mut self, endpoint: i64, claim: Claim, now: Millis) -> Option<Flight> {
-        self.lanes.get_mut(&endpoint)?.waits_for[claim as usize] = false;
-        let (limits, memory_is_tight) = (self.limits, self.bytes_in_flight >= BYTES_IN_FLIGHT);
-        let flight = self.update(endpoint, |lane| {
-            // A turn in a lesser share serves a lane that has since earned a better one.
-            let is_ready = lane.start_at(&limits, memory_is_tight)? <= now
-                && lane.claim(now) as u8 >= claim as u8;
-            is_ready.then(|| lane.start(claim, &limits, now))?
-        })?;
-        self.turns.take(&flight.endpoint.tenant_id, claim);
-        Some(flight)
+        let (limits, entry) = (self.limits, self.lanes.get_mut(&endpoint)?);
+        entry.waits_for_slot[claim as usize] = false;
+        let is_ready = (entry.lane.need(&limits, now))
+            .is_some_and(|need| need.claim >= claim && need.is_met_by(entry.reserved.as_ref()));
+        let reserved = entry.reserved.take_if(|_| is_ready);
+        let flight =
+            self.update(endpoint, |lane| is_ready.then(|| lane.start(claim, &limits, now))?)?;
+        self.slots.take(&flight.endpoint.tenant_id, claim, 1);
+        Some(Flight { reserved, ..flight })
     }
 
     fn load(&mut self, endpoint: i64, now: Millis) -> Option<LoadRequest> {
@@ -281,7 +320,8 @@ impl Scheduler {
                 self.set_timer(endpoint, Some(due_at));
             }
         }
-        self.turns.forget_idle_tenants();
+        self.slots.forget_idle_tenants();
+        self.budget.forget_idle_tenants();
     }
 
     fn remove(&mut self, endpoint: i64) {

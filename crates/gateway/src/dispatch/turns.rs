@@ -1,7 +1,7 @@
-//! Who gets the next free slot.
+//! Who gets the next free slot, or the next bytes of the [budget](super::budget).
 //!
-//! Tenants take turns, and so do the lanes of each. The slots are nested shares, so that however
-//! many endpoints hang, there is always room for those that do not:
+//! Tenants take turns, and so do the lanes of each. What they wait for is split into nested shares,
+//! so that however many endpoints hang, there is always room for those that do not:
 //!
 //! ```text
 //! | slow: 1/2          | + extra: 3/4 | + trial: 7/8 | + first: all |
@@ -13,7 +13,7 @@ use std::{
 };
 
 /// What a lane asks for, from the least trusted to the most.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Claim {
     /// Any attempt of a slow endpoint, and further attempts of one that has not answered yet.
     Slow,
@@ -28,13 +28,27 @@ pub(super) enum Claim {
 const CLAIMS: [Claim; 4] = [Claim::Slow, Claim::Extra, Claim::Trial, Claim::First];
 const EIGHTHS: [usize; 4] = [4, 6, 7, 8];
 
-/// For each share, the slots in use by it and those inside it.
-#[derive(Default)]
-struct Slots([usize; 4]);
+#[derive(Clone, Copy)]
+pub(super) enum Cap {
+    Slots(usize),
+    /// The last to enter a share may overfill it, so that no job is too large to go.
+    Bytes(usize),
+}
 
-impl Slots {
-    fn has_room(&self, claim: Claim, cap: usize) -> bool {
-        (claim as usize..4).all(|share| self.0[share] < (cap * EIGHTHS[share] / 8).max(1))
+/// For each share, how much is in use by it and those inside it.
+#[derive(Default)]
+struct Used([usize; 4]);
+
+impl Used {
+    fn has_room(&self, claim: Claim, cap: Cap) -> bool {
+        let own = claim as usize;
+        let is_below =
+            |cap: usize| (own..4).all(|share| self.0[share] < (cap * EIGHTHS[share] / 8).max(1));
+        match cap {
+            Cap::Slots(cap) => is_below(cap),
+            // However far the others have overfilled theirs, each claim has room for one job.
+            Cap::Bytes(cap) => is_below(cap) || self.0[own] == *self.0[..own].last().unwrap_or(&0),
+        }
     }
 
     fn shares(&mut self, claim: Claim) -> impl Iterator<Item = &mut usize> {
@@ -44,34 +58,34 @@ impl Slots {
 
 #[derive(Default)]
 struct Tenant {
-    slots: Slots,
+    used: Used,
     lanes: [VecDeque<i64>; 4],
     in_line: [bool; 4],
 }
 
 pub(super) struct Turns {
-    cap: usize,
-    tenant_cap: usize,
-    slots: Slots,
+    cap: Cap,
+    tenant_cap: Cap,
+    used: Used,
     tenants: HashMap<Arc<str>, Tenant>,
     lines: [VecDeque<Arc<str>>; 4],
     last_served: usize,
 }
 
 impl Turns {
-    pub fn new(cap: usize, tenant_cap: usize) -> Self {
+    pub fn new(cap: Cap, tenant_cap: Cap) -> Self {
         Self {
             cap,
             tenant_cap,
-            slots: Slots::default(),
+            used: Used::default(),
             tenants: HashMap::new(),
             lines: Default::default(),
             last_served: 0,
         }
     }
 
-    pub fn in_flight(&self) -> usize {
-        self.slots.0[3]
+    pub fn in_use(&self) -> usize {
+        self.used.0[3]
     }
 
     pub fn wait(&mut self, tenant_id: &Arc<str>, lane: i64, claim: Claim) {
@@ -79,17 +93,17 @@ impl Turns {
         self.line_up(tenant_id);
     }
 
-    /// A waiting lane for which there is room. It has to `take` the slot, and to `wait` again for another.
+    /// A waiting lane for which there is room. It has to `take` its part, and to `wait` again for more.
     pub fn next(&mut self) -> Option<(i64, Claim)> {
         for step in 1..=4 {
             let line = (self.last_served + step) % 4;
             let claim = CLAIMS[line];
-            while self.slots.has_room(claim, self.cap)
+            while self.used.has_room(claim, self.cap)
                 && let Some(tenant_id) = self.lines[line].pop_front()
             {
                 let Some(tenant) = self.tenants.get_mut(&tenant_id) else { continue };
-                // A tenant at its cap leaves the line until one of its own slots is free.
-                let has_room = tenant.slots.has_room(claim, self.tenant_cap);
+                // A tenant at its cap leaves the line until it releases something.
+                let has_room = tenant.used.has_room(claim, self.tenant_cap);
                 let lane = if has_room { tenant.lanes[line].pop_front() } else { None };
                 tenant.in_line[line] = has_room && !tenant.lanes[line].is_empty();
                 if tenant.in_line[line] {
@@ -104,20 +118,20 @@ impl Turns {
         None
     }
 
-    pub fn take(&mut self, tenant_id: &Arc<str>, claim: Claim) {
+    pub fn take(&mut self, tenant_id: &Arc<str>, claim: Claim, amount: usize) {
         let tenant = self.tenants.entry(tenant_id.clone()).or_default();
-        self.slots.shares(claim).chain(tenant.slots.shares(claim)).for_each(|used| *used += 1);
+        self.used.shares(claim).chain(tenant.used.shares(claim)).for_each(|used| *used += amount);
     }
 
-    pub fn release(&mut self, tenant_id: &Arc<str>, claim: Claim) {
+    pub fn release(&mut self, tenant_id: &Arc<str>, claim: Claim, amount: usize) {
         let tenant = self.tenants.entry(tenant_id.clone()).or_default();
-        self.slots.shares(claim).chain(tenant.slots.shares(claim)).for_each(|used| *used -= 1);
+        self.used.shares(claim).chain(tenant.used.shares(claim)).for_each(|used| *used -= amount);
         self.line_up(tenant_id);
     }
 
     pub fn forget_idle_tenants(&mut self) {
         self.tenants.retain(|_, tenant| {
-            tenant.slots.0[3] > 0 || tenant.lanes.iter().any(|lanes| !lanes.is_empty())
+            tenant.used.0[3] > 0 || tenant.lanes.iter().any(|lanes| !lanes.is_empty())
         });
     }
 
@@ -139,7 +153,7 @@ mod tests {
     fn serve(turns: &mut Turns, tenant_of: impl Fn(i64) -> Arc<str>) -> Vec<i64> {
         let mut served = Vec::new();
         while let Some((lane, claim)) = turns.next() {
-            turns.take(&tenant_of(lane), claim);
+            turns.take(&tenant_of(lane), claim, 1);
             turns.wait(&tenant_of(lane), lane, claim);
             served.push(lane);
         }
@@ -148,7 +162,7 @@ mod tests {
 
     #[test]
     fn any_number_of_slow_lanes_leaves_room_for_a_new_one() {
-        let mut turns = Turns::new(64, 64);
+        let mut turns = Turns::new(Cap::Slots(64), Cap::Slots(64));
         let tenant: Arc<str> = "one".into();
         (0..1000).for_each(|lane| turns.wait(&tenant, lane, Claim::Slow));
         assert_eq!(serve(&mut turns, |_| tenant.clone()).len(), 32);
@@ -158,7 +172,7 @@ mod tests {
 
     #[test]
     fn a_tenant_with_many_lanes_gets_no_more_turns_than_one_with_few() {
-        let mut turns = Turns::new(40, 40);
+        let mut turns = Turns::new(Cap::Slots(40), Cap::Slots(40));
         let tenant_of = |lane| Arc::from(if lane == 0 { "small" } else { "large" });
         (0..100).rev().for_each(|lane| turns.wait(&tenant_of(lane), lane, Claim::First));
         assert_eq!(serve(&mut turns, tenant_of).iter().filter(|lane| **lane == 0).count(), 20);

@@ -107,10 +107,12 @@ impl Window {
         self.remove(0)
     }
 
-    /// The job that has failed least, so that a few which always fail cannot keep the breaker open.
+    pub fn least_tried(&self) -> Option<&Job> {
+        self.ready.get(self.least_tried_index()?)
+    }
+
     pub fn pop_least_tried(&mut self) -> Option<Job> {
-        let (index, _) = self.ready.iter().enumerate().min_by_key(|(_, job)| job.tries)?;
-        self.remove(index)
+        self.remove(self.least_tried_index()?)
     }
 
     /// The store is the authority on this delivery again.
@@ -129,6 +131,11 @@ impl Window {
         if let Some(load) = &mut self.load {
             load.outdated = true;
         }
+    }
+
+    /// The job that has failed least, so that a few which always fail cannot keep the breaker open.
+    fn least_tried_index(&self) -> Option<usize> {
+        (0..self.ready.len()).min_by_key(|index| self.ready[*index].tries)
     }
 
     fn push(&mut self, mut job: Job, spare_bytes: usize) {

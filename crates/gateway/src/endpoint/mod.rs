@@ -24,4 +24,5 @@ pub use secrets::Rotation;
 pub(crate) use secrets::SecretRing;
 pub(crate) use settings::Settings;
 pub use test_send::TestInput;
+pub(crate) use test_send::TestSlots;
 pub use view::Endpoint;

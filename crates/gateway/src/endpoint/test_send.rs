@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use hookgate_store::{Content, Id, Message, Payload, now};
 use hookgate_webhook::Outcome;
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -14,6 +15,9 @@ use crate::{
     Attempt, Caller, Error, Gateway, Result, cluster::News, dispatch::attempt_record, tenants,
 };
 
+const TESTS_AT_ONCE: usize = 32;
+const TESTS_OF_A_TENANT: usize = TESTS_AT_ONCE / 4;
+
 #[derive(Debug, Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TestInput {
@@ -21,6 +25,38 @@ pub struct TestInput {
     event_type: Option<String>,
     #[schema(value_type = Option<Value>)]
     data: Option<Box<RawValue>>,
+}
+
+/// The tenant of each test that is running.
+#[derive(Default)]
+pub(crate) struct TestSlots(Mutex<Vec<Arc<str>>>);
+
+struct TestSlot<'a> {
+    slots: &'a TestSlots,
+    tenant_id: &'a Arc<str>,
+}
+
+impl TestSlots {
+    fn take<'a>(&'a self, tenant_id: &'a Arc<str>) -> Result<TestSlot<'a>> {
+        let mut running = self.0.lock();
+        let of_tenant = running.iter().filter(|id| *id == tenant_id).count();
+        if of_tenant >= TESTS_OF_A_TENANT || running.len() >= TESTS_AT_ONCE {
+            return Err(Error::overloaded(format!(
+                "Too many tests are running: the limit is {TESTS_OF_A_TENANT} for a tenant, and {TESTS_AT_ONCE} in all."
+            )));
+        }
+        running.push(tenant_id.clone());
+        Ok(TestSlot { slots: self, tenant_id })
+    }
+}
+
+impl Drop for TestSlot<'_> {
+    fn drop(&mut self) {
+        let mut running = self.slots.0.lock();
+        if let Some(index) = running.iter().position(|id| id == self.tenant_id) {
+            running.swap_remove(index);
+        }
+    }
 }
 
 impl Gateway {
@@ -46,10 +82,7 @@ impl Gateway {
                 ))
             })
             .await?;
-        let _slot = self
-            .test_slots
-            .try_acquire()
-            .map_err(|_| Error::overloaded("Too many tests are running."))?;
+        let _slot = self.test_slots.take(&endpoint.tenant_id)?;
 
         let (id, started_at) = (Id { row: 0, salt: fastrand::i64(..) }, now());
         let content = Arc::new(Content { event_type, data, ..Content::default() });

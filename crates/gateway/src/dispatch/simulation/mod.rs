@@ -7,6 +7,7 @@
 //! One seed decides a whole run. `HOOKGATE_SIMULATION_SEEDS=0..1000` runs more of them, and a
 //! failure prints its seed.
 
+mod large_jobs;
 mod ledger;
 mod operator;
 mod receiver;
@@ -57,6 +58,7 @@ fn the_invariants_hold_whatever_happens() {
         };
         let mut world = World::new(seed, limits);
         world.is_unreliable = true;
+        world.byte_weight = if seed % 3 == 2 { 1000 } else { 1 };
         (0..random.usize(1..=10)).for_each(|_| world.add_random_endpoint());
         for _ in 0..200 {
             world.meddle();

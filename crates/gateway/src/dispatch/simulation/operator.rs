@@ -109,7 +109,22 @@ impl World {
 
     pub fn publish(&mut self, endpoint: i64, key: Option<&str>, deliver_at: Option<Millis>) -> Id {
         // Some are too large to be loaded with their job.
-        let size = if self.is_unreliable && self.random.u8(..20) == 0 { 20_000 } else { 10 };
+        let one_in = if self.byte_weight > 1 { 3 } else { 20 };
+        let size = if self.is_unreliable && self.random.u8(..one_in) == 0 {
+            self.random.usize(16_500..20_000)
+        } else {
+            10
+        };
+        self.publish_sized(endpoint, size, key, deliver_at)
+    }
+
+    pub fn publish_sized(
+        &mut self,
+        endpoint: i64,
+        size: usize,
+        key: Option<&str>,
+        deliver_at: Option<Millis>,
+    ) -> Id {
         let content = Content {
             event_type: "invoice.paid".into(),
             ordering_key: key.map(Into::into),

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use fastrand::Rng;
-use hookgate_store::{AttemptRecord, Committed, Millis, Queued, Session, Settlement, Tx};
+use hookgate_store::{AttemptRecord, Committed, Job, Millis, Queued, Session, Settlement, Tx};
 
 use super::{
     SECOND,
@@ -44,6 +44,8 @@ pub struct World {
     pub ledger: Ledger,
     /// Reads and commits are slow at times, and some fail.
     pub is_unreliable: bool,
+    /// What a stored byte weighs for the scheduler, so that large jobs cost the run nothing.
+    pub byte_weight: usize,
     pub store_away_until: Millis,
     pub audit_every: Millis,
     store: Session,
@@ -76,6 +78,7 @@ impl World {
             master_key: MasterKey::generate().parse().unwrap(),
             ledger: Ledger::new(limits),
             is_unreliable: false,
+            byte_weight: 1,
             store_away_until: 0,
             audit_every: SECOND,
             store: Session::in_memory().unwrap(),
@@ -174,7 +177,8 @@ impl World {
             Event::Landed(flight, answer) => self.land(&flight, answer),
             Event::Commit if self.store_fails() => self.schedule(200, Event::Commit),
             Event::Commit => self.commit(),
-            Event::Committed(Committed { queued, settled, .. }) => {
+            Event::Committed(Committed { mut queued, settled, .. }) => {
+                self.weigh(&mut queued.jobs);
                 settled.iter().for_each(|settlement| self.scheduler.recorded(settlement, now));
                 queued.jobs.into_iter().for_each(|job| self.scheduler.offer(job, now));
                 queued.wakes.into_iter().for_each(|(row, at)| self.scheduler.wake(row, at, 0));
@@ -196,7 +200,14 @@ impl World {
                 self.ledger.swept(delivery, status);
             }
         }
-        self.store.write(|tx| request.read(tx, &self.config, &self.master_key, now)).unwrap()
+        let mut loaded =
+            self.store.write(|tx| request.read(tx, &self.config, &self.master_key, now)).unwrap();
+        self.weigh(&mut loaded.found.jobs);
+        loaded
+    }
+
+    fn weigh(&self, jobs: &mut [Job]) {
+        jobs.iter_mut().for_each(|job| job.size *= self.byte_weight);
     }
 
     fn land(&mut self, flight: &Flight, answer: Option<Answer>) {

@@ -106,6 +106,44 @@ fn hanging_endpoints_under_heavy_traffic_hold_up_nobody() {
 }
 
 #[test]
+fn a_large_message_to_hanging_endpoints_takes_only_its_tenants_share_of_the_bytes() {
+    let (server, gate, other_gate) = (Server::dev(), Gate::new(), Gate::new());
+    add_patient_endpoints(&server, &gate, 16);
+    publish_many(&server, 1, json!("x".repeat(5_000_000)));
+    // The twelfth fills seven eighths of 64 MiB.
+    gate.holds(12);
+    assert_a_new_endpoint_is_served(&server);
+    let other = server.new_tenant("other");
+    add_patient_endpoints(&other, &other_gate, 1);
+    publish_many(&other, 10, json!("x".repeat(100_000)));
+    other_gate.holds(10);
+    gate.open(200);
+    server.await_list("/deliveries?status=succeeded", 17);
+}
+
+#[test]
+fn test_sends_are_capped_for_each_tenant_and_in_all() {
+    let (server, gate) = (Server::dev(), Gate::new());
+    let tenants = ["a", "b", "c", "d", "e"].map(|id| server.new_tenant(id));
+    for tenant in &tenants {
+        tenant.endpoint(&gate.url, json!({"id": "hook", "timeout_seconds": 60}));
+    }
+    let test = |tenant: &Api| tenant.call("POST /endpoints/hook/test");
+    std::thread::scope(|scope| {
+        for (index, tenant) in tenants[..4].iter().enumerate() {
+            for _ in 0..8 {
+                scope.spawn(move || test(tenant).expect(200));
+            }
+            gate.await_requests(8 * (index + 1));
+            test(tenant).expect_problem(503, "8 for a tenant");
+        }
+        test(&tenants[4]).expect_problem(503, "32 in all");
+        gate.open(200);
+    });
+    assert_eq!(test(&tenants[0]).expect(200)["http_status"], 200);
+}
+
+#[test]
 fn the_caps_fit_a_low_limit_on_open_files() {
     let (install, gate) = (Install::new(), Gate::new());
     let mut shell = Command::new("sh");

@@ -1,5 +1,6 @@
 //! An account of every delivery, kept without the scheduler's help, and the invariants on it.
 
+mod bytes;
 mod endpoint;
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
@@ -7,7 +8,7 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use hookgate_store::{EndpointRecord, Id, Millis, Next, Settlement, Status};
 use hookgate_webhook::Outcome;
 
-use self::endpoint::Endpoint;
+use self::{bytes::Bytes, endpoint::Endpoint};
 use super::receiver::{Answer, Receiver};
 use crate::{Limits, dispatch::Flight, endpoint::Settings};
 
@@ -23,6 +24,7 @@ pub struct Ledger {
     lines: HashMap<(i64, Option<String>), VecDeque<i64>>,
     /// Deliveries in flight to endpoints that were known to be slow.
     slow: HashSet<i64>,
+    bytes: Bytes,
 }
 
 struct Delivery {
@@ -46,7 +48,7 @@ struct Progress {
 
 impl Ledger {
     pub fn new(limits: Limits) -> Self {
-        let (poison, endpoints, deliveries, lines, slow) = Default::default();
+        let (poison, endpoints, deliveries, lines, slow, bytes) = Default::default();
         let (attempts, deactivations, longest_probe_gap) = (0, 0, 0);
         Self {
             poison,
@@ -58,6 +60,7 @@ impl Ledger {
             deliveries,
             lines,
             slow,
+            bytes,
         }
     }
 
@@ -126,6 +129,7 @@ impl Ledger {
 
     pub fn restarted(&mut self, records: &[EndpointRecord]) {
         self.slow.clear();
+        self.bytes = Bytes::default();
         self.deliveries.values_mut().for_each(|delivery| delivery.underway = None);
         for record in records {
             let endpoint = self.endpoint(record.row);
@@ -154,6 +158,7 @@ impl Ledger {
         }
         endpoint.started(flight, &limits, now);
         self.slow.extend(endpoint.is_known_to_be_slow(now).then_some(row));
+        self.bytes.started(flight, endpoint.is_known_to_be_slow(now));
         let receiver = if self.poison.contains(&row) { Receiver::Down } else { endpoint.receiver };
 
         let of_tenant =
@@ -174,6 +179,7 @@ impl Ledger {
         let endpoint = self.endpoints.get_mut(&delivery.endpoint).unwrap();
         endpoint.in_flight -= 1;
         self.slow.remove(&delivery.id.row);
+        self.bytes.landed(delivery.id.row);
         let (Some((answer, settlement)), Some(progress)) = (result, &mut delivery.underway) else {
             delivery.underway = None;
             return;
@@ -245,8 +251,9 @@ impl Ledger {
         self.endpoints.values().map(|endpoint| endpoint.in_flight).sum()
     }
 
-    /// Whether even the smallest share of the slots may be full.
+    /// Whether even the smallest share of the slots, or of the bytes, may be full.
     fn is_crowded(&self) -> bool {
         self.in_flight() >= self.limits.in_flight.min(self.limits.in_flight_per_tenant) / 2
+            || self.bytes.is_crowded()
     }
 }
