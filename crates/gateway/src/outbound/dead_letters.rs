@@ -82,6 +82,8 @@ impl Gateway {
     }
 
     /// Returns how many deliveries were queued. Those that are pending, or whose endpoint is inactive, are left.
+    ///
+    /// They are queued in the order accepted, which need not be the order in which they died.
     pub async fn replay_dead_letters(
         &self,
         caller: Caller,
@@ -89,23 +91,13 @@ impl Gateway {
         page: PageQuery,
     ) -> Result<usize> {
         query.replayed.get_or_insert(false);
-        self.in_chunks(query.filter(&caller)?, page, |tx, letters, last_row, news| {
-            let mut by_endpoint = BTreeMap::<i64, Vec<i64>>::new();
-            // A delivery that died several times goes once, with the last of its letters.
-            for letter in letters {
-                if !letter.replayed
-                    || !tx.has_later_replayed_letter(
-                        letter.delivery.row,
-                        letter.id.row,
-                        last_row,
-                    )?
-                {
-                    by_endpoint.entry(letter.endpoint).or_default().push(letter.delivery.row);
-                }
-            }
-            let endpoints = tx.endpoints(&by_endpoint.keys().copied().collect::<Vec<_>>())?;
-            let active = endpoints.iter().filter(|endpoint| endpoint.active);
-            active.map(|endpoint| requeue(tx, endpoint, &by_endpoint[&endpoint.row], news)).sum()
+        let (filter, page) = (query.filter(&caller)?, page.page()?);
+        self.to_the_end(|gateway| async move {
+            let mut found = gateway.matching_letters(&filter, page).await?;
+            found.sort_unstable_by_key(|letter| letter.delivery);
+            // A delivery that died several times goes once.
+            found.dedup_by_key(|letter| letter.delivery);
+            gateway.in_chunks(&found, filter.replayed, replay).await
         })
         .await
     }
@@ -117,45 +109,75 @@ impl Gateway {
         query: DeadLetterQuery,
         page: PageQuery,
     ) -> Result<usize> {
-        self.in_chunks(query.filter(&caller)?, page, |tx, letters, _, _| {
-            Ok(tx.delete_dead_letters(
-                &letters.iter().map(|letter| letter.id.row).collect::<Vec<_>>(),
-            )?)
+        let (filter, page) = (query.filter(&caller)?, page.page()?);
+        self.to_the_end(|gateway| async move {
+            let found = gateway.matching_letters(&filter, page).await?;
+            gateway.in_chunks(&found, filter.replayed, clear).await
         })
         .await
     }
 
-    /// Works through the letters that exist now, one short transaction at a time.
+    /// Of those that exist now, so that bulk work leaves alone the ones that come while it runs.
+    async fn matching_letters(&self, filter: &DeadLetterFilter, page: Page) -> Result<Vec<Match>> {
+        let mut page = Page { limit: CHUNK, descending: false, ..page };
+        let last_row = self.store.browse(|tx| tx.last_dead_letter_row()).await?;
+        let mut matches = Vec::new();
+        loop {
+            let filter = filter.clone();
+            let found = self.store.browse(move |tx| tx.list_dead_letters(&filter, page)).await?;
+            let letters = found.items.iter().filter(|letter| letter.id.row <= last_row);
+            matches.extend(
+                letters.map(|letter| Match { row: letter.id.row, delivery: letter.delivery.row }),
+            );
+            page.after = found.next.filter(|row| *row < last_row);
+            if page.after.is_none() {
+                return Ok(matches);
+            }
+        }
+    }
+
+    /// One short transaction at a time, passing over letters that have ceased to match.
     async fn in_chunks(
         &self,
-        filter: DeadLetterFilter,
-        page: PageQuery,
+        matches: &[Match],
+        replayed: Option<bool>,
         work: ChunkWork,
     ) -> Result<usize> {
-        let mut page = Page { limit: CHUNK, descending: false, ..page.page()? };
-        self.to_the_end(|gateway| async move {
-            let last_row = gateway.store.browse(|tx| tx.last_dead_letter_row()).await?;
-            let mut count = 0;
-            loop {
-                let filter = filter.clone();
-                let chunk = gateway.change(move |_, tx, news| {
-                    let mut found = tx.list_dead_letters(&filter, page)?;
-                    found.items.retain(|letter| letter.id.row <= last_row);
-                    Ok((work(tx, &found.items, last_row, news)?, found.next))
-                });
-                let (done, next) = chunk.await?;
-                count += done;
-                page.after = next.filter(|row| *row < last_row);
-                if page.after.is_none() {
-                    return Ok(count);
-                }
-            }
-        })
-        .await
+        let mut count = 0;
+        for chunk in matches.chunks(CHUNK) {
+            let rows: Vec<_> = chunk.iter().map(|letter| letter.row).collect();
+            let done = self.change(move |_, tx, news| {
+                let mut letters = tx.dead_letters(&rows)?;
+                letters.retain(|letter| replayed.is_none_or(|wanted| letter.replayed == wanted));
+                work(tx, &letters, news)
+            });
+            count += done.await?;
+        }
+        Ok(count)
     }
 }
 
-type ChunkWork = fn(&Tx, &[store::DeadLetter], i64, &mut Vec<News>) -> Result<usize>;
+/// All that bulk work keeps of a letter, since there may be millions.
+struct Match {
+    row: i64,
+    delivery: i64,
+}
+
+type ChunkWork = fn(&Tx, &[store::DeadLetter], &mut Vec<News>) -> Result<usize>;
+
+fn replay(tx: &Tx, letters: &[store::DeadLetter], news: &mut Vec<News>) -> Result<usize> {
+    let mut by_endpoint = BTreeMap::<i64, Vec<i64>>::new();
+    for letter in letters {
+        by_endpoint.entry(letter.endpoint).or_default().push(letter.delivery.row);
+    }
+    let endpoints = tx.endpoints(&by_endpoint.keys().copied().collect::<Vec<_>>())?;
+    let active = endpoints.iter().filter(|endpoint| endpoint.active);
+    active.map(|endpoint| requeue(tx, endpoint, &by_endpoint[&endpoint.row], news)).sum()
+}
+
+fn clear(tx: &Tx, letters: &[store::DeadLetter], _: &mut Vec<News>) -> Result<usize> {
+    Ok(tx.delete_dead_letters(&letters.iter().map(|letter| letter.id.row).collect::<Vec<_>>())?)
+}
 
 fn find(tx: &Tx, caller: &Caller, id: &str) -> Result<store::DeadLetter> {
     let id = id.trim().strip_prefix("dl_").and_then(|id| id.parse().ok());

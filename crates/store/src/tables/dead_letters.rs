@@ -127,22 +127,11 @@ impl Tx<'_> {
         Ok(self.number("SELECT max(id) FROM dead_letters", &[])?.unwrap_or(0))
     }
 
-    /// Among the rows after `row`, up to `last_row`.
-    pub fn has_later_replayed_letter(
-        &self,
-        delivery: i64,
-        row: i64,
-        last_row: i64,
-    ) -> Result<bool> {
-        let sql = "SELECT id FROM dead_letters WHERE delivery = ?1 AND id + 0 > ?2 AND id + 0 <= ?3 AND replayed";
-        Ok(self.number(sql, &params![delivery, row, last_row])?.is_some())
-    }
-
     pub fn delete_dead_letters(&self, rows: &[i64]) -> Result<usize> {
         self.execute("DELETE FROM dead_letters WHERE id = ANY(?1)", &params![rows])
     }
 
-    fn dead_letters(&self, rows: &[i64]) -> Result<Vec<DeadLetter>> {
+    pub fn dead_letters(&self, rows: &[i64]) -> Result<Vec<DeadLetter>> {
         let sql = "SELECT l.id, d.salt, l.tenant_id, l.endpoint, l.delivery, d.message, d.event, l.attempts,
                        l.last_error, l.last_http_status, l.replayed, l.created_at
                    FROM dead_letters l JOIN deliveries d ON d.id = l.delivery WHERE l.id = ANY(?1) ORDER BY l.id";

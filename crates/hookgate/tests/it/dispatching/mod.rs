@@ -6,6 +6,7 @@
 mod breaker;
 mod changes;
 mod limits;
+mod replay;
 mod reports;
 mod retention;
 mod store_trouble;
