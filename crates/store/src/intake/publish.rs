@@ -48,11 +48,13 @@ impl Tx<'_> {
             return Ok(Vec::new());
         }
         let all = || requests.iter().copied().flatten();
-        let versions = Versions::read(self, all().map(|new| &new.tenant_id))?;
+        let rows = all().map(|new| 1 + new.targets.len()).sum();
+        let (rows, versions) = self.next_rows_and(Sequence::Messages, rows, || {
+            Versions::read(self, all().map(|new| &new.tenant_id))
+        })?;
         let mut firsts =
             self.firsts(all().filter_map(|new| new.idempotency_key.as_ref()).collect())?;
-        let rows = all().map(|new| 1 + new.targets.len()).sum();
-        let mut rows = self.next_rows(Sequence::Messages, rows)?.into_iter();
+        let mut rows = rows.into_iter();
 
         let (mut messages, mut deliveries) = (Vec::new(), Vec::new());
         let mut store = |new: &'_ NewMessage| {

@@ -11,8 +11,8 @@ mod tls;
 use std::{
     cell::{Cell, RefCell},
     collections::{BTreeSet, HashMap},
-    sync::Arc,
-    time::Duration,
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
 };
 
 use futures_util::future::{BoxFuture, try_join, try_join_all};
@@ -35,11 +35,26 @@ const CHANGE_LOCK: i64 = LOCKS;
 /// Shared by every intake, so that taking it alone waits for those under way.
 pub(crate) const INTAKE_LOCK: i64 = LOCKS + 1;
 
+const BUSY_WITHIN: Duration = Duration::from_millis(20);
+
+/// One prepared statement, since parsing as many SETs would cost more than a small commit's writes.
+///
+/// The queue goes from empty to millions of rows faster than statistics follow, so the planner is
+/// held to the index look-ups that every statement here is written for.
+const SETTINGS: &str = "SELECT set_config('search_path', 'hookgate', true),
+    set_config('statement_timeout', ?1, true), set_config('idle_in_transaction_session_timeout', ?2, true),
+    set_config('tcp_user_timeout', ?2, true), set_config('plan_cache_mode', ?3, true),
+    set_config('jit', 'off', true), set_config('enable_seqscan', 'off', true),
+    set_config('enable_bitmapscan', 'off', true), set_config('enable_hashjoin', 'off', true),
+    set_config('enable_mergejoin', 'off', true),
+    CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END";
+
 pub(crate) struct Connection {
     client: Arc<Client>,
-    deferred: RefCell<Vec<BoxFuture<'static, Result<u64, tokio_postgres::Error>>>>,
+    deferred: RefCell<Vec<BoxFuture<'static, Result<(), tokio_postgres::Error>>>>,
     statements: RefCell<HashMap<String, Statement>>,
     patience: Cell<Duration>,
+    answered_at: Cell<Instant>,
     timed_out: Cell<bool>,
     runtime: Background,
 }
@@ -66,6 +81,7 @@ impl Connection {
             deferred: RefCell::default(),
             statements: RefCell::default(),
             patience: Purpose::Lookup.patience().into(),
+            answered_at: Instant::now().into(),
             timed_out: false.into(),
             runtime: Background(Some(runtime)),
         })
@@ -77,31 +93,39 @@ impl Connection {
 
     pub fn begin(&self, purpose: Purpose) -> Result<()> {
         self.patience.set(purpose.patience());
-        let isolation =
-            if purpose.writes() { "READ COMMITTED" } else { "REPEATABLE READ READ ONLY" };
-        let plans = if purpose == Purpose::Browse { "custom" } else { "generic" };
-        let limit = purpose.patience().as_millis();
+        let plans =
+            if purpose == Purpose::Browse { "force_custom_plan" } else { "force_generic_plan" };
+        let limit = purpose.patience().as_millis().to_string();
         // A node that freezes, between statements or while a reply is sent to it, must not keep
         // its locks. Upkeep may think for longer.
-        let idle_limit = if purpose == Purpose::Upkeep { limit } else { 5000 };
-        let lock = match purpose {
-            Purpose::Intake => format!("; SELECT pg_advisory_xact_lock_shared({INTAKE_LOCK})"),
-            Purpose::Change | Purpose::Upkeep => {
-                format!("; SELECT pg_advisory_xact_lock({CHANGE_LOCK})")
+        let idle_limit = if purpose == Purpose::Upkeep { &limit } else { "5000" };
+
+        let isolation =
+            if purpose.writes() { "READ COMMITTED" } else { "REPEATABLE READ READ ONLY" };
+        let client = self.client.clone();
+        self.deferred.borrow_mut().push(Box::pin(async move {
+            client.batch_execute(&format!("BEGIN ISOLATION LEVEL {isolation}")).await
+        }));
+        self.defer(SETTINGS, &params![&limit, idle_limit, plans])?;
+        match purpose {
+            Purpose::Intake => {
+                self.defer("SELECT pg_advisory_xact_lock_shared(?1)", &params![INTAKE_LOCK])?
             }
-            _ => String::new(),
-        };
-        // The queue goes from empty to millions of rows faster than statistics follow, so the
-        // planner is held to the index look-ups that every statement here is written for.
-        self.script(&format!(
-            "BEGIN ISOLATION LEVEL {isolation}; SET LOCAL search_path = hookgate;
-             SET LOCAL statement_timeout = {limit}; SET LOCAL idle_in_transaction_session_timeout = {idle_limit};
-             SET LOCAL tcp_user_timeout = {idle_limit};
-             SET LOCAL plan_cache_mode = force_{plans}_plan; SET LOCAL jit = off; SET LOCAL enable_seqscan = off;
-             SET LOCAL enable_bitmapscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
-             SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'
-             {lock}"
-        ))
+            Purpose::Change | Purpose::Upkeep => {
+                self.defer("SELECT pg_advisory_xact_lock(?1)", &params![CHANGE_LOCK])?
+            }
+            _ => {}
+        }
+        // Waiting shows whether the connection died while idle, and keeps a write from following
+        // a BEGIN that failed. Shared commits in a row need neither, since they start by reading.
+        if purpose == Purpose::Intake && self.answered_at.get().elapsed() < BUSY_WITHIN {
+            return Ok(());
+        }
+        self.flush()
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        if self.deferred.borrow().is_empty() { Ok(()) } else { self.wait(async { Ok(()) }) }
     }
 
     /// Runs a command that cannot be part of a transaction.
@@ -148,9 +172,22 @@ impl Connection {
         let params = (params.iter().zip(statement.params()))
             .map(|(value, kind)| Encoded::new(value, kind))
             .collect::<Result<Vec<_>>>()?;
-        let call = async move { client.execute_raw(&statement, params).await };
+        let call = async move { client.execute_raw(&statement, params).await.map(drop) };
         self.deferred.borrow_mut().push(Box::pin(call));
         Ok(())
+    }
+
+    /// Defers a query of one column of numbers, which are there once the next call has returned.
+    pub fn defer_numbers(&self, sql: &str, param: i64) -> Result<Arc<OnceLock<Vec<i64>>>> {
+        let (client, statement) = (self.client.clone(), self.prepare(sql)?);
+        let numbers = Arc::new(OnceLock::new());
+        let filled = numbers.clone();
+        self.deferred.borrow_mut().push(Box::pin(async move {
+            let rows = client.query(&statement, &[&param]).await?;
+            let _ = filled.set(rows.iter().map(|row| row.try_get(0)).collect::<Result<_, _>>()?);
+            Ok(())
+        }));
+        Ok(numbers)
     }
 
     pub fn query(
@@ -180,7 +217,11 @@ impl Connection {
         // Each is sent when it is first polled, so they keep their order, as do their errors.
         let calls = try_join(try_join_all(self.deferred.take()), call);
         match runtime.block_on(async { tokio::time::timeout(patience, calls).await }) {
-            Ok(results) => Ok(results?.1),
+            Ok(results) => {
+                let (_, value) = results?;
+                self.answered_at.set(Instant::now());
+                Ok(value)
+            }
             Err(_) => {
                 self.timed_out.set(true);
                 Err(Error::Unavailable(format!("PostgreSQL did not answer within {patience:?}")))

@@ -13,9 +13,19 @@ pub(super) struct Encoded(Option<BytesMut>);
 
 impl Encoded {
     pub fn new(value: &Value, kind: &Type) -> Result<Self> {
-        let mut bytes = BytesMut::new();
+        let mut bytes = BytesMut::with_capacity(encoded_size(value));
         let is_null = value.to_sql(kind, &mut bytes).map_err(|e| Error::Fault(e.to_string()))?;
         Ok(Self(matches!(is_null, IsNull::No).then_some(bytes)))
+    }
+}
+
+/// At least enough, so that a column of payloads is not copied again each time that it outgrows its room.
+fn encoded_size(value: &Value) -> usize {
+    match value {
+        Value::Null | Value::Bool(_) | Value::Int(_) => 8,
+        Value::Text(text) => text.len(),
+        Value::Blob(bytes) => bytes.len(),
+        Value::List(items) => 20 + items.iter().map(|item| 4 + encoded_size(item)).sum::<usize>(),
     }
 }
 

@@ -154,20 +154,35 @@ impl Tx<'_> {
 
     /// `count` new row numbers, ascending.
     pub(crate) fn next_rows(&self, sequence: Sequence, count: usize) -> Result<Vec<i64>> {
+        Ok(self.next_rows_and(sequence, count, || Ok(()))?.0)
+    }
+
+    /// The same, in one round trip with the first statement of `read`.
+    pub(crate) fn next_rows_and<T>(
+        &self,
+        sequence: Sequence,
+        count: usize,
+        read: impl FnOnce() -> Result<T>,
+    ) -> Result<(Vec<i64>, T)> {
         let (name, count) = (sequence.name(), count as i64);
-        if count == 0 {
-            Ok(Vec::new())
-        } else if self.is_sqlite() {
-            self.execute(
-                "UPDATE sequences SET last = last + ?2 WHERE name = ?1",
-                &params![name, count],
-            )?;
-            let last = self.number("SELECT last FROM sequences WHERE name = ?1", &params![name])?;
-            let last = last.ok_or_else(|| Error::Fault(format!("there is no sequence {name}")))?;
-            Ok((last - count + 1..=last).collect())
-        } else {
-            let sql = format!("SELECT nextval('{name}') FROM generate_series(1, ?1::bigint)");
-            self.numbers(&sql, &params![count])
+        let missing = || Error::Fault(format!("there is no sequence {name}"));
+        match self.0 {
+            _ if count == 0 => Ok((Vec::new(), read()?)),
+            Driver::Sqlite(_) => {
+                let advance = "UPDATE sequences SET last = last + ?2 WHERE name = ?1";
+                self.execute(advance, &params![name, count])?;
+                let last =
+                    self.number("SELECT last FROM sequences WHERE name = ?1", &params![name])?;
+                let last = last.ok_or_else(missing)?;
+                Ok(((last - count + 1..=last).collect(), read()?))
+            }
+            Driver::Postgres(connection) => {
+                let sql = format!("SELECT nextval('{name}') FROM generate_series(1, ?1::bigint)");
+                let rows = connection.defer_numbers(&sql, count)?;
+                let value = read()?;
+                connection.flush()?;
+                Ok((rows.get().cloned().ok_or_else(missing)?, value))
+            }
         }
     }
 

@@ -1,10 +1,11 @@
 //! Shared commits.
 //!
 //! One thread takes whatever has queued up, writes it in one transaction, syncs once and answers
-//! everyone. It never waits for more: a batch is simply what arrived during the commit before.
+//! everyone. No request waits for more: a batch is simply what arrived during the commit before.
+
+mod waiting;
 
 use std::{
-    collections::VecDeque,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
     thread::JoinHandle,
@@ -14,6 +15,7 @@ use std::{
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use tokio::sync::oneshot;
 
+use self::waiting::{Load, Waiting};
 use crate::{
     Error, NewEvents, NewMessage, Published, Queued, Received, Refusal, Result, Session,
     Settlement, Store, Tx,
@@ -22,9 +24,6 @@ use crate::{
     workers::{SharedSession, spawn},
 };
 
-const BATCH: Load = Load { rows: 4096, bytes: 8 << 20 };
-/// Past this, new requests are refused.
-const BACKLOG: Load = Load { rows: 256 << 10, bytes: 512 << 20 };
 const CONFLICT_RETRIES: usize = 8;
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
 
@@ -43,23 +42,6 @@ enum Work {
     Publish(Vec<NewMessage>, Reply<Published>),
     Receive(NewEvents, Reply<Received>),
     Settle(Settlement),
-}
-
-#[derive(Clone, Copy, Default)]
-struct Load {
-    rows: usize,
-    bytes: usize,
-}
-
-#[derive(Default)]
-struct Waiting {
-    /// Outcomes go first: they free the lanes, and the lanes bound how many there can be.
-    outcomes: VecDeque<Settlement>,
-    requests: VecDeque<(Work, Load)>,
-    load: Load,
-    closing: bool,
-    /// Why the last commit failed, until one succeeds.
-    failure: Option<Error>,
 }
 
 #[derive(Default)]
@@ -122,46 +104,9 @@ impl Committer {
     }
 
     fn submit(&self, work: Work, load: Load) -> Result<()> {
-        let mut waiting = self.shared.waiting.lock();
-        if waiting.closing {
-            return Err(Error::closed());
-        }
-        if waiting.load.reaches(BACKLOG) {
-            return Err(Error::Overloaded);
-        }
-        waiting.load.add(load);
-        waiting.requests.push_back((work, load));
-        drop(waiting);
+        self.shared.waiting.lock().add_request(work, load)?;
         self.shared.arrived.notify_one();
         Ok(())
-    }
-}
-
-impl Load {
-    fn add(&mut self, other: Self) {
-        self.rows += other.rows;
-        self.bytes += other.bytes;
-    }
-
-    fn reaches(self, limit: Self) -> bool {
-        self.rows >= limit.rows || self.bytes >= limit.bytes
-    }
-}
-
-impl Waiting {
-    fn take_batch(&mut self) -> Vec<Work> {
-        let outcomes = self.outcomes.len().min(BATCH.rows);
-        let mut batch: Vec<_> = self.outcomes.drain(..outcomes).map(Work::Settle).collect();
-        let mut taken = Load::default();
-        while !taken.reaches(BATCH)
-            && let Some((work, load)) = self.requests.pop_front()
-        {
-            taken.add(load);
-            batch.push(work);
-        }
-        self.load =
-            Load { rows: self.load.rows - taken.rows, bytes: self.load.bytes - taken.bytes };
-        batch
     }
 }
 
@@ -202,8 +147,11 @@ impl Writer {
     /// False when it is time to stop. While commits fail, an idle writer tests the store by itself.
     fn wait_for_work(&self) -> bool {
         let mut waiting = self.shared.waiting.lock();
-        while waiting.requests.is_empty() && waiting.outcomes.is_empty() {
-            if waiting.closing {
+        while waiting.requests.is_empty() {
+            if !waiting.outcomes.is_empty() {
+                let Some(due) = waiting.outcomes_can_wait_until() else { break };
+                self.shared.arrived.wait_until(&mut waiting, due);
+            } else if waiting.closing {
                 return false;
             } else if waiting.failure.is_none() {
                 self.shared.arrived.wait(&mut waiting);
