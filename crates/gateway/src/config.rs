@@ -29,8 +29,12 @@ pub struct Config {
 pub struct Limits {
     pub publish_bytes: usize,
     pub batch_messages: usize,
+    /// Deliveries that one publish request makes.
+    pub fan_out: usize,
     pub name_bytes: usize,
     pub url_bytes: usize,
+    /// Of each of an endpoint's lists and objects, as JSON.
+    pub endpoint_field_bytes: usize,
     /// Of a generic source's body.
     pub inbound_nesting: usize,
     pub active_endpoints: usize,

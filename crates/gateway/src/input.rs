@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, ops::RangeInclusive};
 
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{Error, Limits, Result};
 
@@ -11,6 +11,14 @@ pub(crate) fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     from: D,
 ) -> Result<Option<Option<T>>, D::Error> {
     Option::deserialize(from).map(Some)
+}
+
+/// For a [`given`] field that has no default to go back to.
+pub(crate) fn not_reset<T>(field: &str, value: &Option<Option<T>>) -> Result<()> {
+    match value {
+        Some(None) => Err(Error::invalid(field, "cannot be null: give a value, or leave it out")),
+        _ => Ok(()),
+    }
 }
 
 /// An enum of words that callers may write in any letter case.
@@ -68,6 +76,11 @@ pub(crate) fn at_most(field: &str, text: &str, limit: usize) -> Result<()> {
 }
 
 impl Limits {
+    /// These are read for each message or attempt, on threads that all tenants share.
+    pub(crate) fn endpoint_field(&self, field: &str, value: &impl Serialize) -> Result<()> {
+        at_most(field, &serde_json::to_string(value)?, self.endpoint_field_bytes)
+    }
+
     /// An id, key or name, without the space around it.
     pub(crate) fn name(&self, field: &str, text: &str) -> Result<String> {
         let text = text.trim_matches([' ', '\t', '\r', '\n']);

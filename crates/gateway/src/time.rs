@@ -32,14 +32,19 @@ impl FromStr for Time {
     /// A date alone is its midnight in UTC. A time without an offset would be a guess, and is refused.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let text = text.trim();
-        let midnight =
-            || Date::strptime("%Y-%m-%d", text).and_then(|date| format!("{date}T00:00Z").parse());
-        let parsed = text.parse::<Timestamp>().or_else(|_| midnight()).ok();
+        let parsed = text.parse::<Timestamp>().ok().or_else(|| midnight(text));
         let millis = parsed.map(|time| time.as_nanosecond().div_euclid(1_000_000) as Millis);
         millis.filter(|millis| *millis >= YEAR_ONE).map(Self).ok_or(
-            "must be an RFC 3339 time with its offset, such as 2026-01-02T03:04:05Z (in a URL, write + as %2B)",
+            "must be an RFC 3339 time with a four-digit year and its offset, such as 2026-01-02T03:04:05Z (in a URL, write + as %2B)",
         )
     }
+}
+
+fn midnight(date: &str) -> Option<Timestamp> {
+    // `%Y` alone would take the 27 of 27-12-26 for a year.
+    let year_digits = date.bytes().take_while(u8::is_ascii_digit).count();
+    let date = Date::strptime("%Y-%m-%d", date).ok().filter(|_| year_digits == 4)?;
+    format!("{date}T00:00Z").parse().ok()
 }
 
 impl TryFrom<String> for Time {
@@ -78,7 +83,9 @@ mod tests {
 
     #[test]
     fn an_ambiguous_time_is_refused() {
-        for text in ["2026-01-02T03:04:05", "01/02/2026", "1767323045", ""] {
+        for text in
+            ["2026-01-02T03:04:05", "01/02/2026", "1767323045", "", "27-12-26", "+027-12-26"]
+        {
             assert!(text.parse::<Time>().is_err(), "{text}");
         }
     }

@@ -9,16 +9,14 @@ use utoipa::ToSchema;
 
 use super::{Retry, SecretRing, Settings, filter::Filter, pattern, settings::Sealed, view::HIDDEN};
 use crate::{
-    Config, Error, ErrorKind, Result,
-    input::{at_most, given, required, within},
+    Config, Error, ErrorKind, Limits, Result,
+    input::{at_most, given, not_reset, required, within},
 };
 
 const DESCRIPTION_BYTES: usize = 4096;
 const SECRET_BYTES: usize = 4096;
-/// Of all custom headers together. Common servers refuse more.
-const HEADER_BYTES: usize = 16 << 10;
 
-/// In a change, an absent field stays as it is, and null resets it.
+/// In a change, an absent field stays as it is, and null resets one that has a default.
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct EndpointInput {
@@ -26,14 +24,21 @@ pub struct EndpointInput {
     pub(super) id: Option<String>,
     pub(super) tenant_id: Option<String>,
     /// Makes it a forwarding endpoint for this source. It cannot be changed.
-    pub(super) source_id: Option<i64>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<i64>)]
+    pub(super) source_id: Option<Option<i64>>,
     /// Turning it off cancels what is pending.
-    pub(super) active: Option<bool>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<bool>)]
+    pub(super) active: Option<Option<bool>>,
     /// Required at creation. A change of origin clears `headers` and credentials, unless they are given again.
-    #[schema(example = "https://example.com/webhooks")]
-    url: Option<String>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<String>, example = "https://example.com/webhooks")]
+    url: Option<Option<String>>,
     /// Generated when absent. Setting it ends all earlier secrets at once.
-    secret: Option<String>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<String>)]
+    secret: Option<Option<String>>,
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<String>)]
     description: Option<Option<String>>,
@@ -82,6 +87,22 @@ pub struct EndpointInput {
     filter: Option<Option<Map<String, Value>>>,
 }
 
+impl EndpointInput {
+    /// Comes before the transaction, so that an oversized field holds up no other write.
+    pub(super) fn check_sizes(&self, limits: &Limits) -> Result<()> {
+        limits.endpoint_field("filter", &self.filter)?;
+        limits.endpoint_field("events", &self.events)?;
+        limits.endpoint_field("headers", &self.headers)?;
+        limits.endpoint_field("retry_statuses", &self.retry_statuses)
+    }
+
+    pub(super) fn check_resets(&self) -> Result<()> {
+        not_reset("url", &self.url)?;
+        not_reset("secret", &self.secret)?;
+        not_reset("active", &self.active)
+    }
+}
+
 /// An endpoint being made or changed.
 pub(super) struct Draft<'a> {
     pub config: &'a Config,
@@ -95,12 +116,12 @@ impl Draft<'_> {
     /// Returns the secret, if one had to be generated.
     pub fn apply(&mut self, mut input: EndpointInput) -> Result<Option<String>> {
         if input.url.is_some() || self.settings.url.is_empty() {
-            self.set_url(&required("url", input.url.take())?)?;
+            self.set_url(&required("url", input.url.take().flatten())?)?;
         }
         if let Some(headers) = input.headers.take() {
             self.set_headers(headers.unwrap_or_default())?;
         }
-        let secret = input.secret.take();
+        let secret = input.secret.take().flatten();
         self.set_plain_fields(input);
         self.check_plain_fields()?;
 
@@ -159,9 +180,8 @@ impl Draft<'_> {
             }
             headers.insert(name.to_owned(), value.to_owned());
         }
-        let together: String =
-            headers.iter().flat_map(|(name, value)| [name.as_str(), value]).collect();
-        at_most("headers", &together, HEADER_BYTES)?;
+        // Again, now that the stored values stand in for the hidden ones.
+        self.config.limits.endpoint_field("headers", &headers)?;
         self.sealed.headers = headers;
         Ok(())
     }
@@ -216,6 +236,11 @@ pub(super) fn check_secret(format: Format, secret: &str) -> Result<()> {
     at_most("secret", secret, SECRET_BYTES)?;
     if secret.trim().is_empty() {
         return Err(Error::invalid("secret", "must not be blank"));
+    }
+    // Usually pasted by accident, and then the receiver's copy differs in a way that nobody sees.
+    if secret.contains(char::is_control) {
+        let problem = "must not contain a line break, tab or other control character";
+        return Err(Error::invalid("secret", problem));
     }
     SigningKey::new(format, secret).map(drop).map_err(|error| Error::invalid("secret", error))
 }

@@ -32,7 +32,9 @@ impl Gateway {
             Some(id) => self.config.limits.id(id)?,
             None => format!("ep_{}", random_hex::<12>()),
         };
-        if caller.is_portal() && input.source_id.is_some() {
+        input.check_sizes(&self.config.limits)?;
+        let source = input.source_id.flatten();
+        if caller.is_portal() && source.is_some() {
             return Err(Error::forbidden("A portal link cannot make a forwarding endpoint."));
         }
         self.change(move |gateway, tx, news| {
@@ -42,7 +44,7 @@ impl Gateway {
                     "id: this tenant already has an endpoint with this id",
                 ));
             }
-            if let Some(source) = input.source_id
+            if let Some(source) = source
                 && tx.source(source)?.is_none_or(|source| source.tenant_id != tenant_id)
             {
                 return Err(Error::not_found("source").within("source_id"));
@@ -51,19 +53,19 @@ impl Gateway {
                 row: tx.new_endpoint_row()?,
                 tenant_id,
                 endpoint_id,
-                source: input.source_id,
+                source,
                 active: false,
                 disabled_reason: None,
                 settings: serde_json::to_string(&Settings::defaults(
                     &gateway.config,
-                    input.source_id.is_some(),
+                    source.is_some(),
                 ))?,
                 sealed: Vec::new(),
                 health: Health::default(),
                 created_at: now(),
             };
             let mut input = input;
-            input.active.get_or_insert(true);
+            input.active = Some(input.active.flatten().or(Some(true)));
             gateway.edit(tx, &caller, record, Sealed::default(), input, news)
         })
         .await
@@ -76,7 +78,9 @@ impl Gateway {
         id: String,
         input: EndpointInput,
     ) -> Result<Endpoint> {
-        let deactivates = input.active == Some(false);
+        input.check_sizes(&self.config.limits)?;
+        input.check_resets()?;
+        let deactivates = input.active == Some(Some(false));
         let (row, endpoint) = self
             .change(move |gateway, tx, news| {
                 caller.tenant(input.tenant_id.as_deref())?;
@@ -84,7 +88,7 @@ impl Gateway {
                 if input.id.as_ref().is_some_and(|given| given.trim() != id) {
                     return Err(Error::invalid("id", "cannot be changed"));
                 }
-                if input.source_id.is_some() && input.source_id != record.source {
+                if input.source_id.is_some_and(|source| source != record.source) {
                     return Err(Error::invalid(
                         "source_id",
                         "cannot be changed: make another endpoint",
@@ -101,7 +105,7 @@ impl Gateway {
 
     pub async fn deactivate_endpoint(&self, caller: Caller, id: String) -> Result<()> {
         let mut input = EndpointInput::default();
-        input.active = Some(false);
+        input.active = Some(Some(false));
         self.update_endpoint(caller, id, input).await.map(drop)
     }
 
@@ -171,7 +175,7 @@ impl Gateway {
     ) -> Result<Endpoint> {
         let tenant = tenants::existing(tx, &record.tenant_id)?;
         let (before, was_active) = (Settings::of(&record)?, record.active);
-        record.active = input.active.unwrap_or(was_active);
+        record.active = input.active.flatten().unwrap_or(was_active);
         let mut draft = Draft {
             config: &self.config,
             egress: self.config.egress(&tenant.tenant_id, &tenant.egress_allow),

@@ -9,22 +9,28 @@ use crate::{
     Caller, Error, Gateway, List, MasterKey, PageQuery, Result, Rotation, Time,
     cluster::News,
     endpoint::SecretRing,
-    input::{given, required},
+    input::{given, not_reset, required},
     tenants,
 };
 
-/// In a change, an absent field stays as it is, and null resets it.
+/// In a change, an absent field stays as it is, and null resets one that has a default.
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct SourceInput {
     /// Required at creation.
-    #[schema(example = "Shop")]
-    name: Option<String>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<String>, example = "Shop")]
+    name: Option<Option<String>>,
     /// A named provider's source may start without one. Setting it ends all earlier secrets at once.
-    #[schema(example = "the secret that the sender signs with")]
-    secret: Option<String>,
-    active: Option<bool>,
-    provider: Option<Provider>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<String>, example = "the secret that the sender signs with")]
+    secret: Option<Option<String>>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<bool>)]
+    active: Option<Option<bool>>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<Provider>)]
+    provider: Option<Option<Provider>>,
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<u32>)]
     tolerance_seconds: Option<Option<u32>>,
@@ -117,7 +123,7 @@ impl Opened {
 impl Gateway {
     pub async fn create_source(&self, caller: Caller, input: SourceInput) -> Result<Source> {
         let tenant_id = caller.tenant(input.tenant_id.as_deref())?.to_string();
-        let name = required("name", input.name.clone())?;
+        let name = required("name", input.name.clone().flatten())?;
         let (settings, sealed) = Default::default();
         let record = SourceRecord {
             id: 0,
@@ -147,6 +153,10 @@ impl Gateway {
         id: i64,
         input: SourceInput,
     ) -> Result<Source> {
+        not_reset("name", &input.name)?;
+        not_reset("secret", &input.secret)?;
+        not_reset("active", &input.active)?;
+        not_reset("provider", &input.provider)?;
         self.change(move |gateway, tx, news| {
             let mut source = Opened::new(find(tx, &caller, id)?, &gateway.master_key)?;
             if input.tenant_id.is_some()
@@ -164,7 +174,7 @@ impl Gateway {
         self.update_source(
             caller,
             id,
-            SourceInput { active: Some(false), ..SourceInput::default() },
+            SourceInput { active: Some(Some(false)), ..SourceInput::default() },
         )
         .await
         .map(drop)
@@ -228,14 +238,14 @@ impl Gateway {
 
     fn apply(&self, source: &mut Opened, input: SourceInput) -> Result<()> {
         let Opened { record, settings, sealed } = source;
-        if let Some(name) = input.name {
+        if let Some(name) = input.name.flatten() {
             record.name = self.config.limits.name("name", &name)?;
         }
-        if let Some(secret) = input.secret {
+        if let Some(secret) = input.secret.flatten() {
             sealed.secrets = SecretRing::only(secret);
         }
-        record.active = input.active.unwrap_or(record.active);
-        settings.provider = input.provider.unwrap_or(settings.provider);
+        record.active = input.active.flatten().unwrap_or(record.active);
+        settings.provider = input.provider.flatten().unwrap_or(settings.provider);
         settings.tolerance_seconds = input.tolerance_seconds.unwrap_or(settings.tolerance_seconds);
         settings.custom = input.custom.unwrap_or(settings.custom.take());
         sealed.verify_token = input.verify_token.unwrap_or(sealed.verify_token.take());

@@ -1,6 +1,10 @@
 //! Accepting messages.
 
-use std::sync::Arc;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use bytes::Bytes;
 use hookgate_store::{Activity, Content, Id, NewMessage, Published, Refusal};
@@ -12,8 +16,16 @@ use super::message_id;
 use crate::{
     Caller, Error, Gateway, Result, Time,
     endpoint::{Routes, is_own_event},
+    tenants,
     vault::key_digest,
 };
+
+/// How long a batch is matched before other tasks get the thread. One message can cost anything
+/// from a microsecond to many milliseconds, so a count would not do.
+const TURN: Duration = Duration::from_millis(1);
+
+/// Tenants, each with a version that it had after the request began.
+type Versions = HashMap<Arc<str>, i64>;
 
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -125,16 +137,16 @@ impl Gateway {
         messages: Vec<NewMessage>,
         place: fn(Error, usize) -> Error,
     ) -> Result<Vec<Accepted>> {
-        // Tenants whose cached routes a commit found stale, each with the version that it saw.
-        let mut current: Vec<(Arc<str>, i64)> = Vec::new();
+        let mut current = Versions::new();
         let published = loop {
-            let mut matched = messages.clone();
-            for (index, message) in matched.iter_mut().enumerate() {
-                let seen = current.iter().find(|(tenant_id, _)| *tenant_id == message.tenant_id);
-                self.match_routes(message, seen.map(|(_, version)| *version))
-                    .await
-                    .map_err(|error| place(error, index))?;
-            }
+            let Some(matched) = self.match_all(messages.clone(), &current, place).await? else {
+                if messages.iter().all(|message| current.contains_key(&message.tenant_id)) {
+                    return Err(too_many_deliveries(self.config.limits.fan_out));
+                }
+                // Cached routes may count endpoints that are gone, and no commit will say so.
+                current = self.versions(&messages).await?;
+                continue;
+            };
             match self.committer.publish(matched).await? {
                 Ok(published) => break published,
                 Err(Refusal::Stale(tenants)) => current.extend(tenants),
@@ -163,6 +175,39 @@ impl Gateway {
         Ok(published.into_iter().map(accepted).collect())
     }
 
+    /// `None` as soon as they pass the limit on deliveries.
+    async fn match_all(
+        &self,
+        mut messages: Vec<NewMessage>,
+        current: &Versions,
+        place: fn(Error, usize) -> Error,
+    ) -> Result<Option<Vec<NewMessage>>> {
+        let (mut deliveries, mut turn_began) = (0, Instant::now());
+        for (index, message) in messages.iter_mut().enumerate() {
+            if index > 0 && turn_began.elapsed() > TURN {
+                tokio::task::yield_now().await;
+                turn_began = Instant::now();
+            }
+            let version = current.get(&message.tenant_id).copied();
+            self.match_routes(message, version).await.map_err(|error| place(error, index))?;
+            deliveries += message.targets.len();
+            if deliveries > self.config.limits.fan_out {
+                return Ok(None);
+            }
+        }
+        Ok(Some(messages))
+    }
+
+    async fn versions(&self, messages: &[NewMessage]) -> Result<Versions> {
+        let ids: HashSet<_> = messages.iter().map(|message| message.tenant_id.clone()).collect();
+        self.browse(move |_, tx| {
+            ids.into_iter()
+                .map(|id| Ok((id.clone(), tenants::existing(tx, &id)?.version)))
+                .collect()
+        })
+        .await
+    }
+
     /// Routes at least as new as `current` know every change made before this request began, so
     /// they need no check. A tenant that changes without pause can therefore still publish.
     async fn match_routes(&self, message: &mut NewMessage, current: Option<i64>) -> Result<()> {
@@ -183,4 +228,11 @@ impl Gateway {
             self.journal.count(tenant_id, Activity { published: 1, ..Activity::default() });
         }
     }
+}
+
+fn too_many_deliveries(limit: usize) -> Error {
+    let problem = format_args!(
+        "would make more deliveries than the limit of {limit} (--max-fan-out): send fewer messages at once"
+    );
+    Error::invalid("body", problem).with_code("limit_exceeded")
 }

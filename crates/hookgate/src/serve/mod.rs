@@ -171,8 +171,10 @@ fn config(args: &ServeArgs, public_url: String, in_flight: usize) -> Config {
         limits: Limits {
             publish_bytes: limits.max_publish_size,
             batch_messages: limits.max_batch,
+            fan_out: limits.max_fan_out,
             name_bytes: limits.max_name_size,
             url_bytes: limits.max_url_size,
+            endpoint_field_bytes: limits.max_endpoint_field_size,
             inbound_nesting: limits.max_inbound_nesting,
             active_endpoints: limits.max_endpoints,
             in_flight,

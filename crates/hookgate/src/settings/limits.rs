@@ -16,6 +16,9 @@ pub struct LimitArgs {
     /// Messages in a batch
     #[arg(long, env = "HOOKGATE_MAX_BATCH", default_value = "1000", value_name = "COUNT", value_parser = count)]
     pub max_batch: usize,
+    /// Deliveries that one publish request may make
+    #[arg(long, env = "HOOKGATE_MAX_FAN_OUT", default_value = "100000", value_name = "COUNT", value_parser = count)]
+    pub max_fan_out: usize,
     /// An inbound body
     #[arg(long, env = "HOOKGATE_MAX_INBOUND_SIZE", default_value = "25MiB", value_name = "SIZE", value_parser = size)]
     pub max_inbound_size: usize,
@@ -40,6 +43,9 @@ pub struct LimitArgs {
     /// An endpoint's URL
     #[arg(long, env = "HOOKGATE_MAX_URL_SIZE", default_value = "4096", value_name = "SIZE", value_parser = size)]
     pub max_url_size: usize,
+    /// Each of an endpoint's `filter`, `events`, `headers` and `retry_statuses`, as compact JSON
+    #[arg(long, env = "HOOKGATE_MAX_ENDPOINT_FIELD_SIZE", default_value = "16KiB", value_name = "SIZE", value_parser = size)]
+    pub max_endpoint_field_size: usize,
     /// Active endpoints of a tenant
     #[arg(long, env = "HOOKGATE_MAX_ENDPOINTS", default_value = "1000", value_name = "COUNT", value_parser = count)]
     pub max_endpoints: usize,

@@ -28,8 +28,10 @@ const DAY: Millis = 24 * 60 * MINUTE;
 const LIMITS: Limits = Limits {
     publish_bytes: 5 << 20,
     batch_messages: 1000,
+    fan_out: 100_000,
     name_bytes: 255,
     url_bytes: 4096,
+    endpoint_field_bytes: 16 << 10,
     inbound_nesting: 128,
     active_endpoints: 1000,
     in_flight: 4096,

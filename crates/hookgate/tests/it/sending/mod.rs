@@ -9,6 +9,7 @@ mod outcomes;
 mod own_events;
 mod publishing;
 mod recovery;
+mod refusals;
 mod tls;
 
 use serde_json::{Value, json};
