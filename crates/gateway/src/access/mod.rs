@@ -1,12 +1,14 @@
 //! Who is calling, for which tenant, and what they may do.
 
 mod keys;
+mod portal;
 mod sign_in;
 
 use std::sync::Arc;
 
 use hookgate_store::{ALL_TENANTS, DEFAULT_TENANT, Millis};
 pub use keys::{Key, KeyInput, PortalLink, PortalLinkInput, generate_key};
+pub(crate) use portal::{is_private_delivery, is_private_endpoint};
 pub use sign_in::SESSION_LIFE;
 
 use crate::{Error, Gateway, Result, input::words};
@@ -134,7 +136,7 @@ impl Caller {
         }
     }
 
-    /// Another tenant's object is as good as none, and so is anything forwarded to a portal user.
+    /// Another tenant's object is as good as none, and so is a [private](portal) one to a portal user.
     pub(crate) fn pick<T>(
         &self,
         what: &str,
@@ -143,9 +145,8 @@ impl Caller {
     ) -> Result<T> {
         let reach = self.reach()?;
         let visible = |object: &T| {
-            let (tenant_id, is_forwarding) = owner(object);
-            reach.as_ref().is_none_or(|own| own == tenant_id)
-                && !(is_forwarding && self.is_portal())
+            let (tenant_id, is_private) = owner(object);
+            reach.as_ref().is_none_or(|own| own == tenant_id) && !(is_private && self.is_portal())
         };
         found.filter(visible).ok_or_else(|| Error::not_found(what))
     }

@@ -7,12 +7,11 @@ use utoipa::IntoParams;
 use super::{
     Endpoint, EndpointInput, Rotation, Settings,
     input::{Draft, check_secret},
-    is_own_event,
     settings::Sealed,
 };
 use crate::{
-    Caller, Error, Gateway, List, PageQuery, Result, cluster::News, tenants, upkeep::CHUNK,
-    vault::random_hex,
+    Caller, Error, Gateway, List, PageQuery, Result, access::is_private_endpoint, cluster::News,
+    tenants, upkeep::CHUNK, vault::random_hex,
 };
 
 #[derive(Debug, Default, Deserialize, IntoParams)]
@@ -155,7 +154,7 @@ impl Gateway {
             tenant_id: caller.reach()?,
             active: query.active,
             source: query.source_id,
-            without_forwarding: caller.is_portal(),
+            hidden: self.hidden_from(&caller).await?,
             troubled: query.troubled.unwrap_or(false),
         };
         self.browse(move |gateway, tx| {
@@ -185,8 +184,7 @@ impl Gateway {
         };
         let generated = draft.apply(input)?;
         let Draft { settings, sealed, .. } = draft;
-        // They tell of every tenant, and a portal's user is somebody's customer.
-        if caller.is_portal() && settings.events.iter().any(|name| is_own_event(name)) {
+        if caller.is_portal() && settings.asks_for_own_events() {
             return Err(Error::forbidden(
                 "A portal link cannot manage a subscription to Hookgate's own events.",
             ));
@@ -221,7 +219,7 @@ impl Gateway {
 
 pub(crate) fn find(tx: &Tx, caller: &Caller, id: &str) -> Result<EndpointRecord> {
     let record = tx.endpoint(&caller.tenant(None)?, id)?;
-    caller.pick("endpoint", record, |record| (&record.tenant_id, record.source.is_some()))
+    caller.pick("endpoint", record, |record| (&record.tenant_id, is_private_endpoint(record)))
 }
 
 pub(crate) fn must_be_active(record: &EndpointRecord) -> Result<()> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::{Retry, SecretRing, retry::plain_number};
+use super::{Retry, SecretRing, is_own_event, retry::plain_number};
 use crate::{Config, MasterKey, Result};
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -61,6 +61,10 @@ impl Settings {
 
     pub(crate) fn of(record: &EndpointRecord) -> Result<Self> {
         Ok(serde_json::from_str(&record.settings)?)
+    }
+
+    pub(crate) fn asks_for_own_events(&self) -> bool {
+        self.events.iter().any(|name| is_own_event(name))
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use utoipa::{IntoParams, ToSchema};
 
-use super::deliveries::{endpoint_at, requeue, requeue_one};
+use super::deliveries::{endpoint_at, pick, requeue, requeue_one};
 use crate::{
     Caller, Error, Gateway, List, PageQuery, Result, Time,
     cluster::News,
@@ -42,13 +42,12 @@ pub struct DeadLetter {
 }
 
 impl DeadLetterQuery {
-    fn filter(self, caller: &Caller) -> Result<DeadLetterFilter> {
-        let (endpoint_id, without_forwarding) = (trimmed(self.endpoint_id), caller.is_portal());
+    async fn filter(self, gateway: &Gateway, caller: &Caller) -> Result<DeadLetterFilter> {
         Ok(DeadLetterFilter {
             tenant_id: caller.reach()?,
-            endpoint_id,
+            endpoint_id: trimmed(self.endpoint_id),
             replayed: self.replayed,
-            without_forwarding,
+            hidden: gateway.hidden_from(caller).await?,
         })
     }
 }
@@ -60,7 +59,7 @@ impl Gateway {
         query: DeadLetterQuery,
         page: PageQuery,
     ) -> Result<List<DeadLetter>> {
-        let filter = query.filter(&caller)?;
+        let filter = query.filter(self, &caller).await?;
         self.browse(move |_, tx| {
             let found = tx.list_dead_letters(&filter, page.page()?)?;
             Ok(List::new(show(tx, found.items)?, found.next))
@@ -91,7 +90,7 @@ impl Gateway {
         page: PageQuery,
     ) -> Result<usize> {
         query.replayed.get_or_insert(false);
-        let (filter, page) = (query.filter(&caller)?, page.page()?);
+        let (filter, page) = (query.filter(self, &caller).await?, page.page()?);
         self.to_the_end(|gateway| async move {
             let mut found = gateway.matching_letters(&filter, page).await?;
             found.sort_unstable_by_key(|letter| letter.delivery);
@@ -109,7 +108,7 @@ impl Gateway {
         query: DeadLetterQuery,
         page: PageQuery,
     ) -> Result<usize> {
-        let (filter, page) = (query.filter(&caller)?, page.page()?);
+        let (filter, page) = (query.filter(self, &caller).await?, page.page()?);
         self.to_the_end(|gateway| async move {
             let found = gateway.matching_letters(&filter, page).await?;
             gateway.in_chunks(&found, filter.replayed, clear).await
@@ -182,8 +181,8 @@ fn clear(tx: &Tx, letters: &[store::DeadLetter], _: &mut Vec<News>) -> Result<us
 fn find(tx: &Tx, caller: &Caller, id: &str) -> Result<store::DeadLetter> {
     let id = id.trim().strip_prefix("dl_").and_then(|id| id.parse().ok());
     let letter = id.map(|id| tx.dead_letter(id)).transpose()?.flatten();
-    caller
-        .pick("dead letter", letter, |letter| (&letter.tenant_id, letter.origin.event().is_some()))
+    let letter = letter.ok_or_else(|| Error::not_found("dead letter"))?;
+    pick(tx, caller, "dead letter", tx.delivery(letter.delivery)?).map(|_| letter)
 }
 
 fn show_one(tx: &Tx, letter: store::DeadLetter) -> Result<DeadLetter> {

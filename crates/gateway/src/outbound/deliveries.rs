@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     Caller, Error, Gateway, List, PageQuery, Result, Time,
+    access::is_private_delivery,
     cluster::News,
     endpoint::{Settings, body, must_be_active},
     inbound::StoredHeaders,
@@ -138,7 +139,7 @@ impl Gateway {
             message: query.message_id.map(|id| parse_message_id(&id).unwrap_or(no_message)),
             event: query.source_event_id,
             event_type: trimmed(query.event_type),
-            without_forwarding: caller.is_portal(),
+            hidden: self.hidden_from(&caller).await?,
         };
         self.browse(move |_, tx| {
             let found = tx.list_deliveries(&filter, page.page()?)?;
@@ -226,11 +227,20 @@ impl Gateway {
 
 fn find(tx: &Tx, caller: &Caller, id: &str) -> Result<(store::Delivery, EndpointRecord)> {
     let delivery = id.trim().parse().ok().map(|id| tx.delivery(id)).transpose()?.flatten();
-    let delivery = caller.pick("delivery", delivery, |delivery| {
-        (&delivery.tenant_id, delivery.origin.event().is_some())
-    })?;
-    let endpoint = endpoint_at(tx, delivery.endpoint)?;
-    Ok((delivery, endpoint))
+    pick(tx, caller, "delivery", delivery)
+}
+
+/// The delivery and its endpoint, if the caller may see them.
+pub(super) fn pick(
+    tx: &Tx,
+    caller: &Caller,
+    what: &str,
+    delivery: Option<store::Delivery>,
+) -> Result<(store::Delivery, EndpointRecord)> {
+    let endpoint = delivery.as_ref().map(|found| endpoint_at(tx, found.endpoint)).transpose()?;
+    caller.pick(what, delivery.zip(endpoint), |(delivery, endpoint)| {
+        (&delivery.tenant_id, is_private_delivery(delivery, endpoint))
+    })
 }
 
 pub(super) fn endpoint_at(tx: &Tx, row: i64) -> Result<EndpointRecord> {

@@ -1,5 +1,5 @@
 use crate::{
-    Id, Listing, Millis, Origin, Page, Result, Tx,
+    Hidden, Id, Listing, Millis, Origin, Page, Result, Tx,
     sql::{Insert, Row, Select, Sequence, Value},
 };
 
@@ -23,7 +23,7 @@ pub struct DeadLetterFilter {
     pub tenant_id: Option<String>,
     pub endpoint_id: Option<String>,
     pub replayed: Option<bool>,
-    pub without_forwarding: bool,
+    pub hidden: Option<Hidden>,
 }
 
 pub(crate) struct NewDeadLetter<'a> {
@@ -114,9 +114,10 @@ impl Tx<'_> {
             .sized_by("(SELECT size FROM deliveries WHERE id = t.delivery)");
         self.for_endpoint(select, filter.tenant_id.as_deref(), filter.endpoint_id.as_deref())?
             .filter("replayed = ?", filter.replayed)
+            .filter("NOT (t.endpoint = ANY(?))", Hidden::rows(&filter.hidden))
             .when(
-                filter.without_forwarding,
-                "(SELECT source FROM endpoints WHERE id = t.endpoint) IS NULL",
+                filter.hidden.is_some(),
+                "(SELECT event_type FROM deliveries WHERE id = t.delivery) NOT LIKE 'hookgate.%'",
             )
             .page(self, page)?
             .fetch(|rows| self.dead_letters(rows))

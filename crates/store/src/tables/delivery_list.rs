@@ -1,7 +1,7 @@
 //! Listing deliveries, by whichever way reaches the fewest rows.
 
 use crate::{
-    Delivery, Id, Listing, Page, Result, Status, Tx,
+    Delivery, Hidden, Id, Listing, Page, Result, Status, Tx,
     sql::{Scan, Select},
 };
 
@@ -17,7 +17,7 @@ pub struct DeliveryFilter {
     pub message: Option<Id>,
     pub event: Option<i64>,
     pub event_type: Option<String>,
-    pub without_forwarding: bool,
+    pub hidden: Option<Hidden>,
 }
 
 impl Tx<'_> {
@@ -50,7 +50,8 @@ impl Tx<'_> {
             .filter("t.salt = ?", filter.message.map(|id| id.salt))
             .filter("t.event = ?", filter.event)
             .filter("t.event_type = ?", event_type)
-            .when(filter.without_forwarding, "t.event IS NULL")
+            .filter("NOT (t.endpoint = ANY(?))", Hidden::rows(&filter.hidden))
+            .when(filter.hidden.is_some(), "t.event_type NOT LIKE 'hookgate.%'")
             .page(self, page)?
             .fetch(|rows| self.deliveries(rows))
     }

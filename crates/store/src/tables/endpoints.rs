@@ -29,12 +29,25 @@ pub struct Health {
     pub last_error: Option<String>,
 }
 
+/// What a list leaves out for a portal: these endpoints with all that went to them, and Hookgate's
+/// own events wherever they went.
+#[derive(Debug, Clone)]
+pub struct Hidden {
+    pub endpoints: Vec<i64>,
+}
+
+impl Hidden {
+    pub(crate) fn rows(hidden: &Option<Self>) -> Option<&Vec<i64>> {
+        hidden.as_ref().map(|hidden| &hidden.endpoints)
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct EndpointFilter {
     pub tenant_id: Option<String>,
     pub active: Option<bool>,
     pub source: Option<i64>,
-    pub without_forwarding: bool,
+    pub hidden: Option<Hidden>,
     /// Only those that are failing, or that Hookgate deactivated.
     pub troubled: bool,
 }
@@ -100,6 +113,17 @@ impl Tx<'_> {
         )
     }
 
+    /// The rows of a tenant's endpoints, active or not, that pass the test.
+    pub fn endpoints_that(
+        &self,
+        tenant_id: &str,
+        test: impl Fn(&EndpointRecord) -> bool,
+    ) -> Result<Vec<i64>> {
+        let sql = format!("{SELECT} WHERE tenant_id = ?1");
+        let passing = |row: &mut Row| Ok(Some(read(row)?).filter(&test).map(|found| found.row));
+        Ok(self.all(&sql, &params![tenant_id], passing)?.into_iter().flatten().collect())
+    }
+
     pub fn count_active_endpoints(&self, tenant_id: &str) -> Result<usize> {
         let sql = "SELECT count(*) FROM endpoints WHERE tenant_id = ?1 AND active";
         Ok(self.number(sql, &params![tenant_id])?.unwrap_or(0) as usize)
@@ -119,7 +143,7 @@ impl Tx<'_> {
             .filter("tenant_id = ?", &filter.tenant_id)
             .filter("active = ?", filter.active)
             .filter("source = ?", filter.source)
-            .when(filter.without_forwarding, "source IS NULL")
+            .filter("NOT (t.id = ANY(?))", Hidden::rows(&filter.hidden))
             .when(filter.troubled, "failures > 0 AND (active OR disabled_reason IS NOT NULL)")
             .page(self, page)?
             .fetch(|rows| self.endpoints(rows))

@@ -28,7 +28,7 @@ pub use dead_letters::{DeadLetter, DeadLetterFilter};
 pub(crate) use deliveries::NewDelivery;
 pub use deliveries::{Delivery, Origin, Payload, Status};
 pub use delivery_list::DeliveryFilter;
-pub use endpoints::{EndpointFilter, EndpointRecord, Health};
+pub use endpoints::{EndpointFilter, EndpointRecord, Health, Hidden};
 pub use erase::History;
 pub use events::{Event, EventFilter};
 pub use keys::KeyRecord;

@@ -44,22 +44,58 @@ fn a_link_reaches_nothing_that_is_forwarded_and_none_of_hookgates_own_events() {
     let forwarding = json!({"url": receiver.url, "source_id": source, "retry": retry(1, 0.0)});
     let endpoint = text(&server.post("/endpoints", forwarding.clone()).expect(201)["id"]);
     server.receive(source, "secret", &event("1")).expect(201);
-    let letter = &server.await_list("/dead-letters", 1)[0];
-    let (delivery, letter) = (text(&letter["delivery_id"]), text(&letter["id"]));
+    assert_delivery_is_hidden(&portal, &server.await_list("/dead-letters", 1)[0]);
+    assert_endpoint_is_hidden(&portal, &endpoint);
+    assert!(portal.list(&format!("/endpoints?source_id={source}")).is_empty());
+    portal.post("/endpoints", forwarding).expect_problem(403, "forwarding");
+    let own_events = json!({"url": receiver.url, "events": ["hookgate.*"]});
+    portal.post("/endpoints", own_events).expect_problem(403, "own events");
+    assert_eq!(receiver.count(), 1);
+}
 
-    for list in ["/endpoints", "/deliveries", "/dead-letters"] {
+#[test]
+fn a_link_reaches_no_endpoint_for_hookgates_own_events_and_never_their_deliveries() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(400));
+    let portal = server.new_portal_link();
+    let events = ["invoice.paid", "hookgate.delivery.dead"];
+    server.endpoint(&receiver.url, json!({"id": "alerts", "events": events}));
+    server.publish_one();
+    let letters = server.await_list("/dead-letters", 2);
+    assert_eq!(column(&letters, "event_type"), events);
+    letters.iter().for_each(|letter| assert_delivery_is_hidden(&portal, letter));
+    assert_endpoint_is_hidden(&portal, "alerts");
+
+    server.patch("/endpoints/alerts", json!({"events": ["invoice.paid"]})).expect(200);
+    assert_eq!(column(&portal.list("/endpoints"), "id"), ["alerts"]);
+    for list in ["/deliveries", "/dead-letters"] {
+        assert_eq!(column(&portal.list(list), "event_type"), ["invoice.paid"], "{list}");
+    }
+    portal.get(&format!("/dead-letters/{}", text(&letters[0]["id"]))).expect(200);
+    assert_delivery_is_hidden(&portal, &letters[1]);
+}
+
+/// It is the tenant's only one.
+#[track_caller]
+fn assert_endpoint_is_hidden(portal: &Api, endpoint: &str) {
+    let its_deliveries = format!("/deliveries?endpoint_id={endpoint}");
+    for list in ["/endpoints", "/deliveries", "/dead-letters", &its_deliveries] {
         assert!(portal.list(list).is_empty(), "{list}");
     }
-    assert!(portal.list(&format!("/deliveries?endpoint_id={endpoint}")).is_empty());
-    assert!(portal.list(&format!("/endpoints?source_id={source}")).is_empty());
     assert_eq!(portal.get("/dead-letters/export").text(), "");
     assert_eq!(portal.call("POST /dead-letters/replay").expect(202)["count"], 0);
+    let path = format!("/endpoints/{endpoint}");
+    portal.get(&path).expect(404);
+    portal.patch(&path, json!({"events": ["other"]})).expect(404);
+    portal.delete(&path).expect(404);
+    portal.call(&format!("POST {path}/test")).expect(404);
+    portal.call(&format!("POST {path}/rotate-secret")).expect(404);
+    portal.post(&format!("{path}/backfill"), json!({"since": "2020-01-01"})).expect(404);
+}
+
+#[track_caller]
+fn assert_delivery_is_hidden(portal: &Api, dead_letter: &Value) {
+    let (delivery, letter) = (text(&dead_letter["delivery_id"]), text(&dead_letter["id"]));
     for request in [
-        format!("GET /endpoints/{endpoint}"),
-        format!("PATCH /endpoints/{endpoint}"),
-        format!("DELETE /endpoints/{endpoint}"),
-        format!("POST /endpoints/{endpoint}/test"),
-        format!("POST /endpoints/{endpoint}/rotate-secret"),
         format!("GET /deliveries/{delivery}"),
         format!("POST /deliveries/{delivery}/resend"),
         format!("GET /dead-letters/{letter}"),
@@ -67,10 +103,6 @@ fn a_link_reaches_nothing_that_is_forwarded_and_none_of_hookgates_own_events() {
     ] {
         assert_eq!(portal.call(&request).status, 404, "{request}");
     }
-    portal.post("/endpoints", forwarding).expect_problem(403, "forwarding");
-    let own_events = json!({"url": receiver.url, "events": ["hookgate.*"]});
-    portal.post("/endpoints", own_events).expect_problem(403, "own events");
-    assert_eq!(receiver.count(), 1);
 }
 
 #[test]
