@@ -2,7 +2,7 @@
 
 use std::{ops::Deref, sync::Arc, time::Duration};
 
-use hookgate_store::{Committer, Store, Tx};
+use hookgate_store::{Committer, IdKey, Store, Tx};
 use hookgate_webhook::Sender;
 use parking_lot::Mutex;
 use tokio::{
@@ -37,6 +37,7 @@ pub struct Shared {
     pub(crate) committer: Committer,
     pub(crate) sender: Sender,
     pub(crate) master_key: MasterKey,
+    pub(crate) ids: IdKey,
     pub(crate) admin_key_hash: [u8; 32],
     pub(crate) keys: Arc<Cache<[u8; 32], Principal>>,
     pub(crate) tenants: Arc<Cache<Arc<str>, ()>>,
@@ -81,6 +82,7 @@ impl Gateway {
         };
         // For the SQL function. Unchanged values write nothing, so a full disk still starts.
         store.write(publish_limits).await?;
+        let ids = store.write(|tx| tx.id_key()).await?;
 
         let (signals, inbox) = dispatch::channel();
         let observer = signals.clone();
@@ -103,6 +105,7 @@ impl Gateway {
             store,
             sender,
             master_key,
+            ids,
             signals,
         }));
         let mut background = JoinSet::new();

@@ -54,13 +54,13 @@ impl Gateway {
         );
         self.metrics.observe(flight, settlement);
 
-        let (tenant, endpoint, delivery) =
-            (&**tenant_id, flight.endpoint.endpoint_id.as_str(), flight.job.delivery);
+        let (tenant, endpoint) = (&**tenant_id, flight.endpoint.endpoint_id.as_str());
+        let delivery = || self.ids.show(flight.job.delivery);
         let error = attempt.error.as_deref();
         if *next == Next::Dead {
-            tracing::warn!(tenant, endpoint, %delivery, error, "a delivery became a dead letter");
+            tracing::warn!(tenant, endpoint, delivery = %delivery(), error, "a delivery became a dead letter");
         } else {
-            tracing::debug!(tenant, endpoint, %delivery, status = attempt.http_status, error, "attempt");
+            tracing::debug!(tenant, endpoint, delivery = %delivery(), status = attempt.http_status, error, "attempt");
         }
         if settlement
             .health

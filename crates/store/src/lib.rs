@@ -28,7 +28,7 @@ mod workers;
 pub use backup::back_up;
 pub use committer::{Committed, Committer};
 pub use error::{Error, Result};
-pub use id::Id;
+pub use id::{Id, IdKey};
 pub use intake::{Digest, NewEvent, NewEvents, NewMessage, Published, Received, Refusal, Target};
 pub use postgres::Listener;
 pub use session::Session;

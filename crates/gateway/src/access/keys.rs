@@ -1,6 +1,6 @@
 //! Making, listing and revoking keys and portal links.
 
-use hookgate_store::{KeyRecord, Millis, Tx, now};
+use hookgate_store::{IdKey, KeyRecord, Millis, Tx, now};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -67,10 +67,10 @@ impl Gateway {
             _ => Some(caller.tenant(input.tenant_id.as_deref())?.to_string()),
         };
         let name = self.config.limits.optional_name("name", input.name.as_deref())?;
-        self.change(move |_, tx, _| {
+        self.change(move |gateway, tx, _| {
             let record = KeyRecord { name, ..new_record(tx, tenant_id, input.scope.as_str())? };
             let key = issue(tx, &record)?;
-            Ok(Key { key: Some(key), ..show(record)? })
+            Ok(Key { key: Some(key), ..show(&gateway.ids, record)? })
         })
         .await
     }
@@ -98,10 +98,10 @@ impl Gateway {
     }
 
     pub async fn list_keys(&self, caller: Caller, page: PageQuery) -> Result<List<Key>> {
-        self.browse(move |_, tx| {
+        self.browse(move |gateway, tx| {
             List::of(
                 tx.list_keys(caller.reach()?.as_deref(), caller.is_admin(), page.page()?)?,
-                show,
+                |record| show(&gateway.ids, record),
             )
         })
         .await
@@ -110,7 +110,7 @@ impl Gateway {
     pub async fn revoke_key(&self, caller: Caller, id: String) -> Result<()> {
         let id = id
             .strip_prefix("key_")
-            .and_then(|id| id.parse().ok())
+            .and_then(|id| self.ids.read(id))
             .ok_or_else(|| Error::not_found("key"))?;
         self.change(move |_, tx, news| {
             let key = tx.key(id)?;
@@ -150,9 +150,9 @@ fn issue(tx: &Tx, record: &KeyRecord) -> Result<String> {
     Ok(key)
 }
 
-fn show(record: KeyRecord) -> Result<Key> {
+fn show(ids: &IdKey, record: KeyRecord) -> Result<Key> {
     Ok(Key {
-        id: format!("key_{}", record.id),
+        id: format!("key_{}", ids.show(record.id)),
         all_tenants: record.tenant_id.is_none(),
         tenant_id: record.tenant_id,
         scope: record.scope.try_into().map_err(Error::internal)?,

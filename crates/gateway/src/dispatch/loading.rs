@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hookgate_store::{Health, LaneLoad, Millis, Tx};
+use hookgate_store::{Health, IdKey, LaneLoad, Millis, Tx};
 
 use crate::{Config, MasterKey, Result, endpoint::LiveEndpoint};
 
@@ -29,6 +29,7 @@ impl LoadRequest {
         tx: &Tx,
         config: &Config,
         master_key: &MasterKey,
+        ids: &IdKey,
         now: Millis,
     ) -> Result<Loaded> {
         let Some((tenant, record)) = tx.lane_settings(self.endpoint)? else {
@@ -37,7 +38,7 @@ impl LoadRequest {
         let endpoint = match self.current.filter(|current| current.tenant_version == tenant.version)
         {
             Some(current) => current,
-            None => LiveEndpoint::new(config, master_key, &tenant, &record)?.into(),
+            None => LiveEndpoint::new(config, master_key, ids, &tenant, &record)?.into(),
         };
         let limit = if endpoint.active && !endpoint.settings.paused { self.limit } else { 0 };
         let mut found = tx.load_lane(self.endpoint, &self.known, limit, now)?;

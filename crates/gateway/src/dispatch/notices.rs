@@ -15,7 +15,7 @@ pub(super) fn notices(flight: &Flight, settlement: &Settlement, change: Change) 
     let (last_error, last_http_status) =
         (&settlement.attempt.error, settlement.attempt.http_status);
     let dead = (settlement.next == Next::Dead).then(|| {
-        let (delivery_id, attempts) = (flight.job.delivery.to_string(), settlement.spent);
+        let (delivery_id, attempts) = (flight.endpoint.ids.show(flight.job.delivery), settlement.spent);
         notice(
             "hookgate.delivery.dead",
             json!({"delivery_id": delivery_id, "attempts": attempts, "last_error": last_error, "last_http_status": last_http_status}),

@@ -233,7 +233,9 @@ async fn load(gateway: Gateway, request: LoadRequest) {
         }
         gateway
             .store
-            .look_up(move |tx| request.read(tx, &inside.config, &inside.master_key, now()))
+            .look_up(move |tx| {
+                request.read(tx, &inside.config, &inside.master_key, &inside.ids, now())
+            })
             .await
     };
     gateway.signals.send(Signal::Loaded(endpoint, loaded.await));

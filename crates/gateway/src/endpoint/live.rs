@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use hookgate_store::{EndpointRecord, Id, Millis, Payload, TenantRecord};
+use hookgate_store::{EndpointRecord, Id, IdKey, Millis, Payload, TenantRecord};
 use hookgate_webhook::{
     Attempt, Destination, EgressPolicy, Envelope, Format, Outgoing, SigningKey, custom_header,
 };
@@ -26,6 +26,7 @@ pub(crate) struct LiveEndpoint {
     pub active: bool,
     pub forwarding: bool,
     pub settings: Settings,
+    pub ids: IdKey,
     destination: Destination,
     egress: EgressPolicy,
     headers: HeaderMap,
@@ -38,6 +39,7 @@ impl LiveEndpoint {
     pub fn new(
         config: &Config,
         master_key: &MasterKey,
+        ids: &IdKey,
         tenant: &TenantRecord,
         record: &EndpointRecord,
     ) -> Result<Self> {
@@ -63,6 +65,7 @@ impl LiveEndpoint {
             headers: headers.collect(),
             keys: keys.collect::<Result<_>>()?,
             key_ends: secrets().map(|secret| secret.expires_at.unwrap_or(Millis::MAX)).collect(),
+            ids: ids.clone(),
             settings,
         })
     }
@@ -74,14 +77,16 @@ impl LiveEndpoint {
         payload: &Payload,
         now: Millis,
     ) -> Attempt {
-        let (format, delivery_id) = (self.settings.format, delivery.to_string());
+        let (format, delivery_id) = (self.settings.format, self.ids.show(delivery));
         let event_time = event_time(payload);
         let keeps_event_time =
             format == Format::NextPdf && (now - event_time).abs() <= SIGNATURE_FRESH_FOR;
         let signed_at = if keeps_event_time { event_time } else { now }.div_euclid(1000);
         let (keys, headers) = (self.live_keys(now), self.headers_for(payload));
-        let (event_type, body) =
-            (payload.event_type().unwrap_or_default(), body(format, &delivery_id, payload));
+        let (event_type, body) = (
+            payload.event_type().unwrap_or_default(),
+            body(&self.ids, format, &delivery_id, payload),
+        );
         let outgoing = Outgoing::new(
             &self.destination,
             format,
@@ -123,7 +128,7 @@ impl LiveEndpoint {
 }
 
 /// The same bytes on every attempt: a message in its envelope, or an event as it came.
-pub(crate) fn body(format: Format, delivery_id: &str, payload: &Payload) -> Bytes {
+pub(crate) fn body(ids: &IdKey, format: Format, delivery_id: &str, payload: &Payload) -> Bytes {
     let message = match payload {
         Payload::Message(message) => message,
         Payload::Event(event) => return event.body.clone(),
@@ -132,7 +137,7 @@ pub(crate) fn body(format: Format, delivery_id: &str, payload: &Payload) -> Byte
         .content
         .job_id
         .as_deref()
-        .map_or_else(|| message_id(message.id).into(), Cow::Borrowed);
+        .map_or_else(|| message_id(ids, message.id).into(), Cow::Borrowed);
     format.body(&Envelope {
         delivery_id,
         job_id: &job_id,

@@ -77,7 +77,13 @@ impl Gateway {
                 let record = find(tx, &caller, &id)?;
                 let tenant = tenants::existing(tx, &record.tenant_id)?;
                 Ok((
-                    LiveEndpoint::new(&gateway.config, &gateway.master_key, &tenant, &record)?,
+                    LiveEndpoint::new(
+                        &gateway.config,
+                        &gateway.master_key,
+                        &gateway.ids,
+                        &tenant,
+                        &record,
+                    )?,
                     record.health.failures > 0,
                 ))
             })

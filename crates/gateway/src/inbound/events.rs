@@ -6,7 +6,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use hookgate_store::{self as store, EventFilter, Origin, Payload, Tx, now};
+use hookgate_store::{self as store, EventFilter, IdKey, Origin, Payload, Tx, now};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -82,9 +82,9 @@ impl Gateway {
             event_id,
             event_type,
         };
-        self.browse(move |_, tx| {
+        self.browse(move |gateway, tx| {
             let found = tx.list_events(&filter, page.page()?)?;
-            Ok(List::new(show(tx, found.items)?, found.next))
+            Ok(List::new(show(tx, &gateway.ids, found.items)?, found.next))
         })
         .await
     }
@@ -106,7 +106,10 @@ impl Gateway {
     }
 
     pub async fn event(&self, caller: Caller, id: i64) -> Result<Event> {
-        self.browse(move |_, tx| Ok(show(tx, vec![find(tx, &caller, id)?])?.remove(0))).await
+        self.browse(move |gateway, tx| {
+            Ok(show(tx, &gateway.ids, vec![find(tx, &caller, id)?])?.remove(0))
+        })
+        .await
     }
 
     pub async fn event_body(&self, caller: Caller, id: i64) -> Result<Bytes> {
@@ -116,7 +119,7 @@ impl Gateway {
     /// Makes new deliveries to the endpoints that match it now. They have new ids, so a receiver
     /// that drops repeats takes them.
     pub async fn replay_event(&self, caller: Caller, id: i64) -> Result<Vec<AcceptedDelivery>> {
-        self.change(move |_, tx, news| {
+        self.change(move |gateway, tx, news| {
             let event = Arc::new(find(tx, &caller, id)?);
             let routes = Routes::load(tx, &event.tenant_id, Some(event.source))?
                 .ok_or_else(|| Error::not_found("event"))?;
@@ -132,7 +135,7 @@ impl Gateway {
             Ok(ids
                 .into_iter()
                 .zip(targets)
-                .map(|(id, target)| (id, target.endpoint_id).into())
+                .map(|(id, target)| AcceptedDelivery::new(&gateway.ids, id, target.endpoint_id))
                 .collect())
         })
         .await
@@ -143,10 +146,10 @@ fn find(tx: &Tx, caller: &Caller, id: i64) -> Result<store::Event> {
     caller.pick("event", tx.event(id)?, |event| (&event.tenant_id, true))
 }
 
-fn show(tx: &Tx, events: Vec<store::Event>) -> Result<Vec<Event>> {
+fn show(tx: &Tx, ids: &IdKey, events: Vec<store::Event>) -> Result<Vec<Event>> {
     let origins: Vec<_> = events.iter().map(|event| Origin::Event(event.id)).collect();
     let mut deliveries = HashMap::<_, Vec<_>>::new();
-    for delivery in show_deliveries(tx, tx.deliveries_of(&origins)?)? {
+    for delivery in show_deliveries(tx, ids, tx.deliveries_of(&origins)?)? {
         deliveries.entry(delivery.source_event_id).or_default().push(delivery);
     }
     let show = |event: store::Event| {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use hookgate_store::{self as store, DeadLetterFilter, Page, Payload, Tx};
+use hookgate_store::{self as store, DeadLetterFilter, IdKey, Page, Payload, Tx};
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use utoipa::{IntoParams, ToSchema};
@@ -60,22 +60,25 @@ impl Gateway {
         page: PageQuery,
     ) -> Result<List<DeadLetter>> {
         let filter = query.filter(self, &caller).await?;
-        self.browse(move |_, tx| {
-            let found = tx.list_dead_letters(&filter, page.page()?)?;
-            Ok(List::new(show(tx, found.items)?, found.next))
+        self.browse(move |gateway, tx| {
+            let found = tx.list_dead_letters(&filter, page.deciphered(&gateway.ids)?)?;
+            Ok(List::enciphered(&gateway.ids, show(tx, &gateway.ids, found.items)?, found.next))
         })
         .await
     }
 
     pub async fn dead_letter(&self, caller: Caller, id: String) -> Result<DeadLetter> {
-        self.browse(move |_, tx| show_one(tx, find(tx, &caller, &id)?)).await
+        self.browse(move |gateway, tx| {
+            show_one(tx, &gateway.ids, find(tx, &gateway.ids, &caller, &id)?)
+        })
+        .await
     }
 
     pub async fn replay_dead_letter(&self, caller: Caller, id: String) -> Result<DeadLetter> {
-        self.change(move |_, tx, news| {
-            let letter = find(tx, &caller, &id)?;
+        self.change(move |gateway, tx, news| {
+            let letter = find(tx, &gateway.ids, &caller, &id)?;
             requeue_one(tx, &endpoint_at(tx, letter.endpoint)?, letter.delivery, news)?;
-            show_one(tx, store::DeadLetter { replayed: true, ..letter })
+            show_one(tx, &gateway.ids, store::DeadLetter { replayed: true, ..letter })
         })
         .await
     }
@@ -178,18 +181,18 @@ fn clear(tx: &Tx, letters: &[store::DeadLetter], _: &mut Vec<News>) -> Result<us
     Ok(tx.delete_dead_letters(&letters.iter().map(|letter| letter.id.row).collect::<Vec<_>>())?)
 }
 
-fn find(tx: &Tx, caller: &Caller, id: &str) -> Result<store::DeadLetter> {
-    let id = id.trim().strip_prefix("dl_").and_then(|id| id.parse().ok());
+fn find(tx: &Tx, ids: &IdKey, caller: &Caller, id: &str) -> Result<store::DeadLetter> {
+    let id = id.trim().strip_prefix("dl_").and_then(|id| ids.read(id));
     let letter = id.map(|id| tx.dead_letter(id)).transpose()?.flatten();
     let letter = letter.ok_or_else(|| Error::not_found("dead letter"))?;
     pick(tx, caller, "dead letter", tx.delivery(letter.delivery)?).map(|_| letter)
 }
 
-fn show_one(tx: &Tx, letter: store::DeadLetter) -> Result<DeadLetter> {
-    show(tx, vec![letter])?.pop().ok_or_else(|| Error::not_found("dead letter"))
+fn show_one(tx: &Tx, ids: &IdKey, letter: store::DeadLetter) -> Result<DeadLetter> {
+    show(tx, ids, vec![letter])?.pop().ok_or_else(|| Error::not_found("dead letter"))
 }
 
-fn show(tx: &Tx, letters: Vec<store::DeadLetter>) -> Result<Vec<DeadLetter>> {
+fn show(tx: &Tx, ids: &IdKey, letters: Vec<store::DeadLetter>) -> Result<Vec<DeadLetter>> {
     let payloads = tx.payloads(&letters.iter().map(|letter| letter.origin).collect::<Vec<_>>())?;
     let mut endpoints = HashMap::new();
     for endpoint in
@@ -201,10 +204,10 @@ fn show(tx: &Tx, letters: Vec<store::DeadLetter>) -> Result<Vec<DeadLetter>> {
         let parts = payloads.get(&letter.origin).zip(endpoints.get(&letter.endpoint));
         let (payload, (format, endpoint_id)) =
             parts.ok_or_else(|| Error::not_found("dead letter"))?;
-        let delivery_id = letter.delivery.to_string();
-        let body = body(*format, &delivery_id, payload);
+        let delivery_id = ids.show(letter.delivery);
+        let body = body(ids, *format, &delivery_id, payload);
         Ok(DeadLetter {
-            id: format!("dl_{}", letter.id),
+            id: format!("dl_{}", ids.show(letter.id)),
             tenant_id: letter.tenant_id,
             endpoint_id: endpoint_id.clone(),
             delivery_id,

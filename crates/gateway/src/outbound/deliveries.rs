@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use hookgate_store::{
-    self as store, AttemptRecord, DeliveryFilter, EndpointRecord, Id, Payload, Status, Tx, now,
+    self as store, AttemptRecord, DeliveryFilter, EndpointRecord, Id, IdKey, Payload, Status, Tx,
+    now,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -136,21 +137,27 @@ impl Gateway {
             tenant_id: caller.reach()?,
             status: query.status.map(Into::into),
             endpoint_id: trimmed(query.endpoint_id),
-            message: query.message_id.map(|id| parse_message_id(&id).unwrap_or(no_message)),
+            message: query
+                .message_id
+                .map(|id| parse_message_id(&self.ids, &id).unwrap_or(no_message)),
             event: query.source_event_id,
             event_type: trimmed(query.event_type),
             hidden: self.hidden_from(&caller).await?,
         };
-        self.browse(move |_, tx| {
-            let found = tx.list_deliveries(&filter, page.page()?)?;
-            Ok(List::new(show_deliveries(tx, found.items)?, found.next))
+        self.browse(move |gateway, tx| {
+            let found = tx.list_deliveries(&filter, page.deciphered(&gateway.ids)?)?;
+            Ok(List::enciphered(
+                &gateway.ids,
+                show_deliveries(tx, &gateway.ids, found.items)?,
+                found.next,
+            ))
         })
         .await
     }
 
     pub async fn delivery(&self, caller: Caller, id: String) -> Result<DeliveryDetail> {
         self.browse(move |gateway, tx| {
-            let (delivery, endpoint) = find(tx, &caller, &id)?;
+            let (delivery, endpoint) = find(tx, &gateway.ids, &caller, &id)?;
             let attempts = tx.attempts(delivery.id.row, ATTEMPTS_SHOWN)?;
             let payload = tx.payloads(&[delivery.origin])?.remove(&delivery.origin);
             let payload = payload.ok_or_else(|| Error::not_found("delivery"))?;
@@ -166,7 +173,7 @@ impl Gateway {
                 ),
                 request: gateway.show_request(delivery.id, &payload, endpoint, settings)?,
                 attempts: attempts.into_iter().map(Into::into).collect(),
-                delivery: show_one(tx, delivery.id)?,
+                delivery: show_one(tx, &gateway.ids, delivery.id)?,
             })
         })
         .await
@@ -174,25 +181,25 @@ impl Gateway {
 
     /// Sends a finished delivery again, with the same id and a fresh set of attempts.
     pub async fn resend(&self, caller: Caller, id: String) -> Result<Delivery> {
-        self.change(move |_, tx, news| {
-            let (delivery, endpoint) = find(tx, &caller, &id)?;
+        self.change(move |gateway, tx, news| {
+            let (delivery, endpoint) = find(tx, &gateway.ids, &caller, &id)?;
             requeue_one(tx, &endpoint, delivery.id, news)?;
-            show_one(tx, delivery.id)
+            show_one(tx, &gateway.ids, delivery.id)
         })
         .await
     }
 
     /// An attempt that is already in flight may still arrive.
     pub async fn cancel(&self, caller: Caller, id: String) -> Result<Delivery> {
-        self.change(move |_, tx, news| {
-            let (delivery, _) = find(tx, &caller, &id)?;
+        self.change(move |gateway, tx, news| {
+            let (delivery, _) = find(tx, &gateway.ids, &caller, &id)?;
             if delivery.status != Status::Cancelled
                 && tx.cancel(delivery.endpoint, &[delivery.id.row])? == 0
             {
                 return Err(Error::conflict("not_pending", "The delivery has already finished."));
             }
             news.push(News::LaneChanged(delivery.endpoint));
-            show_one(tx, delivery.id)
+            show_one(tx, &gateway.ids, delivery.id)
         })
         .await
     }
@@ -204,7 +211,7 @@ impl Gateway {
         endpoint: EndpointRecord,
         settings: Settings,
     ) -> Result<DeliveryRequest> {
-        let (id, prefix) = (id.to_string(), &self.config.header_prefix);
+        let (id, prefix) = (self.ids.show(id), &self.config.header_prefix);
         let mut headers = vec![("content-type".to_owned(), "application/json".to_owned())];
         if let Payload::Event(event) = payload {
             headers.extend(StoredHeaders::of(event).forwarded);
@@ -220,13 +227,18 @@ impl Gateway {
         // In one case, so that a later header replaces an earlier one as it does on the wire.
         let headers =
             headers.into_iter().map(|(name, value)| (name.to_ascii_lowercase(), value)).collect();
-        let body = String::from_utf8_lossy(&body(settings.format, &id, payload)).into();
+        let body = String::from_utf8_lossy(&body(&self.ids, settings.format, &id, payload)).into();
         Ok(DeliveryRequest { url: settings.url, headers, body })
     }
 }
 
-fn find(tx: &Tx, caller: &Caller, id: &str) -> Result<(store::Delivery, EndpointRecord)> {
-    let delivery = id.trim().parse().ok().map(|id| tx.delivery(id)).transpose()?.flatten();
+fn find(
+    tx: &Tx,
+    ids: &IdKey,
+    caller: &Caller,
+    id: &str,
+) -> Result<(store::Delivery, EndpointRecord)> {
+    let delivery = ids.read(id.trim()).map(|id| tx.delivery(id)).transpose()?.flatten();
     pick(tx, caller, "delivery", delivery)
 }
 
@@ -274,22 +286,29 @@ pub(super) fn requeue_one(
     }
 }
 
-fn show_one(tx: &Tx, id: Id) -> Result<Delivery> {
-    show_deliveries(tx, tx.delivery(id)?.into_iter().collect())?
+fn show_one(tx: &Tx, ids: &IdKey, id: Id) -> Result<Delivery> {
+    show_deliveries(tx, ids, tx.delivery(id)?.into_iter().collect())?
         .pop()
         .ok_or_else(|| Error::not_found("delivery"))
 }
 
-pub(crate) fn show_deliveries(tx: &Tx, deliveries: Vec<store::Delivery>) -> Result<Vec<Delivery>> {
+pub(crate) fn show_deliveries(
+    tx: &Tx,
+    ids: &IdKey,
+    deliveries: Vec<store::Delivery>,
+) -> Result<Vec<Delivery>> {
     let rows: Vec<_> = deliveries.iter().map(|delivery| delivery.id.row).collect();
     let mut last_attempts: HashMap<_, _> = tx.last_attempts(&rows)?.into_iter().collect();
     let show = |delivery: store::Delivery| {
         let last = last_attempts.remove(&delivery.id.row);
         Delivery {
-            id: delivery.id.to_string(),
+            id: ids.show(delivery.id),
             tenant_id: delivery.tenant_id,
             endpoint_id: delivery.endpoint_id,
-            message_id: delivery.origin.message().map(|row| message_id(Id { row, ..delivery.id })),
+            message_id: delivery
+                .origin
+                .message()
+                .map(|row| message_id(ids, Id { row, ..delivery.id })),
             source_event_id: delivery.origin.event(),
             event_type: delivery.event_type,
             status: delivery.status.into(),

@@ -1,6 +1,6 @@
 //! Reading and erasing messages.
 
-use hookgate_store::{self as store, MessageFilter, Origin, Tx};
+use hookgate_store::{self as store, IdKey, MessageFilter, Origin, Tx};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
@@ -43,32 +43,38 @@ impl Gateway {
         let (event_type, job_id) = (trimmed(query.event_type), trimmed(query.job_id));
         let mut filter =
             MessageFilter { tenant_id: caller.reach()?, row: None, event_type, job_id };
-        self.browse(move |_, tx| {
+        self.browse(move |gateway, tx| {
+            let ids = &gateway.ids;
             // A message without a job id has its own id for one, which is not stored twice.
-            if let Some(id) = filter.job_id.as_deref().and_then(parse_message_id)
+            if let Some(id) = filter.job_id.as_deref().and_then(|id| parse_message_id(ids, id))
                 && tx.message(id)?.is_some_and(|message| message.content.job_id.is_none())
             {
                 (filter.row, filter.job_id) = (Some(id.row), None);
             }
-            List::of(tx.list_messages(&filter, page.page()?)?, show)
+            let found = tx.list_messages(&filter, page.deciphered(ids)?)?;
+            let shown = found.items.into_iter().map(|message| show(ids, message));
+            Ok(List::enciphered(ids, shown.collect::<Result<_>>()?, found.next))
         })
         .await
     }
 
     pub async fn message(&self, caller: Caller, id: String) -> Result<Message> {
-        self.browse(move |_, tx| {
-            let message = find(tx, &caller, &id)?;
-            let deliveries =
-                show_deliveries(tx, tx.deliveries_of(&[Origin::Message(message.id.row)])?)?;
-            Ok(Message { deliveries: Some(deliveries), ..show(message)? })
+        self.browse(move |gateway, tx| {
+            let message = find(tx, &gateway.ids, &caller, &id)?;
+            let deliveries = show_deliveries(
+                tx,
+                &gateway.ids,
+                tx.deliveries_of(&[Origin::Message(message.id.row)])?,
+            )?;
+            Ok(Message { deliveries: Some(deliveries), ..show(&gateway.ids, message)? })
         })
         .await
     }
 
     /// With its deliveries, their attempts and their dead letters.
     pub async fn erase_message(&self, caller: Caller, id: String) -> Result<()> {
-        self.change(move |_, tx, news| {
-            let message = find(tx, &caller, &id)?;
+        self.change(move |gateway, tx, news| {
+            let message = find(tx, &gateway.ids, &caller, &id)?;
             news.extend(
                 tx.erase(&[Origin::Message(message.id.row)])?.into_iter().map(News::LaneChanged),
             );
@@ -78,13 +84,13 @@ impl Gateway {
     }
 }
 
-fn find(tx: &Tx, caller: &Caller, id: &str) -> Result<store::Message> {
-    let message = parse_message_id(id).map(|id| tx.message(id)).transpose()?.flatten();
+fn find(tx: &Tx, ids: &IdKey, caller: &Caller, id: &str) -> Result<store::Message> {
+    let message = parse_message_id(ids, id).map(|id| tx.message(id)).transpose()?.flatten();
     caller.pick("message", message, |message| (&message.tenant_id, false))
 }
 
-fn show(message: store::Message) -> Result<Message> {
-    let (id, content) = (message_id(message.id), &message.content);
+fn show(ids: &IdKey, message: store::Message) -> Result<Message> {
+    let (id, content) = (message_id(ids, message.id), &message.content);
     Ok(Message {
         tenant_id: message.tenant_id.to_string(),
         event_type: content.event_type.clone(),

@@ -11,14 +11,14 @@ pub use backfill::Backfill;
 pub use dead_letters::{DeadLetter, DeadLetterQuery};
 pub(crate) use deliveries::show_deliveries;
 pub use deliveries::{Attempt, Delivery, DeliveryDetail, DeliveryQuery};
-use hookgate_store::Id;
+use hookgate_store::{Id, IdKey};
 pub use messages::{Message, MessageQuery};
 pub use publish::{Accepted, AcceptedDelivery, MessageInput};
 
-pub(crate) fn message_id(id: Id) -> String {
-    format!("msg_{id}")
+pub(crate) fn message_id(ids: &IdKey, id: Id) -> String {
+    format!("msg_{}", ids.show(id))
 }
 
-fn parse_message_id(text: &str) -> Option<Id> {
-    text.trim().strip_prefix("msg_")?.parse().ok()
+fn parse_message_id(ids: &IdKey, text: &str) -> Option<Id> {
+    ids.read(text.trim().strip_prefix("msg_")?)
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use hookgate_store::{Activity, Content, Id, NewMessage, Published, Refusal};
+use hookgate_store::{Activity, Content, Id, IdKey, NewMessage, Published, Refusal};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -66,9 +66,9 @@ pub struct AcceptedDelivery {
     endpoint_id: Arc<str>,
 }
 
-impl From<(Id, Arc<str>)> for AcceptedDelivery {
-    fn from((id, endpoint_id): (Id, Arc<str>)) -> Self {
-        Self { id: id.to_string(), endpoint_id }
+impl AcceptedDelivery {
+    pub(crate) fn new(ids: &IdKey, id: Id, endpoint_id: Arc<str>) -> Self {
+        Self { id: ids.show(id), endpoint_id }
     }
 }
 
@@ -169,8 +169,11 @@ impl Gateway {
             .zip(&published)
             .for_each(|(message, published)| self.count_published(&message.tenant_id, published));
         let accepted = |Published { id, deliveries, .. }| Accepted {
-            id: message_id(id),
-            deliveries: deliveries.into_iter().map(Into::into).collect(),
+            id: message_id(&self.ids, id),
+            deliveries: deliveries
+                .into_iter()
+                .map(|(id, endpoint_id)| AcceptedDelivery::new(&self.ids, id, endpoint_id))
+                .collect(),
         };
         Ok(published.into_iter().map(accepted).collect())
     }

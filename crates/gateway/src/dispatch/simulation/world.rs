@@ -200,8 +200,10 @@ impl World {
                 self.ledger.swept(delivery, status);
             }
         }
-        let mut loaded =
-            self.store.write(|tx| request.read(tx, &self.config, &self.master_key, now)).unwrap();
+        let mut loaded = self
+            .store
+            .write(|tx| request.read(tx, &self.config, &self.master_key, &tx.id_key()?, now))
+            .unwrap();
         self.weigh(&mut loaded.found.jobs);
         loaded
     }

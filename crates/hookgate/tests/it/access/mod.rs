@@ -1,5 +1,6 @@
 //! Who may do what, and what nobody may see.
 
+mod ids;
 mod keys;
 mod portal;
 mod scopes;

@@ -18,7 +18,7 @@ fn a_backup_of_a_busy_server_is_consistent_private_and_can_be_served() {
         }
         Some(())
     });
-    eventually(|| "a message".into(), || shell.list("messages list").pop());
+    let message = eventually(|| "a message".into(), || shell.list("messages list").pop());
 
     assert_has(shell.ok("backup backups/first"), "--data-dir backups/first");
     let key = shell.read("hookgate-data/admin.key");
@@ -34,6 +34,7 @@ fn a_backup_of_a_busy_server_is_consistent_private_and_can_be_served() {
     fs::rename(shell.path("backups/first"), shell.path("hookgate-data")).unwrap();
     let _server = shell.serve();
     let count = shell.list(&format!("messages list --all --key {key}")).len();
+    assert!(shell.list("messages list --all").contains(&message), "its id has changed");
     assert!(count > 0 && count.is_multiple_of(3), "{count} is not a number of whole batches");
     assert_eq!(shell.list("deliveries list --all --status pending").len(), count);
     shell.ok("endpoints resume app");

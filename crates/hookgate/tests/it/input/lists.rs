@@ -47,10 +47,11 @@ fn every_list_pages_in_both_orders_and_takes_a_time_range() {
         {
             server.get(&format!("{path}?{bad}")).expect_invalid(bad.split_once('=').unwrap().0);
         }
+        let takes_numbers = !["/messages", "/deliveries", "/dead-letters"].contains(&path);
         for order in ["asc", "desc"] {
             server
                 .get(&format!("{path}?cursor={}&order={order}&since=0001-01-01", i64::MAX))
-                .expect(200);
+                .expect(if takes_numbers { 200 } else { 422 });
         }
     }
 }
