@@ -96,7 +96,7 @@ impl Holdings {
 mod tests {
     use super::*;
 
-    /// Tenants, keys and endpoints share their ids, so endpoints often come at a fixed stride.
+    /// When each customer has the same few endpoints, the busy ones come at a fixed stride.
     #[test]
     fn endpoints_are_shared_evenly_at_any_stride() {
         for (count, stride) in (2..=5).flat_map(|count| (1..=12).map(move |step| (count, step))) {

@@ -6,6 +6,7 @@ CREATE TABLE meta (
 );
 
 CREATE SEQUENCE config_ids;
+CREATE SEQUENCE endpoint_ids;
 CREATE SEQUENCE source_ids;
 CREATE SEQUENCE message_ids;
 CREATE SEQUENCE event_ids;

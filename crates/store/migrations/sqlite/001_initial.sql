@@ -14,7 +14,7 @@ CREATE TABLE sequences (
     last INTEGER NOT NULL DEFAULT 0
 ) STRICT, WITHOUT ROWID;
 INSERT INTO sequences (name)
-VALUES ('config_ids'), ('source_ids'), ('message_ids'), ('event_ids'), ('dead_letter_ids');
+VALUES ('config_ids'), ('endpoint_ids'), ('source_ids'), ('message_ids'), ('event_ids'), ('dead_letter_ids');
 
 CREATE TABLE tenants (
     id INTEGER PRIMARY KEY,

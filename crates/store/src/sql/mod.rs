@@ -28,8 +28,10 @@ pub(crate) enum Driver<'c> {
 /// Where new row numbers come from. None is ever reused.
 #[derive(Clone, Copy)]
 pub(crate) enum Sequence {
-    /// Tenants, keys and endpoints.
+    /// Tenants and keys.
     Config,
+    /// Of their own, since consecutive numbers are shared out most evenly among nodes.
+    Endpoints,
     Sources,
     /// Messages and deliveries.
     Messages,
@@ -41,6 +43,7 @@ impl Sequence {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Config => "config_ids",
+            Self::Endpoints => "endpoint_ids",
             Self::Sources => "source_ids",
             Self::Messages => "message_ids",
             Self::Events => "event_ids",

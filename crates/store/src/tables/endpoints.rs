@@ -79,7 +79,7 @@ fn read(row: &mut Row) -> Result<EndpointRecord> {
 
 impl Tx<'_> {
     pub fn new_endpoint_row(&self) -> Result<i64> {
-        self.next_row(Sequence::Config)
+        self.next_row(Sequence::Endpoints)
     }
 
     /// Inserts or replaces all but its health.
