@@ -10,7 +10,9 @@ use crate::load::{Load, Measurement};
 use crate::receiver::{Manner, Receiver};
 use crate::report::{Figure, Target};
 
-const SLOW_ENDPOINTS: u64 = 30;
+/// More for each node than it has slots. With fewer, it keeps a quarter of them free for newcomers,
+/// which one node with three times the endpoints would not.
+const SLOW_ENDPOINTS: u64 = 120;
 const SLOW_REPLY: Duration = Duration::from_millis(100);
 const SLOW_MESSAGES: u64 = 12_000;
 
