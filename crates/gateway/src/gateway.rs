@@ -117,7 +117,7 @@ impl Gateway {
                 .send(Signal::Waiting(gateway.store.look_up(|tx| tx.waiting_lanes()).await?));
         }
         upkeep::start(&gateway, &mut background);
-        let dispatcher = tokio::spawn(dispatch::run(gateway.clone(), inbox));
+        let dispatcher = dispatch::start(gateway.clone(), inbox)?;
         *gateway.tasks.lock() = Some(Tasks { dispatcher, background });
         Ok(gateway)
     }

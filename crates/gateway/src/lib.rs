@@ -32,6 +32,7 @@ pub use access::{
     Scope, generate_key,
 };
 pub use config::{Config, Limits};
+pub use dispatch::worker_threads;
 pub use endpoint::{Endpoint, EndpointInput, EndpointQuery, Retry, Rotation, TestInput};
 pub use error::{Error, ErrorKind, Result};
 pub use gateway::Gateway;

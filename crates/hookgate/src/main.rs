@@ -38,9 +38,8 @@ enum Command {
     Client(Box<cli::Command>),
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
-    match run(Cli::parse().command).await {
+fn main() -> ExitCode {
+    match run(Cli::parse().command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
@@ -49,13 +48,17 @@ async fn main() -> ExitCode {
     }
 }
 
-async fn run(command: Command) -> anyhow::Result<()> {
+fn run(command: Command) -> anyhow::Result<()> {
     if cfg!(feature = "fips") && !hookgate_webhook::fips_mode() {
         anyhow::bail!("this is a FIPS build, but its cryptographic module is not in FIPS mode");
     }
-    match command {
-        Command::Serve(args) => serve::run(*args).await,
-        Command::RotateMasterKey(args) => keys::rotate(args).await,
-        Command::Client(command) => command.run(Cli::command).await,
-    }
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    runtime.worker_threads(hookgate_gateway::worker_threads()).enable_all();
+    runtime.build()?.block_on(async {
+        match command {
+            Command::Serve(args) => serve::run(*args).await,
+            Command::RotateMasterKey(args) => keys::rotate(args).await,
+            Command::Client(command) => command.run(Cli::command).await,
+        }
+    })
 }

@@ -2,10 +2,11 @@
 
 use std::{
     path::PathBuf,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
-use crate::{Error, Result, Tx, postgres, sql::Driver, sqlite};
+use crate::{Error, Result, Tx, postgres, sql::Driver, sqlite, workers::SharedSession};
 
 /// While the database is away, the work that has queued up shares one failed attempt to connect.
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
@@ -63,6 +64,10 @@ pub struct Session {
 impl Session {
     pub(crate) fn new(database: Database) -> Self {
         Self { database, connection: None, last_failure: None }
+    }
+
+    pub(crate) fn shared(database: &Database) -> SharedSession {
+        Arc::new(Self::new(database.clone()).into())
     }
 
     /// A private SQLite database that lives as long as the session, for simulations.

@@ -61,7 +61,7 @@ impl Store {
                 (Database::Postgres(server.into()), None)
             }
         };
-        let session = || Arc::new(Mutex::new(Session::new(database.clone())));
+        let session = || Session::shared(&database);
         let writer = session();
         let clustered = exclusive.is_none();
         let store = Self(Arc::new(Inner {
@@ -110,6 +110,10 @@ impl Store {
     pub async fn vacuum_queues(&self) -> Result<()> {
         let vacuum = "VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON) hookgate.queue, hookgate.outbox";
         self.0.browsing.run(|session| session.alone(vacuum)).await
+    }
+
+    pub(crate) fn new_session(&self) -> SharedSession {
+        Session::shared(&self.0.database)
     }
 
     pub(crate) fn writer(&self) -> Result<SharedSession> {

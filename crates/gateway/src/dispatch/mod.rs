@@ -14,6 +14,7 @@ mod runner;
 mod scheduler;
 #[cfg(test)]
 mod simulation;
+mod threads;
 mod turns;
 mod window;
 
@@ -21,12 +22,12 @@ use std::sync::Arc;
 
 use hookgate_store::{Committed, Millis, WaitingLane};
 pub(crate) use outcome::attempt_record;
-pub(crate) use runner::run;
 pub(crate) use scheduler::Flight;
-use tokio::sync::mpsc;
+pub use threads::worker_threads;
+use tokio::{sync::mpsc, task::JoinHandle};
 
 use self::{loading::Loaded, outcome::Finished};
-use crate::cluster::Membership;
+use crate::{Gateway, Result, cluster::Membership};
 
 pub(crate) enum Signal {
     Committed(Committed),
@@ -40,7 +41,7 @@ pub(crate) enum Signal {
     TenantChanged(Option<Arc<str>>),
     /// All that the store holds.
     Waiting(Vec<WaitingLane>),
-    Loaded(i64, crate::Result<Loaded>),
+    Loaded(i64, Result<Loaded>),
     /// `None` if it was abandoned.
     Landed(Flight, Option<Finished>),
     Membership(Membership),
@@ -49,6 +50,11 @@ pub(crate) enum Signal {
         leased: Vec<i64>,
     },
     Stop,
+}
+
+/// The task ends after [`Signal::Stop`], once the attempts in flight are recorded.
+pub(crate) fn start(gateway: Gateway, inbox: Inbox) -> Result<JoinHandle<()>> {
+    threads::spawn_apart(runner::run(gateway, inbox))
 }
 
 /// The channel is unbounded, but what feeds it is not: commits wait for the disk, and attempts and

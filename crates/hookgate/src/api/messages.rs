@@ -1,5 +1,8 @@
-use axum::{extract::State, http::HeaderMap};
-use hookgate_gateway::{Accepted, Error, Message, MessageInput, MessageQuery, PageQuery, Result};
+use axum::{
+    extract::{FromRequestParts, State},
+    http::request::Parts,
+};
+use hookgate_gateway::{Accepted, Error, Message, MessageInput, MessageQuery, PageQuery};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -8,6 +11,7 @@ use super::{
     App, Routes,
     auth::{Member, Publisher},
     extract::{Id, Input, Paged},
+    problem::Problem,
     replies::*,
 };
 
@@ -40,14 +44,14 @@ struct AcceptedBatch {
 async fn publish(
     State(app): State<App>,
     Publisher(caller): Publisher,
-    headers: HeaderMap,
+    IdempotencyKey(key): IdempotencyKey,
     mut input: Input<MessageInput>,
 ) -> ReplyWith<Accepted> {
-    if let Some(key) = idempotency_key(&headers)?
+    if let Some(key) = key
         && input
             .value
             .idempotency_key
-            .replace(key.into())
+            .replace(key.clone())
             .is_some_and(|in_body| in_body.trim() != key)
     {
         return Err(
@@ -65,10 +69,10 @@ async fn publish(
 async fn publish_batch(
     State(app): State<App>,
     Publisher(caller): Publisher,
-    headers: HeaderMap,
+    IdempotencyKey(key): IdempotencyKey,
     input: Input<Batch>,
 ) -> ReplyWith<AcceptedBatch> {
-    if idempotency_key(&headers)?.is_some() {
+    if key.is_some() {
         return Err(Error::invalid(
             "Idempotency-Key",
             "does not cover a batch: give each message an idempotency_key",
@@ -106,7 +110,15 @@ async fn erase_message(State(app): State<App>, Member(caller): Member, Id(id): I
     no_content(app.erase_message(caller, id).await)
 }
 
-fn idempotency_key(headers: &HeaderMap) -> Result<Option<&str>> {
-    let key = headers.get("idempotency-key").map(|key| str::from_utf8(key.as_bytes()));
-    key.transpose().map_err(|_| Error::invalid("Idempotency-Key", "is not UTF-8 text"))
+struct IdempotencyKey(Option<String>);
+
+impl FromRequestParts<App> for IdempotencyKey {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Problem> {
+        let key = parts.headers.get("idempotency-key").map(|key| str::from_utf8(key.as_bytes()));
+        let key =
+            key.transpose().map_err(|_| Error::invalid("Idempotency-Key", "is not UTF-8 text"))?;
+        Ok(Self(key.map(Into::into)))
+    }
 }

@@ -2,32 +2,22 @@
 //!
 //! One thread takes whatever has queued up, writes it in one transaction, syncs once and answers
 //! everyone. No request waits for more: a batch is simply what arrived during the commit before.
+//! PostgreSQL can write two at once, so there outcomes have a thread of their own.
 
 mod waiting;
+mod writer;
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
-    thread::JoinHandle,
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, thread::JoinHandle, time::Duration};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Condvar, Mutex};
 use tokio::sync::oneshot;
 
 use self::waiting::{Load, Waiting};
 use crate::{
-    Error, NewEvents, NewMessage, Published, Queued, Received, Refusal, Result, Session,
-    Settlement, Store, Tx,
-    session::Purpose,
-    sql::Lock,
-    workers::{SharedSession, spawn},
+    Error, NewEvents, NewMessage, Published, Queued, Received, Refusal, Result, Settlement, Store,
 };
 
-const CONFLICT_RETRIES: usize = 8;
-const RETRY_PAUSE: Duration = Duration::from_millis(200);
-
-/// What a commit means for the dispatcher. These are reported in the order of the commits.
+/// What a commit means for the dispatcher. A delivery is never reported as queued after its outcome.
 #[derive(Default)]
 pub struct Committed {
     pub queued: Queued,
@@ -44,24 +34,44 @@ enum Work {
     Settle(Settlement),
 }
 
+/// A writer's work.
 #[derive(Default)]
-struct Shared {
+struct Inbox {
     waiting: Mutex<Waiting>,
     arrived: Condvar,
 }
 
 pub struct Committer {
-    shared: Arc<Shared>,
-    thread: Mutex<Option<JoinHandle<()>>>,
+    requests: Arc<Inbox>,
+    /// On SQLite, the same as `requests`.
+    outcomes: Arc<Inbox>,
+    threads: Mutex<Vec<JoinHandle<()>>>,
 }
 
 impl Committer {
     pub fn start(store: &Store, observer: impl FnMut(Committed) + Send + 'static) -> Result<Self> {
-        let shared = Arc::new(Shared::default());
-        let writer = Writer { shared: shared.clone(), observer: Box::new(observer) };
-        let session = store.writer()?;
-        let thread = spawn("store-commit", move || writer.run(&session))?;
-        Ok(Self { shared, thread: Some(thread).into() })
+        let observer = Arc::new(Mutex::new(observer));
+        let report = move |committed| observer.lock()(committed);
+        let (requests, session) = (Arc::default(), store.writer()?);
+        let mut threads =
+            vec![writer::start("store-commit", &requests, session.clone(), report.clone())?];
+        let mut outcomes = requests.clone();
+        if store.is_clustered() {
+            // A lane can read a delivery, and send it, before the commit that queued it is reported.
+            // If that report came after the outcome's, the lane would send it again.
+            let report_in_turn = move |committed| {
+                drop(session.lock());
+                report(committed);
+            };
+            outcomes = Arc::default();
+            threads.push(writer::start(
+                "store-settle",
+                &outcomes,
+                store.new_session(),
+                report_in_turn,
+            )?);
+        }
+        Ok(Self { requests, outcomes, threads: threads.into() })
     }
 
     /// Stores all of the messages or none, even if the caller stops waiting.
@@ -86,182 +96,35 @@ impl Committer {
 
     /// Records outcomes, trying again for as long as the store is unavailable.
     pub fn settle(&self, outcomes: impl IntoIterator<Item = Settlement>) {
-        self.shared.waiting.lock().outcomes.extend(outcomes);
-        self.shared.arrived.notify_one();
+        if self.outcomes.waiting.lock().add_outcomes(outcomes) {
+            self.outcomes.arrived.notify_one();
+        }
     }
 
     /// Why the last commit failed, if it did.
     pub fn failure(&self) -> Option<Error> {
-        self.shared.waiting.lock().failure.clone()
+        self.inboxes().into_iter().find_map(|inbox| inbox.waiting.lock().failure.clone())
     }
 
     /// Writes what is waiting, giving up on what cannot be written, and stops.
     pub async fn close(&self) {
-        self.shared.waiting.lock().closing = true;
-        self.shared.arrived.notify_one();
-        let thread = self.thread.lock().take();
-        let _ = tokio::task::spawn_blocking(|| thread.map(JoinHandle::join)).await;
+        for inbox in self.inboxes() {
+            inbox.waiting.lock().closing = true;
+            inbox.arrived.notify_one();
+        }
+        let threads = std::mem::take(&mut *self.threads.lock());
+        for thread in threads {
+            let _ = tokio::task::spawn_blocking(|| thread.join()).await;
+        }
+    }
+
+    fn inboxes(&self) -> [&Inbox; 2] {
+        [&self.requests, &self.outcomes]
     }
 
     fn submit(&self, work: Work, load: Load) -> Result<()> {
-        self.shared.waiting.lock().add_request(work, load)?;
-        self.shared.arrived.notify_one();
+        self.requests.waiting.lock().add_request(work, load)?;
+        self.requests.arrived.notify_one();
         Ok(())
     }
-}
-
-struct Writer {
-    shared: Arc<Shared>,
-    observer: Box<dyn FnMut(Committed) + Send>,
-}
-
-struct Written {
-    published: Vec<Result<Vec<Published>, Refusal>>,
-    received: Vec<Result<Vec<Received>, Refusal>>,
-    queued: Queued,
-}
-
-impl Writer {
-    fn run(mut self, session: &SharedSession) {
-        while self.wait_for_work() {
-            let mut session = session.lock();
-            let batch = self.shared.waiting.lock().take_batch();
-            let unrecorded = self.commit(&mut session, batch);
-            MutexGuard::unlock_fair(session);
-
-            let mut waiting = self.shared.waiting.lock();
-            if !unrecorded.is_empty() && !waiting.closing {
-                unrecorded
-                    .into_iter()
-                    .rev()
-                    .for_each(|outcome| waiting.outcomes.push_front(outcome));
-                self.shared.arrived.wait_while_for(
-                    &mut waiting,
-                    |w| w.requests.is_empty(),
-                    RETRY_PAUSE,
-                );
-            }
-        }
-    }
-
-    /// False when it is time to stop. While commits fail, an idle writer tests the store by itself.
-    fn wait_for_work(&self) -> bool {
-        let mut waiting = self.shared.waiting.lock();
-        while waiting.requests.is_empty() {
-            if !waiting.outcomes.is_empty() {
-                let Some(due) = waiting.outcomes_can_wait_until() else { break };
-                self.shared.arrived.wait_until(&mut waiting, due);
-            } else if waiting.closing {
-                return false;
-            } else if waiting.failure.is_none() {
-                self.shared.arrived.wait(&mut waiting);
-            } else if self.shared.arrived.wait_for(&mut waiting, RETRY_PAUSE * 5).timed_out() {
-                break;
-            }
-        }
-        true
-    }
-
-    /// Answers every request in the batch, and returns the outcomes that are not yet on disk.
-    fn commit(&mut self, session: &mut Session, batch: Vec<Work>) -> Vec<Settlement> {
-        let started = Instant::now();
-        let was_failing = self.shared.waiting.lock().failure.is_some();
-        let mut attempt = || {
-            let write = AssertUnwindSafe(|| {
-                session.transaction(Purpose::Intake, |tx| {
-                    // A batch of nothing but repeats would commit even on a full disk.
-                    if was_failing {
-                        tx.test_write()?;
-                    }
-                    write(tx, &batch)
-                })
-            });
-            catch_unwind(write).unwrap_or_else(|_| Err(Error::Fault("the commit panicked".into())))
-        };
-        let mut result = attempt();
-        for _ in 0..CONFLICT_RETRIES {
-            if matches!(result, Err(Error::Conflict(_))) {
-                result = attempt();
-            }
-        }
-        match result {
-            Ok(written) => {
-                if self.shared.waiting.lock().failure.take().is_some() {
-                    tracing::info!("the store can write again");
-                }
-                self.answer(batch, written, started.elapsed());
-                Vec::new()
-            }
-            // One of them is at fault, and must fail alone.
-            Err(Error::Fault(_) | Error::Conflict(_)) if batch.len() > 1 => {
-                batch.into_iter().flat_map(|work| self.commit(session, vec![work])).collect()
-            }
-            Err(error) => {
-                if self.shared.waiting.lock().failure.replace(error.clone()).is_none() {
-                    tracing::error!(%error, "a commit failed");
-                }
-                batch.into_iter().filter_map(|work| work.fail(&error)).collect()
-            }
-        }
-    }
-
-    fn answer(&mut self, batch: Vec<Work>, written: Written, took: Duration) {
-        let (mut settled, mut publishers, mut senders) = (Vec::new(), Vec::new(), Vec::new());
-        for work in batch {
-            match work {
-                Work::Publish(_, reply) => publishers.push(reply),
-                Work::Receive(_, reply) => senders.push(reply),
-                Work::Settle(outcome) => settled.push(outcome),
-            }
-        }
-        // The dispatcher hears first, so that whatever a caller does next finds it informed.
-        (self.observer)(Committed { queued: written.queued, settled, took });
-        publishers
-            .into_iter()
-            .zip(written.published)
-            .for_each(|(reply, result)| drop(reply.send(Ok(result))));
-        senders
-            .into_iter()
-            .zip(written.received)
-            .for_each(|(reply, result)| drop(reply.send(Ok(result))));
-    }
-}
-
-impl Work {
-    fn fail(self, error: &Error) -> Option<Settlement> {
-        match self {
-            Self::Publish(_, reply) => drop(reply.send(Err(error.clone()))),
-            Self::Receive(_, reply) => drop(reply.send(Err(error.clone()))),
-            Self::Settle(outcome) => return Some(outcome),
-        }
-        None
-    }
-}
-
-fn write(tx: &Tx, batch: &[Work]) -> Result<Written> {
-    let (mut publishes, mut receives, mut outcomes) = (Vec::new(), Vec::new(), Vec::new());
-    for work in batch {
-        match work {
-            Work::Publish(messages, _) => publishes.push(messages.as_slice()),
-            Work::Receive(events, _) => receives.push(events),
-            Work::Settle(outcome) => outcomes.push(outcome),
-        }
-    }
-    // All at once and first, since taking them one by one could deadlock with another node.
-    let locks = (publishes.iter().flat_map(|messages| messages.iter().flat_map(NewMessage::locks)))
-        .chain(receives.iter().flat_map(|events| events.locks()))
-        .chain(
-            outcomes
-                .iter()
-                .filter(|outcome| outcome.ordered)
-                .map(|outcome| Lock::Endpoint(outcome.endpoint)),
-        );
-    tx.lock(locks)?;
-
-    let now = crate::now();
-    let mut queued = Queued::default();
-    tx.settle(&outcomes, now, &mut queued)?;
-    let published = tx.publish(&publishes, now, &mut queued)?;
-    let received = tx.receive(&receives, now, &mut queued)?;
-    Ok(Written { published, received, queued })
 }

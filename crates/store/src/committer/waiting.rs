@@ -58,6 +58,13 @@ impl Waiting {
         Ok(())
     }
 
+    /// Returns whether to wake the writer, which otherwise has a timer set for those before.
+    pub fn add_outcomes(&mut self, outcomes: impl IntoIterator<Item = Settlement>) -> bool {
+        let are_first = self.outcomes.is_empty();
+        self.outcomes.extend(outcomes);
+        are_first || self.outcomes_can_wait_until().is_none()
+    }
+
     /// `None` when they must go now, as they do for an ordered endpoint, whose next delivery waits.
     pub fn outcomes_can_wait_until(&self) -> Option<Instant> {
         let urgent = self.closing

@@ -54,7 +54,8 @@ pub(crate) struct Connection {
     deferred: RefCell<Vec<BoxFuture<'static, Result<(), tokio_postgres::Error>>>>,
     statements: RefCell<HashMap<String, Statement>>,
     patience: Cell<Duration>,
-    answered_at: Cell<Instant>,
+    /// Of the last transaction, if it committed.
+    committed_at: Cell<Option<Instant>>,
     timed_out: Cell<bool>,
     runtime: Background,
 }
@@ -81,7 +82,7 @@ impl Connection {
             deferred: RefCell::default(),
             statements: RefCell::default(),
             patience: Purpose::Lookup.patience().into(),
-            answered_at: Instant::now().into(),
+            committed_at: Cell::default(),
             timed_out: false.into(),
             runtime: Background(Some(runtime)),
         })
@@ -93,6 +94,7 @@ impl Connection {
 
     pub fn begin(&self, purpose: Purpose) -> Result<()> {
         self.patience.set(purpose.patience());
+        let is_busy = self.committed_at.take().is_some_and(|at| at.elapsed() < BUSY_WITHIN);
         let plans =
             if purpose == Purpose::Browse { "force_custom_plan" } else { "force_generic_plan" };
         let limit = purpose.patience().as_millis().to_string();
@@ -118,7 +120,7 @@ impl Connection {
         }
         // Waiting shows whether the connection died while idle, and keeps a write from following
         // a BEGIN that failed. Shared commits in a row need neither, since they start by reading.
-        if purpose == Purpose::Intake && self.answered_at.get().elapsed() < BUSY_WITHIN {
+        if purpose == Purpose::Intake && is_busy {
             return Ok(());
         }
         self.flush()
@@ -135,7 +137,7 @@ impl Connection {
     }
 
     pub fn commit(&self) -> Result<()> {
-        self.script("COMMIT")
+        self.script("COMMIT").inspect(|()| self.committed_at.set(Some(Instant::now())))
     }
 
     pub fn roll_back(&self) {
@@ -217,11 +219,7 @@ impl Connection {
         // Each is sent when it is first polled, so they keep their order, as do their errors.
         let calls = try_join(try_join_all(self.deferred.take()), call);
         match runtime.block_on(async { tokio::time::timeout(patience, calls).await }) {
-            Ok(results) => {
-                let (_, value) = results?;
-                self.answered_at.set(Instant::now());
-                Ok(value)
-            }
+            Ok(results) => Ok(results?.1),
             Err(_) => {
                 self.timed_out.set(true);
                 Err(Error::Unavailable(format!("PostgreSQL did not answer within {patience:?}")))
