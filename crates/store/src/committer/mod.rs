@@ -1,8 +1,7 @@
 //! Shared commits.
 //!
 //! One thread takes whatever has queued up, writes it in one transaction, syncs once and answers
-//! everyone. No request waits for more: a batch is simply what arrived during the commit before.
-//! PostgreSQL can write two at once, so there outcomes have a thread of their own.
+//! everyone. PostgreSQL can write two at once, so there outcomes have a thread of their own.
 
 mod waiting;
 mod writer;
@@ -123,8 +122,9 @@ impl Committer {
     }
 
     fn submit(&self, work: Work, load: Load) -> Result<()> {
-        self.requests.waiting.lock().add_request(work, load)?;
-        self.requests.arrived.notify_one();
+        if self.requests.waiting.lock().add_request(work, load)? {
+            self.requests.arrived.notify_one();
+        }
         Ok(())
     }
 }

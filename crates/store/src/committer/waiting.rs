@@ -1,4 +1,4 @@
-//! The work that waits for a commit, and how much of it the next one takes.
+//! The work that waits for a commit: when the next one is due, and how much it takes.
 
 use std::{
     collections::VecDeque,
@@ -13,8 +13,9 @@ const BATCH: Load = Load { rows: 4096, bytes: 8 << 20 };
 const BACKLOG: Load = Load { rows: 256 << 10, bytes: 512 << 20 };
 /// No caller waits for an outcome, so they gather for this long, or up to this many. That spares
 /// most commits their statements, and requests a wait behind a commit of outcomes alone.
-const OUTCOMES_EVERY: Duration = Duration::from_millis(10);
-const OUTCOMES_GATHERED: usize = 512;
+const OUTCOMES_EVERY: Duration = Duration::from_millis(25);
+const OUTCOMES_GATHERED: usize = 256;
+const LONGEST_LINGER: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Load {
@@ -22,13 +23,25 @@ pub(super) struct Load {
     pub bytes: usize,
 }
 
+/// From the soonest.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Due {
+    #[default]
+    Now,
+    At(Instant),
+    Never,
+}
+
 #[derive(Default)]
 pub(super) struct Waiting {
     /// The lanes bound how many there can be.
-    pub outcomes: VecDeque<Settlement>,
-    outcomes_taken_at: Option<Instant>,
-    pub requests: VecDeque<(Work, Load)>,
+    outcomes: VecDeque<Settlement>,
+    outcomes_due: Due,
+    requests: VecDeque<(Work, Load)>,
     load: Load,
+    /// Fewer requests than this wait until `requests_due`.
+    quorum: usize,
+    requests_due: Due,
     pub closing: bool,
     /// Why the last commit failed, until one succeeds.
     pub failure: Option<Error>,
@@ -45,41 +58,83 @@ impl Load {
     }
 }
 
+impl Due {
+    pub fn has_come(self) -> bool {
+        self <= Self::At(Instant::now())
+    }
+}
+
 impl Waiting {
-    pub fn add_request(&mut self, work: Work, load: Load) -> Result<()> {
+    /// Returns whether the writer has to be woken.
+    pub fn add_request(&mut self, work: Work, load: Load) -> Result<bool> {
         if self.closing {
             return Err(Error::closed());
         }
         if self.load.reaches(BACKLOG) {
             return Err(Error::Overloaded);
         }
+        let before = self.due();
         self.load.add(load);
         self.requests.push_back((work, load));
-        Ok(())
+        Ok(self.requests.len() == 1 || self.due() < before)
     }
 
-    /// Returns whether to wake the writer, which otherwise has a timer set for those before.
+    /// Returns whether the writer has to be woken.
     pub fn add_outcomes(&mut self, outcomes: impl IntoIterator<Item = Settlement>) -> bool {
-        let are_first = self.outcomes.is_empty();
-        self.outcomes.extend(outcomes);
-        are_first || self.outcomes_can_wait_until().is_none()
+        let before = self.due();
+        for outcome in outcomes {
+            // On an ordered endpoint, the next delivery waits for it.
+            if outcome.ordered {
+                self.outcomes_due = Due::Now;
+            }
+            self.outcomes.push_back(outcome);
+        }
+        self.due() < before
     }
 
-    /// `None` when they must go now, as they do for an ordered endpoint, whose next delivery waits.
-    pub fn outcomes_can_wait_until(&self) -> Option<Instant> {
-        let urgent = self.closing
-            || self.outcomes.len() >= OUTCOMES_GATHERED
-            || self.outcomes.iter().any(|outcome| outcome.ordered);
-        Some(self.outcomes_taken_at? + OUTCOMES_EVERY)
-            .filter(|due| !urgent && Instant::now() < *due)
+    /// For outcomes whose commit failed.
+    pub fn put_back(&mut self, outcomes: Vec<Settlement>) {
+        outcomes.into_iter().rev().for_each(|outcome| self.outcomes.push_front(outcome));
+        self.outcomes_due = Due::Now;
+    }
+
+    /// Callers who were just answered tend to come back, and a commit costs as much as some ten
+    /// messages. So the next waits for three in five of the recent ones, for at most as long as
+    /// the last took. A lone caller never waits.
+    pub fn linger_after(&mut self, answered: usize, took: Duration) {
+        self.quorum = (answered + self.requests.len()) * 3 / 5;
+        self.requests_due = Due::At(Instant::now() + took.min(LONGEST_LINGER));
+    }
+
+    pub fn has_requests(&self) -> bool {
+        !self.requests.is_empty()
+    }
+
+    pub fn due(&self) -> Due {
+        let requests = match self.requests.len() {
+            0 => Due::Never,
+            count if count >= self.quorum || self.load.reaches(BATCH) => Due::Now,
+            _ => self.requests_due,
+        };
+        requests.min(self.outcomes_due())
+    }
+
+    fn outcomes_due(&self) -> Due {
+        match self.outcomes.len() {
+            0 => Due::Never,
+            count if count >= OUTCOMES_GATHERED || self.closing => Due::Now,
+            _ => self.outcomes_due,
+        }
     }
 
     pub fn take_batch(&mut self) -> Vec<Work> {
         let mut batch = Vec::new();
-        if !self.outcomes.is_empty() && self.outcomes_can_wait_until().is_none() {
+        if self.outcomes_due().has_come() {
             let outcomes = self.outcomes.len().min(BATCH.rows);
             batch.extend(self.outcomes.drain(..outcomes).map(Work::Settle));
-            self.outcomes_taken_at = Some(Instant::now());
+            if self.outcomes.is_empty() {
+                self.outcomes_due = Due::At(Instant::now() + OUTCOMES_EVERY);
+            }
         }
         let mut taken = Load::default();
         while !taken.reaches(BATCH)
@@ -91,5 +146,40 @@ impl Waiting {
         self.load =
             Load { rows: self.load.rows - taken.rows, bytes: self.load.bytes - taken.bytes };
         batch
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::sync::oneshot;
+
+    use super::*;
+
+    fn add_request(waiting: &mut Waiting) -> Due {
+        let work = Work::Publish(Vec::new(), oneshot::channel().0);
+        waiting.add_request(work, Load::default()).unwrap();
+        waiting.due()
+    }
+
+    #[test]
+    fn a_lone_caller_never_waits_for_company() {
+        for callers in 0..=2 {
+            let mut waiting = Waiting::default();
+            waiting.linger_after(callers, Duration::from_secs(1));
+            assert_eq!(waiting.due(), Due::Never);
+            assert_eq!(add_request(&mut waiting), Due::Now);
+        }
+    }
+
+    #[test]
+    fn many_callers_wait_briefly_for_three_in_five() {
+        let mut waiting = Waiting::default();
+        waiting.linger_after(10, Duration::from_secs(1));
+        let limit = Due::At(Instant::now() + LONGEST_LINGER);
+        for _ in 0..5 {
+            let due = add_request(&mut waiting);
+            assert!(Due::Now < due && due <= limit, "{due:?}");
+        }
+        assert_eq!(add_request(&mut waiting), Due::Now);
     }
 }

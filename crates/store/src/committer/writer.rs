@@ -9,7 +9,7 @@ use std::{
 
 use parking_lot::MutexGuard;
 
-use super::{Committed, Inbox, Work};
+use super::{Committed, Inbox, Work, waiting::Due};
 use crate::{
     Error, NewMessage, Published, Queued, Received, Refusal, Result, Session, Settlement, Tx,
     session::Purpose,
@@ -47,40 +47,34 @@ impl Writer {
         while self.wait_for_work() {
             let mut session = session.lock();
             let batch = self.inbox.waiting.lock().take_batch();
+            let requests = batch.iter().filter(|work| !matches!(work, Work::Settle(_))).count();
+            let started = Instant::now();
             let unrecorded = self.commit(&mut session, batch);
             MutexGuard::unlock_fair(session);
 
             let mut waiting = self.inbox.waiting.lock();
+            waiting.linger_after(requests, started.elapsed());
             if !unrecorded.is_empty() && !waiting.closing {
-                unrecorded
-                    .into_iter()
-                    .rev()
-                    .for_each(|outcome| waiting.outcomes.push_front(outcome));
-                self.inbox.arrived.wait_while_for(
-                    &mut waiting,
-                    |w| w.requests.is_empty(),
-                    RETRY_PAUSE,
-                );
+                waiting.put_back(unrecorded);
+                self.inbox.arrived.wait_while_for(&mut waiting, |w| !w.has_requests(), RETRY_PAUSE);
             }
         }
     }
 
     /// False when it is time to stop. While commits fail, an idle writer tests the store by itself.
     fn wait_for_work(&self) -> bool {
-        let mut waiting = self.inbox.waiting.lock();
-        while waiting.requests.is_empty() {
-            if !waiting.outcomes.is_empty() {
-                let Some(due) = waiting.outcomes_can_wait_until() else { break };
-                self.inbox.arrived.wait_until(&mut waiting, due);
-            } else if waiting.closing {
-                return false;
-            } else if waiting.failure.is_none() {
-                self.inbox.arrived.wait(&mut waiting);
-            } else if self.inbox.arrived.wait_for(&mut waiting, RETRY_PAUSE * 5).timed_out() {
-                break;
+        let Inbox { waiting, arrived } = &*self.inbox;
+        let mut waiting = waiting.lock();
+        loop {
+            match waiting.due() {
+                due if due.has_come() => return true,
+                Due::At(time) => _ = arrived.wait_until(&mut waiting, time),
+                _ if waiting.closing => return false,
+                _ if waiting.failure.is_none() => arrived.wait(&mut waiting),
+                _ if arrived.wait_for(&mut waiting, RETRY_PAUSE * 5).timed_out() => return true,
+                _ => {}
             }
         }
-        true
     }
 
     /// Answers every request in the batch, and returns the outcomes that are not yet on disk.

@@ -1,10 +1,10 @@
 //! Outcomes that come twice, late, or from a node that has no say any more.
 
-use std::time::Duration;
+use std::{sync::mpsc, time::Duration};
 
 use hookgate_store::{
-    AttemptRecord, DEFAULT_TENANT, EndpointRecord, Health, Id, NewMessage, Next, Notice, Notices,
-    Queued, Result, Settlement, Status, Store, Target, Tx, now,
+    AttemptRecord, Committed, Committer, DEFAULT_TENANT, EndpointRecord, Health, Id, NewMessage,
+    Next, Notice, Notices, Queued, Result, Settlement, Status, Store, Target, Tx, now,
 };
 
 use crate::support::*;
@@ -34,20 +34,8 @@ impl Pending {
         let place = Place::new();
         let store = place.open().unwrap();
         let publish = |tx: &Tx| -> Result<_> {
-            let endpoint = tx.new_endpoint_row()?;
-            tx.save_endpoint(&EndpointRecord {
-                row: endpoint,
-                tenant_id: DEFAULT_TENANT.into(),
-                endpoint_id: "one".into(),
-                source: None,
-                active: true,
-                disabled_reason: None,
-                settings: "{}".into(),
-                sealed: Vec::new(),
-                health: Health::default(),
-                created_at: now(),
-            })?;
-            let targets = vec![Target { endpoint, endpoint_id: "one".into(), ordered: false }];
+            let target = add_endpoint(tx)?;
+            let (endpoint, targets) = (target.endpoint, vec![target]);
             let new = NewMessage { targets, ..message("invoice.paid", "1") };
             let published = tx.publish(&[&[new]], now(), &mut Queued::default())?.remove(0);
             Ok((endpoint, published.unwrap()[0].deliveries[0].0))
@@ -152,4 +140,36 @@ fn on_postgres_the_outcome_of_an_expelled_node_changes_nothing() {
     let before = pending.state();
     assert_eq!(pending.settle(from(expelled)), before);
     assert_eq!(pending.settle(from(member)).status, Status::Dead);
+}
+
+#[test]
+fn on_postgres_an_outcome_is_written_beside_a_stuck_commit_but_reported_after_it() {
+    let pending = Pending::new();
+    let Some(database) = &pending.place.database else { return };
+    let (report, reports) = mpsc::channel();
+    let observer = move |Committed { queued, settled, .. }| {
+        _ = report.send((queued.jobs.len(), settled.len()));
+    };
+    let committer = Committer::start(&pending.store, observer).unwrap();
+    let (endpoint, delivery) = (pending.endpoint, pending.delivery);
+    let ((locked, is_locked), (release, released)) = (mpsc::channel(), mpsc::channel::<()>());
+    let hold_the_endpoints_lock =
+        move |tx: &Tx| tx.cancel(endpoint, &[]).map(|_| _ = (locked.send(()), released.recv()));
+    let targets = vec![Target { endpoint, endpoint_id: "one".into(), ordered: true }];
+
+    std::thread::scope(|scope| {
+        scope.spawn(|| wait(pending.store.upkeep(hold_the_endpoints_lock)).unwrap());
+        is_locked.recv().unwrap();
+        let stuck = NewMessage { targets, ..message("stuck", "1") };
+        scope.spawn(|| wait(committer.publish(vec![stuck])).unwrap().unwrap());
+        let waiters = "SELECT pid::text FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'";
+        eventually(|| !database.sql(waiters).unwrap().is_empty());
+
+        committer.settle([pending.outcome(Next::Succeeded)]);
+        let status = || wait(pending.store.look_up(move |tx| tx.delivery(delivery))).unwrap();
+        eventually(|| status().unwrap().status == Status::Succeeded);
+        drop(release);
+    });
+    wait(committer.close());
+    assert_eq!(Vec::from_iter(reports.try_iter()), [(1, 0), (0, 1)]);
 }

@@ -1,8 +1,16 @@
 //! A place for a store, and a way into it from outside.
 
-use std::{future::Future, path::PathBuf, sync::LazyLock};
+use std::{
+    future::Future,
+    path::PathBuf,
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
 
-use hookgate_store::{Content, DEFAULT_TENANT, Location, NewMessage, Result, Store};
+use hookgate_store::{
+    Content, DEFAULT_TENANT, EndpointRecord, Health, Location, NewMessage, Result, Store, Target,
+    Tx, now,
+};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
@@ -11,6 +19,15 @@ use crate::database::Database;
 pub fn wait<T>(work: impl Future<Output = T>) -> T {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
     RUNTIME.block_on(work)
+}
+
+#[track_caller]
+pub fn eventually(is_so: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !is_so() {
+        assert!(started.elapsed() < Duration::from_secs(30), "it never happened");
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }
 
 pub struct Place {
@@ -72,4 +89,21 @@ pub fn message(event_type: &str, data: impl Into<bytes::Bytes>) -> NewMessage {
         content: content.into(),
         targets: Vec::new(),
     }
+}
+
+pub fn add_endpoint(tx: &Tx) -> Result<Target> {
+    let endpoint = tx.new_endpoint_row()?;
+    tx.save_endpoint(&EndpointRecord {
+        row: endpoint,
+        tenant_id: DEFAULT_TENANT.into(),
+        endpoint_id: "one".into(),
+        source: None,
+        active: true,
+        disabled_reason: None,
+        settings: "{}".into(),
+        sealed: Vec::new(),
+        health: Health::default(),
+        created_at: now(),
+    })?;
+    Ok(Target { endpoint, endpoint_id: "one".into(), ordered: false })
 }
