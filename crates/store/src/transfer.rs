@@ -8,7 +8,7 @@ use std::path::Path;
 use crate::{
     DEFAULT_TENANT, Error, Location, Result, Session, Store, Tx,
     session::{Database, Purpose},
-    sql::{Driver, Row, Value},
+    sql::{Driver, Row, Value, select_arrays},
 };
 
 /// A chunk ends at whichever comes first, which bounds memory however large the bodies are.
@@ -144,11 +144,9 @@ impl Table {
             return Err(Error::Fault("only SQLite can be copied from".into()));
         };
         let names: Vec<_> = self.columns.iter().map(|(name, _)| name.as_str()).collect();
-        let arrays: Vec<_> = (self.columns.iter().zip(1..))
-            .map(|((_, kind), n)| format!("unnest(?{n}::{kind}[])"))
-            .collect();
+        let arrays = select_arrays(self.columns.iter().map(|(_, kind)| kind.as_str()));
         let (table, names) = (&self.name, names.join(", "));
-        let insert = format!("INSERT INTO {table} ({names}) SELECT {}", arrays.join(", "));
+        let insert = format!("INSERT INTO {table} ({names}) {arrays}");
         let mut write = |rows: &[Vec<Cell>]| {
             let column = |index| {
                 Value::List(rows.iter().map(|row: &Vec<_>| Cell::value(&row[index])).collect())

@@ -68,6 +68,23 @@ pub(crate) struct Insert<const N: usize> {
     pub skip_existing: bool,
 }
 
+/// A set of row numbers, as the first and last of each unbroken run.
+pub(crate) struct Runs(Vec<(i64, i64)>);
+
+impl FromIterator<i64> for Runs {
+    fn from_iter<I: IntoIterator<Item = i64>>(rows: I) -> Self {
+        let mut rows = Vec::from_iter(rows);
+        rows.sort_unstable();
+        Self(rows.chunk_by(|a, b| b - a <= 1).map(|run| (run[0], run[run.len() - 1])).collect())
+    }
+}
+
+/// PostgreSQL's way to take many rows at once: each column is one parameter, an array of its type.
+pub(crate) fn select_arrays<'a>(types: impl IntoIterator<Item = &'a str>) -> String {
+    let arrays = types.into_iter().zip(1..).map(|(kind, n)| format!("unnest(?{n}::{kind}[])"));
+    format!("SELECT {}", Vec::from_iter(arrays).join(", "))
+}
+
 impl Tx<'_> {
     pub(crate) fn is_sqlite(&self) -> bool {
         matches!(self.0, Driver::Sqlite(_))
@@ -146,11 +163,28 @@ impl Tx<'_> {
                 for row in rows {
                     columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
                 }
-                let arrays: Vec<_> = (into.columns.iter().zip(1..))
-                    .map(|((_, kind), n)| format!("unnest(?{n}::{kind}[])"))
-                    .collect();
-                let sql = format!("{head} SELECT {}{tail}", arrays.join(", "));
+                let sql =
+                    format!("{head} {}{tail}", select_arrays(into.columns.map(|(_, kind)| kind)));
                 connection.defer(&sql, &columns.map(Value::List))
+            }
+        }
+    }
+
+    /// Deletes where `column` is one of `rows`, with one step in its index for each unbroken run.
+    pub(crate) fn delete(&self, table: &str, column: &str, rows: &Runs) -> Result<()> {
+        match self.0 {
+            _ if rows.0.is_empty() => Ok(()),
+            Driver::Sqlite(connection) => connection.execute_each(
+                &format!("DELETE FROM {table} WHERE {column} BETWEEN ?1 AND ?2"),
+                rows.0.iter().map(|&(first, last)| params![first, last]),
+            ),
+            Driver::Postgres(connection) => {
+                let sql = format!(
+                    "DELETE FROM {table} USING unnest(?1::bigint[], ?2::bigint[]) AS run (first, last)
+                     WHERE {column} BETWEEN run.first AND run.last"
+                );
+                let (firsts, lasts): (Vec<i64>, Vec<i64>) = rows.0.iter().copied().unzip();
+                connection.defer(&sql, &params![&firsts, &lasts])
             }
         }
     }

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use super::deliveries::split;
 use crate::{
-    EventFilter, Listing, MessageFilter, Origin, Page, Queued, Result, Tx, postgres::INTAKE_LOCK,
-    sql::Lock,
+    EventFilter, Listing, MessageFilter, Origin, Page, Queued, Result, Tx,
+    postgres::INTAKE_LOCK,
+    sql::{Lock, Runs},
 };
 
 /// The two large tables, from which deliveries, attempts and dead letters hang.
@@ -64,16 +65,15 @@ impl Tx<'_> {
     }
 
     fn delete_finished(&self, origins: &[Origin], deliveries: &[i64]) -> Result<()> {
+        let [(_, messages), (_, events)] = split(origins);
+        // Messages and deliveries share their numbering, so only together do they make long runs.
+        let rows: Runs = messages.into_iter().chain(deliveries.iter().copied()).collect();
         // Deliveries first: that waits for an outcome which is being added to one of them.
-        for table in
-            ["deliveries WHERE id", "attempts WHERE delivery", "dead_letters WHERE delivery"]
-        {
-            self.execute(&format!("DELETE FROM {table} = ANY(?1)"), &params![deliveries])?;
-        }
-        for (kind, rows) in split(origins).into_iter().filter(|(_, rows)| !rows.is_empty()) {
-            self.execute(&format!("DELETE FROM {kind}s WHERE id = ANY(?1)"), &params![&rows])?;
-        }
-        Ok(())
+        self.delete("deliveries", "id", &rows)?;
+        self.delete("attempts", "delivery", &rows)?;
+        self.delete("dead_letters", "delivery", &rows)?;
+        self.delete("messages", "id", &rows)?;
+        self.delete("events", "id", &events.into_iter().collect())
     }
 
     fn history(

@@ -5,6 +5,7 @@ mod commits;
 #[path = "../../../hookgate/tests/it/support/database.rs"]
 #[allow(dead_code)]
 mod database;
+mod erasing;
 mod outcomes;
 mod schema;
 mod support;
