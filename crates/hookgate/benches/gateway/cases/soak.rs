@@ -5,6 +5,7 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::Round;
+use super::throughput::through_relay;
 use crate::gateway::Gateway;
 use crate::load::{Load, Measurement};
 use crate::process::CpuClock;
@@ -18,7 +19,7 @@ const BURST: u64 = 20_000;
 
 impl Round<'_> {
     pub(super) async fn soak(&mut self) -> Result<Vec<Figure>> {
-        let relay = self.relay().await?;
+        let before = self.relay().await?;
         let (minute, burst) = (self.options.seconds(60), self.options.count(BURST));
         let receiver = Receiver::start(Manner::default())?;
         let retention = format!("--retention={}s", minute.as_secs());
@@ -26,7 +27,8 @@ impl Round<'_> {
         gateway.add_endpoint(json!({ "url": receiver.url(0) })).await?;
         let subject = gateway.subject().await?;
 
-        let (mut figures, mut rates, mut published) = (vec![relay.figure("relay")], Vec::new(), 0);
+        let (mut figures, mut rates, mut published) =
+            (vec![before.figure("relay, before")], Vec::new(), 0);
         for number in 1..=SOAK_MINUTES {
             let (clock, started) = (CpuClock::start(), Instant::now());
             let (arrived_before, mut refusals) = (receiver.tally().distinct, 0);
@@ -47,11 +49,17 @@ impl Round<'_> {
         }
         receiver.wait_for(published).await?;
 
+        drop(gateway);
+        // The machine's own speed drifts in ten minutes.
+        let after = through_relay(self.load(), false).await?;
+        let relay = before.rate().midpoint(after.rate());
+
         let mean = |rates: &[f64]| rates.iter().sum::<f64>() / rates.len() as f64;
         // Retention has nothing to remove in the first minute.
         let (early, late) = (mean(&rates[1..4]), mean(&rates[rates.len() - 3..]));
-        let share = Figure::percent("mean, as a share of the relay", mean(&rates), relay.rate());
+        let share = Figure::percent("mean, as a share of the relay", mean(&rates), relay);
         figures.extend([
+            after.figure("relay, after"),
             share.target(self.options.database_url.is_some().then(|| self.plain_target())),
             Figure::percent("last three minutes against 2 to 4", late, early),
             Figure::new("duplicates", receiver.tally().duplicates as f64, ""),

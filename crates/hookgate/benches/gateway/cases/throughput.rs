@@ -113,7 +113,7 @@ impl Round<'_> {
     }
 }
 
-async fn through_relay(load: Load, tls: bool) -> Result<Measurement> {
+pub async fn through_relay(load: Load, tls: bool) -> Result<Measurement> {
     let receiver = Receiver::start(Manner { tls, ..Manner::default() })?;
     let urls = (0..load.fan_out).map(|endpoint| receiver.url(endpoint)).collect();
     let (_relay, subject) = relay::start(urls, receiver.ca_pem.clone()).await?;
