@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// The length of the write-ahead log, in pages, at which it is copied back and started again.
-const WAL_PAGES: i32 = 8192;
+const WAL_PAGES: i32 = 4096;
 const BUSY_PATIENCE: Duration = Duration::from_secs(5);
 /// Commits wait this long for older readers; a backup can take much longer, and is not waited for.
 const CHECKPOINT_PATIENCE: Duration = Duration::from_millis(200);
@@ -38,8 +38,10 @@ impl Connection {
         let mut inner = rusqlite::Connection::open(path)?;
         inner.busy_timeout(BUSY_PATIENCE)?;
         inner.set_prepared_statement_cache_capacity(256);
+        // Pages of 8 KiB hold payloads with less waste than the usual 4, and in fewer writes.
         inner.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+            "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;
+             PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
              PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY;
              PRAGMA foreign_keys = OFF; PRAGMA cache_size = -4096",
         )?;
