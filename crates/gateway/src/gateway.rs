@@ -6,6 +6,7 @@ use hookgate_store::{Committer, IdKey, Store, Tx};
 use hookgate_webhook::Sender;
 use parking_lot::Mutex;
 use tokio::{
+    runtime::Runtime,
     sync::Notify,
     task::{JoinHandle, JoinSet},
 };
@@ -18,7 +19,7 @@ use crate::{
     endpoint::{Routes, TestSlots},
     journal::Journal,
     metrics::Metrics,
-    upkeep,
+    threads, upkeep,
     vault::sha256,
 };
 
@@ -54,6 +55,8 @@ pub struct Shared {
 }
 
 struct Tasks {
+    /// It outlives the dispatcher, since a test send may be using a connection that it opened.
+    sending: Runtime,
     dispatcher: JoinHandle<()>,
     background: JoinSet<()>,
 }
@@ -117,12 +120,13 @@ impl Gateway {
                 .send(Signal::Waiting(gateway.store.look_up(|tx| tx.waiting_lanes()).await?));
         }
         upkeep::start(&gateway, &mut background);
-        let dispatcher = dispatch::start(gateway.clone(), inbox)?;
-        *gateway.tasks.lock() = Some(Tasks { dispatcher, background });
+        let sending = threads::sending_runtime()?;
+        let dispatcher = sending.spawn(dispatch::run(gateway.clone(), inbox));
+        *gateway.tasks.lock() = Some(Tasks { sending, dispatcher, background });
         Ok(gateway)
     }
 
-    /// Fails while a publish would.
+    /// Fails while publishes, or the outcomes of attempts, cannot be written.
     pub async fn ready(&self) -> Result<()> {
         self.store.look_up(|tx| tx.ping()).await?;
         self.committer.failure().map_or(Ok(()), |error| Err(error.into()))
@@ -137,8 +141,11 @@ impl Gateway {
     /// Finishes the attempts in flight, records them, and closes the store.
     pub async fn stop(&self) {
         self.wind_down();
-        let Some(Tasks { dispatcher, mut background }) = self.tasks.lock().take() else { return };
+        let Some(Tasks { sending, dispatcher, mut background }) = self.tasks.lock().take() else {
+            return;
+        };
         let _ = dispatcher.await;
+        sending.shutdown_background();
         self.committer.close().await;
         background.shutdown().await;
         if let Err(error) = cluster::leave(self).await.and(self.flush_journal().await) {

@@ -23,6 +23,7 @@ mod metrics;
 mod outbound;
 mod overview;
 mod tenants;
+mod threads;
 mod time;
 mod upkeep;
 mod vault;
@@ -32,7 +33,6 @@ pub use access::{
     Scope, generate_key,
 };
 pub use config::{Config, Limits};
-pub use dispatch::worker_threads;
 pub use endpoint::{Endpoint, EndpointInput, EndpointQuery, Retry, Rotation, TestInput};
 pub use error::{Error, ErrorKind, Result};
 pub use gateway::Gateway;
@@ -48,5 +48,6 @@ pub use outbound::{
 };
 pub use overview::{Overview, OverviewQuery};
 pub use tenants::{Tenant, TenantInput, address_range};
+pub use threads::{work_on, worker_threads};
 pub use time::Time;
 pub use vault::MasterKey;

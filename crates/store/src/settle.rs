@@ -17,6 +17,8 @@ pub struct Settlement {
     pub tenant_id: Arc<str>,
     pub endpoint: i64,
     pub ordered: bool,
+    /// Its lane is waiting for it to be written, or soon will be.
+    pub urgent: bool,
     pub delivery: i64,
     pub attempt: AttemptRecord,
     /// Attempts used of the retry policy's, this one included.

@@ -146,8 +146,7 @@ impl Lane {
             || (self.in_flight.len() < concurrency
                 && !breaker.is_open(limits)
                 && self.bytes_in_flight + job.size <= BYTES_IN_FLIGHT);
-        // While outcomes cannot be written, sending more would only add to what a crash repeats.
-        let is_recording = self.window.unfinished() < 8 * concurrency.max(8);
+        let is_recording = self.window.unfinished() < most_unfinished(endpoint);
         let knows_settings = job.tenant_version <= endpoint.tenant_version;
         let probe_at = if breaker.is_open(limits) { breaker.next_probe_at } else { 0 };
         (has_room && is_recording && knows_settings)
@@ -207,7 +206,10 @@ impl Lane {
             return None;
         };
         self.quick = Some(finished.record.duration_ms <= SLOW);
-        let settlement = outcome::settle(flight, finished, breaker, limits, chance, now);
+        let mut settlement = outcome::settle(flight, finished, breaker, limits, chance, now);
+        // Halfway to its limit, the lane has the other half to send while these are written.
+        let unwritten = self.window.unfinished() - self.in_flight.len();
+        settlement.urgent |= unwritten == most_unfinished(&flight.endpoint) / 2;
         if settlement.disable.is_some() {
             self.disabled_by.get_or_insert(delivery);
         }
@@ -242,4 +244,9 @@ impl Lane {
             _ => 64,
         }
     }
+}
+
+/// While outcomes cannot be written, sending more would only add to what a crash repeats.
+fn most_unfinished(endpoint: &LiveEndpoint) -> usize {
+    8 * (endpoint.settings.max_concurrency as usize).max(8)
 }

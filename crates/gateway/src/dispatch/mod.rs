@@ -14,7 +14,6 @@ mod runner;
 mod scheduler;
 #[cfg(test)]
 mod simulation;
-mod threads;
 mod turns;
 mod window;
 
@@ -22,12 +21,12 @@ use std::sync::Arc;
 
 use hookgate_store::{Committed, Millis, WaitingLane};
 pub(crate) use outcome::attempt_record;
+pub(crate) use runner::run;
 pub(crate) use scheduler::Flight;
-pub use threads::worker_threads;
-use tokio::{sync::mpsc, task::JoinHandle};
+use tokio::sync::mpsc;
 
 use self::{loading::Loaded, outcome::Finished};
-use crate::{Gateway, Result, cluster::Membership};
+use crate::cluster::Membership;
 
 pub(crate) enum Signal {
     Committed(Committed),
@@ -41,7 +40,7 @@ pub(crate) enum Signal {
     TenantChanged(Option<Arc<str>>),
     /// All that the store holds.
     Waiting(Vec<WaitingLane>),
-    Loaded(i64, Result<Loaded>),
+    Loaded(i64, crate::Result<Loaded>),
     /// `None` if it was abandoned.
     Landed(Flight, Option<Finished>),
     Membership(Membership),
@@ -50,11 +49,6 @@ pub(crate) enum Signal {
         leased: Vec<i64>,
     },
     Stop,
-}
-
-/// The task ends after [`Signal::Stop`], once the attempts in flight are recorded.
-pub(crate) fn start(gateway: Gateway, inbox: Inbox) -> Result<JoinHandle<()>> {
-    threads::spawn_apart(runner::run(gateway, inbox))
 }
 
 /// The channel is unbounded, but what feeds it is not: commits wait for the disk, and attempts and

@@ -33,7 +33,7 @@ struct Runner {
     stopping: bool,
 }
 
-pub(super) async fn run(gateway: Gateway, mut inbox: Inbox) {
+pub(crate) async fn run(gateway: Gateway, mut inbox: Inbox) {
     let mut runner = Runner {
         scheduler: Scheduler::new(gateway.config.limits),
         holdings: gateway.cluster.as_ref().map(|_| Holdings::default()),

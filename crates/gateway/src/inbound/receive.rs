@@ -13,12 +13,13 @@ use hookgate_store::{
 use http::{HeaderMap, Method};
 
 use super::{StoredHeaders, sources::Opened};
-use crate::{Error, ErrorKind, Gateway, Result, Time, endpoint::Routes, vault::key_digest};
+use crate::{
+    Error, ErrorKind, Gateway, Result, Time, endpoint::Routes, threads::INLINE_BYTES,
+    vault::key_digest,
+};
 
 /// The costly diagnosis of a refusal runs this often at most, for each source.
 const DIAGNOSE_EVERY: Millis = 100;
-/// A larger body is verified off the threads that serve requests.
-const INLINE_BYTES: usize = 256 << 10;
 
 /// A source made ready to receive.
 pub struct LiveSource {

@@ -18,6 +18,7 @@ use crate::{
     endpoint::{Routes, is_own_event},
     tenants,
     vault::key_digest,
+    work_on,
 };
 
 /// How long a batch is matched before other tasks get the thread. One message can cost anything
@@ -221,7 +222,8 @@ impl Gateway {
             .get(&self.store, &message.tenant_id, is_current, |tx, id| Routes::load(tx, id, None));
         let routes = routes.await?.ok_or_else(|| Error::not_found("tenant"))?;
         message.matched_at = current.is_none().then_some(routes.version);
-        message.targets = routes.targets(Some(&message.content.event_type), &message.content.data);
+        let Content { event_type, data, .. } = &*message.content;
+        message.targets = work_on(data.len(), || routes.targets(Some(event_type), data));
         Ok(())
     }
 

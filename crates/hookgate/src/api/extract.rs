@@ -6,7 +6,7 @@ use axum::{
     extract::{FromRequest, FromRequestParts, Path, Request},
     http::{Uri, request::Parts},
 };
-use hookgate_gateway::{Error, PageQuery, Result};
+use hookgate_gateway::{Error, PageQuery, Result, work_on};
 use serde::de::DeserializeOwned;
 
 use super::{
@@ -55,7 +55,7 @@ impl<T: DeserializeOwned> FromRequest<App> for Input<T> {
     async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
         refuse_query(request.uri())?;
         let (bytes, _charge) = body::read(app, request.into_body(), Account::Keyed).await?;
-        Ok(Self { value: json(&bytes)?, _charge })
+        Ok(Self { value: work_on(bytes.len(), || json(&bytes))?, _charge })
     }
 }
 

@@ -51,15 +51,16 @@ impl Committer {
     pub fn start(store: &Store, observer: impl FnMut(Committed) + Send + 'static) -> Result<Self> {
         let observer = Arc::new(Mutex::new(observer));
         let report = move |committed| observer.lock()(committed);
-        let (requests, session) = (Arc::default(), store.writer()?);
+        let (requests, intake) = (Arc::default(), store.writer()?);
         let mut threads =
-            vec![writer::start("store-commit", &requests, session.clone(), report.clone())?];
+            vec![writer::start("store-commit", &requests, intake.clone(), report.clone())?];
         let mut outcomes = requests.clone();
         if store.is_clustered() {
             // A lane can read a delivery, and send it, before the commit that queued it is reported.
-            // If that report came after the outcome's, the lane would send it again.
+            // If that report came after the outcome's, the lane would send it again. So an outcome's
+            // report waits for the commit of requests that is under way.
             let report_in_turn = move |committed| {
-                drop(session.lock());
+                drop(intake.lock());
                 report(committed);
             };
             outcomes = Arc::default();

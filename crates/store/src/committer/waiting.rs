@@ -11,8 +11,8 @@ use crate::{Error, Result, Settlement};
 const BATCH: Load = Load { rows: 4096, bytes: 8 << 20 };
 /// Past this, new requests are refused.
 const BACKLOG: Load = Load { rows: 256 << 10, bytes: 512 << 20 };
-/// No caller waits for an outcome, so they gather for this long, or up to this many. That spares
-/// most commits their statements, and requests a wait behind a commit of outcomes alone.
+/// No caller waits for an outcome, so they gather for this long, up to this many, or until one is
+/// urgent. That spares most commits their statements, and requests a wait behind outcomes alone.
 const OUTCOMES_EVERY: Duration = Duration::from_millis(25);
 const OUTCOMES_GATHERED: usize = 256;
 const LONGEST_LINGER: Duration = Duration::from_millis(2);
@@ -83,8 +83,7 @@ impl Waiting {
     pub fn add_outcomes(&mut self, outcomes: impl IntoIterator<Item = Settlement>) -> bool {
         let before = self.due();
         for outcome in outcomes {
-            // On an ordered endpoint, the next delivery waits for it.
-            if outcome.ordered {
+            if outcome.urgent {
                 self.outcomes_due = Due::Now;
             }
             self.outcomes.push_back(outcome);
@@ -98,9 +97,9 @@ impl Waiting {
         self.outcomes_due = Due::Now;
     }
 
-    /// Callers who were just answered tend to come back, and a commit costs as much as some ten
-    /// messages. So the next waits for three in five of the recent ones, for at most as long as
-    /// the last took. A lone caller never waits.
+    /// A commit's fixed cost is that of some ten messages, and callers who were just answered tend
+    /// to come back. So the next commit waits until most of them have, but no longer than this one
+    /// took, or [`LONGEST_LINGER`]. A lone caller never waits.
     pub fn linger_after(&mut self, answered: usize, took: Duration) {
         self.quorum = (answered + self.requests.len()) * 3 / 5;
         self.requests_due = Due::At(Instant::now() + took.min(LONGEST_LINGER));
@@ -154,11 +153,38 @@ mod tests {
     use tokio::sync::oneshot;
 
     use super::*;
+    use crate::Next;
 
     fn add_request(waiting: &mut Waiting) -> Due {
         let work = Work::Publish(Vec::new(), oneshot::channel().0);
         waiting.add_request(work, Load::default()).unwrap();
         waiting.due()
+    }
+
+    #[test]
+    fn outcomes_gather_until_one_is_urgent() {
+        let outcome = |urgent| Settlement {
+            node: None,
+            tenant_id: "one".into(),
+            endpoint: 1,
+            ordered: false,
+            urgent,
+            delivery: 1,
+            attempt: Default::default(),
+            spent: 1,
+            next: Next::Succeeded,
+            health: None,
+            disable: None,
+            notices: Default::default(),
+        };
+        let mut waiting = Waiting::default();
+        assert!(waiting.add_outcomes([outcome(false)]));
+        assert_eq!(waiting.take_batch().len(), 1);
+        assert!(waiting.add_outcomes([outcome(false)]), "the writer needs a timer");
+        assert!(!waiting.add_outcomes([outcome(false)]));
+        assert!(matches!(waiting.due(), Due::At(_)));
+        assert!(waiting.add_outcomes([outcome(true)]));
+        assert_eq!(waiting.take_batch().len(), 3);
     }
 
     #[test]

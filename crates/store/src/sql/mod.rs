@@ -33,7 +33,7 @@ pub(crate) enum Sequence {
     /// Of their own, since consecutive numbers are shared out most evenly among nodes.
     Endpoints,
     Sources,
-    /// Messages and deliveries.
+    /// Messages and deliveries. Erasure relies on no number ever being both.
     Messages,
     Events,
     DeadLetters,

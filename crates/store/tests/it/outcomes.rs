@@ -56,6 +56,7 @@ impl Pending {
             tenant_id: DEFAULT_TENANT.into(),
             endpoint: self.endpoint,
             ordered: false,
+            urgent: false,
             delivery: self.delivery.row,
             attempt: AttemptRecord { round: 1, number: 1, ..AttemptRecord::default() },
             spent: 1,

@@ -35,6 +35,31 @@ fn sigterm_stops_accepting_and_finishes_the_request_and_the_attempt_in_flight() 
 }
 
 #[test]
+fn sigterm_finishes_a_test_send_on_a_connection_that_a_delivery_opened() {
+    let let_go = Arc::new(OnceLock::new());
+    let awaited = let_go.clone();
+    let receiver = Receiver::scripted(move |seen| match seen.text().contains("endpoint.test") {
+        true => Answer::Status(*awaited.wait()),
+        false => Answer::Status(200),
+    });
+    let mut server = Server::dev();
+    let endpoint = server.endpoint(&receiver.url, untimed());
+    server.await_status(&server.publish_one(), "succeeded");
+
+    let path = format!("/endpoints/{endpoint}/test");
+    let test_send = Upload::begin(&server, &path, "Content-Length: 0");
+    receiver.await_requests(2);
+    server.signal("TERM");
+    wait_until("it accepts no more", || server.try_send("GET", "/healthz", b"").is_none());
+    receiver.stays_at(2);
+    let_go.set(200).unwrap();
+    let reply = test_send.reply();
+    assert!(reply.contains("HTTP/1.1 200"), "{reply}");
+    assert_eq!(server.wait().code(), Some(0));
+    assert_eq!(receiver.count(), 2);
+}
+
+#[test]
 fn restarts_under_load_send_no_duplicates() {
     let flags = ["--dev", "--lease", "10m"];
     let mut server = Install::new().start(&flags);

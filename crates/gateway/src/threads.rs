@@ -1,0 +1,27 @@
+//! Sending has a runtime of its own, so that requests do not queue behind a burst of attempts.
+
+use std::{num::NonZero, thread};
+
+use tokio::runtime::{Builder, Runtime};
+
+use crate::{Error, Result};
+
+/// Work on this many bytes takes long enough to be felt by a thread's other tasks.
+pub(crate) const INLINE_BYTES: usize = 256 << 10;
+
+/// For each of the two runtimes. Either can use most of the machine, and leaves a core to the
+/// other and to the commits. Workers that outnumber the cores only hand tasks to and fro.
+pub fn worker_threads() -> usize {
+    thread::available_parallelism().map_or(1, NonZero::get).saturating_sub(1).max(1)
+}
+
+/// Runs `work` on so many bytes. If they are many, another thread takes over this one's tasks.
+pub fn work_on<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+    if bytes <= INLINE_BYTES { work() } else { tokio::task::block_in_place(work) }
+}
+
+pub(crate) fn sending_runtime() -> Result<Runtime> {
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(worker_threads()).thread_name("sending").enable_all();
+    builder.build().map_err(Error::internal)
+}
