@@ -1,7 +1,8 @@
 //! Shared commits.
 //!
 //! One thread takes whatever has queued up, writes it in one transaction, syncs once and answers
-//! everyone. PostgreSQL can write two at once, so there outcomes have a thread of their own.
+//! everyone. No request waits for more: a batch is simply what arrived during the commit before.
+//! PostgreSQL can write two at once, so there outcomes have a thread of their own.
 
 mod waiting;
 mod writer;
@@ -123,9 +124,8 @@ impl Committer {
     }
 
     fn submit(&self, work: Work, load: Load) -> Result<()> {
-        if self.requests.waiting.lock().add_request(work, load)? {
-            self.requests.arrived.notify_one();
-        }
+        self.requests.waiting.lock().add_request(work, load)?;
+        self.requests.arrived.notify_one();
         Ok(())
     }
 }

@@ -15,7 +15,6 @@ const BACKLOG: Load = Load { rows: 256 << 10, bytes: 512 << 20 };
 /// urgent. That spares most commits their statements, and requests a wait behind outcomes alone.
 const OUTCOMES_EVERY: Duration = Duration::from_millis(25);
 const OUTCOMES_GATHERED: usize = 256;
-const LONGEST_LINGER: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Load {
@@ -39,9 +38,6 @@ pub(super) struct Waiting {
     outcomes_due: Due,
     requests: VecDeque<(Work, Load)>,
     load: Load,
-    /// Fewer requests than this wait until `requests_due`.
-    quorum: usize,
-    requests_due: Due,
     pub closing: bool,
     /// Why the last commit failed, until one succeeds.
     pub failure: Option<Error>,
@@ -65,18 +61,16 @@ impl Due {
 }
 
 impl Waiting {
-    /// Returns whether the writer has to be woken.
-    pub fn add_request(&mut self, work: Work, load: Load) -> Result<bool> {
+    pub fn add_request(&mut self, work: Work, load: Load) -> Result<()> {
         if self.closing {
             return Err(Error::closed());
         }
         if self.load.reaches(BACKLOG) {
             return Err(Error::Overloaded);
         }
-        let before = self.due();
         self.load.add(load);
         self.requests.push_back((work, load));
-        Ok(self.requests.len() == 1 || self.due() < before)
+        Ok(())
     }
 
     /// Returns whether the writer has to be woken.
@@ -97,25 +91,12 @@ impl Waiting {
         self.outcomes_due = Due::Now;
     }
 
-    /// A commit's fixed cost is that of some ten messages, and callers who were just answered tend
-    /// to come back. So the next commit waits until most of them have, but no longer than this one
-    /// took, or [`LONGEST_LINGER`]. A lone caller never waits.
-    pub fn linger_after(&mut self, answered: usize, took: Duration) {
-        self.quorum = (answered + self.requests.len()) * 3 / 5;
-        self.requests_due = Due::At(Instant::now() + took.min(LONGEST_LINGER));
-    }
-
     pub fn has_requests(&self) -> bool {
         !self.requests.is_empty()
     }
 
     pub fn due(&self) -> Due {
-        let requests = match self.requests.len() {
-            0 => Due::Never,
-            count if count >= self.quorum || self.load.reaches(BATCH) => Due::Now,
-            _ => self.requests_due,
-        };
-        requests.min(self.outcomes_due())
+        if self.has_requests() { Due::Now } else { self.outcomes_due() }
     }
 
     fn outcomes_due(&self) -> Due {
@@ -150,16 +131,8 @@ impl Waiting {
 
 #[cfg(test)]
 mod tests {
-    use tokio::sync::oneshot;
-
     use super::*;
     use crate::Next;
-
-    fn add_request(waiting: &mut Waiting) -> Due {
-        let work = Work::Publish(Vec::new(), oneshot::channel().0);
-        waiting.add_request(work, Load::default()).unwrap();
-        waiting.due()
-    }
 
     #[test]
     fn outcomes_gather_until_one_is_urgent() {
@@ -185,27 +158,5 @@ mod tests {
         assert!(matches!(waiting.due(), Due::At(_)));
         assert!(waiting.add_outcomes([outcome(true)]));
         assert_eq!(waiting.take_batch().len(), 3);
-    }
-
-    #[test]
-    fn a_lone_caller_never_waits_for_company() {
-        for callers in 0..=2 {
-            let mut waiting = Waiting::default();
-            waiting.linger_after(callers, Duration::from_secs(1));
-            assert_eq!(waiting.due(), Due::Never);
-            assert_eq!(add_request(&mut waiting), Due::Now);
-        }
-    }
-
-    #[test]
-    fn many_callers_wait_briefly_for_three_in_five() {
-        let mut waiting = Waiting::default();
-        waiting.linger_after(10, Duration::from_secs(1));
-        let limit = Due::At(Instant::now() + LONGEST_LINGER);
-        for _ in 0..5 {
-            let due = add_request(&mut waiting);
-            assert!(Due::Now < due && due <= limit, "{due:?}");
-        }
-        assert_eq!(add_request(&mut waiting), Due::Now);
     }
 }

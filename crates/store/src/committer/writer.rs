@@ -47,13 +47,10 @@ impl Writer {
         while self.wait_for_work() {
             let mut session = session.lock();
             let batch = self.inbox.waiting.lock().take_batch();
-            let requests = batch.iter().filter(|work| !matches!(work, Work::Settle(_))).count();
-            let started = Instant::now();
             let unrecorded = self.commit(&mut session, batch);
             MutexGuard::unlock_fair(session);
 
             let mut waiting = self.inbox.waiting.lock();
-            waiting.linger_after(requests, started.elapsed());
             if !unrecorded.is_empty() && !waiting.closing {
                 waiting.put_back(unrecorded);
                 self.inbox.arrived.wait_while_for(&mut waiting, |w| !w.has_requests(), RETRY_PAUSE);
