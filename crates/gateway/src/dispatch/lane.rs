@@ -207,9 +207,11 @@ impl Lane {
         };
         self.quick = Some(finished.record.duration_ms <= SLOW);
         let mut settlement = outcome::settle(flight, finished, breaker, limits, chance, now);
-        // Halfway to its limit, the lane has the other half to send while these are written.
+        // An ordered key's next delivery waits for this one. Any other lane, halfway to its limit,
+        // has the other half to send while these are written.
         let unwritten = self.window.unfinished() - self.in_flight.len();
-        settlement.urgent |= unwritten == most_unfinished(&flight.endpoint) / 2;
+        settlement.urgent =
+            settlement.ordered || unwritten == most_unfinished(&flight.endpoint) / 2;
         if settlement.disable.is_some() {
             self.disabled_by.get_or_insert(delivery);
         }

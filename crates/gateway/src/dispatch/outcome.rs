@@ -83,7 +83,7 @@ pub(super) fn settle(
         tenant_id: endpoint.tenant_id.clone(),
         endpoint: endpoint.row,
         ordered: endpoint.settings.ordered,
-        urgent: endpoint.settings.ordered,
+        urgent: false,
         delivery: job.delivery.row,
         attempt: AttemptRecord {
             round: job.round,
