@@ -24,7 +24,11 @@ pub struct Id {
 
 impl Id {
     pub(crate) fn salted(row: i64) -> Self {
-        Self { row, salt: fastrand::i64(..) }
+        Self { row, salt: Self::new_salt() }
+    }
+
+    pub(crate) fn new_salt() -> i64 {
+        fastrand::i64(..)
     }
 }
 

@@ -77,6 +77,10 @@ impl Session {
         Ok(session)
     }
 
+    pub(crate) fn is_sqlite(&self) -> bool {
+        matches!(self.database, Database::Sqlite(_))
+    }
+
     /// Commits if `work` succeeds.
     pub fn write<T, E: From<Error>>(
         &mut self,

@@ -80,7 +80,7 @@ impl Committer {
         &self,
         messages: Vec<NewMessage>,
     ) -> Result<Result<Vec<Published>, Refusal>> {
-        let rows = messages.iter().map(|message| 1 + message.targets.len()).sum();
+        let rows = messages.iter().map(NewMessage::rows).sum();
         let bytes = messages.iter().map(|message| message.content.data.len()).sum();
         let (reply, result) = oneshot::channel();
         self.submit(Work::Publish(messages, reply), Load { rows, bytes })?;

@@ -80,6 +80,9 @@ impl Writer {
         let was_failing = self.inbox.waiting.lock().failure.is_some();
         let mut attempt = || {
             let write = AssertUnwindSafe(|| {
+                if let Some(written) = write_at_once(session, &batch)? {
+                    return Ok(written);
+                }
                 session.transaction(Purpose::Intake, |tx| {
                     // A batch of nothing but repeats would commit even on a full disk.
                     if was_failing {
@@ -148,6 +151,21 @@ impl Work {
         }
         None
     }
+}
+
+/// For a batch of nothing but publishes, if the store can take them without a look.
+fn write_at_once(session: &mut Session, batch: &[Work]) -> Result<Option<Written>> {
+    let requests = batch.iter().map(|work| match work {
+        Work::Publish(messages, _) => Some(messages),
+        Work::Receive(..) | Work::Settle(_) => None,
+    });
+    let Some(requests) = requests.collect::<Option<Vec<_>>>() else { return Ok(None) };
+    let messages = Vec::from_iter(requests.iter().copied().flatten());
+    let mut queued = Queued::default();
+    let Some(all) = session.publish_at_once(&messages, &mut queued)? else { return Ok(None) };
+    let mut all = all.into_iter();
+    let published = requests.iter().map(|request| Ok(all.by_ref().take(request.len()).collect()));
+    Ok(Some(Written { published: published.collect(), received: Vec::new(), queued }))
 }
 
 fn write(tx: &Tx, batch: &[Work]) -> Result<Written> {

@@ -3,6 +3,7 @@
 //! Repeats are found by looking first. If another node slips the same key in meanwhile, a unique
 //! index refuses the transaction, and the committer runs it again.
 
+mod at_once;
 mod publish;
 mod receive;
 

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use super::{Digest, Refusal, Target, Versions, order_locks};
 use crate::{
-    Content, Id, Message, Millis, NewDelivery, Payload, Queued, Result, Tx,
+    Content, Id, KeyedMessage, Message, Millis, NewDelivery, Payload, Queued, Result, Tx,
     sql::{Lock, Sequence, Value},
 };
 
@@ -28,8 +28,43 @@ pub struct Published {
 }
 
 impl NewMessage {
+    /// The row numbers that it takes: its own, and one for each delivery.
+    pub(crate) fn rows(&self) -> usize {
+        1 + self.targets.len()
+    }
+
     pub(crate) fn locks(&self) -> impl Iterator<Item = Lock> {
         order_locks(&self.targets)
+    }
+}
+
+/// The messages and deliveries that a commit adds.
+#[derive(Default)]
+pub(super) struct Added {
+    pub messages: Vec<KeyedMessage>,
+    pub deliveries: Vec<NewDelivery>,
+}
+
+impl Added {
+    pub fn add(
+        &mut self,
+        new: &NewMessage,
+        rows: &mut impl Iterator<Item = i64>,
+        salt: i64,
+        tenant_version: i64,
+        now: Millis,
+    ) -> Published {
+        let mut next_id = || Id { row: rows.next().expect("enough rows were reserved"), salt };
+        let (id, tenant_id, content) = (next_id(), new.tenant_id.clone(), new.content.clone());
+        let message = Arc::new(Message { id, tenant_id, created_at: now, content });
+        let deliveries = new.targets.iter().map(|target| {
+            let (id, payload) = (next_id(), Payload::Message(message.clone()));
+            self.deliveries.push(NewDelivery::new(id, target, payload, tenant_version));
+            (id, target.endpoint_id.clone())
+        });
+        let deliveries = deliveries.collect();
+        self.messages.push((message, new.idempotency_key));
+        Published { id, deliveries, repeat: false }
     }
 }
 
@@ -48,7 +83,7 @@ impl Tx<'_> {
             return Ok(Vec::new());
         }
         let all = || requests.iter().copied().flatten();
-        let rows = all().map(|new| 1 + new.targets.len()).sum();
+        let rows = all().map(NewMessage::rows).sum();
         let (rows, versions) = self.next_rows_and(Sequence::Messages, rows, || {
             Versions::read(self, all().map(|new| &new.tenant_id))
         })?;
@@ -56,25 +91,9 @@ impl Tx<'_> {
             self.firsts(all().filter_map(|new| new.idempotency_key.as_ref()).collect())?;
         let mut rows = rows.into_iter();
 
-        let (mut messages, mut deliveries) = (Vec::new(), Vec::new());
-        let mut store = |new: &'_ NewMessage| {
-            let id = Id::salted(rows.next().expect("a row was reserved for each message"));
-            let (tenant_id, content) = (new.tenant_id.clone(), new.content.clone());
-            let message = Arc::new(Message { id, tenant_id, created_at: now, content });
-            let made = new.targets.iter().zip(rows.by_ref()).map(|(target, row)| {
-                let delivery = Id { row, ..id };
-                let payload = Payload::Message(message.clone());
-                deliveries.push(NewDelivery::new(
-                    delivery,
-                    target,
-                    payload,
-                    versions.of(&new.tenant_id),
-                ));
-                (delivery, target.endpoint_id.clone())
-            });
-            let published = Published { id, deliveries: made.collect(), repeat: false };
-            messages.push((message, new.idempotency_key));
-            published
+        let mut added = Added::default();
+        let mut store = |new: &NewMessage| {
+            added.add(new, &mut rows, Id::new_salt(), versions.of(&new.tenant_id), now)
         };
         let answer = |request: &&[NewMessage]| {
             check(request, &versions, &firsts)?;
@@ -91,8 +110,8 @@ impl Tx<'_> {
         };
         let answers = requests.iter().map(answer).collect();
 
-        self.insert_messages(&mut messages)?;
-        self.insert_deliveries(deliveries, now, queued)?;
+        self.insert_messages(&mut added.messages)?;
+        self.insert_deliveries(added.deliveries, now, queued)?;
         Ok(answers)
     }
 

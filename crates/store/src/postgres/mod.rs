@@ -19,9 +19,9 @@ use futures_util::future::{BoxFuture, try_join, try_join_all};
 pub use listener::Listener;
 pub(crate) use server::Server;
 use tokio::runtime::Runtime;
-use tokio_postgres::{Client, Statement, types::ToSql};
+use tokio_postgres::{Client, Statement, types::FromSqlOwned};
 
-use self::param::Encoded;
+use self::param::{Encoded, borrowed};
 use crate::{
     Error, Result,
     session::Purpose,
@@ -119,7 +119,8 @@ impl Connection {
             _ => {}
         }
         // Waiting shows whether the connection died while idle, and keeps a write from following
-        // a BEGIN that failed. Shared commits in a row need neither, since they start by reading.
+        // a BEGIN that failed. Shared commits in a row need neither: they start by reading, or are
+        // a single statement that names its tables in full.
         if purpose == Purpose::Intake && is_busy {
             return Ok(());
         }
@@ -137,7 +138,25 @@ impl Connection {
     }
 
     pub fn commit(&self) -> Result<()> {
-        self.script("COMMIT").inspect(|()| self.committed_at.set(Some(Instant::now())))
+        if self.committed_at.get().is_none() {
+            self.script("COMMIT")?;
+            self.committed_at.set(Some(Instant::now()));
+        }
+        Ok(())
+    }
+
+    /// Both in one round trip. Returns the query's one value, if it has a row.
+    pub fn query_and_commit<T: FromSqlOwned>(
+        &self,
+        sql: &str,
+        params: &[Value],
+    ) -> Result<Option<T>> {
+        let statement = self.prepare(sql)?;
+        let params = borrowed(params);
+        let query = self.client.query_opt(&statement, &params);
+        let (row, ()) = self.wait(try_join(query, self.client.batch_execute("COMMIT")))?;
+        self.committed_at.set(Some(Instant::now()));
+        Ok(row.map(|row| row.try_get(0)).transpose()?)
     }
 
     pub fn roll_back(&self) {
@@ -199,8 +218,7 @@ impl Connection {
         each: &mut dyn FnMut(Row) -> Result<()>,
     ) -> Result<()> {
         let statement = self.prepare(sql)?;
-        let params: Vec<_> = params.iter().map(|value| value as &(dyn ToSql + Sync)).collect();
-        let rows = self.wait(self.client.query(&statement, &params))?;
+        let rows = self.wait(self.client.query(&statement, &borrowed(params)))?;
         rows.iter().try_for_each(|row| each(Row::postgres(row)))
     }
 

@@ -13,10 +13,14 @@ pub(super) struct Encoded(Option<BytesMut>);
 
 impl Encoded {
     pub fn new(value: &Value, kind: &Type) -> Result<Self> {
-        let mut bytes = BytesMut::with_capacity(encoded_size(value));
+        let mut bytes = BytesMut::new();
         let is_null = value.to_sql(kind, &mut bytes).map_err(|e| Error::Fault(e.to_string()))?;
         Ok(Self(matches!(is_null, IsNull::No).then_some(bytes)))
     }
+}
+
+pub(super) fn borrowed<'a>(values: &'a [Value]) -> Vec<&'a (dyn ToSql + Sync)> {
+    values.iter().map(|value| value as _).collect()
 }
 
 /// At least enough, so that a column of payloads is not copied again each time that it outgrows its room.
@@ -55,7 +59,10 @@ impl ToSql for Value<'_> {
             }
             Self::Text(text) => text.to_sql_checked(kind, out),
             Self::Blob(bytes) => bytes.to_sql_checked(kind, out),
-            Self::List(items) => items.to_sql_checked(kind, out),
+            Self::List(items) => {
+                out.reserve(encoded_size(self));
+                items.to_sql_checked(kind, out)
+            }
         }
     }
 

@@ -7,9 +7,11 @@ macro_rules! params {
     ($($value:expr),* $(,)?) => { [$($crate::sql::Value::from($value)),*] };
 }
 
+mod draft;
 mod page;
 mod value;
 
+pub(crate) use draft::Draft;
 pub use page::{Listing, Page};
 pub(crate) use page::{Scan, Select};
 pub(crate) use value::{Row, Value};
@@ -68,6 +70,12 @@ pub(crate) struct Insert<const N: usize> {
     pub skip_existing: bool,
 }
 
+impl<const N: usize> Insert<N> {
+    fn names(&self) -> String {
+        self.columns.map(|(name, _)| name).join(", ")
+    }
+}
+
 /// A set of row numbers, as the first and last of each unbroken run.
 pub(crate) struct Runs(Vec<(i64, i64)>);
 
@@ -83,6 +91,14 @@ impl FromIterator<i64> for Runs {
 pub(crate) fn select_arrays<'a>(types: impl IntoIterator<Item = &'a str>) -> String {
     let arrays = types.into_iter().zip(1..).map(|(kind, n)| format!("unnest(?{n}::{kind}[])"));
     format!("SELECT {}", Vec::from_iter(arrays).join(", "))
+}
+
+fn by_column<'v, const N: usize>(rows: impl Iterator<Item = [Value<'v>; N]>) -> [Value<'v>; N] {
+    let mut columns = std::array::from_fn(|_| Vec::with_capacity(rows.size_hint().0));
+    for row in rows {
+        columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
+    }
+    columns.map(Value::List)
 }
 
 impl Tx<'_> {
@@ -150,8 +166,7 @@ impl Tx<'_> {
         if rows.peek().is_none() {
             return Ok(());
         }
-        let names = into.columns.map(|(name, _)| name).join(", ");
-        let head = format!("INSERT INTO {} ({names})", into.table);
+        let head = format!("INSERT INTO {} ({})", into.table, into.names());
         let tail = if into.skip_existing { " ON CONFLICT DO NOTHING" } else { "" };
         match self.0 {
             Driver::Sqlite(connection) => {
@@ -159,13 +174,9 @@ impl Tx<'_> {
                 connection.execute_each(&format!("{head} VALUES ({marks}){tail}"), rows)
             }
             Driver::Postgres(connection) => {
-                let mut columns: [Vec<Value>; N] = std::array::from_fn(|_| Vec::new());
-                for row in rows {
-                    columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
-                }
                 let sql =
                     format!("{head} {}{tail}", select_arrays(into.columns.map(|(_, kind)| kind)));
-                connection.defer(&sql, &columns.map(Value::List))
+                connection.defer(&sql, &by_column(rows))
             }
         }
     }

@@ -1,11 +1,6 @@
 use std::{collections::HashMap, sync::Arc};
 
-use super::queue::Entry;
-use crate::{
-    Event, Id, Job, Message, Millis, Queued, Result, Target, Tx,
-    intake::order_locks,
-    sql::{Insert, Row, Sequence},
-};
+use crate::{Event, Id, Message, Millis, Result, Tx, sql::Row};
 
 #[derive(Debug, Clone)]
 pub struct Delivery {
@@ -42,20 +37,6 @@ pub enum Origin {
 pub enum Payload {
     Message(Arc<Message>),
     Event(Arc<Event>),
-}
-
-pub(crate) struct NewDelivery {
-    id: Id,
-    endpoint: i64,
-    ordered: bool,
-    payload: Payload,
-    tenant_version: i64,
-}
-
-impl NewDelivery {
-    pub fn new(id: Id, target: &Target, payload: Payload, tenant_version: i64) -> Self {
-        Self { id, endpoint: target.endpoint, ordered: target.ordered, payload, tenant_version }
-    }
 }
 
 impl Origin {
@@ -104,26 +85,10 @@ impl Payload {
         }
     }
 
-    fn message(&self) -> Option<&Message> {
+    pub(super) fn message(&self) -> Option<&Message> {
         if let Self::Message(message) = self { Some(message) } else { None }
     }
 }
-
-const DELIVERIES: Insert<9> = Insert {
-    table: "deliveries",
-    columns: [
-        ("id", "bigint"),
-        ("salt", "bigint"),
-        ("tenant_id", "text"),
-        ("endpoint", "bigint"),
-        ("message", "bigint"),
-        ("event", "bigint"),
-        ("event_type", "text"),
-        ("size", "bigint"),
-        ("created_at", "bigint"),
-    ],
-    skip_existing: false,
-};
 
 const SELECT: &str =
     "SELECT d.id, d.salt, d.tenant_id, d.endpoint, e.endpoint_id, d.message, d.event, d.event_type,
@@ -157,76 +122,6 @@ fn read(row: &mut Row) -> Result<Delivery> {
 }
 
 impl Tx<'_> {
-    /// Stores and queues them. The caller holds the locks of the ordered endpoints.
-    pub(crate) fn insert_deliveries(
-        &self,
-        deliveries: Vec<NewDelivery>,
-        now: Millis,
-        queued: &mut Queued,
-    ) -> Result<()> {
-        let rows = deliveries.iter().map(|NewDelivery { id, endpoint, payload, .. }| {
-            let (origin, size) = (payload.origin(), payload.bytes().len());
-            let (tenant_id, event_type) = (payload.tenant_id(), payload.event_type());
-            params![
-                id.row,
-                id.salt,
-                tenant_id,
-                *endpoint,
-                origin.message(),
-                origin.event(),
-                event_type,
-                size,
-                now
-            ]
-        });
-        self.insert(&DELIVERIES, rows)?;
-
-        let entries = deliveries.iter().map(|new| {
-            let content = new.payload.message().map(|message| &message.content);
-            let ordering_key = content.and_then(|content| content.ordering_key.as_deref());
-            Entry {
-                delivery: new.id.row,
-                endpoint: new.endpoint,
-                round: 1,
-                due_at: content
-                    .and_then(|content| content.deliver_at)
-                    .map_or(now, |at| at.max(now)),
-                ordering_key: new.ordered.then(|| ordering_key.unwrap_or_default()),
-            }
-        });
-        let due = self.enqueue(&entries.collect::<Vec<_>>())?;
-        for (new, due_at) in deliveries.into_iter().zip(due) {
-            match due_at {
-                Some(due_at) if due_at > now => queued.wakes.push((new.endpoint, due_at)),
-                Some(due_at) => queued.jobs.push(Job::first(
-                    new.id,
-                    new.endpoint,
-                    new.payload,
-                    due_at,
-                    new.tenant_version,
-                )),
-                None => {}
-            }
-        }
-        Ok(())
-    }
-
-    /// Queues a new delivery of each stored payload to its target, and returns their ids.
-    pub fn add_deliveries(&self, wanted: &[(Payload, Target)], now: Millis) -> Result<Vec<Id>> {
-        self.lock(wanted.iter().flat_map(|(_, target)| order_locks(std::slice::from_ref(target))))?;
-        let rows = self.next_rows(Sequence::Messages, wanted.len())?;
-        let deliveries: Vec<_> = (wanted.iter().zip(rows))
-            .map(|((payload, target), row)| {
-                let id =
-                    payload.message().map_or(Id::salted(row), |message| Id { row, ..message.id });
-                NewDelivery::new(id, target, payload.clone(), 0)
-            })
-            .collect();
-        let ids = deliveries.iter().map(|new| new.id).collect();
-        self.insert_deliveries(deliveries, now, &mut Queued::default())?;
-        Ok(ids)
-    }
-
     pub fn delivery(&self, id: Id) -> Result<Option<Delivery>> {
         Ok(self.deliveries(&[id.row])?.pop().filter(|delivery| delivery.id == id))
     }

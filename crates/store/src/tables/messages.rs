@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use crate::{
     Digest, Id, Listing, Millis, Page, Result, Tx,
-    sql::{Insert, Row, Scan, Select},
+    sql::{Draft, Insert, Row, Scan, Select, Value},
 };
 
 #[derive(Debug, Clone)]
@@ -49,6 +49,9 @@ pub struct MessageFilter {
     pub job_id: Option<String>,
 }
 
+/// With its idempotency key.
+pub(crate) type KeyedMessage = (Arc<Message>, Option<Digest>);
+
 const MESSAGES: Insert<13> = Insert {
     table: "messages",
     columns: [
@@ -86,43 +89,45 @@ fn read(row: &mut Row) -> Result<Message> {
     })
 }
 
+fn values((message, key): &KeyedMessage) -> [Value<'_>; 13] {
+    let Message { id, tenant_id, created_at, content } = &**message;
+    let Content { event_type, job_id, occurred_at, ordering_key, deliver_at, outboxed_at, data } =
+        &**content;
+    params![
+        id.row,
+        id.salt,
+        tenant_id,
+        event_type,
+        job_id,
+        *occurred_at,
+        ordering_key,
+        *deliver_at,
+        *outboxed_at,
+        key.as_ref(),
+        *created_at,
+        data.len(),
+        data
+    ]
+}
+
+/// Two nodes that take the same keys in one order cannot deadlock.
+fn sort_by_key(messages: &mut [KeyedMessage]) {
+    messages.sort_by_key(|(_, key)| *key);
+}
+
+impl<'v> Draft<'v> {
+    pub fn insert_messages(&mut self, messages: &'v mut [KeyedMessage]) {
+        sort_by_key(messages);
+        self.insert(&MESSAGES, &["id"], messages.iter().map(values));
+    }
+}
+
 impl Tx<'_> {
-    pub(crate) fn insert_messages(
-        &self,
-        messages: &mut [(Arc<Message>, Option<Digest>)],
-    ) -> Result<()> {
+    pub(crate) fn insert_messages(&self, messages: &mut [KeyedMessage]) -> Result<()> {
         if !self.is_sqlite() {
-            // Two nodes that take the same keys in one order cannot deadlock.
-            messages.sort_by_key(|(_, key)| *key);
+            sort_by_key(messages);
         }
-        let rows = messages.iter().map(|(message, key)| {
-            let Message { id, tenant_id, created_at, content } = &**message;
-            let Content {
-                event_type,
-                job_id,
-                occurred_at,
-                ordering_key,
-                deliver_at,
-                outboxed_at,
-                data,
-            } = &**content;
-            params![
-                id.row,
-                id.salt,
-                tenant_id,
-                event_type,
-                job_id,
-                *occurred_at,
-                ordering_key,
-                *deliver_at,
-                *outboxed_at,
-                key.as_ref(),
-                *created_at,
-                data.len(),
-                data
-            ]
-        });
-        self.insert(&MESSAGES, rows)
+        self.insert(&MESSAGES, messages.iter().map(values))
     }
 
     pub fn message(&self, id: Id) -> Result<Option<Message>> {

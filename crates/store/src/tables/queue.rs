@@ -28,7 +28,13 @@ pub(super) struct Entry<'a> {
     pub ordering_key: Option<&'a str>,
 }
 
-const QUEUE: Insert<6> = Insert {
+impl<'a> Entry<'a> {
+    pub fn values(&self, held: bool) -> [Value<'a>; 6] {
+        params![self.delivery, self.endpoint, self.round, self.due_at, self.ordering_key, held]
+    }
+}
+
+pub(super) const QUEUE: Insert<6> = Insert {
     table: "queue",
     columns: [
         ("delivery", "bigint"),
@@ -45,8 +51,8 @@ const ORDERING_KEY_OF_D: &str =
     "coalesce((SELECT m.ordering_key FROM messages m WHERE m.id = d.message), '')";
 
 impl Tx<'_> {
-    /// Returns when each is due, or `None` if it is held.
-    pub(super) fn enqueue(&self, entries: &[Entry]) -> Result<Vec<Option<Millis>>> {
+    /// Returns whether each is held.
+    pub(super) fn enqueue(&self, entries: &[Entry]) -> Result<Vec<bool>> {
         let mut keys = BTreeMap::<i64, Vec<&str>>::new();
         for entry in entries {
             if let Some(key) = entry.ordering_key {
@@ -62,16 +68,12 @@ impl Tx<'_> {
                 Ok((endpoint, row.take()?))
             })?);
         }
-        let mut is_held = |entry: &Entry| {
+        let is_held = |entry: &Entry| {
             entry.ordering_key.is_some_and(|key| !taken.insert((entry.endpoint, key.to_owned())))
         };
-        let due: Vec<_> =
-            entries.iter().map(|entry| (!is_held(entry)).then_some(entry.due_at)).collect();
-        let rows = (entries.iter().zip(&due)).map(|(e, due)| {
-            params![e.delivery, e.endpoint, e.round, e.due_at, e.ordering_key, due.is_none()]
-        });
-        self.insert(&QUEUE, rows)?;
-        Ok(due)
+        let held: Vec<_> = entries.iter().map(is_held).collect();
+        self.insert(&QUEUE, entries.iter().zip(&held).map(|(entry, held)| entry.values(*held)))?;
+        Ok(held)
     }
 
     /// Returns those that were queued, in that round if one is given.

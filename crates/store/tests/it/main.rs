@@ -7,5 +7,6 @@ mod commits;
 mod database;
 mod erasing;
 mod outcomes;
+mod publishing;
 mod schema;
 mod support;
