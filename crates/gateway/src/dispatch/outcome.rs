@@ -83,6 +83,7 @@ pub(super) fn settle(
         tenant_id: endpoint.tenant_id.clone(),
         endpoint: endpoint.row,
         ordered: endpoint.settings.ordered,
+        // The lane decides, since it knows what is waiting.
         urgent: false,
         delivery: job.delivery.row,
         attempt: AttemptRecord {

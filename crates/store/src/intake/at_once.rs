@@ -1,7 +1,7 @@
 //! Publishing to PostgreSQL without looking first.
 //!
 //! Nearly always, no tenant has changed and no key is a repeat. A statement that checks this for
-//! itself saves the round trip in which every waiting publisher would otherwise learn it.
+//! itself spares the publishers a round trip.
 
 use std::collections::HashSet;
 
@@ -22,7 +22,7 @@ const NOTHING_HAS_CHANGED: &str = "NOT EXISTS (
     )";
 
 impl Session {
-    /// Commits all of the messages, unless one needs the checks of [`crate::Tx::publish`].
+    /// Commits all of the messages. `None` if it wrote nothing, and [`crate::Tx::publish`] must decide.
     pub(crate) fn publish_at_once(
         &mut self,
         messages: &[&NewMessage],
@@ -34,27 +34,27 @@ impl Session {
         let Some(assumed) = assumptions(messages) else { return Ok(None) };
         let salts = Vec::from_iter(messages.iter().map(|_| Id::new_salt()));
         let count = messages.iter().map(|new| new.rows()).sum();
-        self.transaction(Purpose::Intake, |tx| {
-            let now = crate::now();
-            let (mut by_position, _) = number(messages, &salts, 1.., now);
-            let mut draft = Draft::provided(NOTHING_HAS_CHANGED, assumed);
-            draft.insert_messages(&mut by_position.messages);
-            draft.insert_deliveries(&by_position.deliveries, now);
-            Ok(tx.commit_draft(draft, Sequence::Messages, count)?.map(|rows| {
-                let (added, published) = number(messages, &salts, rows.into_iter(), now);
-                added.deliveries.into_iter().for_each(|new| new.report(now, queued));
-                published
-            }))
-        })
+        let transaction = self.open_transaction(Purpose::Intake)?;
+        let now = crate::now();
+        let (mut by_position, _) = number(messages, &salts, 1.., now);
+        let mut draft = Draft::drawing(Sequence::Messages, count, NOTHING_HAS_CHANGED, assumed);
+        draft.insert_messages(&mut by_position.messages);
+        draft.insert_deliveries(&by_position.deliveries, now);
+        let Some(rows) = transaction.commit_draft(draft)? else { return Ok(None) };
+
+        let (added, published) = number(messages, &salts, rows.into_iter(), now);
+        added.deliveries.into_iter().for_each(|new| new.report(now, queued));
+        Ok(Some(published))
     }
 }
 
-/// The parameters of [`NOTHING_HAS_CHANGED`]. `None` if a message needs more than that check.
+/// The parameters of [`NOTHING_HAS_CHANGED`]. `None` if that check is not enough: for a key that
+/// comes twice, an ordered endpoint, or a message without a version to compare.
 fn assumptions<'v>(messages: &[&'v NewMessage]) -> Option<[Value<'v>; 3]> {
     let (mut tenants, mut keys) = (Vec::new(), HashSet::new());
     for new in messages {
         let is_repeat = new.idempotency_key.as_ref().is_some_and(|key| !keys.insert(key));
-        if is_repeat || new.locks().next().is_some() {
+        if is_repeat || new.targets.iter().any(|target| target.ordered) {
             return None;
         }
         tenants.push((&new.tenant_id, new.matched_at?));
@@ -64,6 +64,7 @@ fn assumptions<'v>(messages: &[&'v NewMessage]) -> Option<[Value<'v>; 3]> {
     Some([Value::list(ids), Value::list(versions), Value::list(keys)])
 }
 
+/// Runs twice with the same salts: on positions for the draft, then on the numbers that it drew.
 fn number(
     messages: &[&NewMessage],
     salts: &[i64],

@@ -1,7 +1,7 @@
 //! Taking in messages and events, many requests to a statement.
 //!
-//! Repeats are found by looking first. If another node slips the same key in meanwhile, a unique
-//! index refuses the transaction, and the committer runs it again.
+//! Repeats are looked for before anything is written. If another node slips the same key in
+//! meanwhile, a unique index refuses the transaction, and the committer runs it again.
 
 mod at_once;
 mod publish;

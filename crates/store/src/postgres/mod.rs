@@ -19,7 +19,7 @@ use futures_util::future::{BoxFuture, try_join, try_join_all};
 pub use listener::Listener;
 pub(crate) use server::Server;
 use tokio::runtime::Runtime;
-use tokio_postgres::{Client, Statement, types::FromSqlOwned};
+use tokio_postgres::{Client, Statement};
 
 use self::param::{Encoded, borrowed};
 use crate::{
@@ -138,19 +138,11 @@ impl Connection {
     }
 
     pub fn commit(&self) -> Result<()> {
-        if self.committed_at.get().is_none() {
-            self.script("COMMIT")?;
-            self.committed_at.set(Some(Instant::now()));
-        }
-        Ok(())
+        self.script("COMMIT").inspect(|()| self.committed_at.set(Some(Instant::now())))
     }
 
-    /// Both in one round trip. Returns the query's one value, if it has a row.
-    pub fn query_and_commit<T: FromSqlOwned>(
-        &self,
-        sql: &str,
-        params: &[Value],
-    ) -> Result<Option<T>> {
+    /// Both in one round trip. Returns the query's one array, if it has a row.
+    pub fn query_and_commit(&self, sql: &str, params: &[Value]) -> Result<Option<Vec<i64>>> {
         let statement = self.prepare(sql)?;
         let params = borrowed(params);
         let query = self.client.query_opt(&statement, &params);

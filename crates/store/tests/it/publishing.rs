@@ -88,6 +88,21 @@ fn the_reply_the_report_and_the_rows_agree_on_every_id() {
 }
 
 #[test]
+fn on_postgres_one_statement_writes_every_row() {
+    let publisher = Publisher::new();
+    let Some(database) = &publisher.place.database else { return };
+    publisher
+        .publish([publisher.matched("a", Some(1), 2), publisher.matched("b", None, 1)])
+        .unwrap();
+    // `cmin` numbers the statements of a transaction.
+    let statements = database.sql(
+        "SELECT cmin::text FROM hookgate.messages UNION SELECT cmin::text FROM hookgate.deliveries
+         UNION SELECT cmin::text FROM hookgate.queue",
+    );
+    assert_eq!(statements.unwrap().len(), 1);
+}
+
+#[test]
 fn a_known_key_gets_its_first_reply_and_its_neighbour_is_stored_once() {
     let publisher = Publisher::new();
     let keyed = publisher.matched("keyed", Some(1), 2);
