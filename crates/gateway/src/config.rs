@@ -6,7 +6,7 @@ use hookgate_store::DEFAULT_TENANT;
 use hookgate_webhook::{EgressPolicy, Format, HeaderPrefix};
 use ipnet::IpNet;
 
-use crate::Retry;
+use crate::{Retry, RetryOn};
 
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -18,6 +18,7 @@ pub struct Config {
     pub egress_allow: Vec<IpNet>,
     pub header_prefix: HeaderPrefix,
     pub default_retry: Retry,
+    pub default_retry_on: RetryOn,
     pub default_format: Format,
     pub retention: Duration,
     /// How long a node may be silent before its work moves.

@@ -7,7 +7,7 @@ use hookgate_webhook::Sender;
 use parking_lot::Mutex;
 use tokio::{
     runtime::Runtime,
-    sync::Notify,
+    sync::{Notify, SetOnce},
     task::{JoinHandle, JoinSet},
 };
 
@@ -20,7 +20,7 @@ use crate::{
     journal::Journal,
     metrics::Metrics,
     threads, upkeep,
-    vault::sha256,
+    vault::{DataKey, sha256},
 };
 
 /// How long another node's revocation can go unnoticed.
@@ -38,6 +38,7 @@ pub struct Shared {
     pub(crate) committer: Committer,
     pub(crate) sender: Sender,
     pub(crate) master_key: MasterKey,
+    pub(crate) data_key: DataKey,
     pub(crate) ids: IdKey,
     pub(crate) admin_key_hash: [u8; 32],
     pub(crate) keys: Arc<Cache<[u8; 32], Principal>>,
@@ -51,6 +52,7 @@ pub struct Shared {
     pub(crate) test_slots: TestSlots,
     pub(crate) journal: Journal,
     pub(crate) metrics: Metrics,
+    fatal_error: SetOnce<Error>,
     tasks: Mutex<Option<Tasks>>,
 }
 
@@ -87,6 +89,8 @@ impl Gateway {
         store.write(publish_limits).await?;
         let ids = store.write(|tx| tx.id_key()).await?;
 
+        let wrapping_key = master_key.clone();
+        let data_key = store.write(move |tx| DataKey::of_store(tx, &wrapping_key)).await?;
         let (signals, inbox) = dispatch::channel();
         let observer = signals.clone();
         let gateway = Self(Arc::new(Shared {
@@ -103,11 +107,13 @@ impl Gateway {
             test_slots: TestSlots::default(),
             journal: Journal::default(),
             metrics: Metrics::new().map_err(Error::internal)?,
+            fatal_error: SetOnce::new(),
             tasks: Mutex::default(),
             config,
             store,
             sender,
             master_key,
+            data_key,
             ids,
             signals,
         }));
@@ -126,10 +132,15 @@ impl Gateway {
         Ok(gateway)
     }
 
-    /// Fails while publishes, or the outcomes of attempts, cannot be written.
-    pub async fn ready(&self) -> Result<()> {
-        self.store.look_up(|tx| tx.ping()).await?;
-        self.committer.failure().map_or(Ok(()), |error| Err(error.into()))
+    /// Ends when this node can no longer do its work. The process should then exit, so that its
+    /// supervisor sees the failure.
+    pub async fn failed(&self) -> Error {
+        self.fatal_error.wait().await.clone()
+    }
+
+    /// The first reason is the one that is kept.
+    pub(crate) fn fail(&self, error: Error) {
+        let _ = self.fatal_error.set(error);
     }
 
     /// Starts no more attempts, and hands this node's endpoints to the others as they fall quiet.

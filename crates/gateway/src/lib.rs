@@ -15,6 +15,7 @@ mod dispatch;
 mod endpoint;
 mod error;
 mod gateway;
+mod health;
 mod inbound;
 mod input;
 mod journal;
@@ -33,7 +34,7 @@ pub use access::{
     Scope, generate_key,
 };
 pub use config::{Config, Limits};
-pub use endpoint::{Endpoint, EndpointInput, EndpointQuery, Retry, Rotation, TestInput};
+pub use endpoint::{Endpoint, EndpointInput, EndpointQuery, Retry, RetryOn, Rotation, TestInput};
 pub use error::{Error, ErrorKind, Result};
 pub use gateway::Gateway;
 pub use hookgate_store::DEFAULT_TENANT;

@@ -14,6 +14,9 @@ use crate::{Error, Result};
 /// The name of a sealed value by which a store knows its master key. No tenant has this id.
 const CHECK: &str = "master key check";
 
+/// The name in `meta` of the [`DataKey`], and what it is sealed to.
+const DATA_KEY: &str = "data key";
+
 #[derive(Clone)]
 pub struct MasterKey(Arc<RandomizedNonceKey>);
 
@@ -50,6 +53,12 @@ impl MasterKey {
                 ));
             }
             tx.set_meta(CHECK, &new.seal_bytes(CHECK, Vec::new())?)?;
+            if let Some(wrapped) = tx.meta(DATA_KEY)? {
+                tx.set_meta(
+                    DATA_KEY,
+                    &new.seal_bytes(DATA_KEY, old.open_bytes(DATA_KEY, &wrapped)?)?,
+                )?;
+            }
             tx.reseal(|tenant_id, sealed| {
                 new.seal_bytes(tenant_id, old.open_bytes(tenant_id, sealed)?)
             })
@@ -88,6 +97,34 @@ impl MasterKey {
         let mut text = text.to_vec();
         let opened = self.0.open_in_place(Nonce::from(nonce), Aad::from(owner), &mut text);
         Ok(opened.map_err(|_| unreadable())?.to_vec())
+    }
+}
+
+/// Seals the secrets in rows that can number millions, such as events. The store keeps this key
+/// under the master key, so that a new master key has to rewrite only that one value.
+#[derive(Clone)]
+pub(crate) struct DataKey(MasterKey);
+
+impl DataKey {
+    /// Made at the first call. Writes take turns, so nodes agree on it.
+    pub fn of_store(tx: &Tx, master_key: &MasterKey) -> Result<Self> {
+        let text = match tx.meta(DATA_KEY)? {
+            Some(wrapped) => master_key.open(DATA_KEY, &wrapped)?,
+            None => {
+                let text = MasterKey::generate();
+                tx.set_meta(DATA_KEY, &master_key.seal(DATA_KEY, &text)?)?;
+                text
+            }
+        };
+        text.parse().map(Self).map_err(Error::internal)
+    }
+
+    pub fn seal(&self, tenant_id: &str, secrets: &impl Serialize) -> Result<Vec<u8>> {
+        self.0.seal(tenant_id, secrets)
+    }
+
+    pub fn open<T: DeserializeOwned>(&self, tenant_id: &str, sealed: &[u8]) -> Result<T> {
+        self.0.open(tenant_id, sealed)
     }
 }
 

@@ -2,11 +2,18 @@
 
 use crate::{Error, Result, Tx};
 
+macro_rules! step {
+    ($name:literal) => {
+        (
+            include_str!(concat!("../migrations/sqlite/", $name, ".sql")),
+            include_str!(concat!("../migrations/postgres/", $name, ".sql")),
+        )
+    };
+}
+
 /// Each step for SQLite and for PostgreSQL. A released step is never edited.
-const MIGRATIONS: &[(&str, &str)] = &[(
-    include_str!("../migrations/sqlite/001_initial.sql"),
-    include_str!("../migrations/postgres/001_initial.sql"),
-)];
+const MIGRATIONS: &[(&str, &str)] =
+    &[step!("001_initial"), step!("002_access"), step!("003_receiving")];
 
 const OLDEST_POSTGRES: i64 = 15;
 

@@ -18,7 +18,7 @@ pub(crate) use live::{LiveEndpoint, body};
 pub use manage::EndpointQuery;
 pub(crate) use manage::{find, must_be_active};
 pub(crate) use pattern::is_own_event;
-pub use retry::Retry;
+pub use retry::{Retry, RetryOn};
 pub(crate) use routes::{Route, Routes};
 pub use secrets::Rotation;
 pub(crate) use secrets::SecretRing;

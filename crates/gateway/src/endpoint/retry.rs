@@ -15,6 +15,11 @@ words! {
     pub enum RetryName { Default = "default", Aggressive = "aggressive", Patient = "patient" }
 }
 
+words! {
+    /// `any` also retries every 4xx but 410, and a host name that does not exist.
+    pub enum RetryOn { Transient = "transient", Any = "any" }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged, try_from = "Value")]
 pub enum Retry {
@@ -85,5 +90,13 @@ impl FromStr for Retry {
 
     fn from_str(name: &str) -> Result<Self, String> {
         RetryName::try_from(name.to_owned()).map(Self::Named)
+    }
+}
+
+impl FromStr for RetryOn {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        name.to_owned().try_into()
     }
 }

@@ -4,7 +4,7 @@ use hookgate_store::Millis;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Error, Result, input::within};
+use crate::{Error, Result, Time, input::within};
 
 const MAX_LIVE: usize = 8;
 /// A few are kept past their end, to tell an operator that a sender still uses one.
@@ -15,7 +15,7 @@ const MAX_RETIRED: usize = 2;
 pub struct Rotation {
     /// An endpoint's is generated when absent.
     pub(crate) secret: Option<String>,
-    /// How long the old secret stays valid.
+    /// How long the old secret stays valid. 0 ends every earlier secret at once.
     #[schema(default = 86400, maximum = 31536000)]
     overlap_seconds: Option<u32>,
 }
@@ -45,14 +45,26 @@ impl SecretRing {
         self.0.first().map(|secret| secret.text.as_str())
     }
 
+    /// When the last of the earlier secrets ends, while one of them is live.
+    pub fn overlap_until(&self, now: Millis) -> Option<Time> {
+        self.0
+            .iter()
+            .filter_map(|secret| secret.expires_at)
+            .max()
+            .filter(|end| now < *end)
+            .map(Time)
+    }
+
     pub fn rotate(&mut self, text: String, rotation: &Rotation, now: Millis) -> Result<()> {
         let overlap = within(
             "overlap_seconds",
             rotation.overlap_seconds.unwrap_or(86_400),
             0..=365 * 86_400,
         )?;
-        if let Some(current) = self.0.first_mut() {
-            current.expires_at = Some(now + Millis::from(overlap) * 1000);
+        let end = now + Millis::from(overlap) * 1000;
+        // Without an overlap every earlier secret ends, since any of them may be the one that leaked.
+        for secret in self.0.iter_mut().take(if overlap == 0 { usize::MAX } else { 1 }) {
+            secret.expires_at = Some(secret.expires_at.map_or(end, |own| own.min(end)));
         }
         self.0.retain(|secret| secret.text != text);
         self.0.insert(0, Secret { text, expires_at: None });

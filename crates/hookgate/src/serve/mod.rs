@@ -165,6 +165,7 @@ fn config(args: &ServeArgs, public_url: String, in_flight: usize) -> Config {
         egress_allow: sending.egress_allow.clone(),
         header_prefix: sending.header_prefix.clone(),
         default_retry: sending.default_retry,
+        default_retry_on: sending.default_retry_on,
         default_format: sending.default_format,
         retention: args.retention,
         lease: args.lease,

@@ -8,7 +8,7 @@ mod store;
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::{Args, ValueEnum, builder::BoolishValueParser};
-use hookgate_gateway::Retry;
+use hookgate_gateway::{Retry, RetryOn};
 use hookgate_webhook::{Format, HeaderPrefix};
 use ipnet::IpNet;
 pub use limits::LimitArgs;
@@ -80,6 +80,14 @@ pub struct SendingArgs {
     /// For new endpoints: default, aggressive or patient
     #[arg(long, env = "HOOKGATE_DEFAULT_RETRY", default_value = "default", value_name = "POLICY")]
     pub default_retry: Retry,
+    /// For new endpoints: transient, or any to retry every 4xx but 410 and unknown host names too
+    #[arg(
+        long,
+        env = "HOOKGATE_DEFAULT_RETRY_ON",
+        default_value = "transient",
+        value_name = "FAILURES"
+    )]
+    pub default_retry_on: RetryOn,
     /// For new endpoints: nextpdf or standard
     #[arg(long, env = "HOOKGATE_DEFAULT_FORMAT", default_value = "nextpdf", value_name = "FORMAT")]
     pub default_format: Format,

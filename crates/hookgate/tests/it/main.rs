@@ -8,10 +8,14 @@
 mod access;
 mod cli;
 mod cluster;
+mod damage;
 mod dispatching;
 mod durability;
 mod input;
+mod process;
+mod receivers;
 mod receiving;
 mod sending;
 mod starting;
 mod support;
+mod upgrade;

@@ -70,6 +70,7 @@ impl World {
                 egress_allow: Vec::new(),
                 header_prefix: Default::default(),
                 default_retry: "default".parse().unwrap(),
+                default_retry_on: crate::RetryOn::Transient,
                 default_format: hookgate_webhook::Format::NextPdf,
                 retention: Duration::MAX,
                 lease: Duration::MAX,

@@ -1,0 +1,1 @@
+//! Backups, restores, and data folders that have come to harm.

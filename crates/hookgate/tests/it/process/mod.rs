@@ -1,0 +1,1 @@
+//! The server as a process: its signals, logs, sockets and settings.

@@ -1,0 +1,1 @@
+//! Receivers and networks as they behave in the field.

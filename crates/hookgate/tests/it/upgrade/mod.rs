@@ -1,0 +1,1 @@
+//! Stores that an earlier release wrote, and nodes of another version.

@@ -1,0 +1,1 @@
+-- The same as the SQLite migration, whose comments explain it.

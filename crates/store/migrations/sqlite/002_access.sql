@@ -1,0 +1,1 @@
+-- Sessions, and who made each key.

@@ -1,0 +1,1 @@
+-- What receiving keeps beside an event.
