@@ -3,10 +3,12 @@
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use http::{HeaderMap, StatusCode, header::RETRY_AFTER};
+use http::header::{LOCATION, RETRY_AFTER};
+use http::{HeaderMap, StatusCode};
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
+const LONGEST_LOCATION: usize = 2048;
 
 /// How an attempt ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,14 +39,26 @@ pub struct Attempt {
     pub response: Bytes,
     /// The wait that a 429 or 503 asked for, up to an hour.
     pub retry_after: Option<Duration>,
+    /// Where a 3xx pointed, up to 2,048 bytes. It may repeat the URL's query.
+    pub location: Option<String>,
+    /// Whether the outcome is [`Outcome::Blocked`] only because the name does not exist.
+    pub unknown_host: bool,
     /// The time that it took.
     pub duration: Duration,
 }
 
 impl Attempt {
     pub(super) fn unanswered(outcome: Outcome, error: String, duration: Duration) -> Self {
-        let (error, response) = (Some(error), Bytes::new());
-        Self { outcome, http_status: None, error, response, retry_after: None, duration }
+        Self {
+            outcome,
+            http_status: None,
+            error: Some(error),
+            response: Bytes::new(),
+            retry_after: None,
+            location: None,
+            unknown_host: false,
+            duration,
+        }
     }
 
     pub(super) fn answered(reply: Reply, duration: Duration) -> Self {
@@ -60,6 +74,8 @@ impl Attempt {
             error: (outcome != Outcome::Delivered).then(|| format!("HTTP {status}")),
             response: reply.excerpt.into(),
             retry_after: reply.retry_after,
+            location: reply.location,
+            unknown_host: false,
             duration,
         }
     }
@@ -76,6 +92,7 @@ pub(crate) struct ReplyLimits {
 pub(crate) struct Reply {
     status: StatusCode,
     retry_after: Option<Duration>,
+    location: Option<String>,
     excerpt: Vec<u8>,
 }
 
@@ -83,7 +100,8 @@ impl Reply {
     pub(crate) fn new(status: StatusCode, headers: &HeaderMap) -> Self {
         let may_ask = matches!(status.as_u16(), 429 | 503);
         let retry_after = may_ask.then(|| retry_after(headers)).flatten();
-        Self { status, retry_after, excerpt: Vec::new() }
+        let location = status.is_redirection().then(|| location(headers)).flatten();
+        Self { status, retry_after, location, excerpt: Vec::new() }
     }
 
     /// Copies, so that a stored excerpt does not keep a connection's whole buffer alive.
@@ -91,6 +109,11 @@ impl Reply {
         let room = limits.kept - self.excerpt.len();
         self.excerpt.extend_from_slice(&chunk[..chunk.len().min(room)]);
     }
+}
+
+fn location(headers: &HeaderMap) -> Option<String> {
+    let text = String::from_utf8_lossy(headers.get(LOCATION)?.as_bytes());
+    Some(text[..text.floor_char_boundary(LONGEST_LOCATION)].to_owned())
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {

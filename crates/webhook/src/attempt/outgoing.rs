@@ -26,7 +26,9 @@ pub struct Outgoing<'a> {
     signed_at: i64,
     body: Bytes,
     extra: Option<&'a HeaderMap>,
+    spellings: &'a [String],
     prefix: &'a HeaderPrefix,
+    pub(crate) tenant: &'a str,
     pub(super) timeout: Duration,
 }
 
@@ -56,7 +58,9 @@ impl<'a> Outgoing<'a> {
             signed_at: signed_at.max(0),
             body,
             extra: None,
+            spellings: &[],
             prefix: HeaderPrefix::nextpdf(),
+            tenant: "",
             timeout: Self::DEFAULT_TIMEOUT,
         }
     }
@@ -65,6 +69,18 @@ impl<'a> Outgoing<'a> {
     /// [`custom_header`](crate::custom_header) calls reserved are left out.
     pub fn headers(self, extra: &'a HeaderMap) -> Self {
         Self { extra: Some(extra), ..self }
+    }
+
+    /// The names of [`Self::headers`] as they were typed, in any order. A `HeaderMap` forgets letter
+    /// case, and some receivers depend on it. A name that is not listed goes out as `X-Api-Key` does.
+    pub fn header_spellings(self, spellings: &'a [String]) -> Self {
+        Self { spellings, ..self }
+    }
+
+    /// Whose attempt this is. Each tenant may have only a share of the name look-ups that are under
+    /// way, so that its slow names do not delay the others.
+    pub fn tenant(self, tenant: &'a str) -> Self {
+        Self { tenant, ..self }
     }
 
     /// Replaces `X-NextPDF` in the header names.

@@ -34,6 +34,7 @@ pub(super) enum Route {
 #[derive(Default)]
 struct Progress {
     resolved: bool,
+    unknown_host: bool,
     reply: Option<Reply>,
 }
 
@@ -67,7 +68,8 @@ impl Sender {
             _ if progress.resolved => (Outcome::Retryable, timed_out()),
             _ => (Outcome::Unresolved, format!("DNS: {}", timed_out())),
         };
-        Attempt::unanswered(outcome, error, started.elapsed())
+        let unknown_host = progress.unknown_host;
+        Attempt { unknown_host, ..Attempt::unanswered(outcome, error, started.elapsed()) }
     }
 
     async fn send(
@@ -84,6 +86,7 @@ impl Sender {
         let addresses = addresses_of(target, &**resolver)
             .await
             .map_err(|error| (Outcome::Unresolved, format!("DNS: {error}")))?;
+        progress.unknown_host = addresses.is_empty();
         policy.check_answers(&target.host, &addresses).map_err(blocked)?;
         progress.resolved = true;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{HeaderValue, Uri, uri::PathAndQuery};
-use percent_encoding::percent_decode_str;
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use secrecy::{ExposeSecret, SecretString};
 use url::{Host, Position, Url};
 
@@ -83,6 +83,25 @@ impl Destination {
     pub fn with_credentials(self, credentials: Option<&str>) -> Self {
         let credentials = credentials.filter(|text| !text.is_empty());
         Self { credentials: credentials.map(|text| (text.into(), basic_auth(text))), ..self }
+    }
+
+    /// The same destination with `query`, which has no leading `?`, after its own. Only what a URL
+    /// cannot carry is percent-encoded. The result is `None` if the URL would be too long.
+    pub fn with_query(&self, query: &str) -> Option<Self> {
+        const NOT_IN_A_QUERY: &AsciiSet =
+            &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<').add(b'>');
+        if query.is_empty() {
+            return Some(self.clone());
+        }
+        let (own, fragment) = self.url.split_at(self.url.find('#').unwrap_or(self.url.len()));
+        let separator = match own.split_once('?') {
+            None => "?",
+            Some((_, "")) => "",
+            Some(_) => "&",
+        };
+        let query = utf8_percent_encode(query, NOT_IN_A_QUERY);
+        let extended = Self::parse(&format!("{own}{separator}{query}{fragment}")).ok()?;
+        Some(Self { credentials: self.credentials.clone(), ..extended })
     }
 
     /// Whether both are HTTP or HTTPS URLs with one scheme, host and port.

@@ -18,6 +18,23 @@ fn credentials_are_kept_apart_from_the_url() {
 }
 
 #[test]
+fn a_query_is_appended_as_it_came_as_far_as_a_url_allows() {
+    let cases = [
+        ("/in", "a=1", "/in?a=1"),
+        ("/in?", "a=1", "/in?a=1"),
+        ("/in?k=v", "", "/in?k=v"),
+        ("/in?k='v'#part", "q='a+b'&l[]=%2f&&%zz?", "/in?k='v'&q='a+b'&l[]=%2f&&%zz?#part"),
+        ("/in", "q='<é> \"#\r\n", "/in?q='%3C%C3%A9%3E%20%22%23%0D%0A"),
+    ];
+    for (own, query, expected) in cases {
+        let extended = parse(&format!("https://ann:pw@a.test{own}")).with_query(query).unwrap();
+        assert_eq!(extended.url(), format!("https://a.test{expected}"));
+        assert_eq!(extended.credentials(), Some("ann:pw"));
+    }
+    assert!(parse("https://a.test/").with_query(&"x".repeat(70_000)).is_none());
+}
+
+#[test]
 fn an_origin_is_scheme_host_and_port() {
     let origin = parse("https://a.test/one");
     assert!(origin.same_origin(&parse("https://ann:pw@A.TEST:443/two?x")));
