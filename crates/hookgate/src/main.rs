@@ -54,11 +54,15 @@ fn run(command: Command) -> anyhow::Result<()> {
     }
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     runtime.worker_threads(hookgate_gateway::worker_threads()).enable_all();
-    runtime.build()?.block_on(async {
+    let runtime = runtime.build()?;
+    let outcome = runtime.block_on(async {
         match command {
             Command::Serve(args) => serve::run(*args).await,
             Command::RotateMasterKey(args) => keys::rotate(args).await,
             Command::Client(command) => command.run(Cli::command).await,
         }
-    })
+    });
+    // After a failure, tasks may be stuck, and must not keep the process from exiting.
+    runtime.shutdown_background();
+    outcome
 }

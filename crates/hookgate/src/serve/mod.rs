@@ -6,7 +6,7 @@ mod open_files;
 
 use std::{net::SocketAddr, path::PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use hookgate_gateway::{Config, Gateway, Limits};
 use hookgate_webhook::Sender;
 use tokio::{net::TcpListener, sync::watch, task::JoinSet};
@@ -36,8 +36,7 @@ pub async fn run(args: ServeArgs) -> Result<()> {
     let stop = stop_signal()?;
     let server = Server::start(&args).await?;
     announce::started(&args, &server);
-    server.run_until(stop).await;
-    Ok(())
+    server.run_until(stop).await
 }
 
 impl Server {
@@ -97,8 +96,18 @@ impl Server {
     }
 
     /// Then stops accepting, and finishes the requests and attempts in flight.
-    pub async fn run_until(self, stop: impl Future<Output = ()>) {
-        stop.await;
+    ///
+    /// Fails at once if a part of the server has. The store is safe at any moment, and waiting for
+    /// a broken part could take for ever.
+    pub async fn run_until(mut self, stop: impl Future<Output = ()>) -> Result<()> {
+        tokio::select! {
+            () = stop => {}
+            error = failure(&self.gateway, &mut self.listeners) => {
+                tracing::error!(%error, "the server cannot go on");
+                let _ = self.url_file.map(std::fs::remove_file);
+                return Err(error);
+            }
+        }
         tracing::info!("stopping: finishing what is in flight");
         drop(self.stop);
         self.gateway.wind_down();
@@ -106,6 +115,17 @@ impl Server {
         let _ = self.url_file.map(std::fs::remove_file);
         self.gateway.stop().await;
         tracing::info!("stopped");
+        Ok(())
+    }
+}
+
+async fn failure(gateway: &Gateway, listeners: &mut JoinSet<()>) -> anyhow::Error {
+    tokio::select! {
+        error = gateway.failed() => error.into(),
+        Some(ended) = listeners.join_next() => match ended {
+            Ok(()) => anyhow!("a listener has stopped accepting connections"),
+            Err(panic) => anyhow!("a listener has failed: {panic}"),
+        },
     }
 }
 

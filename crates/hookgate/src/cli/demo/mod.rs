@@ -43,9 +43,10 @@ impl Demo {
                 () = stop => Ok(()),
             }
         };
-        let ((), played) = tokio::join!(server.run_until(async { _ = on_finished.await }), play);
+        let serve = server.run_until(async { _ = on_finished.await });
+        let (served, played) = tokio::join!(serve, play);
         folder.close().context("cannot remove the demo's folder")?;
-        played
+        served.and(played)
     }
 
     /// Deaf to `HOOKGATE_*`, which could point the demo at a real database.
