@@ -1,7 +1,7 @@
 //! Tests of the built binary, over real sockets.
 //!
 //! They run on SQLite, or on PostgreSQL when `HOOKGATE_TEST_DATABASE_URL` names a server on which
-//! they may create databases.
+//! they may create databases. Those that need PostgreSQL run only with `--include-ignored`.
 
 #![cfg(unix)]
 

@@ -129,14 +129,13 @@ fn an_outcome_from_before_a_resend_tells_of_its_endpoint_and_leaves_the_delivery
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn on_postgres_the_outcome_of_an_expelled_node_changes_nothing() {
     let pending = Pending::new();
-    if pending.place.database.is_none() {
-        return;
-    }
     let [expelled, member] =
         [0, 3600].map(|s| pending.write(move |tx| tx.join(Duration::from_secs(s))));
     assert_eq!(pending.write(|tx| tx.expel_expired_nodes()), 1);
+    assert_eq!(pending.place.database().sql("SELECT count(*) FROM hookgate.nodes").unwrap(), ["1"]);
     let from = |node| Settlement { node: Some(node), ..pending.outcome(Next::Dead) };
     let before = pending.state();
     assert_eq!(pending.settle(from(expelled)), before);
@@ -144,9 +143,10 @@ fn on_postgres_the_outcome_of_an_expelled_node_changes_nothing() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn on_postgres_an_outcome_is_written_beside_a_stuck_commit_but_reported_after_it() {
     let pending = Pending::new();
-    let Some(database) = &pending.place.database else { return };
+    let database = pending.place.database();
     let (report, reports) = mpsc::channel();
     let observer = move |Committed { queued, settled, .. }| {
         _ = report.send((queued.jobs.len(), settled.len()));

@@ -88,9 +88,10 @@ fn the_reply_the_report_and_the_rows_agree_on_every_id() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn on_postgres_one_statement_writes_every_row() {
     let publisher = Publisher::new();
-    let Some(database) = &publisher.place.database else { return };
+    let database = publisher.place.database();
     publisher
         .publish([publisher.matched("a", Some(1), 2), publisher.matched("b", None, 1)])
         .unwrap();

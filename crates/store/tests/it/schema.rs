@@ -21,20 +21,19 @@ fn a_migration_that_is_cut_short_leaves_nothing_and_finishes_at_the_next_start()
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn on_postgres_nodes_that_start_at_once_migrate_once() {
     let place = Place::new();
-    let Some(database) = &place.database else { return };
+    let database = place.database();
     let at = place.location();
     wait(async { tokio::try_join!(Store::open(&at), Store::open(&at), Store::open(&at)) }).unwrap();
     assert_eq!(database.sql("SELECT count(*) FROM hookgate.tenants").unwrap(), ["1"]);
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn on_postgres_the_tables_and_columns_are_those_of_sqlite() {
-    let (sqlite, postgres) = (Place::sqlite(), Place::new());
-    if postgres.database.is_none() {
-        return;
-    }
+    let (sqlite, postgres) = (Place::sqlite(), Place::postgres());
     let shared = |place: &Place, own_tables: &[&str]| {
         place.open().unwrap();
         let mut columns = place.columns();

@@ -38,7 +38,17 @@ pub struct Place {
 impl Place {
     /// On PostgreSQL if the tests have one.
     pub fn new() -> Self {
-        Self { database: Database::create(), ..Self::sqlite() }
+        Self { database: Database::if_configured(), ..Self::sqlite() }
+    }
+
+    #[track_caller]
+    pub fn database(&self) -> &Database {
+        self.database.as_ref().expect("this test needs HOOKGATE_TEST_DATABASE_URL")
+    }
+
+    #[track_caller]
+    pub fn postgres() -> Self {
+        Self { database: Some(Database::create()), ..Self::sqlite() }
     }
 
     pub fn sqlite() -> Self {

@@ -17,8 +17,9 @@ const EVENT: &str = r#"trigger 1 --secret hush --body '{"event_id": "e1", "event
 const KEYED: &str = "send quiet 1 --idempotency-key once";
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn everything_carries_over_to_postgres() {
-    let Some(database) = Database::create() else { return };
+    let database = Database::create();
     let migrate = format!("migrate-to-postgres --database-url {}", database.url);
     let shell = Shell::on_sqlite();
     let (mut server, sink) = (shell.serve(), shell.sink(""));
@@ -95,6 +96,7 @@ fn everything_carries_over_to_postgres() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_folder_without_an_installation_is_refused() {
     let error =
         Shell::on_sqlite().fails("migrate-to-postgres --database-url postgres://127.0.0.1:1/none");

@@ -3,8 +3,9 @@
 use super::*;
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn of_fifty_copies_of_an_event_exactly_one_is_new() {
-    let Some(cluster) = Cluster::of(3, ENDLESS) else { return };
+    let cluster = Cluster::of(3, ENDLESS);
     let (api, receiver) = (&cluster.nodes[0], Receiver::answering(200));
     let source = api.source("secret");
     api.endpoint(&receiver.url, json!({"source_id": source}));
@@ -20,8 +21,9 @@ fn of_fifty_copies_of_an_event_exactly_one_is_new() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn fifty_publishes_under_one_key_make_one_message() {
-    let Some(cluster) = Cluster::of(3, ENDLESS) else { return };
+    let cluster = Cluster::of(3, ENDLESS);
     let (api, receiver) = (&cluster.nodes[0], Receiver::answering(200));
     api.endpoint(&receiver.url, json!({}));
     for key in ["a", "b", "c", "d", "e"] {
@@ -35,8 +37,9 @@ fn fifty_publishes_under_one_key_make_one_message() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn an_endpoint_made_on_one_node_gets_the_next_message_on_another() {
-    let Some(cluster) = Cluster::of(2, ENDLESS) else { return };
+    let cluster = Cluster::of(2, ENDLESS);
     let receiver = Receiver::answering(200);
     for made in 1..=10 {
         cluster.nodes[0].endpoint(&receiver.url, json!({}));
@@ -48,8 +51,9 @@ fn an_endpoint_made_on_one_node_gets_the_next_message_on_another() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_new_secret_given_to_any_node_signs_the_next_message() {
-    let Some(cluster) = Cluster::of(3, ENDLESS) else { return };
+    let cluster = Cluster::of(3, ENDLESS);
     let receiver = Receiver::answering(200);
     let id = cluster.nodes[0].endpoint(&receiver.url, json!({}));
     for round in 0..9 {
@@ -63,8 +67,9 @@ fn a_new_secret_given_to_any_node_signs_the_next_message() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_revoked_key_stops_everywhere_within_five_seconds_even_unannounced() {
-    let Some(cluster) = Cluster::of(3, ENDLESS) else { return };
+    let cluster = Cluster::of(3, ENDLESS);
     let used_everywhere = || {
         let made = cluster.nodes[0].post("/keys", json!({"scope": "read"})).expect(201);
         let callers: Vec<_> =

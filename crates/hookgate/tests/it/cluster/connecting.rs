@@ -7,8 +7,9 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use super::{postgres::Postgres, *};
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn ordinary_roles_share_a_database_and_one_grant_lets_the_application_publish() {
-    let Some(postgres) = Postgres::create() else { return };
+    let postgres = Postgres::create();
     postgres.start("");
     let cluster = Cluster::on(Database::create_on(&postgres.url()), ENDLESS);
     let database = cluster.database();
@@ -35,8 +36,9 @@ fn ordinary_roles_share_a_database_and_one_grant_lets_the_application_publish() 
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_database_that_cannot_hold_all_text_is_refused() {
-    let Some(trials) = Trials::new() else { return };
+    let trials = Trials::new();
     let latin = "CREATE DATABASE latin ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0";
     trials.cluster.database().sql(latin).unwrap();
     trials.is_refused("127.0.0.1", "dbname=latin", "encoding is UTF8");
@@ -68,11 +70,11 @@ struct Trials {
 }
 
 impl Trials {
-    fn new() -> Option<Self> {
-        let postgres = Postgres::create()?;
+    fn new() -> Self {
+        let postgres = Postgres::create();
         postgres.start("");
         let cluster = Cluster::on(Database::create_on(&postgres.url()), ENDLESS);
-        Some(Self { cluster, postgres })
+        Self { cluster, postgres }
     }
 
     fn restart_with_tls(&self, (certificate, key): (String, String), settings: &str) {
@@ -112,8 +114,9 @@ impl Trials {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn sslmode_checks_as_much_as_it_does_in_libpq() {
-    let Some(trials) = Trials::new() else { return };
+    let trials = Trials::new();
     let (named, unnamed) = ("localhost", "127.0.0.1");
     assert!(!trials.is_encrypted(named, "sslmode=prefer"));
     trials.is_refused(named, "sslmode=require", "does not support TLS");
@@ -166,8 +169,9 @@ fn sslmode_checks_as_much_as_it_does_in_libpq() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_node_signs_in_by_password_by_certificate_or_over_a_unix_socket() {
-    let Some(trials) = Trials::new() else { return };
+    let trials = Trials::new();
     let roles =
         "CREATE ROLE certified LOGIN SUPERUSER; CREATE ROLE keyed LOGIN SUPERUSER PASSWORD 'p?s/s'";
     trials.cluster.database().sql(roles).unwrap();
@@ -192,8 +196,9 @@ fn a_node_signs_in_by_password_by_certificate_or_over_a_unix_socket() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn of_several_hosts_a_node_takes_the_one_that_can_write() {
-    let (Some(standby), Some(trials)) = (Postgres::create(), Trials::new()) else { return };
+    let (standby, trials) = (Postgres::create(), Trials::new());
     standby.write("standby.signal", "");
     standby.start("");
     let hosts = format!("@127.0.0.1:{},", standby.port);

@@ -7,16 +7,18 @@ use super::*;
 const UNLEASED_ENDPOINTS: &str = "SELECT count(*) FROM hookgate.endpoints WHERE id NOT IN (SELECT endpoint FROM hookgate.leases)";
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_healthy_cluster_sends_no_duplicates() {
-    let Some(cluster) = Cluster::of(3, ENDLESS) else { return };
+    let cluster = Cluster::of(3, ENDLESS);
     let traffic = cluster.under_load();
     traffic.flows_for(100);
     assert_eq!(traffic.finish("healthy"), 0);
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn the_last_node_takes_over_from_two_that_were_killed() {
-    let Some(mut cluster) = Cluster::of(3, "15s") else { return };
+    let mut cluster = Cluster::of(3, "15s");
     let traffic = cluster.under_load();
     cluster.nodes.truncate(1);
     let killed = Instant::now();
@@ -28,8 +30,9 @@ fn the_last_node_takes_over_from_two_that_were_killed() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_rolling_restart_sends_no_duplicates_and_waits_for_no_lease() {
-    let Some(mut cluster) = Cluster::of(3, ENDLESS) else { return };
+    let mut cluster = Cluster::of(3, ENDLESS);
     let traffic = cluster.under_load();
     for _ in 0..3 {
         let signalled = Instant::now();
@@ -45,8 +48,9 @@ fn a_rolling_restart_sends_no_duplicates_and_waits_for_no_lease() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_frozen_node_loses_its_work_and_joins_again_when_it_wakes() {
-    let Some(cluster) = Cluster::of(3, "5s") else { return };
+    let cluster = Cluster::of(3, "5s");
     let traffic = cluster.under_load();
     cluster.nodes[0].signal("STOP");
     traffic.route_to(&cluster.nodes[1..]);
@@ -61,8 +65,9 @@ fn a_frozen_node_loses_its_work_and_joins_again_when_it_wakes() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_node_that_wakes_cannot_overwrite_a_newer_result() {
-    let Some(mut cluster) = Cluster::of(1, "3s") else { return };
+    let mut cluster = Cluster::of(1, "3s");
     // The frozen node's reply waits in its socket: a 410, which would deactivate the endpoint.
     let pid = cluster.nodes[0].pid();
     let receiver = Receiver::scripted(move |seen| {

@@ -3,8 +3,9 @@
 use super::*;
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn concurrency_holds_while_nodes_come_and_go() {
-    let Some(mut cluster) = Cluster::of(3, ENDLESS) else { return };
+    let mut cluster = Cluster::of(3, ENDLESS);
     let receiver = Receiver::scripted(|_| {
         thread::sleep(Duration::from_millis(100));
         Answer::Status(200)
@@ -20,8 +21,9 @@ fn concurrency_holds_while_nodes_come_and_go() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn the_rate_holds() {
-    let Some(cluster) = Cluster::of(3, ENDLESS) else { return };
+    let cluster = Cluster::of(3, ENDLESS);
     let receiver = Receiver::answering(200);
     cluster.nodes[0].endpoint(&receiver.url, json!({"rate_limit": 10}));
     let started = std::time::Instant::now();
@@ -33,8 +35,9 @@ fn the_rate_holds() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn the_breaker_counts_for_all_nodes_and_moves_with_the_endpoint() {
-    let Some(mut cluster) = Cluster::of(3, ENDLESS) else { return };
+    let mut cluster = Cluster::of(3, ENDLESS);
     let receiver = Receiver::answering(503);
     let fields = json!({"retry": retry(100, 0.0), "max_concurrency": 1});
     let path = format!("/endpoints/{}", cluster.nodes[0].endpoint(&receiver.url, fields));

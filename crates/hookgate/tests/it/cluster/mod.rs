@@ -1,4 +1,4 @@
-//! Several nodes on one PostgreSQL. Without one, these tests return at once.
+//! Several nodes on one PostgreSQL.
 
 mod agreement;
 mod connecting;
@@ -33,8 +33,8 @@ struct Cluster {
 }
 
 impl Cluster {
-    fn of(size: usize, lease: &'static str) -> Option<Self> {
-        Some(Self::on(Database::create()?, lease).with_nodes(size))
+    fn of(size: usize, lease: &'static str) -> Self {
+        Self::on(Database::create(), lease).with_nodes(size)
     }
 
     fn on(database: Database, lease: &'static str) -> Self {

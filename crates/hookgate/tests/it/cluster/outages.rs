@@ -17,16 +17,17 @@ fn await_ready(node: &Server) {
 }
 
 /// A cluster whose first `size` nodes reach the database through the proxy.
-fn behind_proxy(size: usize, lease: &'static str) -> Option<(Cluster, Proxy)> {
-    let mut cluster = Cluster::of(0, lease)?;
+fn behind_proxy(size: usize, lease: &'static str) -> (Cluster, Proxy) {
+    let mut cluster = Cluster::of(0, lease);
     let proxy = Proxy::to(&cluster.database().url);
     cluster.nodes = (0..size).map(|_| cluster.start_node(&proxy.url)).collect();
-    Some((cluster, proxy))
+    (cluster, proxy)
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn nodes_ride_out_a_restart_and_a_crash_of_postgres() {
-    let Some(postgres) = Postgres::create() else { return };
+    let postgres = Postgres::create();
     // Hookgate must not take this setting's word that a commit is safe.
     let settings = "synchronous_commit = off";
     postgres.start(settings);
@@ -43,8 +44,9 @@ fn nodes_ride_out_a_restart_and_a_crash_of_postgres() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn connections_that_are_cut_in_mid_commit_lose_nothing() {
-    let Some((cluster, proxy)) = behind_proxy(3, "15s") else { return };
+    let (cluster, proxy) = behind_proxy(3, "15s");
     let traffic = cluster.under_load();
     for _ in 0..5 {
         proxy.close_at_commit_of("BEGIN ISOLATION LEVEL READ COMMITTED", || ());
@@ -57,8 +59,9 @@ fn connections_that_are_cut_in_mid_commit_lose_nothing() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_node_that_is_cut_off_abandons_its_attempt_before_another_begins() {
-    let Some((cluster, proxy)) = behind_proxy(1, "5s") else { return };
+    let (cluster, proxy) = behind_proxy(1, "5s");
     let receiver =
         Receiver::scripted(|seen| if seen.index == 0 { Answer::Hang } else { Answer::Status(200) });
     cluster.nodes[0].endpoint(&receiver.url, untimed());
@@ -74,16 +77,18 @@ fn a_node_that_is_cut_off_abandons_its_attempt_before_another_begins() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_pooler_that_loses_prepared_statements_is_refused_at_the_start() {
-    let Some((cluster, proxy)) = behind_proxy(0, ENDLESS) else { return };
+    let (cluster, proxy) = behind_proxy(0, ENDLESS);
     proxy.forget_statements();
     let refusal = cluster.install.refusal(&["--database-url", &proxy.url]);
     assert!(refusal.contains("does not keep prepared statements"), "{refusal}");
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_node_stops_while_its_database_is_away_and_its_work_moves_later() {
-    let Some((mut cluster, proxy)) = behind_proxy(1, "3s") else { return };
+    let (mut cluster, proxy) = behind_proxy(1, "3s");
     let receiver = Receiver::answering(200);
     let id = cluster.nodes[0].endpoint(&receiver.url, json!({"paused": true}));
     let delivery = cluster.nodes[0].publish_one();
@@ -96,8 +101,9 @@ fn a_node_stops_while_its_database_is_away_and_its_work_moves_later() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_lease_whose_commit_went_unheard_is_still_handed_on() {
-    let Some((cluster, proxy)) = behind_proxy(1, ENDLESS) else { return };
+    let (cluster, proxy) = behind_proxy(1, ENDLESS);
     let receiver = Receiver::answering(200);
     for _ in 0..6 {
         cluster.nodes[0].endpoint(&receiver.url, json!({}));

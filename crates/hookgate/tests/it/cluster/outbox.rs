@@ -2,10 +2,10 @@
 
 use super::*;
 
-fn with_receiver(nodes: usize, fields: Value) -> Option<(Cluster, Receiver)> {
-    let (cluster, receiver) = (Cluster::of(nodes, ENDLESS)?, Receiver::answering(200));
+fn with_receiver(nodes: usize, fields: Value) -> (Cluster, Receiver) {
+    let (cluster, receiver) = (Cluster::of(nodes, ENDLESS), Receiver::answering(200));
     cluster.nodes[0].endpoint(&receiver.url, fields);
-    Some((cluster, receiver))
+    (cluster, receiver)
 }
 
 fn publish(data: impl std::fmt::Display) -> String {
@@ -17,8 +17,9 @@ fn data_of(requests: &[Seen]) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_message_is_delivered_if_and_only_if_it_commits_in_whatever_order() {
-    let Some((cluster, receiver)) = with_receiver(2, json!({})) else { return };
+    let (cluster, receiver) = with_receiver(2, json!({}));
     let (slow, quick) = (cluster.database().connect(), cluster.database().connect());
     slow.sql(&format!("BEGIN; {}", publish(1))).unwrap();
     quick.sql(&format!("BEGIN; {}; ROLLBACK", publish(2))).unwrap();
@@ -35,8 +36,9 @@ fn a_message_is_delivered_if_and_only_if_it_commits_in_whatever_order() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_delivery_whose_id_commits_late_and_unannounced_is_not_skipped() {
-    let Some((cluster, receiver)) = with_receiver(2, json!({})) else { return };
+    let (cluster, receiver) = with_receiver(2, json!({}));
     // Holds up the commit of one message, which has its ids by then.
     let blocker = cluster.database().connect();
     let trap = "CREATE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql
@@ -60,8 +62,9 @@ fn a_delivery_whose_id_commits_late_and_unannounced_is_not_skipped() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn what_commits_while_no_node_runs_arrives_once_and_in_order() {
-    let Some((mut cluster, receiver)) = with_receiver(1, json!({"ordered": true})) else { return };
+    let (mut cluster, receiver) = with_receiver(1, json!({"ordered": true}));
     assert!(cluster.nodes.remove(0).terminate().success());
     let many = "SELECT hookgate.publish('default', 'invoice.paid', to_json(n), ordering_key => (n % 50)::text)
                 FROM generate_series(0, 1199) n";
@@ -75,8 +78,9 @@ fn what_commits_while_no_node_runs_arrives_once_and_in_order() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn the_text_of_data_is_kept() {
-    let Some((cluster, receiver)) = with_receiver(1, json!({})) else { return };
+    let (cluster, receiver) = with_receiver(1, json!({}));
     let deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
     let odd = r#"{"z": 1.10,  "a": 1e999, "a": "é\u00E9\/\u0000", "n": 12345678901234567890123}"#;
     for (index, data) in [odd, "null", &deep].into_iter().enumerate() {
@@ -88,8 +92,9 @@ fn the_text_of_data_is_kept() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn the_optional_arguments_mean_what_they_do_in_the_api() {
-    let Some((cluster, receiver)) = with_receiver(1, json!({})) else { return };
+    let (cluster, receiver) = with_receiver(1, json!({}));
     let api = &cluster.nodes[0];
     let keyed = |key: &str, data: u8| {
         format!(
@@ -116,8 +121,9 @@ fn the_optional_arguments_mean_what_they_do_in_the_api() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_message_keeps_its_times_however_long_it_waits() {
-    let Some((mut cluster, receiver)) = with_receiver(1, json!({})) else { return };
+    let (mut cluster, receiver) = with_receiver(1, json!({}));
     assert!(cluster.nodes.remove(0).terminate().success());
     let publish = |more: &str| {
         cluster.database().sql(&format!("SELECT hookgate.publish('default', 'a.b', '1', {more})"))
@@ -137,8 +143,9 @@ fn a_message_keeps_its_times_however_long_it_waits() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_wide_fan_out_is_published_whole_in_several_chunks() {
-    let Some(cluster) = Cluster::of(1, ENDLESS) else { return };
+    let cluster = Cluster::of(1, ENDLESS);
     let receiver = Receiver::answering(200);
     for _ in 0..50 {
         cluster.nodes[0].endpoint(&receiver.url, json!({"paused": true}));
@@ -150,8 +157,9 @@ fn a_wide_fan_out_is_published_whole_in_several_chunks() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_stalled_outbox_shows_in_the_metrics() {
-    let Some(cluster) = Cluster::of(1, ENDLESS) else { return };
+    let cluster = Cluster::of(1, ENDLESS);
     let age = || {
         let metrics = cluster.nodes[0].get("/metrics").text();
         let mut values =
@@ -167,8 +175,9 @@ fn a_stalled_outbox_shows_in_the_metrics() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn a_bad_argument_is_an_error_there_and_then() {
-    let Some(cluster) = Cluster::of(1, ENDLESS) else { return };
+    let cluster = Cluster::of(1, ENDLESS);
     let connection = cluster.database().connect();
     // An application's own settings must not change the checks.
     connection.sql("SET standard_conforming_strings = off").unwrap();

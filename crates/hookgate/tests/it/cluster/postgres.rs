@@ -18,15 +18,14 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    /// Not yet started. `None` when the tests have no PostgreSQL.
-    pub fn create() -> Option<Self> {
-        super::postgres_url()?;
+    /// Not yet started.
+    pub fn create() -> Self {
         let folder = TempDir::new().unwrap();
         let is_root = folder.path().metadata().unwrap().uid() == 0;
         let postgres = Self { port: unclaimed_port(), folder, is_root };
         postgres.hand_over(postgres.folder.path());
         postgres.run("initdb", "--username=postgres --auth=trust --locale=C -E UTF8 --no-sync");
-        Some(postgres)
+        postgres
     }
 
     pub fn url(&self) -> String {

@@ -3,8 +3,9 @@
 use super::*;
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn nodes_that_start_at_once_on_an_empty_database_migrate_it_once() {
-    let Some(mut cluster) = Cluster::of(0, ENDLESS) else { return };
+    let mut cluster = Cluster::of(0, ENDLESS);
     cluster.nodes = at_once(3, || cluster.start_node(&cluster.database().url));
     cluster.await_members(3);
     assert_eq!(cluster.number("SELECT count(*) FROM hookgate.tenants"), 1);
@@ -15,8 +16,9 @@ fn nodes_that_start_at_once_on_an_empty_database_migrate_it_once() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
 fn retention_on_two_nodes_removes_all_that_is_finished_and_nothing_else() {
-    let Some(mut cluster) = Cluster::of(0, ENDLESS) else { return };
+    let mut cluster = Cluster::of(0, ENDLESS);
     let flags = ["--dev", "--retention", "1s", "--lease", ENDLESS];
     cluster.nodes = at_once(2, || cluster.install.start(&flags));
     let (api, receiver) = (&cluster.nodes[0], Receiver::answering(200));

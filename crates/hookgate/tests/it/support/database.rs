@@ -3,7 +3,7 @@
 use tokio::runtime::Runtime;
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 
-pub fn postgres_url() -> Option<String> {
+fn postgres_url() -> Option<String> {
     std::env::var("HOOKGATE_TEST_DATABASE_URL").ok().filter(|url| !url.is_empty())
 }
 
@@ -14,8 +14,14 @@ pub struct Database {
 }
 
 impl Database {
-    /// `None` when the tests have no PostgreSQL.
-    pub fn create() -> Option<Self> {
+    /// For a test that is marked `#[ignore = "needs PostgreSQL"]`.
+    #[track_caller]
+    pub fn create() -> Self {
+        Self::if_configured().expect("this test needs HOOKGATE_TEST_DATABASE_URL")
+    }
+
+    /// For a test that runs on either store. `None` means SQLite.
+    pub fn if_configured() -> Option<Self> {
         postgres_url().map(|url| Self::create_on(&url))
     }
 

@@ -50,11 +50,17 @@ struct Process {
 impl Install {
     /// On PostgreSQL if the tests have one.
     pub fn new() -> Self {
-        Self::on(Database::create())
+        Self::on(Database::if_configured())
     }
 
     pub fn sqlite() -> Self {
         Self::on(None)
+    }
+
+    /// For a test that is marked `#[ignore = "needs PostgreSQL"]`.
+    #[track_caller]
+    pub fn postgres() -> Self {
+        Self::on(Some(Database::create()))
     }
 
     pub fn on(database: Option<Database>) -> Self {
