@@ -10,13 +10,10 @@ use hookgate_store::{self as store, EventFilter, IdKey, Origin, Payload, Tx, now
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::sources;
+use super::{StoredHeaders, sources};
 use crate::{
     AcceptedDelivery, Caller, Delivery, Error, Gateway, List, PageQuery, Result, Time,
-    cluster::News,
-    endpoint::{Document, Routes},
-    input::trimmed,
-    outbound::show_deliveries,
+    cluster::News, endpoint::Routes, input::trimmed, outbound::show_deliveries,
 };
 
 #[derive(Debug, Default, Deserialize, IntoParams)]
@@ -44,28 +41,6 @@ pub struct Event {
     /// Those that a forwarding endpoint gets.
     forwarded_headers: BTreeMap<String, String>,
     deliveries: Vec<Delivery>,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct StoredHeaders {
-    pub all: Vec<(String, String)>,
-    pub forwarded: Vec<(String, String)>,
-}
-
-impl StoredHeaders {
-    pub fn of(event: &store::Event) -> Self {
-        serde_json::from_str(&event.headers).unwrap_or_default()
-    }
-
-    /// The event's body, for filters to read.
-    pub fn document<'a>(&'a self, body: &'a [u8]) -> Document<'a> {
-        let content_type = self.forwarded.iter().find(|(name, _)| name == "content-type");
-        Document::of_type(content_type.map_or("", |(_, value)| value), body)
-    }
-
-    pub fn encode(&self) -> Arc<str> {
-        serde_json::to_string(self).expect("pairs of strings are always JSON").into()
-    }
 }
 
 impl Gateway {

@@ -222,6 +222,7 @@ impl LiveSource {
         let headers = StoredHeaders {
             all: self.verifier.stored_headers(headers),
             forwarded: self.verifier.forwarded_headers(&request),
+            ..StoredHeaders::default()
         };
         let events = events.into_iter().map(|event| {
             let targets = self
