@@ -1,10 +1,13 @@
 //! Prometheus metrics. No label holds a tenant or an endpoint, so their number is fixed.
 
-use hookgate_store::{Millis, Next, Settlement, now};
+use std::time::Duration;
+
+use hookgate_store::{Millis, Next, Settlement, Tx, now};
 use prometheus::{
     Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, Registry, TextEncoder,
     core::Collector,
 };
+use tokio::time::timeout;
 
 use crate::{Error, Gateway, Result, dispatch::Flight};
 
@@ -12,6 +15,9 @@ const QUICK: [f64; 12] =
     [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0];
 const SLOW: [f64; 13] =
     [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, 300.0];
+
+/// Well within the 10 s after which Prometheus gives up on a scrape.
+const STORE_PATIENCE: Duration = Duration::from_secs(3);
 
 pub(crate) struct Metrics {
     registry: Registry,
@@ -25,6 +31,7 @@ pub(crate) struct Metrics {
     delay_seconds: Histogram,
     pub commit_seconds: Histogram,
     pub in_flight: IntGauge,
+    dropped_log_lines: IntCounter,
     store_up: IntGauge,
     backlog: IntGauge,
     oldest_due: IntGauge,
@@ -81,6 +88,10 @@ impl Metrics {
                 &QUICK,
             )?,
             in_flight: gauge("attempts_in_flight", "Attempts under way on this node.")?,
+            dropped_log_lines: counter(
+                "log_lines_dropped_total",
+                "Log lines that were dropped because nothing read them in time.",
+            )?,
             store_up: gauge("store_up", "1 while the store can be read and written.")?,
             backlog: gauge("backlog_deliveries", "Pending deliveries, of all nodes.")?,
             oldest_due: gauge(
@@ -119,23 +130,33 @@ impl Metrics {
 impl Gateway {
     /// While the store is away, its gauges keep their last values and `hookgate_store_up` is 0.
     pub async fn metrics(&self) -> Result<String> {
-        let (metrics, breaker_failures) = (&self.metrics, self.config.limits.breaker_failures);
-        let read = self
-            .browse(move |_, tx| {
-                let failing = tx.count_failing_endpoints(breaker_failures)?;
-                Ok((tx.backlog(None)?, tx.outbox_waits_since()?, failing))
-            })
-            .await;
-        metrics.store_up.set((read.is_ok() && self.committer.failure().is_none()).into());
-        if let Ok((backlog, outbox_since, failing)) = read {
-            let age =
-                |since: Option<Millis>| since.map_or(0, |since| (now() - since).max(0) / 1000);
-            metrics.backlog.set(backlog.pending);
-            metrics.oldest_due.set(age(backlog.earliest_due));
-            metrics.outbox_age.set(age(outbox_since));
-            metrics.dead_letters.set(backlog.dead_letters);
-            metrics.failing_endpoints.set(failing);
-        }
-        TextEncoder::new().encode_to_string(&metrics.registry.gather()).map_err(Error::internal)
+        // Counting may wait behind slow lists, so only the quick check has to finish in time.
+        let (ready, counted) = tokio::join!(
+            timeout(STORE_PATIENCE, self.ready()),
+            timeout(STORE_PATIENCE, self.browse(count_stored_work)),
+        );
+        let is_up = matches!(ready, Ok(Ok(()))) && !matches!(counted, Ok(Err(_)));
+        self.metrics.store_up.set(is_up.into());
+        let families = self.metrics.registry.gather();
+        TextEncoder::new().encode_to_string(&families).map_err(Error::internal)
     }
+
+    /// Raises `hookgate_log_lines_dropped_total` to `total`. One task at a time may call this.
+    pub fn set_dropped_log_lines(&self, total: u64) {
+        let counter = &self.metrics.dropped_log_lines;
+        counter.inc_by(total.saturating_sub(counter.get()));
+    }
+}
+
+/// Sets the gauges itself, so that a count which comes too late for one scrape serves the next.
+fn count_stored_work(gateway: &Gateway, tx: &Tx) -> Result<()> {
+    let (metrics, backlog) = (&gateway.metrics, tx.backlog(None)?);
+    let age = |since: Option<Millis>| since.map_or(0, |since| (now() - since).max(0) / 1000);
+    metrics.backlog.set(backlog.pending);
+    metrics.oldest_due.set(age(backlog.earliest_due));
+    metrics.dead_letters.set(backlog.dead_letters);
+    metrics.outbox_age.set(age(tx.outbox_waits_since()?));
+    let breaker_failures = gateway.config.limits.breaker_failures;
+    metrics.failing_endpoints.set(tx.count_failing_endpoints(breaker_failures)?);
+    Ok(())
 }
