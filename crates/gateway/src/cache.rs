@@ -93,7 +93,7 @@ impl<K: Hash + Eq + Clone + Send + Sync + 'static, V: Send + Sync + 'static> Cac
             .retain(|_, (read_at, _)| read_at.elapsed() < self.fresh_for + REMEMBERED);
     }
 
-    fn fresh(&self, key: &K) -> Option<Arc<V>> {
+    pub fn fresh(&self, key: &K) -> Option<Arc<V>> {
         let state = self.state.read();
         let (read_at, value) = state.entries.get(key)?;
         (read_at.elapsed() < self.fresh_for).then(|| value.clone())

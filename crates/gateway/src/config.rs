@@ -12,6 +12,8 @@ use crate::{Retry, RetryOn};
 pub struct Config {
     /// Without a slash at the end.
     pub public_url: String,
+    /// Whether Hookgate made the admin key itself, since the operator gave none.
+    pub admin_key_is_generated: bool,
     pub allow_http: bool,
     pub allow_loopback: bool,
     /// For the tenant `default` only.

@@ -13,14 +13,20 @@ use tokio::{
 
 use crate::{
     Config, Error, LiveSource, MasterKey, Principal, Result,
+    access::{
+        Credential, admin_key,
+        standing_keys::{self, StandingKeys},
+    },
     cache::Cache,
     cluster::{self, Cluster, News},
     dispatch::{self, Signal, Signals},
     endpoint::{Routes, TestSlots},
     journal::Journal,
     metrics::Metrics,
-    threads, upkeep,
-    vault::{DataKey, sha256},
+    supervisor, threads,
+    upgrade::upgrade,
+    upkeep,
+    vault::DataKey,
 };
 
 /// How long another node's revocation can go unnoticed.
@@ -40,8 +46,8 @@ pub struct Shared {
     pub(crate) master_key: MasterKey,
     pub(crate) data_key: DataKey,
     pub(crate) ids: IdKey,
-    pub(crate) admin_key_hash: [u8; 32],
-    pub(crate) keys: Arc<Cache<[u8; 32], Principal>>,
+    pub(crate) standing_keys: StandingKeys,
+    pub(crate) keys: Arc<Cache<Credential, Principal>>,
     pub(crate) tenants: Arc<Cache<Arc<str>, ()>>,
     pub(crate) routes: Arc<Cache<Arc<str>, Routes>>,
     pub(crate) sources: Arc<Cache<i64, LiveSource>>,
@@ -60,7 +66,7 @@ struct Tasks {
     /// It outlives the dispatcher, since a test send may be using a connection that it opened.
     sending: Runtime,
     dispatcher: JoinHandle<()>,
-    background: JoinSet<()>,
+    background: JoinHandle<()>,
 }
 
 impl Deref for Gateway {
@@ -89,15 +95,23 @@ impl Gateway {
         store.write(publish_limits).await?;
         let ids = store.write(|tx| tx.id_key()).await?;
 
-        let wrapping_key = master_key.clone();
-        let data_key = store.write(move |tx| DataKey::of_store(tx, &wrapping_key)).await?;
+        let (key, admin, is_generated) =
+            (master_key.clone(), admin_key.to_owned(), config.admin_key_is_generated);
+        let prepare = move |tx: &Tx| {
+            upgrade(tx, &key)?;
+            let data_key = DataKey::of_store(tx, &key)?;
+            let admin_key_is_new = admin_key::adopt(tx, &data_key, &admin, is_generated)?;
+            let standing_keys = StandingKeys::new(&admin, &data_key);
+            standing_keys.read(tx).map(|()| (data_key, standing_keys, admin_key_is_new))
+        };
+        let (data_key, standing_keys, admin_key_is_new) = store.upkeep(prepare).await?;
         let (signals, inbox) = dispatch::channel();
         let observer = signals.clone();
         let gateway = Self(Arc::new(Shared {
             committer: Committer::start(&store, move |committed| {
                 observer.send(Signal::Committed(committed))
             })?,
-            admin_key_hash: sha256(admin_key),
+            standing_keys,
             keys: Cache::new(ACCESS_FRESH_FOR),
             tenants: Cache::new(ACCESS_FRESH_FOR),
             routes: Cache::new(ROUTES_FRESH_FOR),
@@ -125,9 +139,16 @@ impl Gateway {
                 .signals
                 .send(Signal::Waiting(gateway.store.look_up(|tx| tx.waiting_lanes()).await?));
         }
+        if admin_key_is_new {
+            gateway.spread(News::KeyRevoked);
+        }
+        background.spawn(standing_keys::keep_current(gateway.clone()));
         upkeep::start(&gateway, &mut background);
         let sending = threads::sending_runtime()?;
-        let dispatcher = sending.spawn(dispatch::run(gateway.clone(), inbox));
+        let mut dispatcher = JoinSet::new();
+        dispatcher.spawn_on(dispatch::run(gateway.clone(), inbox), sending.handle());
+        let dispatcher = gateway.supervise("the dispatcher", dispatcher);
+        let background = gateway.supervise("a background task", background);
         *gateway.tasks.lock() = Some(Tasks { sending, dispatcher, background });
         Ok(gateway)
     }
@@ -136,6 +157,15 @@ impl Gateway {
     /// supervisor sees the failure.
     pub async fn failed(&self) -> Error {
         self.fatal_error.wait().await.clone()
+    }
+
+    fn supervise(&self, what: &'static str, tasks: JoinSet<()>) -> JoinHandle<()> {
+        let gateway = self.clone();
+        tokio::spawn(async move {
+            if let Err(error) = supervisor::watch(what, tasks).await {
+                gateway.fail(error);
+            }
+        })
     }
 
     /// The first reason is the one that is kept.
@@ -152,13 +182,14 @@ impl Gateway {
     /// Finishes the attempts in flight, records them, and closes the store.
     pub async fn stop(&self) {
         self.wind_down();
-        let Some(Tasks { sending, dispatcher, mut background }) = self.tasks.lock().take() else {
+        let Some(Tasks { sending, dispatcher, background }) = self.tasks.lock().take() else {
             return;
         };
         let _ = dispatcher.await;
         sending.shutdown_background();
         self.committer.close().await;
-        background.shutdown().await;
+        background.abort();
+        let _ = background.await;
         if let Err(error) = cluster::leave(self).await.and(self.flush_journal().await) {
             tracing::warn!(%error, "stopped without a last write");
         }

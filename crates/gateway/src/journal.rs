@@ -39,6 +39,13 @@ impl Journal {
         }
         latest.push_back(rejection);
     }
+
+    fn put_back(&self, source: i64, mut older: VecDeque<RejectionRecord>) {
+        let mut rejections = self.rejections.lock();
+        older.extend(rejections.remove(&source).unwrap_or_default());
+        older.drain(..older.len().saturating_sub(REJECTIONS_KEPT));
+        rejections.insert(source, older);
+    }
 }
 
 impl Gateway {
@@ -110,9 +117,17 @@ impl Gateway {
     pub(crate) async fn flush_rejections(&self) -> Result<()> {
         let _flushing = self.journal.flushing.lock().await;
         let rejections = std::mem::take(&mut *self.journal.rejections.lock());
+        let mut written = Ok(());
         for (source, latest) in rejections {
-            self.store.write(move |tx| tx.add_rejections(source, &Vec::from(latest))).await?;
+            if written.is_ok() {
+                let rows = Vec::from(latest.clone());
+                written = self.store.write(move |tx| tx.add_rejections(source, &rows)).await;
+            }
+            // What was refused while the store was away is what an operator most wants to see.
+            if written.is_err() {
+                self.journal.put_back(source, latest);
+            }
         }
-        Ok(())
+        Ok(written?)
     }
 }

@@ -23,15 +23,17 @@ mod list;
 mod metrics;
 mod outbound;
 mod overview;
+mod supervisor;
 mod tenants;
 mod threads;
 mod time;
+mod upgrade;
 mod upkeep;
 mod vault;
 
 pub use access::{
-    Caller, Key, KeyInput, Kind, PortalLink, PortalLinkInput, Principal, Right, SESSION_LIFE,
-    Scope, generate_key,
+    Caller, Key, KeyInput, Kind, PortalLink, PortalLinkInput, Principal, Revocation, Right,
+    SESSION_LIFE, Scope, generate_key,
 };
 pub use config::{Config, Limits};
 pub use endpoint::{Endpoint, EndpointInput, EndpointQuery, Retry, RetryOn, Rotation, TestInput};
@@ -50,5 +52,5 @@ pub use outbound::{
 pub use overview::{Overview, OverviewQuery};
 pub use tenants::{Tenant, TenantInput, address_range};
 pub use threads::{work_on, worker_threads};
-pub use time::Time;
+pub use time::{Time, read_time};
 pub use vault::MasterKey;

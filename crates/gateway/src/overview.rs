@@ -88,7 +88,7 @@ impl Gateway {
                 attention: troubled
                     .into_iter()
                     .take(ENDPOINTS_SHOWN)
-                    .map(|e| gateway.show_endpoint(e))
+                    .map(|e| gateway.show_endpoint(&caller, e))
                     .collect::<Result<_>>()?,
             })
         })

@@ -45,6 +45,7 @@ impl Gateway {
             ));
         }
         let name = self.config.limits.optional_name("name", input.name.flatten().as_deref())?;
+        self.config.limits.endpoint_field("egress_allow", &input.egress_allow)?;
         let ranges = ranges(input.egress_allow.flatten())?;
         self.change(move |_, tx, _| {
             let created = tx.create_tenant(&id, name.as_deref(), &ranges, now())?;
@@ -64,6 +65,7 @@ impl Gateway {
     }
 
     pub async fn update_tenant(&self, id: String, input: TenantInput) -> Result<Tenant> {
+        self.config.limits.endpoint_field("egress_allow", &input.egress_allow)?;
         self.change(move |gateway, tx, news| {
             let mut tenant = existing(tx, &id)?;
             if input.id.is_some_and(|given| given.trim() != id) {

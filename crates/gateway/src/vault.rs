@@ -5,6 +5,7 @@ use std::{fmt, str::FromStr, sync::Arc};
 use aws_lc_rs::{
     aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey},
     digest::{SHA256, digest},
+    hmac,
 };
 use hookgate_store::{Digest, Store, Tx};
 use serde::{Serialize, de::DeserializeOwned};
@@ -103,7 +104,10 @@ impl MasterKey {
 /// Seals the secrets in rows that can number millions, such as events. The store keeps this key
 /// under the master key, so that a new master key has to rewrite only that one value.
 #[derive(Clone)]
-pub(crate) struct DataKey(MasterKey);
+pub(crate) struct DataKey {
+    cipher: MasterKey,
+    digests: hmac::Key,
+}
 
 impl DataKey {
     /// Made at the first call. Writes take turns, so nodes agree on it.
@@ -116,15 +120,21 @@ impl DataKey {
                 text
             }
         };
-        text.parse().map(Self).map_err(Error::internal)
+        let digests = hmac::Key::new(hmac::HMAC_SHA256, &sha256(&format!("digests\n{text}")));
+        Ok(Self { cipher: text.parse().map_err(Error::internal)?, digests })
+    }
+
+    /// For a secret that a person may have chosen. A plain hash of it could be guessed from a dump.
+    pub fn digest(&self, secret: &str) -> Vec<u8> {
+        hmac::sign(&self.digests, secret.as_bytes()).as_ref().into()
     }
 
     pub fn seal(&self, tenant_id: &str, secrets: &impl Serialize) -> Result<Vec<u8>> {
-        self.0.seal(tenant_id, secrets)
+        self.cipher.seal(tenant_id, secrets)
     }
 
     pub fn open<T: DeserializeOwned>(&self, tenant_id: &str, sealed: &[u8]) -> Result<T> {
-        self.0.open(tenant_id, sealed)
+        self.cipher.open(tenant_id, sealed)
     }
 }
 

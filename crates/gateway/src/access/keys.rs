@@ -1,8 +1,8 @@
 //! Making, listing and revoking keys and portal links.
 
-use hookgate_store::{IdKey, KeyRecord, Millis, Tx, now};
+use hookgate_store::{DEFAULT_TENANT, Id, IdKey, KeyRecord, Millis, Tx, now};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use super::{Caller, Scope};
 use crate::{
@@ -31,10 +31,27 @@ pub struct Key {
     scope: Scope,
     all_tenants: bool,
     name: Option<String>,
+    /// The key that made it, or null for the admin key.
+    made_by: Option<KeyMaker>,
     created_at: Time,
     /// Shown once, when it is made.
     #[serde(skip_serializing_if = "Option::is_none")]
     key: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct KeyMaker {
+    id: String,
+    /// Null if it has none, was revoked, or is not in the caller's list.
+    name: Option<String>,
+}
+
+#[derive(Debug, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Revocation {
+    /// Spares the keys that this key made.
+    keep_made: Option<bool>,
 }
 
 #[derive(Debug, Deserialize, ToSchema)]
@@ -56,21 +73,16 @@ pub fn generate_key() -> String {
 
 impl Gateway {
     pub async fn create_key(&self, caller: Caller, input: KeyInput) -> Result<Key> {
-        let tenant_id = match input.all_tenants {
-            Some(true) if !caller.is_admin() => {
-                return Err(Error::forbidden("Only the admin can make a key for all tenants."));
-            }
-            Some(true) if input.tenant_id.is_some() => {
-                return Err(Error::invalid("tenant_id", "cannot go with all_tenants"));
-            }
-            Some(true) => None,
-            _ => Some(caller.tenant(input.tenant_id.as_deref())?.to_string()),
-        };
+        let tenant_id = owner(&caller, &input)?;
         let name = self.config.limits.optional_name("name", input.name.as_deref())?;
-        self.change(move |gateway, tx, _| {
-            let record = KeyRecord { name, ..new_record(tx, tenant_id, input.scope.as_str())? };
+        self.change(move |gateway, tx, news| {
+            if tenant_id.is_none() {
+                news.push(News::KeyRevoked);
+            }
+            let record = new_record(tx, &caller, tenant_id, input.scope.as_str())?;
+            let record = KeyRecord { name, ..record };
             let key = issue(tx, &record)?;
-            Ok(Key { key: Some(key), ..show(&gateway.ids, record)? })
+            Ok(Key { key: Some(key), ..show(tx, &gateway.ids, &caller, record)? })
         })
         .await
     }
@@ -81,13 +93,15 @@ impl Gateway {
         input: PortalLinkInput,
     ) -> Result<PortalLink> {
         let tenant_id = caller.tenant(input.tenant_id.as_deref())?.to_string();
+        // It is also what a request acts for when the customer's name was left out by mistake.
+        if tenant_id == DEFAULT_TENANT {
+            let problem = "must name a customer's tenant: default is your own, and has no portal";
+            return Err(Error::invalid("Hookgate-Tenant", problem).with_code("tenant_required"));
+        }
         self.change(move |gateway, tx, _| {
             let expires_at = now() + PORTAL_LIFE;
-            let record = new_record(tx, Some(tenant_id), PORTAL_SCOPE)?;
-            let token = issue(
-                tx,
-                &KeyRecord { parent: caller.principal.row, expires_at: Some(expires_at), ..record },
-            )?;
+            let record = new_record(tx, &caller, Some(tenant_id), PORTAL_SCOPE)?;
+            let token = issue(tx, &KeyRecord { expires_at: Some(expires_at), ..record })?;
             // In the fragment, which reaches no server's log and no Referer.
             Ok(PortalLink {
                 url: format!("{}/portal#token={token}", gateway.config.public_url),
@@ -101,25 +115,22 @@ impl Gateway {
         self.browse(move |gateway, tx| {
             List::of(
                 tx.list_keys(caller.reach()?.as_deref(), caller.is_admin(), page.page()?)?,
-                |record| show(&gateway.ids, record),
+                |record| show(tx, &gateway.ids, &caller, record),
             )
         })
         .await
     }
 
-    pub async fn revoke_key(&self, caller: Caller, id: String) -> Result<()> {
+    /// Whoever had the key could make others, so those end with it unless they are spared.
+    pub async fn revoke_key(&self, caller: Caller, id: String, how: Revocation) -> Result<()> {
         let id = id
             .strip_prefix("key_")
             .and_then(|id| self.ids.read(id))
             .ok_or_else(|| Error::not_found("key"))?;
         self.change(move |_, tx, news| {
-            let key = tx.key(id)?;
-            let is_shared = key.as_ref().is_some_and(|key| key.tenant_id.is_none());
-            if !(is_shared && caller.is_admin()) {
-                let key = key.filter(|_| !is_shared);
-                caller.pick("key", key, |key| {
-                    (key.tenant_id.as_deref().unwrap_or_default(), false)
-                })?;
+            let key = find(tx, &caller, id)?;
+            if how.keep_made == Some(true) {
+                tx.spare_keys_made_by(&key)?;
             }
             news.push(News::KeyRevoked);
             Ok(tx.delete_key(id)?)
@@ -128,17 +139,49 @@ impl Gateway {
     }
 }
 
-fn new_record(tx: &Tx, tenant_id: Option<String>, scope: &str) -> Result<KeyRecord> {
+/// The new key's tenant, or `None` if it belongs to none.
+fn owner(caller: &Caller, input: &KeyInput) -> Result<Option<String>> {
+    let is_for_metrics = input.scope == Scope::Metrics;
+    if !is_for_metrics && input.all_tenants != Some(true) {
+        return Ok(Some(caller.tenant(input.tenant_id.as_deref())?.to_string()));
+    }
+    let what = if is_for_metrics { "metrics" } else { "all tenants" };
+    if !caller.is_admin() {
+        return Err(Error::forbidden(format!("Only the admin can make a key for {what}.")));
+    }
+    match input.tenant_id {
+        Some(_) => {
+            Err(Error::invalid("tenant_id", format_args!("cannot go with a key for {what}")))
+        }
+        None => Ok(None),
+    }
+}
+
+fn find(tx: &Tx, caller: &Caller, id: Id) -> Result<KeyRecord> {
+    match tx.key(id)? {
+        Some(shared @ KeyRecord { tenant_id: None, .. }) if caller.is_admin() => Ok(shared),
+        Some(KeyRecord { tenant_id: None, .. }) => Err(Error::not_found("key")),
+        key => caller.pick("key", key, |key| (key.tenant_id.as_deref().unwrap_or_default(), false)),
+    }
+}
+
+fn new_record(
+    tx: &Tx,
+    maker: &Caller,
+    tenant_id: Option<String>,
+    scope: &str,
+) -> Result<KeyRecord> {
+    maker.principal.confirm(tx)?;
     if let Some(tenant_id) = &tenant_id {
         crate::tenants::existing(tx, tenant_id)?;
     }
-    let id = tx.new_key_id()?;
     Ok(KeyRecord {
-        id,
+        id: tx.new_key_id()?,
         tenant_id,
         scope: scope.into(),
         name: None,
-        parent: None,
+        parent: maker.principal.key.map(|id| id.row),
+        maker: maker.principal.key,
         expires_at: None,
         created_at: now(),
     })
@@ -150,13 +193,17 @@ fn issue(tx: &Tx, record: &KeyRecord) -> Result<String> {
     Ok(key)
 }
 
-fn show(ids: &IdKey, record: KeyRecord) -> Result<Key> {
+fn show(tx: &Tx, ids: &IdKey, caller: &Caller, record: KeyRecord) -> Result<Key> {
+    let public = |id| format!("key_{}", ids.show(id));
+    let maker =
+        |id| KeyMaker { id: public(id), name: find(tx, caller, id).ok().and_then(|key| key.name) };
     Ok(Key {
-        id: format!("key_{}", ids.show(record.id)),
+        id: public(record.id),
         all_tenants: record.tenant_id.is_none(),
         tenant_id: record.tenant_id,
         scope: record.scope.try_into().map_err(Error::internal)?,
         name: record.name,
+        made_by: record.maker.map(maker),
         created_at: Time(record.created_at),
         key: None,
     })

@@ -1,20 +1,23 @@
 //! Who is calling, for which tenant, and what they may do.
 
+pub(crate) mod admin_key;
 mod keys;
 mod portal;
 mod sign_in;
+pub(crate) mod standing_keys;
 
 use std::sync::Arc;
 
-use hookgate_store::{ALL_TENANTS, DEFAULT_TENANT, Millis};
-pub use keys::{Key, KeyInput, PortalLink, PortalLinkInput, generate_key};
-pub(crate) use portal::{is_private_delivery, is_private_endpoint};
+use hookgate_store::{ALL_TENANTS, DEFAULT_TENANT, Id, Millis};
+pub use keys::{Key, KeyInput, PortalLink, PortalLinkInput, Revocation, generate_key};
+pub(crate) use portal::is_private_endpoint;
+pub(crate) use sign_in::Credential;
 pub use sign_in::SESSION_LIFE;
 
 use crate::{Error, Gateway, Result, input::words};
 
 words! {
-    pub enum Scope { Publish = "publish", Read = "read", Manage = "manage" }
+    pub enum Scope { Publish = "publish", Read = "read", Manage = "manage", Metrics = "metrics" }
 }
 
 words! {
@@ -28,13 +31,25 @@ pub struct Principal {
     pub scope: Scope,
     /// `None` for the admin, and for a key that acts for all tenants.
     pub tenant_id: Option<Arc<str>>,
-    row: Option<i64>,
+    /// `None` for the admin.
+    key: Option<Id>,
+    proof: Proof,
     expires_at: Option<Millis>,
+}
+
+/// What the store must still hold for a principal to be valid.
+#[derive(Debug, Clone)]
+enum Proof {
+    AdminKey(Vec<u8>),
+    Key(Id),
+    Session([u8; 32]),
 }
 
 /// What a route asks of its caller.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Right {
+    /// To learn what the key itself is, and what the server offers.
+    Describe,
     Publish,
     Read,
     Manage,
@@ -65,6 +80,8 @@ impl Principal {
         use Right::*;
         let allowed = match (self.kind, self.scope) {
             (Kind::Admin, _) => true,
+            (_, Scope::Metrics) => right == Metrics,
+            _ if right == Describe => true,
             (Kind::Portal, _) => matches!(right, PortalRead | PortalManage),
             (_, Scope::Publish) => right == Publish,
             (_, Scope::Read) => {
@@ -78,9 +95,7 @@ impl Principal {
                 Err(Error::forbidden("A portal link cannot do this."))
             }
             Admin => Err(Error::forbidden("This needs the admin key.")),
-            Metrics => {
-                Err(Error::forbidden("This needs the admin key, or a read key for all tenants."))
-            }
+            Metrics => Err(Error::forbidden("This needs a key with the scope metrics.")),
             _ => Err(Error::forbidden(format!(
                 "A key with the scope {} cannot do this.",
                 self.scope.as_str()
@@ -92,7 +107,7 @@ impl Principal {
 impl Gateway {
     /// `named` is the `Hookgate-Tenant` header.
     pub async fn caller(&self, principal: Arc<Principal>, named: Option<&str>) -> Result<Caller> {
-        let acting = match (&principal.tenant_id, named.map(str::trim)) {
+        let acting = match (&principal.tenant_id, tenant_name("Hookgate-Tenant", named)?) {
             (Some(own), Some(named)) if **own != *named => {
                 return Err(other_tenant("Hookgate-Tenant"));
             }
@@ -119,7 +134,7 @@ impl Gateway {
 impl Caller {
     /// The one tenant that the request is for. `in_body` is the body's `tenant_id`.
     pub(crate) fn tenant(&self, in_body: Option<&str>) -> Result<Arc<str>> {
-        match (&self.acting, in_body.map(str::trim)) {
+        match (&self.acting, tenant_name("tenant_id", in_body)?) {
             (Acting::For(own), Some(named)) if **own != *named => Err(other_tenant("tenant_id")),
             (Acting::For(own), _) => Ok(own.clone()),
             (_, Some(named)) => Ok(named.into()),
@@ -155,8 +170,21 @@ impl Caller {
         self.principal.kind == Kind::Portal
     }
 
+    /// A URL's path or query often holds a token, so only those who could replace it see it.
+    pub(crate) fn sees_urls(&self) -> bool {
+        self.principal.scope == Scope::Manage
+    }
+
     pub(crate) fn is_admin(&self) -> bool {
         self.principal.kind == Kind::Admin
+    }
+}
+
+/// An empty name usually comes from an unset variable, and must not pass for no name at all.
+fn tenant_name<'a>(field: &str, named: Option<&'a str>) -> Result<Option<&'a str>> {
+    match named.map(str::trim) {
+        Some("") => Err(Error::invalid(field, "is empty: name a tenant")),
+        named => Ok(named),
     }
 }
 

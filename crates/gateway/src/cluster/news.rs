@@ -75,7 +75,7 @@ impl Gateway {
                 self.signals.send(Signal::TenantChanged(Some(tenant_id)));
             }
             News::SourceChanged(id) => self.sources.forget(|cached, _| *cached == id),
-            News::KeyRevoked => self.keys.forget(|_, _| true),
+            News::KeyRevoked => self.keys_changed(),
             News::Outbox => self.outbox_filled.notify_one(),
             News::Members => self.cluster.iter().for_each(|cluster| {
                 cluster.members_changed.notify_one();

@@ -42,7 +42,9 @@ impl Breaker {
             _ if self.is_open(limits) => Change::Closed,
             _ => Change::Counted,
         };
-        *self = Self::new(Health { epoch: self.health.epoch, ..Health::default() });
+        // An attempt that began before the receiver asked for a wait does not take that back.
+        let Health { epoch, wait_until, .. } = self.health;
+        *self = Self::new(Health { epoch, wait_until, ..Health::default() });
         change
     }
 
@@ -61,6 +63,12 @@ impl Breaker {
         }
         self.next_probe_at = now + FIRST_PROBE_AFTER;
         Change::Opened
+    }
+
+    pub fn shift(&mut self, by: Millis) {
+        let Health { failing_since, last_failure_at, wait_until, .. } = &mut self.health;
+        [failing_since, last_failure_at, wait_until].into_iter().flatten().for_each(|at| *at += by);
+        self.next_probe_at += by;
     }
 
     pub fn is_hopeless(&self, limits: &Limits, now: Millis) -> bool {

@@ -9,6 +9,7 @@ use super::{
     budget::Need,
     loading::{LoadRequest, Loaded},
     outcome::{self, Finished},
+    retry_after,
     scheduler::Flight,
     turns::Claim,
     window::Window,
@@ -80,6 +81,15 @@ impl Lane {
         self.window.note_due(now);
     }
 
+    /// The clock has stepped by so much. What it knows of the store's times is read again.
+    pub fn shift(&mut self, by: Millis, now: Millis) {
+        self.breaker.iter_mut().for_each(|breaker| breaker.shift(by));
+        self.in_flight.iter_mut().for_each(|(_, started_at)| *started_at += by);
+        self.last_start += by as f64;
+        self.no_load_before += by;
+        self.invalidate(now);
+    }
+
     /// When it will want to read the store, if nothing else happens.
     pub fn load_at(&self) -> Option<Millis> {
         if self.window.is_loading() || self.retiring || self.disabled_by.is_some() {
@@ -149,8 +159,9 @@ impl Lane {
         let is_recording = self.window.unfinished() < most_unfinished(endpoint);
         let knows_settings = job.tenant_version <= endpoint.tenant_version;
         let probe_at = if breaker.is_open(limits) { breaker.next_probe_at } else { 0 };
+        let resume_at = retry_after::start_at(&breaker.health, self.in_flight.len());
         (has_room && is_recording && knows_settings)
-            .then(|| probe_at.max(self.next_start().ceil() as Millis))
+            .then(|| probe_at.max(resume_at).max(self.next_start().ceil() as Millis))
     }
 
     /// For the attempt that it could start now, if there is one.

@@ -6,10 +6,12 @@
 
 mod breaker;
 mod budget;
+mod clock;
 mod lane;
 mod loading;
 mod notices;
 mod outcome;
+mod retry_after;
 mod runner;
 mod scheduler;
 #[cfg(test)]
@@ -48,6 +50,8 @@ pub(crate) enum Signal {
         released: Vec<i64>,
         leased: Vec<i64>,
     },
+    /// The queue's times have been moved by the wall clock's step.
+    QueueShifted,
     Stop,
 }
 

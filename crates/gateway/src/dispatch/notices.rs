@@ -4,7 +4,10 @@ use hookgate_store::{Next, Notice, Notices, Settlement};
 use serde_json::{Value, json};
 
 use super::{breaker::Change, scheduler::Flight};
-use crate::Time;
+use crate::{
+    Time,
+    endpoint::pattern::{DELIVERY_DEAD, ENDPOINT_DISABLED, ENDPOINT_FAILING, ENDPOINT_RECOVERED},
+};
 
 pub(super) fn notices(flight: &Flight, settlement: &Settlement, change: Change) -> Notices {
     let notice = |event_type, mut data: Value| {
@@ -17,7 +20,7 @@ pub(super) fn notices(flight: &Flight, settlement: &Settlement, change: Change) 
     let dead = (settlement.next == Next::Dead).then(|| {
         let (delivery_id, attempts) = (flight.endpoint.ids.show(flight.job.delivery), settlement.spent);
         notice(
-            "hookgate.delivery.dead",
+            DELIVERY_DEAD,
             json!({"delivery_id": delivery_id, "attempts": attempts, "last_error": last_error, "last_http_status": last_http_status}),
         )
     });
@@ -25,15 +28,15 @@ pub(super) fn notices(flight: &Flight, settlement: &Settlement, change: Change) 
         (Change::Opened, Some(health)) => {
             let since = health.failing_since.map(Time);
             Some(notice(
-                "hookgate.endpoint.failing",
+                ENDPOINT_FAILING,
                 json!({"consecutive_failures": health.failures, "failing_since": since, "last_error": last_error}),
             ))
         }
-        (Change::Closed, _) => Some(notice("hookgate.endpoint.recovered", json!({}))),
+        (Change::Closed, _) => Some(notice(ENDPOINT_RECOVERED, json!({}))),
         _ => None,
     };
     let disabled = settlement.disable.as_ref().map(|reason| {
-        notice("hookgate.endpoint.disabled", json!({"reason": reason, "last_error": last_error}))
+        notice(ENDPOINT_DISABLED, json!({"reason": reason, "last_error": last_error}))
     });
     Notices { dead, breaker, disabled }
 }

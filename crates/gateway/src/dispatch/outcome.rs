@@ -8,9 +8,10 @@ use hookgate_webhook::{Attempt, Outcome};
 use super::{
     breaker::{Breaker, Change},
     notices::notices,
+    retry_after,
     scheduler::Flight,
 };
-use crate::{Limits, endpoint::LiveEndpoint};
+use crate::{Limits, RetryOn, endpoint::Settings};
 
 const GONE: i64 = 410;
 const MAX_JITTER: f64 = 0.1;
@@ -18,6 +19,8 @@ const MAX_JITTER: f64 = 0.1;
 /// An attempt that was made.
 pub(crate) struct Finished {
     pub outcome: Outcome,
+    /// The outcome is `Blocked` only because the host name does not exist.
+    pub unknown_host: bool,
     pub retry_after: Option<Duration>,
     pub record: AttemptRecord,
     /// One of Hookgate's own events, which must never cause another.
@@ -44,19 +47,21 @@ pub(super) fn settle(
     chance: f64,
     now: Millis,
 ) -> Settlement {
-    let Flight { endpoint, job, probe, .. } = flight;
+    let Flight { endpoint, job, .. } = flight;
+    let asked_wait = finished.retry_after.filter(|wait| !wait.is_zero());
+    let probe = flight.probe
+        || (asked_wait.is_some()
+            && retry_after::found_the_limit(&breaker.health, job, finished.record.started_at));
     let status = finished.record.http_status;
     let policy = endpoint.settings.retry.policy();
     // Rounded up twice, since `now` is already rounded down and a wait may never be short.
-    let retry_in = |wait: Duration| {
-        let wait = wait.max(finished.retry_after.unwrap_or_default());
-        Next::RetryAt(now + wait.as_micros().div_ceil(1000) as Millis + 1)
-    };
+    let after = |wait: Duration| now + wait.as_micros().div_ceil(1000) as Millis + 1;
+    let retry_in = |wait: Duration| Next::RetryAt(after(wait.max(asked_wait.unwrap_or_default())));
     let attempts = job.spent + 1;
     let (next, spent) = match finished.outcome {
         Outcome::Delivered => (Next::Succeeded, attempts),
-        outcome if !is_worth_retrying(endpoint, outcome, status) => (Next::Dead, attempts),
-        _ if *probe => (retry_in(Duration::ZERO), job.spent),
+        _ if !is_worth_retrying(&endpoint.settings, &finished) => (Next::Dead, attempts),
+        _ if probe => (retry_in(Duration::ZERO), job.spent),
         _ if policy.should_retry(attempts as u32) => (
             retry_in(policy.delay_for_attempt(attempts as u32).mul_f64(1.0 + chance * MAX_JITTER)),
             attempts,
@@ -70,6 +75,9 @@ pub(super) fn settle(
         Next::Succeeded => breaker.succeeded(limits),
         _ => breaker.failed(finished.record.error.clone(), limits, now),
     };
+    if let Some(wait) = asked_wait.filter(|_| change != Change::None) {
+        retry_after::note(&mut breaker.health, after(wait));
+    }
     let disable = match status {
         _ if change == Change::None => None,
         Some(GONE) => Some("it answered 410 Gone".into()),
@@ -89,7 +97,7 @@ pub(super) fn settle(
         attempt: AttemptRecord {
             round: job.round,
             number: job.tries + 1,
-            probe: *probe,
+            probe,
             ..finished.record
         },
         spent,
@@ -104,15 +112,16 @@ pub(super) fn settle(
     settlement
 }
 
-fn is_worth_retrying(endpoint: &LiveEndpoint, outcome: Outcome, status: Option<i64>) -> bool {
-    match outcome {
+fn is_worth_retrying(settings: &Settings, finished: &Finished) -> bool {
+    let (status, retries_any) = (finished.record.http_status, settings.retry_on == RetryOn::Any);
+    match finished.outcome {
         Outcome::Retryable | Outcome::Unresolved => true,
-        // The provider will not send the event again, so only 410 gives it up.
-        Outcome::Refused if endpoint.forwarding => status != Some(GONE),
+        Outcome::Refused if retries_any => status != Some(GONE),
         Outcome::Refused => {
-            endpoint.settings.retry_statuses.iter().any(|code| Some(i64::from(*code)) == status)
+            settings.retry_statuses.iter().any(|code| Some(i64::from(*code)) == status)
         }
-        Outcome::Blocked | Outcome::Delivered => false,
+        Outcome::Blocked => retries_any && finished.unknown_host,
+        Outcome::Delivered => false,
     }
 }
 

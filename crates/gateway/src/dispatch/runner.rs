@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use hookgate_store::{Committed, Millis, Payload, Settlement, now};
+use hookgate_store::{AttemptRecord, Committed, Millis, Next, Payload, Settlement, now};
 use tokio::{task::JoinSet, time::Instant};
 
 use super::{
     Inbox, Signal, attempt_record,
+    clock::Clock,
     loading::LoadRequest,
     outcome::Finished,
     scheduler::{Action, Flight, Scheduler},
@@ -20,7 +21,7 @@ use crate::{
 
 /// How long a stopping node waits for a store that cannot take its last outcomes.
 const LAST_WRITE_PATIENCE: Duration = Duration::from_secs(5);
-/// Timers follow the wall clock, which can jump, as when a laptop wakes.
+/// So that a step of the wall clock is noticed soon.
 const LONGEST_SLEEP: Millis = 1000;
 
 struct Runner {
@@ -29,7 +30,11 @@ struct Runner {
     /// `None` on SQLite, where every lane is this process's.
     holdings: Option<Holdings>,
     flights: JoinSet<()>,
+    /// Outcomes that have not been handed to the committer yet.
     settlements: Vec<Settlement>,
+    /// How many it has been handed, and has not yet written.
+    unwritten: usize,
+    clock: Clock,
     stopping: bool,
 }
 
@@ -39,6 +44,8 @@ pub(crate) async fn run(gateway: Gateway, mut inbox: Inbox) {
         holdings: gateway.cluster.as_ref().map(|_| Holdings::default()),
         flights: JoinSet::new(),
         settlements: Vec::new(),
+        unwritten: 0,
+        clock: Clock::new(),
         stopping: false,
         gateway,
     };
@@ -51,8 +58,10 @@ pub(crate) async fn run(gateway: Gateway, mut inbox: Inbox) {
             _ = inbox.recv_many(&mut signals, 1024) => {}
             () = &mut alarm => {}
         }
-        let now = now();
-        signals.drain(..).for_each(|signal| runner.hear(signal, now));
+        let mut now = runner.clock.now();
+        for signal in signals.drain(..) {
+            runner.hear(signal, &mut now);
+        }
         runner.act(&mut actions, now);
 
         if runner.stopping && runner.scheduler.in_flight() == 0 {
@@ -76,7 +85,8 @@ pub(crate) async fn run(gateway: Gateway, mut inbox: Inbox) {
 }
 
 impl Runner {
-    fn hear(&mut self, signal: Signal, now: Millis) {
+    fn hear(&mut self, signal: Signal, time: &mut Millis) {
+        let now = *time;
         match signal {
             Signal::Committed(committed) => self.committed(committed, now),
             Signal::Queued(endpoint) => {
@@ -110,6 +120,7 @@ impl Runner {
             }
             Signal::Membership(membership) => self.rebalance(membership, now),
             Signal::Leases { released, leased } => self.leases_changed(released, leased, now),
+            Signal::QueueShifted => *time = self.adopt_clock_step(now),
             Signal::Stop => {
                 self.stopping = true;
                 self.scheduler
@@ -124,6 +135,7 @@ impl Runner {
 
     fn committed(&mut self, Committed { queued, settled, took }: Committed, now: Millis) {
         self.gateway.metrics.commit_seconds.observe(took.as_secs_f64());
+        self.unwritten -= settled.len();
         settled.iter().for_each(|settlement| self.scheduler.recorded(settlement, now));
         if settled.iter().any(|settlement| !settlement.notices.is_empty()) {
             self.gateway.outbox_filled.notify_one();
@@ -196,7 +208,7 @@ impl Runner {
         if !lease_is_valid {
             self.flights.abort_all();
         }
-        self.scheduler.poll(now, lease_is_valid, actions);
+        self.scheduler.poll(now, lease_is_valid && !self.clock.has_stepped(), actions);
         for action in actions.drain(..) {
             match action {
                 Action::Start(flight) => {
@@ -217,11 +229,42 @@ impl Runner {
                 }
             }
         }
-        if !self.settlements.is_empty() {
+        if self.clock.has_stepped() {
+            self.shift_queue_once_written();
+        } else if !self.settlements.is_empty() {
+            self.unwritten += self.settlements.len();
             self.gateway.committer.settle(self.settlements.drain(..));
         }
         while self.flights.try_join_next().is_some() {}
         self.gateway.metrics.in_flight.set(self.scheduler.in_flight() as i64);
+    }
+
+    /// Outcomes are held back meanwhile, so that each retry's time is moved exactly once.
+    fn shift_queue_once_written(&mut self) {
+        let Some(by) = (self.unwritten == 0).then(|| self.clock.step_to_apply()).flatten() else {
+            return;
+        };
+        tracing::warn!(milliseconds = by, "the clock has stepped; waits keep their length");
+        let (gateway, endpoints) = (self.gateway.clone(), self.scheduler.endpoints());
+        tokio::spawn(async move {
+            let shift = gateway.store.write(move |tx| tx.shift_queue(&endpoints, by, now()));
+            if let Err(error) = shift.await {
+                gateway.complain("cannot move the queue's times with the clock", error);
+            }
+            gateway.signals.send(Signal::QueueShifted);
+        });
+    }
+
+    /// Returns the new time.
+    fn adopt_clock_step(&mut self, now: Millis) -> Millis {
+        let by = self.clock.adopt_step();
+        self.scheduler.shift(by, now + by);
+        for settlement in &mut self.settlements {
+            if let Next::RetryAt(due_at) = &mut settlement.next {
+                *due_at += by;
+            }
+        }
+        now + by
     }
 }
 
@@ -266,11 +309,14 @@ impl Landing {
         };
         let started_at = now();
         let attempt = endpoint.send(&self.gateway, job.delivery, &payload, started_at).await;
+        let seal = |url| self.gateway.data_key.seal(&endpoint.tenant_id, url).ok();
+        let location = attempt.location.as_ref().and_then(seal);
         self.finished = Some(Finished {
             outcome: attempt.outcome,
+            unknown_host: attempt.unknown_host,
             retry_after: attempt.retry_after,
             is_own_event: matches!(&payload, Payload::Message(message) if is_own_event(&message.content.event_type)),
-            record: attempt_record(attempt, started_at),
+            record: AttemptRecord { location, ..attempt_record(attempt, started_at) },
         });
     }
 }

@@ -131,6 +131,14 @@ impl Scheduler {
         affected.into_iter().for_each(|endpoint| self.invalidate(endpoint, now));
     }
 
+    /// The clock has stepped by so much, and the store's times have been moved with it.
+    pub fn shift(&mut self, by: Millis, now: Millis) {
+        self.tidy_at += by;
+        for endpoint in self.endpoints() {
+            self.update(endpoint, |lane| lane.shift(by, now));
+        }
+    }
+
     /// The lane starts nothing more, and is `Retired` once its outcomes are written.
     pub fn retire(&mut self, endpoint: i64, now: Millis) {
         self.update(endpoint, |lane| {

@@ -7,7 +7,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::{Retry, SecretRing, Settings, filter::Filter, pattern, settings::Sealed, view::HIDDEN};
+use super::{
+    Retry, RetryOn, SecretRing, Settings, filter, pattern, redaction::HIDDEN, settings::Sealed,
+};
 use crate::{
     Config, Error, ErrorKind, Limits, Result,
     input::{at_most, given, not_reset, required, within},
@@ -53,6 +55,10 @@ pub struct EndpointInput {
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<Retry>)]
     retry: Option<Option<Retry>>,
+    /// Which failures are retried. A forwarding endpoint's default is `any`.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<RetryOn>)]
+    retry_on: Option<Option<RetryOn>>,
     /// 4xx codes to retry as well.
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<Vec<u16>>)]
@@ -85,6 +91,10 @@ pub struct EndpointInput {
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<Object>)]
     filter: Option<Option<Map<String, Value>>>,
+    /// For a forwarding endpoint: adds each event's query, as it arrived, to that of `url`.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<bool>)]
+    forward_query: Option<Option<bool>>,
 }
 
 impl EndpointInput {
@@ -108,6 +118,8 @@ pub(super) struct Draft<'a> {
     pub config: &'a Config,
     pub egress: EgressPolicy,
     pub forwarding: bool,
+    /// Hookgate's own events go only to the tenant `default`.
+    pub is_operators: bool,
     pub settings: Settings,
     pub sealed: Sealed,
 }
@@ -115,12 +127,14 @@ pub(super) struct Draft<'a> {
 impl Draft<'_> {
     /// Returns the secret, if one had to be generated.
     pub fn apply(&mut self, mut input: EndpointInput) -> Result<Option<String>> {
-        if input.url.is_some() || self.settings.url.is_empty() {
-            self.set_url(&required("url", input.url.take().flatten())?)?;
+        if input.url.is_some() || self.sealed.url.is_empty() {
+            let url = required("url", input.url.take().flatten())?;
+            self.set_url(&url, input.headers.as_ref().and_then(Option::as_ref))?;
         }
         if let Some(headers) = input.headers.take() {
             self.set_headers(headers.unwrap_or_default())?;
         }
+        self.check_subscription(&mut input)?;
         let secret = input.secret.take().flatten();
         self.set_plain_fields(input);
         self.check_plain_fields()?;
@@ -137,8 +151,11 @@ impl Draft<'_> {
         Ok(generated)
     }
 
-    fn set_url(&mut self, url: &str) -> Result<()> {
+    fn set_url(&mut self, url: &str, headers: Option<&BTreeMap<String, String>>) -> Result<()> {
         at_most("url", url, self.config.limits.url_bytes)?;
+        if url.trim_end().ends_with(HIDDEN) {
+            return Err(Error::invalid("url", "is masked: give the whole URL, or leave it out"));
+        }
         let destination =
             Destination::parse(url.trim()).map_err(|error| Error::invalid("url", error))?;
         self.egress.check_destination(&destination).map_err(|blocked| Error {
@@ -146,14 +163,19 @@ impl Draft<'_> {
             ..Error::new(ErrorKind::Invalid, "blocked_destination", format!("{blocked} (in url)"))
         })?;
         // What was meant for one receiver must not be handed to another.
-        if !Destination::parse(&self.settings.url).is_ok_and(|old| old.same_origin(&destination)) {
+        if !Destination::parse(&self.sealed.url).is_ok_and(|old| old.same_origin(&destination)) {
             self.sealed.headers.clear();
             self.sealed.credentials = None;
         }
         if let Some(credentials) = destination.credentials() {
+            let mut names = headers.into_iter().flat_map(BTreeMap::keys);
+            if names.any(|name| name.trim().eq_ignore_ascii_case("authorization")) {
+                let problem = "has a user name, which the Authorization header would replace: give one of the two";
+                return Err(Error::invalid("url", problem));
+            }
             self.sealed.credentials = Some(credentials.into());
         }
-        self.settings.url = destination.url().into();
+        self.sealed.url = destination.url().into();
         Ok(())
     }
 
@@ -186,6 +208,22 @@ impl Draft<'_> {
         Ok(())
     }
 
+    /// Only what is given now is checked, so that a stricter rule never blocks an unrelated change.
+    fn check_subscription(&self, input: &mut EndpointInput) -> Result<()> {
+        for (index, pattern) in input.events.iter_mut().flatten().flatten().enumerate() {
+            let field = format!("events[{index}]");
+            *pattern = pattern::check(&field, pattern, self.forwarding, &self.config.limits)?;
+            if !self.forwarding {
+                pattern::check_own(&field, pattern, self.is_operators)?;
+            }
+        }
+        if input.forward_query == Some(Some(true)) && !self.forwarding {
+            let problem = "is for a forwarding endpoint, which has a source_id";
+            return Err(Error::invalid("forward_query", problem));
+        }
+        input.filter.iter().flatten().try_for_each(filter::check)
+    }
+
     fn set_plain_fields(&mut self, input: EndpointInput) {
         let (settings, defaults) =
             (&mut self.settings, Settings::defaults(self.config, self.forwarding));
@@ -195,19 +233,11 @@ impl Draft<'_> {
                 $(if let Some(value) = input.$optional { settings.$optional = value; })*
             };
         }
-        set!(events, format, retry, retry_statuses, timeout_seconds, max_concurrency, ordered, paused; description, rate_limit, filter);
+        set!(events, format, retry, retry_on, retry_statuses, timeout_seconds, max_concurrency, ordered, paused, forward_query; description, rate_limit, filter);
     }
 
-    fn check_plain_fields(&mut self) -> Result<()> {
-        let settings = &mut self.settings;
-        for (index, pattern) in settings.events.iter_mut().enumerate() {
-            *pattern = pattern::check(
-                &format!("events[{index}]"),
-                pattern,
-                self.forwarding,
-                &self.config.limits,
-            )?;
-        }
+    fn check_plain_fields(&self) -> Result<()> {
+        let settings = &self.settings;
         if let Some(index) = settings
             .retry_statuses
             .iter()
@@ -228,7 +258,7 @@ impl Draft<'_> {
         if let Some(rate) = &settings.rate_limit {
             within("rate_limit", rate.as_f64().unwrap_or_default(), 0.001..=1e6)?;
         }
-        settings.filter.as_ref().map(Filter::new).transpose().map(drop)
+        Ok(())
     }
 }
 

@@ -9,9 +9,11 @@ use hookgate_webhook::{
 };
 use http::{HeaderMap, HeaderName, HeaderValue};
 
-use super::{Settings, settings::Sealed};
+use super::{Redactor, Sealed, Settings};
 use crate::{
-    Config, Error, Gateway, MasterKey, Result, Time, inbound::StoredHeaders, outbound::message_id,
+    Config, Error, Gateway, MasterKey, Result, Time,
+    inbound::{StoredHeaders, raw_query},
+    outbound::message_id,
 };
 
 /// Past this distance from the event's time, a signature takes the attempt's instead: receivers
@@ -24,12 +26,14 @@ pub(crate) struct LiveEndpoint {
     pub endpoint_id: String,
     pub tenant_version: i64,
     pub active: bool,
-    pub forwarding: bool,
     pub settings: Settings,
     pub ids: IdKey,
     destination: Destination,
     egress: EgressPolicy,
     headers: HeaderMap,
+    /// The names of `headers`, as they were typed.
+    header_spellings: Vec<String>,
+    redactor: Redactor,
     /// Oldest first, beside when each ends.
     keys: Vec<SigningKey>,
     key_ends: Vec<Millis>,
@@ -52,17 +56,18 @@ impl LiveEndpoint {
             .headers
             .iter()
             .filter_map(|(name, value)| custom_header(name, value, &config.header_prefix).ok());
-        let destination = Destination::parse(&settings.url).map_err(Error::internal)?;
+        let destination = Destination::parse(&sealed.url).map_err(Error::internal)?;
         Ok(Self {
             row: record.row,
             tenant_id: record.tenant_id.as_str().into(),
             endpoint_id: record.endpoint_id.clone(),
             tenant_version: tenant.version,
             active: record.active,
-            forwarding: record.source.is_some(),
             destination: destination.with_credentials(sealed.credentials.as_deref()),
             egress: config.egress(&tenant.tenant_id, &tenant.egress_allow),
             headers: headers.collect(),
+            header_spellings: sealed.headers.keys().cloned().collect(),
+            redactor: Redactor::of(&sealed),
             keys: keys.collect::<Result<_>>()?,
             key_ends: secrets().map(|secret| secret.expires_at.unwrap_or(Millis::MAX)).collect(),
             ids: ids.clone(),
@@ -87,8 +92,10 @@ impl LiveEndpoint {
             payload.event_type().unwrap_or_default(),
             body(&self.ids, format, &delivery_id, payload),
         );
+        let query = self.forwarded_query(gateway, payload);
+        let with_query = query.as_deref().and_then(|query| self.destination.with_query(query));
         let outgoing = Outgoing::new(
-            &self.destination,
+            with_query.as_ref().unwrap_or(&self.destination),
             format,
             &keys,
             &delivery_id,
@@ -97,9 +104,23 @@ impl LiveEndpoint {
             body,
         )
         .headers(&headers)
+        .header_spellings(&self.header_spellings)
+        .tenant(&self.tenant_id)
         .prefix(&gateway.config.header_prefix)
         .timeout(Duration::from_secs_f64(self.settings.timeout_seconds));
-        gateway.sender.attempt(&self.egress, outgoing).await
+        let mut attempt = gateway.sender.attempt(&self.egress, outgoing).await;
+        if !attempt.response.is_empty() {
+            let mut redactor = Cow::Borrowed(&self.redactor);
+            query.iter().for_each(|query| redactor.to_mut().add_query(query));
+            attempt.response = redactor.apply(attempt.response);
+        }
+        attempt
+    }
+
+    fn forwarded_query(&self, gateway: &Gateway, payload: &Payload) -> Option<String> {
+        let Payload::Event(event) = payload else { return None };
+        let read = self.settings.forward_query.then(|| raw_query(event, &gateway.data_key))?;
+        read.inspect_err(|error| gateway.complain("cannot read an event's query", error)).ok()?
     }
 
     fn live_keys(&self, now: Millis) -> Cow<'_, [SigningKey]> {

@@ -1,6 +1,6 @@
 //! Making, changing and listing endpoints.
 
-use hookgate_store::{EndpointFilter, EndpointRecord, Health, Tx, now};
+use hookgate_store::{DEFAULT_TENANT, EndpointFilter, EndpointRecord, Health, Tx, now};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -119,7 +119,7 @@ impl Gateway {
             let (format, mut sealed) =
                 (Settings::of(&record)?.format, Sealed::of(&record, &gateway.master_key)?);
             // Receivers of Ed25519 signatures could not verify an HMAC, so the kind stays.
-            let is_ed25519 = gateway.show_endpoint(record.clone())?.public_key.is_some();
+            let is_ed25519 = gateway.show_endpoint(&caller, record.clone())?.public_key.is_some();
             let generate = || {
                 if is_ed25519 {
                     hookgate_webhook::generate_ed25519_secret()
@@ -133,7 +133,7 @@ impl Gateway {
             record.sealed = gateway.master_key.seal(&record.tenant_id, &sealed)?;
             tx.save_endpoint(&record)?;
             news.push(News::LaneChanged(record.row));
-            let mut endpoint = gateway.show_endpoint(record)?;
+            let mut endpoint = gateway.show_endpoint(&caller, record)?;
             endpoint.secret = rotation.secret.is_none().then_some(secret);
             Ok(endpoint)
         })
@@ -141,7 +141,8 @@ impl Gateway {
     }
 
     pub async fn endpoint(&self, caller: Caller, id: String) -> Result<Endpoint> {
-        self.browse(move |gateway, tx| gateway.show_endpoint(find(tx, &caller, &id)?)).await
+        self.browse(move |gateway, tx| gateway.show_endpoint(&caller, find(tx, &caller, &id)?))
+            .await
     }
 
     pub async fn list_endpoints(
@@ -158,7 +159,9 @@ impl Gateway {
             troubled: query.troubled.unwrap_or(false),
         };
         self.browse(move |gateway, tx| {
-            List::of(tx.list_endpoints(&filter, page.page()?)?, |e| gateway.show_endpoint(e))
+            List::of(tx.list_endpoints(&filter, page.page()?)?, |e| {
+                gateway.show_endpoint(&caller, e)
+            })
         })
         .await
     }
@@ -174,21 +177,18 @@ impl Gateway {
     ) -> Result<Endpoint> {
         let tenant = tenants::existing(tx, &record.tenant_id)?;
         let (before, was_active) = (Settings::of(&record)?, record.active);
+        let url_before = sealed.url.clone();
         record.active = input.active.flatten().unwrap_or(was_active);
         let mut draft = Draft {
             config: &self.config,
             egress: self.config.egress(&tenant.tenant_id, &tenant.egress_allow),
             forwarding: record.source.is_some(),
+            is_operators: record.tenant_id == DEFAULT_TENANT,
             settings: before.clone(),
             sealed,
         };
         let generated = draft.apply(input)?;
         let Draft { settings, sealed, .. } = draft;
-        if caller.is_portal() && settings.asks_for_own_events() {
-            return Err(Error::forbidden(
-                "A portal link cannot manage a subscription to Hookgate's own events.",
-            ));
-        }
         let activates = record.active && !was_active;
         let limit = self.config.limits.active_endpoints;
         if activates && tx.count_active_endpoints(&record.tenant_id)? >= limit {
@@ -198,7 +198,7 @@ impl Gateway {
         if activates {
             record.disabled_reason = None;
         }
-        let is_new = before.url.is_empty();
+        let is_new = url_before.is_empty();
         if settings.ordered != before.ordered && !is_new {
             tx.set_ordered(record.row, settings.ordered)?;
         }
@@ -206,12 +206,12 @@ impl Gateway {
         record.sealed = self.master_key.seal(&record.tenant_id, &sealed)?;
         tx.save_endpoint(&record)?;
         if !is_new {
-            if activates || settings.url != before.url {
+            if activates || sealed.url != url_before {
                 tx.reset_health(&mut record)?;
             }
             news.push(News::LaneChanged(record.row));
         }
-        let mut endpoint = self.show_endpoint(record)?;
+        let mut endpoint = self.show_endpoint(caller, record)?;
         endpoint.secret = generated;
         Ok(endpoint)
     }

@@ -4,6 +4,13 @@ use crate::{Error, Limits, Result};
 
 const OWN_PREFIX: &str = "hookgate.";
 
+pub(crate) const DELIVERY_DEAD: &str = "hookgate.delivery.dead";
+pub(crate) const ENDPOINT_FAILING: &str = "hookgate.endpoint.failing";
+pub(crate) const ENDPOINT_RECOVERED: &str = "hookgate.endpoint.recovered";
+pub(crate) const ENDPOINT_DISABLED: &str = "hookgate.endpoint.disabled";
+const OWN_EVENTS: [&str; 4] =
+    [DELIVERY_DEAD, ENDPOINT_FAILING, ENDPOINT_RECOVERED, ENDPOINT_DISABLED];
+
 /// Hookgate's own events, which nobody else can publish.
 pub(crate) fn is_own_event(event_type: &str) -> bool {
     event_type.get(..OWN_PREFIX.len()).is_some_and(|start| start.eq_ignore_ascii_case(OWN_PREFIX))
@@ -26,6 +33,22 @@ pub(super) fn check(field: &str, text: &str, forwarding: bool, limits: &Limits) 
         return Err(Error::invalid(field, "must not contain spaces"));
     }
     Ok(pattern)
+}
+
+/// Refuses a subscription to Hookgate's own events that could never fire.
+pub(super) fn check_own(field: &str, pattern: &str, is_operators: bool) -> Result<()> {
+    let matches = |name: &&str| subscribes(&[pattern.into()], Some(name), true);
+    match is_own_event(pattern) {
+        true if !is_operators => Err(Error::invalid(
+            field,
+            "names Hookgate's own events, which go only to endpoints of the tenant default",
+        )),
+        true if !OWN_EVENTS.iter().any(matches) => Err(Error::invalid(
+            field,
+            format_args!("matches none of Hookgate's own events: {}", OWN_EVENTS.join(", ")),
+        )),
+        _ => Ok(()),
+    }
 }
 
 /// `explicitly` leaves out the subscriptions to everything.

@@ -32,7 +32,7 @@ impl Route {
             },
             forwarding: record.source.is_some(),
             takes_own_events: record.tenant_id == DEFAULT_TENANT,
-            filter: settings.filter.as_ref().map(Filter::new).transpose()?,
+            filter: settings.filter.as_ref().map(Filter::new),
             events: settings.events,
         })
     }

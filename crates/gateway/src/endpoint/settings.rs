@@ -8,19 +8,18 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::{Retry, SecretRing, is_own_event, retry::plain_number};
+use super::{Retry, RetryOn, SecretRing, is_own_event, retry::plain_number};
 use crate::{Config, MasterKey, Result};
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[schema(as = EndpointSettings)]
 pub struct Settings {
-    /// Without credentials.
-    pub(crate) url: String,
     pub(crate) description: Option<String>,
     pub(crate) events: Vec<String>,
     #[schema(value_type = String, example = "nextpdf")]
     pub(crate) format: Format,
     pub(crate) retry: Retry,
+    pub(crate) retry_on: RetryOn,
     pub(crate) retry_statuses: Vec<u16>,
     #[serde(serialize_with = "plain_number")]
     pub(crate) timeout_seconds: f64,
@@ -31,10 +30,13 @@ pub struct Settings {
     pub(crate) paused: bool,
     #[schema(value_type = Option<Object>)]
     pub(crate) filter: Option<Map<String, Value>>,
+    pub(crate) forward_query: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Sealed {
+    /// Without credentials. Its path or query often holds a token.
+    pub url: String,
     pub secrets: SecretRing,
     pub headers: BTreeMap<String, String>,
     /// The URL's `user:password`.
@@ -43,12 +45,13 @@ pub(crate) struct Sealed {
 
 impl Settings {
     pub(crate) fn defaults(config: &Config, forwarding: bool) -> Self {
+        // A provider does not send an event again, so a forwarding endpoint gives up last.
         Self {
-            url: String::new(),
             description: None,
             events: Vec::new(),
             format: config.default_format,
             retry: if forwarding { Retry::FORWARDING } else { config.default_retry },
+            retry_on: if forwarding { RetryOn::Any } else { config.default_retry_on },
             retry_statuses: Vec::new(),
             timeout_seconds: 15.0,
             max_concurrency: 64,
@@ -56,6 +59,7 @@ impl Settings {
             ordered: false,
             paused: false,
             filter: None,
+            forward_query: false,
         }
     }
 

@@ -84,7 +84,7 @@ impl Gateway {
                         &tenant,
                         &record,
                     )?,
-                    record.health.failures > 0,
+                    record.health.failures > 0 || record.health.wait_until > Some(now()),
                 ))
             })
             .await?;
@@ -107,6 +107,7 @@ impl Gateway {
             });
             reset.await?;
         }
-        Ok(attempt_record(attempt, started_at).into())
+        let location = attempt.location.clone();
+        Ok(Attempt::new(attempt_record(attempt, started_at), location))
     }
 }

@@ -2,21 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use hookgate_store::EndpointRecord;
+use hookgate_store::{EndpointRecord, now};
 use hookgate_webhook::SigningKey;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Settings, settings::Sealed};
-use crate::{Gateway, Result, Time, input::words};
-
-/// Stands for a write-only value.
-pub(super) const HIDDEN: &str = "[hidden]";
+use super::{Sealed, Settings, masked_url, redaction::HIDDEN};
+use crate::{Caller, Gateway, Result, Time, input::words};
 
 #[derive(Serialize, ToSchema)]
 pub struct Endpoint {
     id: String,
     tenant_id: String,
+    /// Without credentials. A caller who cannot change it sees its origin and a mask.
+    pub(crate) url: String,
     #[serde(flatten)]
     settings: Settings,
     active: bool,
@@ -29,6 +28,8 @@ pub struct Endpoint {
     has_credentials: bool,
     /// What verifies its Ed25519 signatures.
     pub(super) public_key: Option<String>,
+    /// When the last earlier secret ends, during a rotation.
+    overlap_until: Option<Time>,
     health: EndpointHealth,
     created_at: Time,
     /// Shown once, when it is generated.
@@ -54,7 +55,11 @@ pub struct EndpointHealth {
 }
 
 impl Gateway {
-    pub(crate) fn show_endpoint(&self, record: EndpointRecord) -> Result<Endpoint> {
+    pub(crate) fn show_endpoint(
+        &self,
+        caller: &Caller,
+        record: EndpointRecord,
+    ) -> Result<Endpoint> {
         let (settings, sealed) = (Settings::of(&record)?, Sealed::of(&record, &self.master_key)?);
         let key = sealed
             .secrets
@@ -64,7 +69,9 @@ impl Gateway {
             health: health(&record, &settings, self.config.limits.breaker_failures),
             id: record.endpoint_id,
             tenant_id: record.tenant_id,
+            url: if caller.sees_urls() { sealed.url } else { masked_url(&sealed.url) },
             settings,
+            overlap_until: sealed.secrets.overlap_until(now()),
             active: record.active,
             disabled_reason: record.disabled_reason,
             source_id: record.source,
@@ -86,6 +93,17 @@ fn health(record: &EndpointRecord, settings: &Settings, breaker_failures: i64) -
         None if settings.paused => {
             (HealthStatus::Paused, "It is paused. Deliveries wait, and spend no attempts.".into())
         }
+        None if let Some(end) = record.health.wait_until.filter(|end| now() < *end) => (
+            if failures >= breaker_failures {
+                HealthStatus::Failing
+            } else {
+                HealthStatus::Degraded
+            },
+            format!(
+                "The receiver asked for a pause with Retry-After. Deliveries wait until {}.",
+                Time(end)
+            ),
+        ),
         None if failures >= breaker_failures => (
             HealthStatus::Failing,
             format!(

@@ -67,6 +67,16 @@ impl Gateway {
         .await
     }
 
+    pub async fn count_dead_letters(
+        &self,
+        caller: Caller,
+        query: DeadLetterQuery,
+        page: PageQuery,
+    ) -> Result<usize> {
+        let filter = query.filter(self, &caller).await?;
+        Ok(self.matching_letters(&filter, page.page()?).await?.len())
+    }
+
     pub async fn dead_letter(&self, caller: Caller, id: String) -> Result<DeadLetter> {
         self.browse(move |gateway, tx| {
             show_one(tx, &gateway.ids, find(tx, &gateway.ids, &caller, &id)?)

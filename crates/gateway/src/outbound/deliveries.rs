@@ -15,9 +15,9 @@ use super::{
 };
 use crate::{
     Caller, Error, Gateway, List, PageQuery, Result, Time,
-    access::is_private_delivery,
+    access::is_private_endpoint,
     cluster::News,
-    endpoint::{Settings, body, must_be_active},
+    endpoint::{Redactor, Sealed, Settings, body, masked_url, must_be_active},
     inbound::StoredHeaders,
     input::{trimmed, words},
 };
@@ -88,18 +88,19 @@ pub struct Attempt {
     duration_ms: i64,
     http_status: Option<i64>,
     error: Option<String>,
-    /// The start of the reply's body.
+    /// The start of the reply's body, with the endpoint's write-only values hidden.
     response: String,
-    /// The breaker's probe. One that can be retried spends none of the delivery's attempts.
+    /// Where a redirect pointed. It is never followed.
+    location: Option<String>,
+    /// It tried whether the receiver is back, or has room again. If it can be retried, it spends none of the delivery's attempts.
     probe: bool,
 }
 
-impl From<AttemptRecord> for Attempt {
-    fn from(
-        AttemptRecord { started_at, duration_ms, http_status, error, response, probe, .. }: AttemptRecord,
-    ) -> Self {
-        let response = String::from_utf8_lossy(&response).into();
-        Self { at: Time(started_at), duration_ms, http_status, error, response, probe }
+impl Attempt {
+    pub(crate) fn new(record: AttemptRecord, location: Option<String>) -> Self {
+        let AttemptRecord { started_at, duration_ms, http_status, error, probe, .. } = record;
+        let response = String::from_utf8_lossy(&record.response).into();
+        Self { at: Time(started_at), duration_ms, http_status, error, response, location, probe }
     }
 }
 
@@ -171,8 +172,14 @@ impl Gateway {
                     &gateway.config.limits,
                     now(),
                 ),
-                request: gateway.show_request(delivery.id, &payload, endpoint, settings)?,
-                attempts: attempts.into_iter().map(Into::into).collect(),
+                attempts: gateway.show_attempts(&caller, &endpoint, attempts)?,
+                request: gateway.show_request(
+                    &caller,
+                    delivery.id,
+                    &payload,
+                    endpoint,
+                    settings,
+                )?,
                 delivery: show_one(tx, &gateway.ids, delivery.id)?,
             })
         })
@@ -204,8 +211,28 @@ impl Gateway {
         .await
     }
 
+    fn show_attempts(
+        &self,
+        caller: &Caller,
+        endpoint: &EndpointRecord,
+        attempts: Vec<AttemptRecord>,
+    ) -> Result<Vec<Attempt>> {
+        // Replies are redacted before they are stored, but an earlier release stored them as they came.
+        let redactor = Redactor::of(&Sealed::of(endpoint, &self.master_key)?);
+        let show = |record: AttemptRecord| {
+            let open = |sealed| self.data_key.open::<String>(&endpoint.tenant_id, sealed);
+            let location = record.location.as_deref().map(open).transpose()?;
+            let location =
+                location.map(|url| if caller.sees_urls() { url } else { masked_url(&url) });
+            let response = redactor.apply(record.response);
+            Ok(Attempt::new(AttemptRecord { response, ..record }, location))
+        };
+        attempts.into_iter().map(show).collect()
+    }
+
     fn show_request(
         &self,
+        caller: &Caller,
         id: Id,
         payload: &Payload,
         endpoint: EndpointRecord,
@@ -223,12 +250,13 @@ impl Gateway {
         } else {
             headers.push(("webhook-id".into(), id.clone()));
         }
-        headers.extend(self.show_endpoint(endpoint)?.headers);
+        let endpoint = self.show_endpoint(caller, endpoint)?;
+        headers.extend(endpoint.headers);
         // In one case, so that a later header replaces an earlier one as it does on the wire.
         let headers =
             headers.into_iter().map(|(name, value)| (name.to_ascii_lowercase(), value)).collect();
         let body = String::from_utf8_lossy(&body(&self.ids, settings.format, &id, payload)).into();
-        Ok(DeliveryRequest { url: settings.url, headers, body })
+        Ok(DeliveryRequest { url: endpoint.url, headers, body })
     }
 }
 
@@ -251,7 +279,7 @@ pub(super) fn pick(
 ) -> Result<(store::Delivery, EndpointRecord)> {
     let endpoint = delivery.as_ref().map(|found| endpoint_at(tx, found.endpoint)).transpose()?;
     caller.pick(what, delivery.zip(endpoint), |(delivery, endpoint)| {
-        (&delivery.tenant_id, is_private_delivery(delivery, endpoint))
+        (&delivery.tenant_id, is_private_endpoint(endpoint))
     })
 }
 

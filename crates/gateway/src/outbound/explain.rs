@@ -28,6 +28,9 @@ pub(super) fn explain(
         _ if !endpoint.active => "The endpoint is inactive, so it is about to be ended.".into(),
         _ if settings.paused => "The endpoint is paused. It is sent when the endpoint is resumed.".into(),
         _ if delivery.held => "It waits for an earlier delivery with the same ordering key.".into(),
+        _ if let Some(end) = endpoint.health.wait_until.filter(|end| now < *end && delivery.due_at < Some(*end)) => {
+            format!("The receiver asked for a pause with Retry-After, so it waits until {}.", Time(end))
+        }
         _ if endpoint.health.failures >= limits.breaker_failures => {
             "The endpoint keeps failing, so it waits without spending attempts. It is sent once a probe succeeds.".into()
         }

@@ -10,8 +10,9 @@ use axum::{
     response::{IntoResponse, Response},
     routing::post,
 };
+use cookie::{Cookie, SameSite};
 use hookgate_gateway::{
-    Key, KeyInput, Kind, PageQuery, PortalLink, PortalLinkInput, SESSION_LIFE, Scope,
+    Key, KeyInput, Kind, PageQuery, PortalLink, PortalLinkInput, Revocation, SESSION_LIFE, Scope,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -19,9 +20,9 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::{Member, Operator, SESSION_COOKIE, require_own_origin},
+    auth::{self, Member, Operator, SESSION_COOKIE, require_own_origin},
     body::{self, Account},
-    extract::{self, Id, Input, Paged},
+    extract::{self, IdBeforeQuery, Input, Paged, Query},
     problem::Problem,
     replies::*,
 };
@@ -76,13 +77,22 @@ async fn list_keys(
     ok(app.list_keys(caller, page).await)
 }
 
-/// Revoke a key, with its sign-ins and portal links
-#[utoipa::path(delete, path = "/keys/{id}", params(("id" = String, Path)), responses((status = 204, description = "Revoked")))]
-async fn revoke_key(State(app): State<App>, Member(caller): Member, Id(id): Id) -> NoContent {
-    no_content(app.revoke_key(caller, id).await)
+/// Revoke a key
+///
+/// Its sign-ins, its portal links and the keys that it made end with it.
+#[utoipa::path(delete, path = "/keys/{id}", params(("id" = String, Path), Revocation), responses((status = 204, description = "Revoked")))]
+async fn revoke_key(
+    State(app): State<App>,
+    Member(caller): Member,
+    IdBeforeQuery(id): IdBeforeQuery<String>,
+    Query(how): Query<Revocation>,
+) -> NoContent {
+    no_content(app.revoke_key(caller, id, how).await)
 }
 
 /// Create a link to the tenant's portal, valid for an hour
+///
+/// The tenant `default` is your own, and has no portal.
 #[utoipa::path(post, path = "/portal-links", request_body = PortalLinkInput,
     responses((status = 201, description = "The link", body = PortalLink)))]
 async fn create_portal_link(
@@ -125,15 +135,20 @@ async fn sign_in(
 
 async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Result<Response, Problem> {
     require_own_origin(&headers, &app)?;
+    if let Some(session) = auth::session(&headers) {
+        app.end_session(&session).await?;
+    }
     Ok(set_cookie(&headers, "", Duration::ZERO))
 }
 
 fn set_cookie(request: &HeaderMap, session: &str, life: Duration) -> Response {
     let over_tls =
         request.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
-    let (secure, seconds) = (if over_tls { "; Secure" } else { "" }, life.as_secs());
-    let cookie = format!(
-        "{SESSION_COOKIE}={session}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}"
-    );
-    (StatusCode::NO_CONTENT, [(header::SET_COOKIE, cookie)]).into_response()
+    let cookie = Cookie::build((SESSION_COOKIE, session))
+        .path("/")
+        .max_age(cookie::time::Duration::seconds(life.as_secs() as i64))
+        .http_only(true)
+        .same_site(SameSite::Strict)
+        .secure(over_tls);
+    (StatusCode::NO_CONTENT, [(header::SET_COOKIE, cookie.to_string())]).into_response()
 }

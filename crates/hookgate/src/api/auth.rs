@@ -6,7 +6,9 @@ use axum::{
     extract::FromRequestParts,
     http::{HeaderMap, HeaderName, header, request::Parts},
 };
+use cookie::Cookie;
 use hookgate_gateway::{Caller, Error, ErrorKind, Kind, Principal, Result, Right};
+use url::Url;
 
 use super::{App, problem::Problem};
 
@@ -43,14 +45,32 @@ callers! {
     Customer reads with PortalRead, writes with PortalManage;
 }
 
-/// For routes that belong to no tenant. The handler says which right it needs.
+/// For routes that belong to no tenant, and show nobody's data.
 pub struct Operator(pub Arc<Principal>);
 
 impl FromRequestParts<App> for Operator {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        Ok(Self(principal(parts, app).await?))
+        let principal = principal(parts, app).await?;
+        principal.require(Right::Describe)?;
+        Ok(Self(principal))
+    }
+}
+
+/// Whoever may read the metrics.
+pub struct Scraper;
+
+impl FromRequestParts<App> for Scraper {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        let principal = match bearer(&parts.headers) {
+            Some(key) => app.authenticate_scrape(key).await?,
+            None => principal(parts, app).await?,
+        };
+        principal.require(Right::Metrics)?;
+        Ok(Self)
     }
 }
 
@@ -68,7 +88,8 @@ impl FromRequestParts<App> for Admin {
 async fn principal(parts: &Parts, app: &App) -> Result<Arc<Principal>> {
     let portal_only = parts.extensions.get::<PortalOnly>().is_some();
     let unauthorized = |detail| Error::new(ErrorKind::Unauthorized, "unauthorized", detail);
-    match (bearer(&parts.headers), session(&parts.headers)) {
+    let key = bearer(&parts.headers);
+    match (key, key.is_none().then(|| session(&parts.headers)).flatten()) {
         // The same answer for a good key and a bad one, so that none can be guessed from outside.
         (Some(key), _) if portal_only => match app.authenticate(key).await {
             Ok(principal) if principal.kind == Kind::Portal => Ok(principal),
@@ -80,7 +101,7 @@ async fn principal(parts: &Parts, app: &App) -> Result<Arc<Principal>> {
             if !parts.method.is_safe() {
                 require_own_origin(&parts.headers, app)?;
             }
-            app.resume_session(session).await
+            app.resume_session(&session).await
         }
         _ => Err(unauthorized("Send a key, as the header `Authorization: Bearer KEY`.")),
     }
@@ -91,16 +112,12 @@ fn bearer(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then_some(key)
 }
 
-fn session(headers: &HeaderMap) -> Option<&str> {
-    let cookies = headers
-        .get_all(header::COOKIE)
-        .iter()
-        .flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
-    cookies
-        .filter_map(|cookie| {
-            str::from_utf8(cookie).ok()?.trim().strip_prefix(SESSION_COOKIE)?.strip_prefix('=')
-        })
-        .next()
+pub fn session(headers: &HeaderMap) -> Option<String> {
+    // Another program on this host may have set a cookie that is not UTF-8.
+    let lines = headers.get_all(header::COOKIE).iter();
+    let lines = lines.map(|line| String::from_utf8_lossy(line.as_bytes()));
+    let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
+    cookies.find(|cookie| cookie.name() == SESSION_COOKIE).map(|cookie| cookie.value().into())
 }
 
 /// A browser sends the cookie with any page's request, so a write must come from our own page.
@@ -110,7 +127,8 @@ pub fn require_own_origin(headers: &HeaderMap, app: &App) -> Result<()> {
         // Behind a proxy that rewrites Host, the browser's own word or --public-url decides.
         origin.split_once("://").is_some_and(|(_, host)| Some(host) == text("host"))
             || text("sec-fetch-site") == Some("same-origin")
-            || origin == app.config.public_url
+            || Url::parse(&app.config.public_url)
+                .is_ok_and(|url| url.origin().ascii_serialization() == origin)
     });
     is_own.then_some(()).ok_or_else(|| {
         Error::forbidden("The request's Origin is not this console's.").with_code("wrong_origin")

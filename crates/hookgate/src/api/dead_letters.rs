@@ -21,6 +21,7 @@ use super::{
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_dead_letters))
+        .routes(routes!(count_dead_letters))
         .routes(routes!(export_dead_letters))
         .routes(routes!(get_dead_letter))
         .routes(routes!(replay_dead_letter))
@@ -67,6 +68,18 @@ async fn list_dead_letters(
     Paged(query, page): Paged<DeadLetterQuery>,
 ) -> Reply<DeadLetterList> {
     ok(app.list_dead_letters(caller, query, page).await)
+}
+
+/// Count dead letters
+#[utoipa::path(get, path = "/dead-letters/count", params(DeadLetterSelection),
+    responses((status = 200, description = "How many match", body = Count)))]
+async fn count_dead_letters(
+    State(app): State<App>,
+    Customer(caller): Customer,
+    Query(selection): Query<DeadLetterSelection>,
+) -> Reply<Count> {
+    let (query, page) = selection.into_parts();
+    ok(app.count_dead_letters(caller, query, page).await)
 }
 
 /// Get a dead letter

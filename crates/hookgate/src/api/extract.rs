@@ -62,11 +62,12 @@ impl<T: DeserializeOwned> FromRequest<App> for Input<T> {
 pub fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     let not_json =
         |problem: &dyn Display| Error::invalid("body", problem).with_code("invalid_json");
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     let body = match body.trim_ascii_start().first() {
         None => b"{}",
         Some(b'{') => body,
         Some(_) => {
-            return Err(not_json(&"must be a JSON object, in UTF-8 without a byte-order mark"));
+            return Err(not_json(&"must be a JSON object, in UTF-8"));
         }
     };
     serde_json::from_slice(body).map_err(|error| {

@@ -6,14 +6,14 @@ use axum::{
     http::header,
     response::{IntoResponse, Response},
 };
-use hookgate_gateway::{Overview, OverviewQuery, Right};
+use hookgate_gateway::{Overview, OverviewQuery};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::{Member, Operator},
+    auth::{Member, Scraper},
     extract::Query,
     problem::Problem,
     replies::*,
@@ -48,13 +48,9 @@ async fn readyz(State(app): State<App>) -> Reply<Status> {
 
 /// Prometheus metrics
 ///
-/// For the admin key, or a read key for all tenants.
+/// For a key with the scope `metrics`. The admin key, and a read key for all tenants, work too.
 #[utoipa::path(get, path = "/metrics", responses((status = 200, description = "Prometheus text", content_type = "text/plain", body = String)))]
-async fn metrics(
-    State(app): State<App>,
-    Operator(principal): Operator,
-) -> Result<Response, Problem> {
-    principal.require(Right::Metrics)?;
+async fn metrics(State(app): State<App>, _: Scraper) -> Result<Response, Problem> {
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.metrics().await?)
         .into_response())
 }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use jiff::{Span, Timestamp, civil::DateTime, tz::TimeZone};
+use jiff::{Span, Timestamp, tz::TimeZone};
 use serde::{Serialize, de::DeserializeOwned};
 use url::Url;
 
@@ -43,17 +43,14 @@ pub fn url(text: &str) -> Result<Url> {
     Ok(url)
 }
 
-/// A time, a date in UTC, or how long ago.
+/// A time as the API reads one, in UTC if it names no zone; or how long ago.
 pub fn past_time(text: &str) -> Result<Timestamp> {
-    let text = text.trim();
-    let ago =
-        |span: Span| Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_sub(span.abs()).ok();
-    (text.parse().ok())
-        .or_else(|| TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
-        .or_else(|| Some(ago(text.to_lowercase().parse().ok()?)?.timestamp()))
-        .context(
-            "expected a time such as 2026-01-31T12:00:00Z, a date, or an age such as 90m or 2d",
-        )
+    if let Ok(age) = text.trim().to_lowercase().parse::<Span>() {
+        let now = Timestamp::now().to_zoned_datetime(TimeZone::UTC);
+        return Ok(now.checked_sub(age.abs())?.timestamp());
+    }
+    hookgate_gateway::read_time(text, Some(TimeZone::UTC))
+        .map_err(|problem| anyhow::anyhow!("it {problem}; or give an age such as 90m or 2d"))
 }
 
 /// The argument itself, or after `@` the content of that file; `@-` is standard input.

@@ -180,6 +180,7 @@ fn config(args: &ServeArgs, public_url: String, in_flight: usize) -> Config {
     let ServeArgs { sending, limits, .. } = args;
     Config {
         public_url,
+        admin_key_is_generated: args.admin_key.is_none(),
         allow_http: sending.allow_http || sending.dev,
         allow_loopback: sending.dev,
         egress_allow: sending.egress_allow.clone(),

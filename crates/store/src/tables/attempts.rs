@@ -14,9 +14,11 @@ pub struct AttemptRecord {
     /// The breaker's probe, which used none of the retry policy's attempts.
     pub probe: bool,
     pub response: Bytes,
+    /// Where a redirect pointed, sealed.
+    pub location: Option<Vec<u8>>,
 }
 
-const ATTEMPTS: Insert<9> = Insert {
+const ATTEMPTS: Insert<10> = Insert {
     table: "attempts",
     columns: [
         ("delivery", "bigint"),
@@ -28,6 +30,7 @@ const ATTEMPTS: Insert<9> = Insert {
         ("error", "text"),
         ("probe", "boolean"),
         ("response", "bytea"),
+        ("location", "bytea"),
     ],
     skip_existing: false,
 };
@@ -49,6 +52,7 @@ impl Tx<'_> {
                 error,
                 probe,
                 response,
+                location,
             } = attempt;
             params![
                 delivery,
@@ -59,7 +63,8 @@ impl Tx<'_> {
                 *http_status,
                 error,
                 *probe,
-                response
+                response,
+                location.as_ref()
             ]
         });
         self.insert(&Insert { skip_existing: may_exist, ..ATTEMPTS }, rows)
@@ -73,7 +78,7 @@ impl Tx<'_> {
     /// The delivery's last `limit`, oldest first.
     pub fn attempts(&self, delivery: i64, limit: usize) -> Result<Vec<AttemptRecord>> {
         let sql =
-            "SELECT round, number, started_at, duration_ms, http_status, error, probe, response
+            "SELECT round, number, started_at, duration_ms, http_status, error, probe, response, location
                    FROM attempts WHERE delivery = ?1 ORDER BY round DESC, number DESC LIMIT ?2";
         let mut attempts = self.all(sql, &params![delivery, limit], |row| {
             Ok(AttemptRecord {
@@ -85,6 +90,7 @@ impl Tx<'_> {
                 error: row.take()?,
                 probe: row.take()?,
                 response: row.take_bytes()?,
+                location: row.take()?,
             })
         })?;
         attempts.reverse();

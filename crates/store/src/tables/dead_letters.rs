@@ -1,5 +1,5 @@
 use crate::{
-    Hidden, Id, Listing, Millis, Origin, Page, Result, Tx,
+    Id, Listing, Millis, Origin, Page, Result, Tx,
     sql::{Insert, Row, Select, Sequence, Value},
 };
 
@@ -23,7 +23,8 @@ pub struct DeadLetterFilter {
     pub tenant_id: Option<String>,
     pub endpoint_id: Option<String>,
     pub replayed: Option<bool>,
-    pub hidden: Option<Hidden>,
+    /// Endpoints to leave out.
+    pub hidden: Option<Vec<i64>>,
 }
 
 pub(crate) struct NewDeadLetter<'a> {
@@ -114,11 +115,7 @@ impl Tx<'_> {
             .sized_by("(SELECT size FROM deliveries WHERE id = t.delivery)");
         self.for_endpoint(select, filter.tenant_id.as_deref(), filter.endpoint_id.as_deref())?
             .filter("replayed = ?", filter.replayed)
-            .filter("NOT (t.endpoint = ANY(?))", Hidden::rows(&filter.hidden))
-            .when(
-                filter.hidden.is_some(),
-                "(SELECT event_type FROM deliveries WHERE id = t.delivery) NOT LIKE 'hookgate.%'",
-            )
+            .filter("NOT (t.endpoint = ANY(?))", filter.hidden.as_ref())
             .page(self, page)?
             .fetch(|rows| self.dead_letters(rows))
     }

@@ -1,7 +1,7 @@
 //! Listing deliveries, by whichever way reaches the fewest rows.
 
 use crate::{
-    Delivery, Hidden, Id, Listing, Page, Result, Status, Tx,
+    Delivery, Id, Listing, Page, Result, Status, Tx,
     sql::{Scan, Select},
 };
 
@@ -17,7 +17,8 @@ pub struct DeliveryFilter {
     pub message: Option<Id>,
     pub event: Option<i64>,
     pub event_type: Option<String>,
-    pub hidden: Option<Hidden>,
+    /// Endpoints to leave out.
+    pub hidden: Option<Vec<i64>>,
 }
 
 impl Tx<'_> {
@@ -50,8 +51,7 @@ impl Tx<'_> {
             .filter("t.salt = ?", filter.message.map(|id| id.salt))
             .filter("t.event = ?", filter.event)
             .filter("t.event_type = ?", event_type)
-            .filter("NOT (t.endpoint = ANY(?))", Hidden::rows(&filter.hidden))
-            .when(filter.hidden.is_some(), "t.event_type NOT LIKE 'hookgate.%'")
+            .filter("NOT (t.endpoint = ANY(?))", filter.hidden.as_ref())
             .page(self, page)?
             .fetch(|rows| self.deliveries(rows))
     }

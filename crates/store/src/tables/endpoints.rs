@@ -27,19 +27,8 @@ pub struct Health {
     pub failing_since: Option<Millis>,
     pub last_failure_at: Option<Millis>,
     pub last_error: Option<String>,
-}
-
-/// What a list leaves out for a portal: these endpoints with all that went to them, and Hookgate's
-/// own events wherever they went.
-#[derive(Debug, Clone)]
-pub struct Hidden {
-    pub endpoints: Vec<i64>,
-}
-
-impl Hidden {
-    pub(crate) fn rows(hidden: &Option<Self>) -> Option<&Vec<i64>> {
-        hidden.as_ref().map(|hidden| &hidden.endpoints)
-    }
+    /// The end of the wait that the receiver last asked for.
+    pub wait_until: Option<Millis>,
 }
 
 #[derive(Debug, Default)]
@@ -47,14 +36,15 @@ pub struct EndpointFilter {
     pub tenant_id: Option<String>,
     pub active: Option<bool>,
     pub source: Option<i64>,
-    pub hidden: Option<Hidden>,
+    /// Endpoints to leave out.
+    pub hidden: Option<Vec<i64>>,
     /// Only those that are failing, or that Hookgate deactivated.
     pub troubled: bool,
 }
 
 const SELECT: &str =
     "SELECT id, tenant_id, endpoint_id, source, active, disabled_reason, settings, sealed,
-    health_epoch, failures, failing_since, last_failure_at, last_error, created_at FROM endpoints";
+    health_epoch, failures, failing_since, last_failure_at, last_error, wait_until, created_at FROM endpoints";
 
 fn read(row: &mut Row) -> Result<EndpointRecord> {
     Ok(EndpointRecord {
@@ -72,6 +62,7 @@ fn read(row: &mut Row) -> Result<EndpointRecord> {
             failing_since: row.take()?,
             last_failure_at: row.take()?,
             last_error: row.take()?,
+            wait_until: row.take()?,
         },
         created_at: row.take()?,
     })
@@ -143,7 +134,7 @@ impl Tx<'_> {
             .filter("tenant_id = ?", &filter.tenant_id)
             .filter("active = ?", filter.active)
             .filter("source = ?", filter.source)
-            .filter("NOT (t.id = ANY(?))", Hidden::rows(&filter.hidden))
+            .filter("NOT (t.id = ANY(?))", filter.hidden.as_ref())
             .when(filter.troubled, "failures > 0 AND (active OR disabled_reason IS NOT NULL)")
             .page(self, page)?
             .fetch(|rows| self.endpoints(rows))
@@ -161,12 +152,22 @@ impl Tx<'_> {
     }
 
     pub(crate) fn record_health(&self, endpoint: i64, health: &Health) -> Result<()> {
-        let Health { epoch, failures, failing_since, last_failure_at, last_error } = health;
-        let sql = "UPDATE endpoints SET failures = ?3, failing_since = ?4, last_failure_at = ?5, last_error = ?6
+        let Health { epoch, failures, failing_since, last_failure_at, last_error, wait_until } =
+            health;
+        let sql = "UPDATE endpoints SET failures = ?3, failing_since = ?4, last_failure_at = ?5, last_error = ?6,
+            wait_until = ?7
                    WHERE id = ?1 AND health_epoch = ?2";
         self.execute(
             sql,
-            &params![endpoint, *epoch, *failures, *failing_since, *last_failure_at, last_error],
+            &params![
+                endpoint,
+                *epoch,
+                *failures,
+                *failing_since,
+                *last_failure_at,
+                last_error,
+                *wait_until
+            ],
         )
         .map(drop)
     }

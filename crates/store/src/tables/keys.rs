@@ -14,12 +14,14 @@ pub struct KeyRecord {
     pub name: Option<String>,
     /// The key whose revocation ends this one.
     pub parent: Option<i64>,
+    /// `None` for the admin key.
+    pub maker: Option<Id>,
     pub expires_at: Option<Millis>,
     pub created_at: Millis,
 }
 
-const SELECT: &str =
-    "SELECT id, salt, tenant_id, scope, name, parent, expires_at, created_at FROM keys";
+const COLUMNS: &str =
+    "id, salt, tenant_id, scope, name, parent, maker, maker_salt, expires_at, created_at";
 
 fn read(row: &mut Row) -> Result<KeyRecord> {
     Ok(KeyRecord {
@@ -28,6 +30,7 @@ fn read(row: &mut Row) -> Result<KeyRecord> {
         scope: row.take()?,
         name: row.take()?,
         parent: row.take()?,
+        maker: row.take::<Option<i64>>()?.zip(row.take()?).map(|(row, salt)| Id { row, salt }),
         expires_at: row.take()?,
         created_at: row.take()?,
     })
@@ -39,7 +42,7 @@ impl Tx<'_> {
     }
 
     pub fn insert_key(&self, key: &KeyRecord, hash: &[u8]) -> Result<()> {
-        let KeyRecord { id, tenant_id, scope, name, parent, expires_at, created_at } = key;
+        let KeyRecord { id, tenant_id, scope, name, parent, maker, expires_at, created_at } = key;
         let params = params![
             id.row,
             id.salt,
@@ -49,23 +52,37 @@ impl Tx<'_> {
             name,
             *parent,
             *expires_at,
-            *created_at
+            *created_at,
+            maker.map(|id| id.row),
+            maker.map(|id| id.salt)
         ];
-        self.execute("INSERT INTO keys VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)", &params)
-            .map(drop)
+        self.execute(
+            "INSERT INTO keys VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
+            &params,
+        )
+        .map(drop)
     }
 
     pub fn key(&self, id: Id) -> Result<Option<KeyRecord>> {
         self.first(
-            &format!("{SELECT} WHERE id = ?1 AND salt = ?2"),
+            &format!("SELECT {COLUMNS} FROM keys WHERE id = ?1 AND salt = ?2"),
             &params![id.row, id.salt],
             read,
         )
     }
 
+    pub fn key_at(&self, row: i64) -> Result<Option<KeyRecord>> {
+        self.first(&format!("SELECT {COLUMNS} FROM keys WHERE id = ?1"), &params![row], read)
+    }
+
     pub fn key_by_hash(&self, hash: &[u8]) -> Result<Option<KeyRecord>> {
-        let has_parent = "parent IS NULL OR EXISTS (SELECT 1 FROM keys p WHERE p.id = keys.parent)";
-        self.first(&format!("{SELECT} WHERE hash = ?1 AND ({has_parent})"), &params![hash], read)
+        self.first(&format!("SELECT {COLUMNS} FROM keys WHERE hash = ?1"), &params![hash], read)
+    }
+
+    /// The keys that belong to no tenant, each with its hash.
+    pub fn shared_keys(&self) -> Result<Vec<(KeyRecord, Vec<u8>)>> {
+        let sql = format!("SELECT {COLUMNS}, hash FROM keys WHERE tenant_id IS NULL");
+        self.all(&sql, &[], |row| Ok((read(row)?, row.take()?)))
     }
 
     /// Leaves out portal links. `with_shared` adds the keys that act for all tenants.
@@ -80,15 +97,37 @@ impl Tx<'_> {
         let select = Select::from("keys").when(true, "expires_at IS NULL").filter(owner, tenant_id);
         let rows = select.when(!with_shared, "tenant_id IS NOT NULL").page(self, page)?;
         rows.fetch(|rows| {
-            self.all(&format!("{SELECT} WHERE id = ANY(?1) ORDER BY id"), &params![rows], read)
+            self.all(
+                &format!("SELECT {COLUMNS} FROM keys WHERE id = ANY(?1) ORDER BY id"),
+                &params![rows],
+                read,
+            )
         })
     }
 
-    pub fn delete_key(&self, id: Id) -> Result<()> {
-        self.execute("DELETE FROM keys WHERE id = ?1", &params![id.row]).map(drop)
+    /// Lets the keys that this one made outlive it. They still end with its own parent.
+    pub fn spare_keys_made_by(&self, key: &KeyRecord) -> Result<()> {
+        let sql = "UPDATE keys SET parent = ?2 WHERE parent = ?1 AND scope <> 'portal'";
+        self.execute(sql, &params![key.id.row, key.parent]).map(drop)
     }
 
+    /// With the keys, links and sessions that came from it, at any remove.
+    pub fn delete_key(&self, id: Id) -> Result<()> {
+        let rows = self.numbers(
+            "WITH RECURSIVE ended (id) AS (
+                SELECT CAST(?1 AS bigint)
+                UNION ALL
+                SELECT k.id FROM ended e JOIN keys k ON k.parent = e.id AND k.parent IS NOT NULL
+            ) SELECT id FROM ended",
+            &params![id.row],
+        )?;
+        self.execute("DELETE FROM sessions WHERE parent = ANY(?1)", &params![&rows])?;
+        self.execute("DELETE FROM keys WHERE id = ANY(?1)", &params![&rows]).map(drop)
+    }
+
+    /// Sessions too.
     pub fn delete_expired_keys(&self, now: Millis) -> Result<()> {
+        self.execute("DELETE FROM sessions WHERE expires_at < ?1", &params![now])?;
         self.execute("DELETE FROM keys WHERE expires_at < ?1", &params![now]).map(drop)
     }
 }

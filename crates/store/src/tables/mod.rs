@@ -4,6 +4,7 @@
 //! gateway gives them as JSON and as sealed bytes.
 
 mod activity;
+mod admin_keys;
 mod attempts;
 mod dead_letters;
 mod deliveries;
@@ -19,16 +20,18 @@ mod new_deliveries;
 mod outbox;
 mod queue;
 mod rejections;
+mod sessions;
 mod sources;
 mod tenants;
 
 pub use activity::{ALL_TENANTS, Activity};
+pub use admin_keys::AdminKeyState;
 pub use attempts::{AttemptRecord, LastAttempt};
 pub(crate) use dead_letters::NewDeadLetter;
 pub use dead_letters::{DeadLetter, DeadLetterFilter};
 pub use deliveries::{Delivery, Origin, Payload, Status};
 pub use delivery_list::DeliveryFilter;
-pub use endpoints::{EndpointFilter, EndpointRecord, Health, Hidden};
+pub use endpoints::{EndpointFilter, EndpointRecord, Health};
 pub use erase::History;
 pub use events::{Event, EventFilter};
 pub use keys::KeyRecord;
@@ -39,5 +42,6 @@ pub(crate) use new_deliveries::NewDelivery;
 pub use outbox::{Notice, OutboxEntry};
 pub use queue::Queued;
 pub use rejections::{REJECTIONS_KEPT, RejectionRecord};
+pub use sessions::SessionRecord;
 pub use sources::SourceRecord;
 pub use tenants::{DEFAULT_TENANT, TenantRecord};

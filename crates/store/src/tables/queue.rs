@@ -195,6 +195,19 @@ impl Tx<'_> {
         Ok(rows.len())
     }
 
+    /// Follows a step of the wall clock, which now reads `now`. A retry keeps the length of its wait,
+    /// and what was due stays due. A `deliver_at` names a time of day, so it is left alone.
+    pub fn shift_queue(&self, endpoints: &[i64], by: Millis, now: Millis) -> Result<()> {
+        let is_scheduled = "EXISTS (SELECT 1 FROM deliveries d JOIN messages m ON m.id = d.message
+            WHERE d.id = queue.delivery AND m.deliver_at = queue.due_at)";
+        let sql = format!(
+            "UPDATE queue SET due_at = due_at + ?2
+             WHERE held IN (FALSE, TRUE) AND endpoint = ANY(?1) AND due_at > ?3
+             AND (tries > 0 OR (?4 AND NOT {is_scheduled}))"
+        );
+        self.execute(&sql, &params![endpoints, by, now.min(now - by), by < 0]).map(drop)
+    }
+
     /// Makes what is already queued follow a change of the endpoint's `ordered`.
     pub fn set_ordered(&self, endpoint: i64, ordered: bool) -> Result<()> {
         self.lock([Lock::Endpoint(endpoint)])?;

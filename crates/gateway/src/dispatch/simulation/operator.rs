@@ -23,9 +23,8 @@ impl World {
         adjust: impl FnOnce(&mut Settings),
     ) -> i64 {
         let mut settings = Settings::defaults(&self.config, false);
-        settings.url = "https://receiver.invalid/".into();
         adjust(&mut settings);
-        let secrets = json!({"secrets": [{"text": "secret"}], "headers": {}});
+        let secrets = json!({"url": "https://receiver.invalid/", "secrets": [{"text": "secret"}], "headers": {}});
         let now = self.now;
         self.store(|tx| tx.create_tenant(tenant_id, None, "", now));
         let row = self.store(|tx| tx.new_endpoint_row());

@@ -65,6 +65,7 @@ impl World {
             random: Rng::with_seed(seed),
             config: Config {
                 public_url: String::new(),
+                admin_key_is_generated: true,
                 allow_http: false,
                 allow_loopback: false,
                 egress_allow: Vec::new(),
@@ -216,6 +217,7 @@ impl World {
     fn land(&mut self, flight: &Flight, answer: Option<Answer>) {
         let finished = answer.map(|answer| Finished {
             outcome: answer.outcome(),
+            unknown_host: false,
             retry_after: answer.retry_after,
             record: AttemptRecord {
                 started_at: self.now - answer.after,

@@ -54,7 +54,7 @@ const LISTS: &[&str] = &[
     "/events?event_type=absent",
     "/events?since={middle}",
     "/events?until={middle}",
-    "/sources/{source}/events",
+    "/sources/{source}/events?limit=100",
     "/sources/{source}/rejections",
     "/sources",
     "/endpoints",

@@ -19,6 +19,7 @@ const ATTEMPT_COLUMNS: &[Column] = &[
     ("MS", "duration_ms"),
     ("HTTP", "http_status"),
     ("ERROR", "error"),
+    ("REDIRECT", "location"),
     ("RESPONSE", "response"),
 ];
 

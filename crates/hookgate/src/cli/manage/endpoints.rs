@@ -30,6 +30,7 @@ pub enum Action {
     /// Add an endpoint; a generated secret is shown this once
     Create(NewEndpoint),
     /// Change an endpoint
+    #[command(mut_arg("secret", |secret| secret.help("A new signing secret, which ends all earlier ones at once")))]
     Update {
         id: String,
         #[command(flatten)]
@@ -104,6 +105,8 @@ pub struct Changes {
     #[arg(long, value_name = "BOOL")]
     active: Option<bool>,
     #[command(flatten)]
+    secret: Secret,
+    #[command(flatten)]
     #[serde(flatten)]
     settings: Settings,
 }
@@ -125,6 +128,9 @@ struct Settings {
     /// default, aggressive, patient, or ATTEMPTS,BASE_SECONDS,MAX_SECONDS
     #[arg(long, value_name = "POLICY", value_parser = retry)]
     retry: Option<Value>,
+    /// transient, or any to retry every 4xx but 410 and unknown host names too
+    #[arg(long, value_name = "FAILURES")]
+    retry_on: Option<hookgate_gateway::RetryOn>,
     /// 4xx statuses to retry as well
     #[arg(long, value_name = "STATUSES", value_delimiter = ',')]
     retry_statuses: Option<Vec<u16>>,
@@ -141,6 +147,10 @@ struct Settings {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "true")]
     ordered: Option<bool>,
+    /// Add each forwarded event's query to the URL
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true")]
+    forward_query: Option<bool>,
     /// A header for every request; repeat it for more
     #[arg(long = "header", short = 'H', value_name = "NAME: VALUE", value_parser = header)]
     #[serde(serialize_with = "as_object", skip_serializing_if = "Vec::is_empty")]

@@ -1,6 +1,7 @@
 use anyhow::Result;
 use clap::{Args, Subcommand, ValueEnum};
 use serde::Serialize;
+use serde_json::json;
 
 use super::{Client, Column, Extent};
 
@@ -9,6 +10,7 @@ const COLUMNS: &[Column] = &[
     ("SCOPE", "scope"),
     ("ALL TENANTS", "all_tenants"),
     ("NAME", "name"),
+    ("MADE BY", "made_by.id"),
     ("CREATED", "created_at"),
 ];
 
@@ -18,8 +20,13 @@ pub enum Action {
     List(Extent),
     /// Make a key, which is shown this once
     Create(NewKey),
-    /// Revoke a key
-    Delete { id: String },
+    /// Revoke a key, and the keys that it made
+    Delete {
+        id: String,
+        /// Spare the keys that it made
+        #[arg(long)]
+        keep_made: bool,
+    },
 }
 
 #[derive(Args, Serialize)]
@@ -44,6 +51,8 @@ enum Scope {
     Read,
     /// Everything in its tenant
     Manage,
+    /// Only read /metrics
+    Metrics,
 }
 
 impl Action {
@@ -51,8 +60,10 @@ impl Action {
         match self {
             Self::List(extent) => extent.print(client, client.get("keys"), COLUMNS).await,
             Self::Create(key) => client.post("keys").fields(key).show().await,
-            Self::Delete { id } => {
-                client.delete("keys").at(&id).confirm(|_| format!("Revoked {id}.")).await
+            Self::Delete { id, keep_made } => {
+                let call = client.delete("keys").at(&id).query(json!({ "keep_made": keep_made }));
+                let also = if keep_made { "" } else { ", and any keys that it made" };
+                call.confirm(|_| format!("Revoked {id}{also}.")).await
             }
         }
     }

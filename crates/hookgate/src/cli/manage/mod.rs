@@ -120,7 +120,7 @@ impl From<Secret> for Option<String> {
 pub struct Rotation {
     #[command(flatten)]
     secret: Secret,
-    /// How long the old secret stays valid [default: 86400]
+    /// How long the old secret stays valid; 0 ends every earlier one at once [default: 86400]
     #[arg(long, value_name = "SECONDS")]
     overlap_seconds: Option<u64>,
 }

@@ -5,7 +5,7 @@ use super::Client;
 
 #[derive(Subcommand)]
 pub enum Action {
-    /// Print a link to the tenant's portal, valid for an hour
+    /// Print a link to the portal of the tenant that --tenant names, valid for an hour
     Link,
 }
 

@@ -5,6 +5,7 @@ mod keys;
 mod portal;
 mod scopes;
 mod secrets;
+mod sessions;
 mod tenants;
 
 use serde_json::{Value, json};

@@ -8,18 +8,19 @@ use super::{
 #[test]
 fn a_link_lasts_an_hour_or_until_its_key_is_revoked() {
     let server = Server::dev_with(&["--public-url", "https://hooks.example.test/in/"]);
+    let acme = server.new_tenant("acme");
     let before = now_millis();
-    let link = server.call("POST /portal-links").expect(201);
+    let link = acme.call("POST /portal-links").expect(201);
     assert!((before..=now_millis()).contains(&(millis(&link["expires_at"]) - 3_600_000)));
     let url = text(&link["url"]);
     let token = url.strip_prefix("https://hooks.example.test/in/portal#token=").unwrap();
-    assert!(server.list("/keys").is_empty());
-    query(&server, &format!("UPDATE keys SET expires_at = {before}"));
+    assert_eq!(acme.list("/keys").len(), 1);
+    query(&server, &format!("UPDATE keys SET expires_at = {before} WHERE scope = 'portal'"));
     server.with_key(token).get("/endpoints").expect_problem(401, "expired");
 
-    let portal = server.new_key(json!({"scope": "manage"})).new_portal_link();
+    let portal = acme.new_portal_link();
     portal.get("/endpoints").expect(200);
-    server.delete(&format!("/keys/{}", text(&server.list("/keys")[0]["id"]))).expect(204);
+    acme.delete(&format!("/keys/{}", text(&acme.list("/keys")[0]["id"]))).expect(204);
     portal.get("/endpoints").expect(401);
 }
 
@@ -39,7 +40,8 @@ fn a_link_manages_endpoints_and_replays_their_deliveries() {
 
 #[test]
 fn a_link_reaches_nothing_that_is_forwarded_and_none_of_hookgates_own_events() {
-    let (server, receiver) = (Server::dev(), Receiver::answering(400));
+    let (gateway, receiver) = (Server::dev(), Receiver::answering(400));
+    let server = gateway.new_tenant("acme");
     let (portal, source) = (server.new_portal_link(), server.source("secret"));
     let forwarding = json!({"url": receiver.url, "source_id": source, "retry": retry(1, 0.0)});
     let endpoint = text(&server.post("/endpoints", forwarding.clone()).expect(201)["id"]);
@@ -49,29 +51,21 @@ fn a_link_reaches_nothing_that_is_forwarded_and_none_of_hookgates_own_events() {
     assert!(portal.list(&format!("/endpoints?source_id={source}")).is_empty());
     portal.post("/endpoints", forwarding).expect_problem(403, "forwarding");
     let own_events = json!({"url": receiver.url, "events": ["hookgate.*"]});
-    portal.post("/endpoints", own_events).expect_problem(403, "own events");
+    portal.post("/endpoints", own_events).expect_problem(422, "own events");
     assert_eq!(receiver.count(), 1);
 }
 
 #[test]
-fn a_link_reaches_no_endpoint_for_hookgates_own_events_and_never_their_deliveries() {
-    let (server, receiver) = (Server::dev(), Receiver::answering(400));
-    let portal = server.new_portal_link();
-    let events = ["invoice.paid", "hookgate.delivery.dead"];
-    server.endpoint(&receiver.url, json!({"id": "alerts", "events": events}));
-    server.publish_one();
-    let letters = server.await_list("/dead-letters", 2);
-    assert_eq!(column(&letters, "event_type"), events);
-    letters.iter().for_each(|letter| assert_delivery_is_hidden(&portal, letter));
-    assert_endpoint_is_hidden(&portal, "alerts");
-
-    server.patch("/endpoints/alerts", json!({"events": ["invoice.paid"]})).expect(200);
-    assert_eq!(column(&portal.list("/endpoints"), "id"), ["alerts"]);
-    for list in ["/deliveries", "/dead-letters"] {
-        assert_eq!(column(&portal.list(list), "event_type"), ["invoice.paid"], "{list}");
+fn the_operators_own_tenant_has_no_portal() {
+    let server = Server::dev();
+    let shared = server.new_key(json!({"scope": "manage", "all_tenants": true}));
+    let own = server.new_key(json!({"scope": "manage"}));
+    for caller in [&*server, &server.for_tenant("default"), &own, &shared] {
+        caller.call("POST /portal-links").expect_invalid("Hookgate-Tenant");
+        caller
+            .post("/portal-links", json!({"tenant_id": " default"}))
+            .expect_problem(422, "no portal");
     }
-    portal.get(&format!("/dead-letters/{}", text(&letters[0]["id"]))).expect(200);
-    assert_delivery_is_hidden(&portal, &letters[1]);
 }
 
 /// It is the tenant's only one.
@@ -81,6 +75,7 @@ fn assert_endpoint_is_hidden(portal: &Api, endpoint: &str) {
     for list in ["/endpoints", "/deliveries", "/dead-letters", &its_deliveries] {
         assert!(portal.list(list).is_empty(), "{list}");
     }
+    assert_eq!(portal.get("/dead-letters/count").expect(200)["count"], 0);
     assert_eq!(portal.get("/dead-letters/export").text(), "");
     assert_eq!(portal.call("POST /dead-letters/replay").expect(202)["count"], 0);
     let path = format!("/endpoints/{endpoint}");
@@ -118,7 +113,8 @@ fn the_public_listener_has_only_the_receive_and_portal_routes() {
         public.get(path).expect(404);
     }
 
-    let portal_api = Api::new(&format!("{url}/portal/api"), &server.new_portal_link().key);
+    let portal_api =
+        Api::new(&format!("{url}/portal/api"), &server.new_tenant("acme").new_portal_link().key);
     let with_admin_key = portal_api.with_key(&server.key);
     portal_api.get("/endpoints").expect(200);
     for route in keyed_routes(&server) {

@@ -5,7 +5,7 @@ use super::*;
 const OPEN: [&str; 4] =
     ["GET /healthz", "GET /readyz", "GET /sources/{id}/receive", "POST /sources/{id}/receive"];
 
-const PORTAL: [&str; 18] = [
+const PORTAL: [&str; 19] = [
     "GET /whoami",
     "GET /providers",
     "GET /endpoints",
@@ -21,6 +21,7 @@ const PORTAL: [&str; 18] = [
     "POST /deliveries/{id}/resend",
     "GET /dead-letters",
     "GET /dead-letters/{id}",
+    "GET /dead-letters/count",
     "GET /dead-letters/export",
     "POST /dead-letters/{id}/replay",
     "POST /dead-letters/replay",
@@ -77,7 +78,7 @@ fn each_kind_of_caller_may_do_exactly_what_its_scope_says() {
         !route.contains(" /tenants") && route != "GET /metrics"
     }
     type May = fn(&str) -> bool;
-    let callers: [(&str, Api, May); 8] = [
+    let callers: [(&str, Api, May); 9] = [
         ("admin", server.for_tenant("acme"), |_| true),
         ("publish", own("publish"), publishes),
         ("read", own("read"), |route| route.starts_with("GET") && manages(route)),
@@ -87,6 +88,7 @@ fn each_kind_of_caller_may_do_exactly_what_its_scope_says() {
             route.starts_with("GET") && !route.contains(" /tenants")
         }),
         ("shared manage", shared("manage"), manages),
+        ("metrics", server.new_key(json!({"scope": "metrics"})), |route| route == "GET /metrics"),
         ("portal", manager.new_portal_link(), is_for_portal),
     ];
     for route in keyed_routes(&server) {

@@ -148,3 +148,14 @@ fn erasing_a_tenant_leaves_no_row_of_it_and_all_of_the_others() {
     assert_ne!(format!("/sources/{}", again.source("secret")), gone.source);
     acme.get("/endpoints").expect(401);
 }
+
+#[test]
+fn an_empty_tenant_name_is_an_error_and_never_the_default_tenant() {
+    let server = Server::dev();
+    let shared = server.new_key(json!({"scope": "manage", "all_tenants": true}));
+    for caller in [&*server, &shared, &server.new_tenant("acme")] {
+        caller.for_tenant("").get("/endpoints").expect_invalid("Hookgate-Tenant");
+        let message = json!({"event_type": "a.b", "data": {}, "tenant_id": " "});
+        caller.post("/messages", message).expect_invalid("tenant_id");
+    }
+}

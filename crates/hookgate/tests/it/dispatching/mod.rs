@@ -5,6 +5,7 @@
 
 mod breaker;
 mod changes;
+mod clock;
 mod limits;
 mod replay;
 mod reports;

@@ -1,6 +1,8 @@
 //! How long a retry waits.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, time::Instant};
+
+use parking_lot::Mutex;
 
 use super::*;
 
@@ -36,9 +38,10 @@ fn retry_after_lengthens_a_wait_up_to_an_hour_and_never_shortens_it() {
         Answer::Full(data[0].as_u64().unwrap() as u16, header, Vec::new())
     });
     let server = Server::dev();
-    server.endpoint(&receiver.url, json!({"retry": retry(2, 300.0)}));
-    for (status, header, _) in &cases {
-        server.publish("invoice.paid", json!([status, header]));
+    for (index, (status, header, _)) in cases.iter().enumerate() {
+        let event_type = format!("case.{index}");
+        server.endpoint(&receiver.url, json!({"retry": retry(2, 300.0), "events": [event_type]}));
+        server.publish(&event_type, json!([status, header]));
     }
     for ((least, most), (status, header, seconds)) in waits(&server, 6).into_iter().zip(cases) {
         let fits = most >= seconds.start() * 1000 && least <= seconds.end() * 1000 + 2;
@@ -68,4 +71,61 @@ fn each_wait_doubles_and_none_is_cut_short() {
     for (pair, wait) in seen.windows(2).zip([100, 200, 400]) {
         assert!((pair[1].at - pair[0].at).as_millis() >= wait);
     }
+}
+
+/// Takes so many requests in each second, and tells the others to come back in the next.
+fn rate_limited(per_second: usize) -> Receiver {
+    let (start, window) = (Instant::now(), Mutex::new((0, 0)));
+    Receiver::scripted(move |_| {
+        let (mut window, second) = (window.lock(), start.elapsed().as_secs());
+        *window = (second, if window.0 == second { window.1 + 1 } else { 1 });
+        if window.1 <= per_second {
+            return Answer::Status(200);
+        }
+        Answer::Full(429, "Retry-After: 1\r\n".into(), Vec::new())
+    })
+}
+
+#[test]
+fn a_burst_arrives_whole_at_a_receiver_that_limits_its_rate() {
+    let server = Server::dev();
+    for (tenant, per_second, burst) in [("five", 5, 40), ("one", 1, 8)] {
+        let (tenant, receiver) = (server.new_tenant(tenant), rate_limited(per_second));
+        tenant.endpoint(&receiver.url, json!({}));
+        publish_many(&tenant, burst, json!({}));
+        tenant.await_list("/deliveries?status=pending", 0);
+        assert_eq!(tenant.list("/deliveries?status=succeeded").len(), burst);
+        assert!(receiver.count() <= 3 * burst, "{} requests", receiver.count());
+    }
+}
+
+#[test]
+fn a_wait_holds_for_the_whole_endpoint_through_a_restart_until_a_test_succeeds() {
+    let receiver = Receiver::scripted(|seen| match seen.index {
+        0 => Answer::Full(503, "Retry-After: 3000\r\n".into(), Vec::new()),
+        _ => Answer::Status(200),
+    });
+    let server = Server::dev();
+    server.endpoint(&receiver.url, json!({"id": "e"}));
+    server.publish_one();
+    assert!(text(&await_health(&server, "e", "degraded")["reason"]).contains("Retry-After"));
+    let other = server.publish_one();
+    receiver.stays_at(1);
+
+    let mut server = server;
+    server.terminate();
+    let server = server.install.start(&["--dev"]);
+    receiver.stays_at(1);
+    let explanation = &server.await_status(&other, "pending")["explanation"];
+    assert!(text(&explanation["next"]).contains("Retry-After"), "{explanation}");
+    server.call("POST /endpoints/e/test").expect(200);
+    server.await_status(&other, "succeeded");
+}
+
+#[test]
+fn a_delivery_that_is_always_told_to_wait_still_ends() {
+    let receiver = rate_limited(0);
+    let server = Server::dev();
+    server.endpoint(&receiver.url, json!({"retry": retry(2, 0.0)}));
+    assert_eq!(server.await_status(&server.publish_one(), "dead")["attempt_count"], 2);
 }

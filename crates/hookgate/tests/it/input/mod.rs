@@ -1,5 +1,6 @@
 //! What all routes share: lists, problem documents, odd input, limits and races.
 
+mod description;
 mod limits;
 mod lists;
 mod odd_text;

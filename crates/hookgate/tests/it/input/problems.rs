@@ -35,7 +35,7 @@ fn a_body_is_read_as_json_whatever_its_content_type() {
             .expect(202);
     }
     let not_utf8 = b"{\"event_type\": \"a\", \"data\": \"\xff\"}";
-    let bodies: [&[u8]; 6] = [b"{", b"[]", b"a=1", b"\xef\xbb\xbf{}", not_utf8, b"{\"data\": NaN}"];
+    let bodies: [&[u8]; 5] = [b"{", b"[]", b"a=1", not_utf8, b"{\"data\": NaN}"];
     for body in bodies {
         assert_eq!(
             server.send("POST", "/messages", body).expect_invalid("body")["code"],

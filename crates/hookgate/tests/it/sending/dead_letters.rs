@@ -109,3 +109,18 @@ fn bulk_work_goes_past_one_chunk_and_one_page() {
         (json!(1200), 2400)
     );
 }
+
+#[test]
+fn the_count_takes_the_same_filters_as_the_list() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(400));
+    for id in ["a", "b"] {
+        server.endpoint(&receiver.url, json!({"id": id}));
+    }
+    publish_many(&server, 3, json!({}));
+    server.await_list("/dead-letters", 6);
+    for (query, count) in
+        [("", 6), ("endpoint_id=a", 3), ("replayed=true", 0), ("until=2020-01-01", 0)]
+    {
+        assert_eq!(server.get(&format!("/dead-letters/count?{query}")).expect(200)["count"], count);
+    }
+}

@@ -124,3 +124,27 @@ fn a_test_sends_a_signed_sample_now_and_stores_nothing() {
     assert_ne!(seen[0].delivery_id(), seen[1].delivery_id());
     assert!(server.list("/messages").is_empty() && server.list("/deliveries").is_empty());
 }
+
+#[test]
+fn forward_query_adds_the_query_as_it_arrived_to_the_endpoints_own() {
+    let (server, source) = (Server::dev(), 1);
+    server.source("secret");
+    let receiver =
+        Receiver::scripted(|seen| Answer::Full(200, String::new(), seen.target.clone().into()));
+    for (path, forward_query) in [("with?a=1", true), ("without?a=1", false)] {
+        let url = format!("http://{}/{path}", receiver.address);
+        server.endpoint(&url, json!({"source_id": source, "forward_query": forward_query}));
+    }
+    let (body, query) = (event("1"), "project=lan%20tern&token=hush-Token1");
+    let signature = format!("sha256={}", hmac_hex("secret", body.as_bytes()));
+    let sender = server.with_key("").with_header("X-Webhook-Signature", &signature);
+    sender.send("POST", &format!("/sources/{source}/receive?{query}"), body).expect(201);
+
+    let mut targets =
+        Vec::from_iter(receiver.await_requests(2).into_iter().map(|seen| seen.target));
+    targets.sort();
+    assert_eq!(targets, [format!("/with?a=1&{query}"), "/without?a=1".into()]);
+    for delivery in column(&server.list("/deliveries"), "id") {
+        assert!(!server.await_status(&delivery, "succeeded").to_string().contains("hush-"));
+    }
+}

@@ -121,7 +121,7 @@ fn standard_signs_with_every_live_secret() {
         assert!(endpoints.iter().all(|it| sent.contains(&&*standard_hmac(&seen, &it["secret"]))));
     };
     assert_signed_by(&[&first, &rotate(json!({}))]);
-    assert_signed_by(&[&first, &rotate(json!({"overlap_seconds": 0}))]);
+    assert_signed_by(&[&rotate(json!({"overlap_seconds": 0}))]);
 }
 
 #[test]
@@ -167,4 +167,17 @@ fn the_header_prefix_can_be_replaced() {
         names,
         ["X-Acme-Delivery-Id", "X-Acme-Event", "X-Acme-Signature", "X-Acme-Timestamp"]
     );
+}
+
+#[test]
+fn a_rotation_without_overlap_ends_the_secrets_of_earlier_rotations_too() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    server.endpoint(&receiver.url, json!({"id": "e", "secret": "leaked"}));
+    let rotate = |rotation| server.post("/endpoints/e/rotate-secret", rotation).expect(200);
+    let overlap_until = millis(&rotate(json!({"secret": "second"}))["overlap_until"]);
+    assert!((86_000_000..=86_400_000).contains(&(overlap_until - now_millis())));
+
+    assert!(rotate(json!({"secret": "third", "overlap_seconds": 0}))["overlap_until"].is_null());
+    server.publish_one();
+    assert!(receiver.await_requests(1)[0].is_signed_with("third"));
 }

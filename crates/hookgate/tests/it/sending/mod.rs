@@ -3,6 +3,7 @@
 mod dead_letters;
 mod egress;
 mod endpoints;
+mod filters;
 mod formats;
 mod ordering;
 mod outcomes;
@@ -10,6 +11,7 @@ mod own_events;
 mod publishing;
 mod recovery;
 mod refusals;
+mod retry_on;
 mod tls;
 
 use serde_json::{Value, json};

@@ -13,7 +13,6 @@ fn they_go_only_to_the_default_tenants_endpoints_that_ask_and_never_cause_one_an
     server.endpoint(&others.url, json!({}));
     server.endpoint(&others.url, json!({"events": ["*"]}));
     acme.endpoint(&customer.url, json!({"id": "theirs"}));
-    acme.endpoint(&others.url, json!({"events": ["hookgate.*"]}));
 
     let delivery = acme.publish_one();
     let told = operator.await_requests(1)[0].json();

@@ -112,3 +112,13 @@ fn a_batch_is_stored_whole_or_not_at_all() {
     server.await_list("/deliveries?status=succeeded", 3);
     assert_eq!(data_seen(&receiver), ["1", "2", "3"]);
 }
+
+#[test]
+fn a_byte_order_mark_and_other_spellings_of_a_time_change_nothing() {
+    let server = Server::dev();
+    let message = json!({"event_type": "a.b", "data": {}, "timestamp": "2026-03-04 10:00:00 UTC"});
+    server.send("POST", "/messages", format!("\u{feff}{message}\r\n")).expect(202);
+    let since = "Wed,%2004%20Mar%202026%2010:00:00%20GMT";
+    let listed = server.list(&format!("/messages?since={since}"));
+    assert_eq!(column(&listed, "timestamp"), ["2026-03-04T10:00:00.000Z"]);
+}

@@ -6,7 +6,7 @@ use super::*;
 fn each_list_and_object_of_an_endpoint_has_a_limit_that_can_be_set() {
     for (flags, limit) in [(&[][..], 16_384), (&["--max-endpoint-field-size", "100"], 100)] {
         let (server, receiver) = (Server::dev_with(flags), Receiver::answering(200));
-        let portal = server.new_portal_link();
+        let portal = server.new_tenant("acme").new_portal_link();
         portal.endpoint(&receiver.url, json!({"id": "hook"}));
         let object_of = |bytes: usize| json!({"a": "x".repeat(bytes - r#"{"a":""}"#.len())});
         let largest = json!({"filter": object_of(limit), "headers": object_of(limit)});
@@ -83,4 +83,26 @@ fn a_secret_with_a_control_character_is_refused_wherever_it_is_set() {
         }
     }
     assert!(deliver(&server, &receiver, json!({})).is_signed_with("as it is "));
+}
+
+#[test]
+fn a_setting_that_could_never_take_effect_is_refused() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    let acme = server.new_tenant("acme");
+    let with_user = receiver.url.replace("//", "//ann:pass@");
+    for (caller, field, fields) in [
+        (&acme, "events[0]", json!({"events": ["hookgate.delivery.dead"]})),
+        (&acme, "events[1]", json!({"events": ["a.b", "hookgate.*"]})),
+        (&*server, "events[0]", json!({"events": ["hookgate.delivery.died"]})),
+        (&*server, "events[0]", json!({"events": ["Hookgate.delivery.dead"]})),
+        (&*server, "forward_query", json!({"forward_query": true})),
+        (&*server, "filter.a.$in", json!({"filter": {"a": {"$in": []}}})),
+        (&*server, "url", json!({"url": with_user, "headers": {"authorization": "Bearer x"}})),
+    ] {
+        let new = merged(json!({"url": receiver.url}), &fields);
+        caller.post("/endpoints", new).expect_invalid(field);
+        let id = caller.endpoint(&receiver.url, json!({}));
+        caller.patch(&format!("/endpoints/{id}"), fields).expect_invalid(field);
+    }
+    server.endpoint(&receiver.url, json!({"events": ["hookgate.endpoint.*"]}));
 }

@@ -35,6 +35,8 @@ pub struct Endpoint {
     health_epoch: i64,
     failures: i64,
     failing_since: Option<Millis>,
+    /// The end of the wait that its receiver asked for.
+    wait_until: Millis,
 }
 
 /// What no longer counts after a restart.
@@ -64,12 +66,14 @@ impl Endpoint {
             health_epoch: 0,
             failures: 0,
             failing_since: None,
+            wait_until: 0,
         }
     }
 
     pub fn read(&mut self, EndpointRecord { active, health, .. }: &EndpointRecord) {
         (self.active, self.health_epoch) = (*active, health.epoch);
         (self.failures, self.failing_since) = (health.failures, health.failing_since);
+        self.wait_until = health.wait_until.unwrap_or(0);
         self.memory.probed_at = None;
     }
 
@@ -93,6 +97,7 @@ impl Endpoint {
             return;
         }
         assert!(self.active && !self.settings.paused, "sent while inactive or paused");
+        assert!(self.in_flight <= self.room_after_wait(now), "limit: Retry-After");
         assert_eq!(flight.probe, self.is_open(limits), "only an open breaker sends probes");
         assert!(self.in_flight <= self.settings.max_concurrency as usize, "limit: concurrency");
         if let Some(rate) = self.rate()
@@ -117,6 +122,9 @@ impl Endpoint {
                 (self.failures, self.failing_since, self.memory.probed_at) = (0, None, None);
                 return false;
             }
+            if let Some(wait) = answer.retry_after.filter(|wait| !wait.is_zero()) {
+                self.wait_until = self.wait_until.max(now + wait.as_millis() as Millis + 1);
+            }
             self.failures += 1;
             if self.failures == limits.breaker_failures {
                 self.memory.probed_at = Some(now);
@@ -135,7 +143,7 @@ impl Endpoint {
             self.rate().map_or(0, |rate| self.memory.last_start + (1010.0 / rate) as Millis);
         let may_send = self.active
             && !self.settings.paused
-            && self.in_flight < room
+            && self.in_flight < room.min(self.room_after_wait(now))
             && now >= paced_until
             && self.memory.probed_at.is_none_or(|at| now >= at + MINUTE);
         if !(has_work && may_send) {
@@ -146,6 +154,10 @@ impl Endpoint {
         let [idle, waiting] = [idle_since, waiting_since].map(|at| now - *at.get_or_insert(now));
         assert!(idle <= LONGEST_IDLE, "starved beside free slots at {now}: {self:?}");
         assert!(waiting <= LONGEST_WAIT, "starved of its turn at {now}: {self:?}");
+    }
+
+    fn room_after_wait(&self, now: Millis) -> usize {
+        if now < self.wait_until { 0 } else { 1 << ((now - self.wait_until) / SECOND).min(20) }
     }
 
     fn stop_waiting(&mut self) {

@@ -189,7 +189,8 @@ impl Ledger {
 
         let policy = endpoint.settings.retry.policy();
         let mut wait = answer.retry_after.unwrap_or_default();
-        if !flight.probe {
+        assert!(settlement.attempt.probe == flight.probe || answer.status == Some(429));
+        if !settlement.attempt.probe {
             progress.spent += 1;
             wait = wait.max(policy.delay_for_attempt(progress.spent));
         }
