@@ -49,7 +49,7 @@ pub use manager::{
     TenantMismatch, WebhookDelivery, WebhookManager, WebhookPayload, WebhookRegistration,
     WebhookRetryPolicy,
 };
-pub use net::tls_client_config;
+pub use net::{TrustedCertificates, tls_client_config};
 pub use wire::{
     Envelope, Format, HeaderPrefix, InvalidHeader, InvalidSecret, SigningKey, UnknownFormat,
     Verifier, VerifyError, custom_header, generate_ed25519_secret, verify,

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use hookgate_webhook::TrustedCertificates;
 use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+    ClientConfig, DigitallySignedStruct, SignatureScheme,
     client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     crypto::WebPkiSupportedAlgorithms,
     pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
-    server::ParsedCertificate,
 };
 use tokio_postgres::config::SslMode;
 
@@ -76,7 +76,7 @@ impl TlsOptions {
         Ok((mode, config))
     }
 
-    fn trusted(&self, check_name: bool) -> Result<Roots, String> {
+    fn trusted(&self, check_name: bool) -> Result<TrustedCertificates, String> {
         let certificates = match self.roots.as_deref() {
             // Anyone can get a certificate from a public authority, for a name of their own.
             None | Some("system") if !check_name => {
@@ -87,9 +87,7 @@ impl TlsOptions {
             None | Some("system") => rustls_native_certs::load_native_certs().certs,
             Some(path) => certificates("sslrootcert", path)?,
         };
-        let mut anchors = RootCertStore::empty();
-        anchors.add_parsable_certificates(certificates.iter().cloned());
-        Ok(Roots { certificates, anchors })
+        Ok(TrustedCertificates::new(certificates))
     }
 }
 
@@ -103,16 +101,10 @@ fn certificates(parameter: &str, path: &str) -> Result<Vec<CertificateDer<'stati
     Ok(found)
 }
 
-#[derive(Debug)]
-struct Roots {
-    certificates: Vec<CertificateDer<'static>>,
-    anchors: RootCertStore,
-}
-
 /// Checks as much of the server's certificate as the mode asks for.
 #[derive(Debug)]
 struct Verifier {
-    roots: Option<Roots>,
+    roots: Option<TrustedCertificates>,
     check_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
@@ -127,23 +119,9 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
         if let Some(roots) = &self.roots {
-            let parsed = ParsedCertificate::try_from(certificate)?;
-            let chain = rustls::client::verify_server_cert_signed_by_trust_anchor(
-                &parsed,
-                &roots.anchors,
-                intermediates,
-                now,
-                self.algorithms.all,
-            );
-            match chain {
-                // A self-signed certificate calls itself an authority, which rustls refuses in a
-                // server once it has checked the dates. libpq takes it if it is the root itself.
-                Err(rustls::Error::InvalidCertificate(CertificateError::Other(_)))
-                    if roots.certificates.contains(certificate) => {}
-                chain => chain?,
-            }
+            roots.check_issuer(certificate, intermediates, now)?;
             if self.check_name {
-                rustls::client::verify_server_name(&parsed, name)?;
+                roots.check_name(certificate, name)?;
             }
         }
         Ok(ServerCertVerified::assertion())

@@ -24,7 +24,8 @@ pub enum SetupError {
     /// The cryptography provider cannot do TLS as required.
     #[error("TLS cannot be set up: {0}")]
     Tls(String),
-    /// The system's resolver cannot be started.
+    /// Never returned, since the C library's resolver needs no setting up.
+    #[doc(hidden)]
     #[error("DNS cannot be set up: {0}")]
     Dns(String),
 }
@@ -56,7 +57,8 @@ impl Default for SenderBuilder {
 }
 
 impl SenderBuilder {
-    /// Trusts the certificates in `pem` beside the system's, for a private CA.
+    /// Trusts the certificates in `pem` beside the system's: a private CA's, or a receiver's own
+    /// self-signed one.
     pub fn extra_roots_pem(self, pem: Vec<u8>) -> Self {
         Self { extra_roots_pem: pem, ..self }
     }
@@ -94,20 +96,13 @@ impl SenderBuilder {
         Self { transport: Some(Box::new(transport)), ..self }
     }
 
-    /// Reads the system's DNS settings and root certificates. A machine without them gets a
-    /// warning in the log.
+    /// Reads the system's root certificates. A machine without them gets a warning in the log.
     ///
     /// # Errors
     ///
     /// When the extra roots or the proxy's URL are unusable.
     pub fn build(self) -> Result<Sender, SetupError> {
-        let resolver = match self.resolver {
-            Some(resolver) => resolver,
-            None => Arc::new(
-                SystemResolver::from_system()
-                    .map_err(|error| SetupError::Dns(error.to_string()))?,
-            ),
-        };
+        let resolver = self.resolver.unwrap_or_else(|| Arc::new(SystemResolver::default()));
         let route = match self.transport {
             Some(transport) => Route::Custom(transport),
             None => {

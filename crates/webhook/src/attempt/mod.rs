@@ -3,12 +3,13 @@
 mod builder;
 mod outcome;
 mod outgoing;
+mod retry_after;
 mod sender;
 mod transport;
 
 pub use builder::{SenderBuilder, SetupError};
 pub use outcome::{Attempt, Outcome};
-pub(crate) use outcome::{Reply, ReplyLimits};
+pub(crate) use outcome::{Exchange, Reply, ReplyLimits};
 pub use outgoing::Outgoing;
 pub use sender::Sender;
 pub use transport::Transport;

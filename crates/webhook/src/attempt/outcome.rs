@@ -1,13 +1,13 @@
 //! What came of an attempt, and what a reply means.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{LOCATION, RETRY_AFTER};
 use http::{HeaderMap, StatusCode};
-use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(3600);
+use super::retry_after;
+
 const LONGEST_LOCATION: usize = 2048;
 
 /// How an attempt ended.
@@ -88,6 +88,20 @@ pub(crate) struct ReplyLimits {
     pub read: usize,
 }
 
+/// How far the request and its reply have got.
+#[derive(Default)]
+pub(crate) struct Exchange {
+    /// Whether some of the request is still to be written, to a receiver that has not hung up.
+    pub writing: bool,
+    pub reply: Option<Reply>,
+}
+
+impl Exchange {
+    pub(crate) fn is_accepted(&self) -> bool {
+        self.reply.as_ref().is_some_and(|reply| reply.status.is_success())
+    }
+}
+
 /// As much of a reply as has arrived.
 pub(crate) struct Reply {
     status: StatusCode,
@@ -99,7 +113,7 @@ pub(crate) struct Reply {
 impl Reply {
     pub(crate) fn new(status: StatusCode, headers: &HeaderMap) -> Self {
         let may_ask = matches!(status.as_u16(), 429 | 503);
-        let retry_after = may_ask.then(|| retry_after(headers)).flatten();
+        let retry_after = may_ask.then(|| retry_after::parse(headers.get(RETRY_AFTER)?)).flatten();
         let location = status.is_redirection().then(|| location(headers)).flatten();
         Self { status, retry_after, location, excerpt: Vec::new() }
     }
@@ -114,21 +128,4 @@ impl Reply {
 fn location(headers: &HeaderMap) -> Option<String> {
     let text = String::from_utf8_lossy(headers.get(LOCATION)?.as_bytes());
     Some(text[..text.floor_char_boundary(LONGEST_LOCATION)].to_owned())
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
-    let wait = if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()) {
-        text.parse().map_or(Duration::MAX, Duration::from_secs)
-    } else {
-        // HTTP's three spellings, then the mail dates that many frameworks write instead.
-        match httpdate::parse_http_date(text) {
-            Ok(date) => date.duration_since(SystemTime::now()).unwrap_or_default(),
-            Err(_) => {
-                let date = DateTimeParser::new().parse_timestamp(text).ok()?;
-                Duration::from_secs((date.as_second() - Timestamp::now().as_second()).max(0) as u64)
-            }
-        }
-    };
-    Some(wait.min(LONGEST_RETRY_AFTER))
 }

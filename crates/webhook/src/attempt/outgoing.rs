@@ -4,15 +4,19 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use bytes::Bytes;
-use http::header::{AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, USER_AGENT};
-use http::{HeaderMap, HeaderValue, Method, Request};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, HOST, USER_AGENT};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Request};
 
 use crate::egress::Target;
-use crate::wire::{WEBHOOK_ID, WEBHOOK_SIGNATURE, WEBHOOK_TIMESTAMP, header_text, is_reserved};
+use crate::wire::{
+    WEBHOOK_ID, WEBHOOK_SIGNATURE, WEBHOOK_TIMESTAMP, header_text, is_reserved, is_standard,
+    title_case,
+};
 use crate::{Destination, Format, HeaderPrefix, SigningKey};
 
 const HOOKGATE: HeaderValue =
     HeaderValue::from_static(concat!("Hookgate/", env!("CARGO_PKG_VERSION")));
+const ANY_TYPE: HeaderValue = HeaderValue::from_static("*/*");
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
 
 /// What [`Sender::attempt`](crate::Sender::attempt) sends.
@@ -28,7 +32,7 @@ pub struct Outgoing<'a> {
     extra: Option<&'a HeaderMap>,
     spellings: &'a [String],
     prefix: &'a HeaderPrefix,
-    pub(crate) tenant: &'a str,
+    pub(super) tenant: &'a str,
     pub(super) timeout: Duration,
 }
 
@@ -65,8 +69,8 @@ impl<'a> Outgoing<'a> {
         }
     }
 
-    /// More headers, which may replace `User-Agent`, `Content-Type` and `Authorization`. Those that
-    /// [`custom_header`](crate::custom_header) calls reserved are left out.
+    /// More headers, which may replace `User-Agent`, `Accept`, `Content-Type` and `Authorization`.
+    /// Those that [`custom_header`](crate::custom_header) calls reserved are left out.
     pub fn headers(self, extra: &'a HeaderMap) -> Self {
         Self { extra: Some(extra), ..self }
     }
@@ -102,8 +106,9 @@ impl<'a> Outgoing<'a> {
                 headers.try_append(name, value.clone()).map_err(io::Error::other)?;
             }
         }
-        headers.try_reserve(8).map_err(io::Error::other)?;
+        headers.try_reserve(9).map_err(io::Error::other)?;
         headers.entry(USER_AGENT).or_insert(HOOKGATE);
+        headers.entry(ACCEPT).or_insert(ANY_TYPE);
         headers.entry(CONTENT_TYPE).or_insert(JSON);
         if let Some(basic) = self.destination.authorization() {
             headers.entry(AUTHORIZATION).or_insert_with(|| basic.clone());
@@ -118,6 +123,37 @@ impl<'a> Outgoing<'a> {
         *request.uri_mut() = target.uri.clone();
         *request.headers_mut() = headers;
         Ok(request)
+    }
+
+    /// The request's head as HTTP/1.1, and its body.
+    pub(crate) fn encode(&self, target: &Target) -> io::Result<(Bytes, Bytes)> {
+        let (request, body) = self.request(target)?.into_parts();
+        let path = request.uri.path_and_query().map_or("/", |path| path.as_str());
+        let mut head = Vec::with_capacity(512);
+        for part in ["POST ", path, " HTTP/1.1\r\n"] {
+            head.extend_from_slice(part.as_bytes());
+        }
+        for (name, value) in &request.headers {
+            match self.spelling(name) {
+                Some(spelling) => head.extend_from_slice(spelling.as_bytes()),
+                None => head.extend(title_case(name)),
+            }
+            for part in [b": ", value.as_bytes(), b"\r\n"] {
+                head.extend_from_slice(part);
+            }
+        }
+        head.extend_from_slice(b"\r\n");
+        Ok((head.into(), body))
+    }
+
+    /// HTTP ignores the case of a name, but a receiver that looks it up in a plain map does not.
+    fn spelling<'n>(&'n self, name: &'n HeaderName) -> Option<&'n str> {
+        let of_the_format = match self.format {
+            Format::NextPdf => self.prefix.spelling(name),
+            Format::Standard => is_standard(name).then_some(name.as_str()),
+        };
+        let mut typed = self.spellings.iter().map(|typed| typed.trim());
+        of_the_format.or_else(|| typed.find(|typed| typed.eq_ignore_ascii_case(name.as_str())))
     }
 
     fn sign(&self, headers: &mut HeaderMap) -> Option<()> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tokio::time::{Instant, timeout};
 
 use super::transport::DynTransport;
-use super::{Attempt, Outcome, Outgoing, Reply, ReplyLimits, SenderBuilder, SetupError};
+use super::{Attempt, Exchange, Outcome, Outgoing, Reply, ReplyLimits, SenderBuilder, SetupError};
 use crate::egress::{DynResolver, addresses_of};
 use crate::net::{Client, describe};
 use crate::{Blocked, EgressPolicy};
@@ -35,7 +35,7 @@ pub(super) enum Route {
 struct Progress {
     resolved: bool,
     unknown_host: bool,
-    reply: Option<Reply>,
+    exchange: Exchange,
 }
 
 impl Sender {
@@ -59,12 +59,24 @@ impl Sender {
         let started = Instant::now();
         let mut progress = Progress::default();
         let result = timeout(outgoing.timeout, self.send(policy, &outgoing, &mut progress)).await;
-        if let Some(reply) = progress.reply {
+        // A receiver that says 200 first and reads afterwards does not have the webhook yet.
+        let cut_short = progress.exchange.writing && progress.exchange.is_accepted();
+        if !cut_short && let Some(reply) = progress.exchange.reply {
             return Attempt::answered(reply, started.elapsed());
+        }
+        // The name may have moved to another address.
+        if progress.resolved
+            && let Some(target) = outgoing.destination.target()
+        {
+            self.0.resolver.forget(&target.host);
         }
         let timed_out = || format!("timed out after {} s", outgoing.timeout.as_secs_f64());
         let (outcome, error) = match result {
             Ok(Err(failure)) => failure,
+            _ if cut_short => {
+                let cause = "the receiver answered, but did not read the whole body";
+                (Outcome::Retryable, format!("{}: {cause}", timed_out()))
+            }
             _ if progress.resolved => (Outcome::Retryable, timed_out()),
             _ => (Outcome::Unresolved, format!("DNS: {}", timed_out())),
         };
@@ -83,7 +95,7 @@ impl Sender {
         let failed = |error| (Outcome::Retryable, describe(&error));
 
         let target = policy.admit(outgoing.destination).map_err(blocked)?;
-        let addresses = addresses_of(target, &**resolver)
+        let addresses = addresses_of(target, outgoing.tenant, &**resolver)
             .await
             .map_err(|error| (Outcome::Unresolved, format!("DNS: {error}")))?;
         progress.unknown_host = addresses.is_empty();
@@ -92,7 +104,8 @@ impl Sender {
 
         match route {
             Route::Network(client) => {
-                let sent = client.send(outgoing, target, &addresses, *limits, &mut progress.reply);
+                let sent =
+                    client.send(outgoing, target, &addresses, *limits, &mut progress.exchange);
                 sent.await.map_err(failed)
             }
             Route::Custom(transport) => {
@@ -101,7 +114,7 @@ impl Sender {
                     addresses.iter().map(|&ip| SocketAddr::new(ip, target.port)).collect();
                 let response = transport.send_boxed(request, &sockets).await.map_err(failed)?;
                 let reply = Reply::new(response.status(), response.headers());
-                progress.reply.insert(reply).keep(response.body(), *limits);
+                progress.exchange.reply.insert(reply).keep(response.body(), *limits);
                 Ok(())
             }
         }

@@ -7,9 +7,11 @@ mod destination;
 mod policy;
 mod ranges;
 mod resolver;
+mod system;
 
 pub(crate) use destination::Target;
 pub use destination::{Destination, InvalidUrl};
 pub use policy::{Blocked, EgressPolicy};
 pub use resolver::Resolver;
-pub(crate) use resolver::{DynResolver, SystemResolver, addresses_of};
+pub(crate) use resolver::{DynResolver, addresses_of};
+pub(crate) use system::SystemResolver;

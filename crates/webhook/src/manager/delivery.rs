@@ -118,7 +118,8 @@ fn outgoing<'a>(
     payload: &'a WebhookPayload,
     body: bytes::Bytes,
 ) -> Outgoing<'a> {
-    let WebhookRegistration { destination, keys, headers, prefix, .. } = registration;
+    let WebhookRegistration { destination, keys, headers, header_spellings, prefix, .. } =
+        registration;
     let format = registration.format();
     let signed_at = match format {
         Format::NextPdf => payload.signed_timestamp(),
@@ -128,5 +129,7 @@ fn outgoing<'a>(
     let (id, event_type) = (payload.delivery_id(), payload.event_type().as_str());
     Outgoing::new(destination, format, keys, id, event_type, signed_at, body)
         .headers(headers)
+        .header_spellings(header_spellings)
         .prefix(prefix)
+        .tenant(registration.tenant_id())
 }

@@ -49,6 +49,7 @@ pub struct WebhookRegistration {
     pub(super) destination: Destination,
     pub(super) keys: Vec<SigningKey>,
     pub(super) headers: HeaderMap,
+    pub(super) header_spellings: Vec<String>,
     pub(super) prefix: HeaderPrefix,
     format: Format,
 }
@@ -76,6 +77,7 @@ impl WebhookRegistration {
             destination: Destination::parse(url)?,
             keys: Vec::new(),
             headers: HeaderMap::new(),
+            header_spellings: Vec::new(),
             prefix: HeaderPrefix::default(),
             format: Format::default(),
         };
@@ -116,14 +118,16 @@ impl WebhookRegistration {
         Ok(self)
     }
 
-    /// Sends this header with each request.
+    /// Sends this header with each request, with its name spelled as it is here.
     ///
     /// # Errors
     ///
     /// As [`custom_header`].
     pub fn with_header(mut self, name: &str, value: &str) -> Result<Self, InvalidRegistration> {
-        let (name, value) = custom_header(name, value, &self.prefix)?;
-        self.headers.insert(name, value);
+        let (checked, value) = custom_header(name, value, &self.prefix)?;
+        self.header_spellings.retain(|earlier| checked != earlier.as_str());
+        self.header_spellings.push(name.trim().to_owned());
+        self.headers.insert(checked, value);
         Ok(self)
     }
 

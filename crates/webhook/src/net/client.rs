@@ -3,14 +3,11 @@
 use std::io;
 use std::net::IpAddr;
 
-use http::{Response, StatusCode, header::CONNECTION};
-use hyper::body::Incoming;
-
-use super::connection::Connection;
+use super::connection::{After, Connection};
 use super::pool::PoolKey;
 use super::{Dialer, Pool};
 use crate::Outgoing;
-use crate::attempt::{Reply, ReplyLimits};
+use crate::attempt::{Exchange, ReplyLimits};
 use crate::egress::Target;
 
 pub(crate) struct Client {
@@ -19,36 +16,33 @@ pub(crate) struct Client {
 }
 
 impl Client {
-    /// Sends to one of `addresses`, and fills `reply` as it arrives.
+    /// Sends to one of `addresses`, and keeps `exchange` up to date as it goes.
     pub(crate) async fn send(
         &self,
         outgoing: &Outgoing<'_>,
         target: &Target,
         addresses: &[IpAddr],
         limits: ReplyLimits,
-        reply: &mut Option<Reply>,
+        exchange: &mut Exchange,
     ) -> io::Result<()> {
-        let (key, mut connection, response) = 'answered: {
-            let mut request = outgoing.request(target)?;
-            if let Some((key, mut connection)) = self.reusable(target, addresses).await {
-                let result = connection.send(request).await;
-                if !closed_while_idle(&result) {
-                    break 'answered (key, connection, result.map_err(io::Error::other)?);
+        let (head, body) = outgoing.encode(target)?;
+        let mut pooled = self.reusable(target, addresses).await;
+        loop {
+            let (key, connection) = match pooled.take() {
+                Some(pooled) => pooled,
+                None => {
+                    // Boxed, so that the TLS handshake's state does not swell every attempt's future.
+                    let (ip, new) = Box::pin(self.dialer.connect(target, addresses)).await?;
+                    (PoolKey::new(target, ip), new)
                 }
-                request = outgoing.request(target)?;
+            };
+            match connection.send(&head, &body, limits, exchange).await? {
+                After::Reusable(connection) => self.pool.put(key, connection),
+                After::Closed => {}
+                After::ClosedWhileIdle => continue,
             }
-            // Boxed, so that the TLS handshake's state does not swell every attempt's future.
-            let (ip, mut connection) = Box::pin(self.dialer.connect(target, addresses)).await?;
-            let response = connection.send(request).await.map_err(io::Error::other)?;
-            (PoolKey::new(target, ip), connection, response)
-        };
-
-        let reply = reply.insert(Reply::new(response.status(), response.headers()));
-        let drained = connection.read_body(response.into_body(), reply, limits).await;
-        if drained && connection.is_reusable().await {
-            self.pool.put(key, connection);
+            return Ok(());
         }
-        Ok(())
     }
 
     async fn reusable(
@@ -65,17 +59,5 @@ impl Client {
             }
         }
         None
-    }
-}
-
-/// Whether the receiver's hanging up crossed the request on its way. Some say 408 as they do.
-fn closed_while_idle(result: &hyper::Result<Response<Incoming>>) -> bool {
-    match result {
-        Ok(response) => {
-            response.status() == StatusCode::REQUEST_TIMEOUT
-                && (response.headers().get(CONNECTION))
-                    .is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"close"))
-        }
-        Err(error) => !error.is_parse(),
     }
 }

@@ -42,6 +42,10 @@ fn describe_tls(error: &rustls::Error) -> String {
                 "the certificate is for another host"
             }
             UnknownIssuer => "the certificate's issuer is not trusted",
+            // rustls has no name of its own for this error of its certificate library.
+            Other(other) if format!("{other:?}").contains("CaUsedAsEndEntity") => {
+                "the certificate is self-signed or a CA's own, and is not trusted"
+            }
             _ => return format!("TLS: {error}"),
         },
         rustls::Error::InvalidMessage(_) => "the reply is not TLS; is this port for plain HTTP?",

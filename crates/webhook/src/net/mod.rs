@@ -9,7 +9,9 @@ mod dial;
 mod failure;
 mod pool;
 mod proxy;
+mod replies;
 mod tls;
+mod trust;
 
 pub(crate) use client::Client;
 pub(crate) use dial::Dialer;
@@ -17,3 +19,4 @@ pub(crate) use failure::describe;
 pub(crate) use pool::Pool;
 pub(crate) use proxy::Proxy;
 pub use tls::tls_client_config;
+pub use trust::TrustedCertificates;

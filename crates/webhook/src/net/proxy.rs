@@ -21,6 +21,9 @@ use super::dial::{first_to_connect, tcp};
 use crate::egress::{DynResolver, addresses_of};
 use crate::{Destination, SetupError};
 
+/// The proxy serves every tenant, so its name is looked up in a share that is none of theirs.
+const OPERATOR: &str = "(proxy)";
+
 pub(crate) struct Proxy {
     url: Destination,
     resolver: Arc<dyn DynResolver>,
@@ -40,8 +43,10 @@ impl Proxy {
 
     async fn negotiate(&self, to: SocketAddr) -> io::Result<Box<dyn Stream>> {
         let proxy = self.url.target().expect("an http URL has a target");
-        let addresses = addresses_of(proxy, &*self.resolver).await?;
-        let stream = first_to_connect(&addresses, |ip| tcp((ip, proxy.port).into())).await?;
+        let addresses = addresses_of(proxy, OPERATOR, &*self.resolver).await?;
+        let stream = first_to_connect(&addresses, |ip| tcp((ip, proxy.port).into()))
+            .await
+            .inspect_err(|_| self.resolver.forget(&proxy.host))?;
         let (mut requests, driver) = http1::Builder::new()
             .title_case_headers(true)
             .handshake(TokioIo::new(stream))

@@ -37,6 +37,8 @@ pub enum InvalidHeader {
 #[derive(Clone, PartialEq, Eq)]
 pub struct HeaderPrefix {
     text: Box<str>,
+    /// The four names below, as they go out.
+    spellings: [String; 4],
     pub(crate) signature: HeaderName,
     pub(crate) timestamp: HeaderName,
     pub(crate) delivery_id: HeaderName,
@@ -48,6 +50,7 @@ impl HeaderPrefix {
         // Static names are cloned without touching a shared reference count.
         static NEXTPDF: LazyLock<HeaderPrefix> = LazyLock::new(|| HeaderPrefix {
             text: "X-NextPDF".into(),
+            spellings: spellings("X-NextPDF"),
             signature: HeaderName::from_static("x-nextpdf-signature"),
             timestamp: HeaderName::from_static("x-nextpdf-timestamp"),
             delivery_id: HeaderName::from_static("x-nextpdf-delivery-id"),
@@ -55,6 +58,18 @@ impl HeaderPrefix {
         });
         &NEXTPDF
     }
+
+    /// How `name` is spelled, if it is one of the four.
+    pub(crate) fn spelling(&self, name: &HeaderName) -> Option<&str> {
+        self.spellings
+            .iter()
+            .map(String::as_str)
+            .find(|own| own.eq_ignore_ascii_case(name.as_str()))
+    }
+}
+
+fn spellings(prefix: &str) -> [String; 4] {
+    ["Signature", "Timestamp", "Delivery-Id", "Event"].map(|suffix| format!("{prefix}-{suffix}"))
 }
 
 impl Default for HeaderPrefix {
@@ -76,6 +91,7 @@ impl FromStr for HeaderPrefix {
         };
         Ok(Self {
             text: text.into(),
+            spellings: spellings(text),
             signature: name("signature")?,
             timestamp: name("timestamp")?,
             delivery_id: name("delivery-id")?,
@@ -127,7 +143,7 @@ pub fn custom_header(
 pub(crate) fn is_reserved(name: &HeaderName, prefix: &HeaderPrefix) -> bool {
     let signs = [&prefix.signature, &prefix.timestamp, &prefix.delivery_id, &prefix.event];
     signs.contains(&name)
-        || [WEBHOOK_ID, WEBHOOK_TIMESTAMP, WEBHOOK_SIGNATURE].contains(name)
+        || is_standard(name)
         || matches!(
             name.as_str(),
             "host"
@@ -143,6 +159,20 @@ pub(crate) fn is_reserved(name: &HeaderName, prefix: &HeaderPrefix) -> bool {
                 | "trailer"
                 | "upgrade"
         )
+}
+
+/// Whether it is one of the three headers of Standard Webhooks.
+pub(crate) fn is_standard(name: &HeaderName) -> bool {
+    [WEBHOOK_ID, WEBHOOK_TIMESTAMP, WEBHOOK_SIGNATURE].contains(name)
+}
+
+/// Spells `x-api-key` as `X-Api-Key`.
+pub(crate) fn title_case(name: &HeaderName) -> impl Iterator<Item = u8> {
+    let mut previous = b'-';
+    name.as_str().bytes().map(move |byte| match std::mem::replace(&mut previous, byte) {
+        b'-' => byte.to_ascii_uppercase(),
+        _ => byte,
+    })
 }
 
 /// Percent-encodes what a header cannot carry: controls, non-ASCII, and spaces if one is at an end.

@@ -144,3 +144,18 @@ async fn a_name_that_turns_to_loopback_is_blocked_at_the_next_attempt() {
     assert!(dead.last_error().starts_with(BLOCKED));
     assert_eq!((dead.attempts(), dead.last_http_status(), dns.asked.lock().len()), (2, None, 2));
 }
+
+#[tokio::test]
+async fn only_a_name_that_does_not_exist_is_an_unknown_host() {
+    let cases: [(&[&str], _); 3] = [
+        (&[], (Outcome::Blocked, true)),
+        (&["127.0.0.1"], (Outcome::Blocked, false)),
+        (&["fail"], (Outcome::Unresolved, false)),
+    ];
+    for (answers, expected) in cases {
+        let sender = offline(&Dns::always(answers), &Recorder::answering(&[200]));
+        let hook = Hook::to("https://a.test/");
+        let attempt = sender.attempt(&EgressPolicy::default(), hook.outgoing()).await;
+        assert_eq!((attempt.outcome, attempt.unknown_host), expected);
+    }
+}

@@ -4,6 +4,7 @@
 mod connections;
 mod delivery;
 mod destination;
+mod early_replies;
 mod formats;
 mod guard;
 mod manager;

@@ -55,13 +55,18 @@ async fn a_reply_past_the_read_limit_costs_its_connection() {
 }
 
 #[tokio::test]
-async fn a_redirect_is_not_followed() {
+async fn a_redirect_is_shown_and_not_followed() {
     let elsewhere = Receiver::ok().await;
     let reply =
         format!("HTTP/1.1 307 Go\r\nLocation: {}\r\nContent-Length: 0\r\n\r\n", elsewhere.url());
     let attempt = answer(Act::say(reply)).await;
     assert_eq!((attempt.outcome, attempt.http_status), (Outcome::Retryable, Some(307)));
-    assert_eq!(elsewhere.counts(), (0, 0));
+    assert_eq!((attempt.location, elsewhere.counts()), (Some(elsewhere.url()), (0, 0)));
+
+    let long = format!("/{}", "é".repeat(5000));
+    let reply = format!("HTTP/1.1 302 Go\r\nLocation: {long}\r\nContent-Length: 0\r\n\r\n");
+    assert_eq!(answer(Act::say(reply)).await.location.unwrap(), long[..2047]);
+    assert_eq!(answer(ok_with(b"Location: /made\r\n", b"")).await.location, None);
 }
 
 #[tokio::test]
@@ -88,15 +93,33 @@ async fn retry_after_is_read_as_seconds_or_a_date_up_to_an_hour() {
     assert_eq!(asked(503, "Fri, 31 Dec 9999 23:59:59 GMT").await, Some(3600));
     assert_eq!(asked(503, "Sunday, 06-Nov-94 08:49:37 GMT").await, Some(0));
     assert_eq!(asked(500, "120").await, None);
-    for nonsense in ["", "soon", "-5", "é"] {
-        assert_eq!(asked(429, nonsense).await, None);
+    for three in [
+        "3.0",
+        "3.",
+        "3.9",
+        "+3",
+        "003",
+        "3e0",
+        "\"3\"",
+        "3, 3",
+        "3s",
+        "3 Seconds",
+        "3000ms",
+        "PT3S",
+    ] {
+        assert_eq!(asked(429, three).await, Some(3), "{three}");
+    }
+    for nonsense in ["", "soon", "-5", "-5s", "é", "NaN", "inf", ","] {
+        assert_eq!(asked(429, nonsense).await, None, "{nonsense}");
     }
 
     let half_hour = Duration::from_secs(1800);
     let http = httpdate::fmt_http_date(SystemTime::now() + half_hour);
     let later = Timestamp::now().checked_add(half_hour).unwrap();
     let mail = jiff::fmt::rfc2822::DateTimePrinter::new().timestamp_to_string(&later).unwrap();
-    for date in [http.to_lowercase(), http, mail] {
+    let unix = [later.as_second(), later.as_millisecond()].map(|number| number.to_string());
+    let dates = [http.to_lowercase(), http.replace("GMT", "UTC"), http, mail, later.to_string()];
+    for date in dates.into_iter().chain(unix) {
         assert!((1500..=1800).contains(&asked(503, &date).await.unwrap()), "{date}");
     }
 }

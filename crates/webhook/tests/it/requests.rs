@@ -13,21 +13,57 @@ fn values(receiver: &Receiver, name: &str) -> Vec<String> {
     head.lines().filter_map(|line| line.strip_prefix(&name)).map(String::from).collect()
 }
 
+/// The last request's header names.
+fn names(receiver: &Receiver) -> String {
+    let head = receiver.seen().heads.last().unwrap().clone();
+    let names = head.trim().lines().skip(1).map(|line| line.split(':').next().unwrap());
+    names.collect::<Vec<_>>().join(" ")
+}
+
 #[tokio::test]
-async fn header_names_go_out_in_title_case() {
+async fn header_names_go_out_as_their_format_or_their_owner_spells_them() {
     let receiver = Receiver::ok().await;
-    let attempt = post(&on_loopback().build().unwrap(), &receiver.url()).await;
+    let delivery = WebhookDelivery::new(on_loopback().build().unwrap());
+    let delivery = delivery.with_egress_policy(local()).with_timeout(AMPLE);
+    let plain = || WebhookRegistration::new("a", "acme", &receiver.url(), SECRET).unwrap();
+    let own = [("x-api-key", "1"), (" X-API-key ", "2"), ("SOAPAction", "3"), ("accept", "a/b")];
+    let cases = [
+        (
+            plain(),
+            "Host User-Agent Accept Content-Type Content-Length X-NextPDF-Signature \
+             X-NextPDF-Timestamp X-NextPDF-Delivery-Id X-NextPDF-Event",
+        ),
+        (
+            plain().with_header_prefix("x-ACME".parse().unwrap()),
+            "Host User-Agent Accept Content-Type Content-Length x-ACME-Signature \
+             x-ACME-Timestamp x-ACME-Delivery-Id x-ACME-Event",
+        ),
+        (
+            (own.iter().try_fold(plain(), |to, (name, value)| to.with_header(name, value)))
+                .and_then(|to| to.with_format(Format::Standard))
+                .unwrap(),
+            "Host X-API-key SOAPAction accept User-Agent Content-Type Content-Length \
+             webhook-id webhook-timestamp webhook-signature",
+        ),
+    ];
+    for (registration, expected) in cases {
+        assert!(delivery.deliver(&registration, &payload()).await);
+        assert_eq!(names(&receiver), expected);
+    }
+}
+
+#[tokio::test]
+async fn a_spelling_changes_nothing_but_letter_case() {
+    let (receiver, sender) = (Receiver::ok().await, on_loopback().build().unwrap());
+    let (hook, extra) = (Hook::to(&receiver.url()), header_map(&[("x-tag", "a")]));
+    let spellings = ["X-TAG: 1\r\nX-Tag", "X-Absent", "X-NEXTPDF-EVENT", ""].map(String::from);
+    sender.attempt(&local(), hook.outgoing().headers(&extra).header_spellings(&spellings)).await;
     assert_eq!(
-        (attempt.outcome, attempt.error, &*attempt.response),
-        (Outcome::Delivered, None, &b"ok"[..])
+        names(&receiver),
+        "Host X-Tag User-Agent Accept Content-Type Content-Length X-NextPDF-Signature \
+         X-NextPDF-Timestamp X-NextPDF-Delivery-Id X-NextPDF-Event"
     );
-    let head = receiver.seen().heads[0].clone();
-    let names: Vec<_> = head.trim().lines().map(|line| line.split(':').next().unwrap()).collect();
-    assert_eq!(
-        names.join(" "),
-        "POST /hook HTTP/1.1 Host User-Agent Content-Type Content-Length X-Nextpdf-Signature \
-         X-Nextpdf-Timestamp X-Nextpdf-Delivery-Id X-Nextpdf-Event"
-    );
+    assert_eq!(values(&receiver, "Accept"), ["*/*"]);
 }
 
 #[tokio::test]
@@ -71,8 +107,12 @@ async fn odd_hosts_are_accepted_and_the_query_is_sent_untouched() {
 async fn custom_headers_replace_defaults_but_never_signature_host_or_framing() {
     let (receiver, sender) = (Receiver::ok().await, on_loopback().build().unwrap());
     let hook = Hook::to(&receiver.url_on("ann:pw@receiver.test"));
-    let allowed =
-        [("User-Agent", "mine"), ("Content-Type", "text/xml"), ("Authorization", "Bearer t")];
+    let allowed = [
+        ("User-Agent", "mine"),
+        ("Accept", "text/xml"),
+        ("Content-Type", "text/xml"),
+        ("Authorization", "Bearer t"),
+    ];
     let reserved =
         ["host", "content-length", "transfer-encoding", "x-nextpdf-signature", "webhook-id"];
     let mut extra = header_map(&allowed);
@@ -139,14 +179,14 @@ async fn any_event_type_travels_in_one_header() {
     ];
     for (event_type, expected) in cases {
         sender.attempt(&local(), hook.carrying(event_type, "{}")).await;
-        assert_eq!(values(&receiver, "X-Nextpdf-Event"), [expected]);
+        assert_eq!(values(&receiver, "X-NextPDF-Event"), [expected]);
     }
     let mut rng = fastrand::Rng::with_seed(5);
     for _ in 0..100 {
         let attempt = sender.attempt(&local(), hook.carrying(&awkward_text(&mut rng), "{}")).await;
         assert_eq!(attempt.error, None);
     }
-    assert!(receiver.seen().heads.iter().all(|head| head.is_ascii() && head.lines().count() == 10));
+    assert!(receiver.seen().heads.iter().all(|head| head.is_ascii() && head.lines().count() == 11));
 }
 
 #[tokio::test]

@@ -4,7 +4,10 @@ use std::{fs, path::Path, time::Duration};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
-use http::{HeaderMap, Method, Request, Response, Uri, header::USER_AGENT};
+use http::{
+    HeaderMap, Method, Request, Response, Uri,
+    header::{ACCEPT, USER_AGENT},
+};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
@@ -71,6 +74,7 @@ impl Http {
         let peer = uri.authority().map_or("", |authority| authority.as_str()).to_owned();
         let agent = concat!("hookgate/", env!("CARGO_PKG_VERSION"));
         headers.entry(USER_AGENT).or_insert(http::HeaderValue::from_static(agent));
+        headers.entry(ACCEPT).or_insert(http::HeaderValue::from_static("*/*"));
         let mut request = Request::new(Full::new(body));
         (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) =
             (method, uri, headers);

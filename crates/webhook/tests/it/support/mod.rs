@@ -118,21 +118,17 @@ pub fn awkward_text(rng: &mut fastrand::Rng) -> String {
 }
 
 /// Posts to `url` from a process with these variables, which a test cannot safely set on itself.
-/// Returns the attempt's error.
+/// Returns the attempt's error. That process runs the calling test again, and ends at this call.
 pub async fn post_with_environment(url: &str, variables: &[(&str, &str)]) -> String {
+    if let Ok(url) = std::env::var("CHILD_URL") {
+        let attempt = post(&on_loopback().build().unwrap(), &url).await;
+        println!("|{}|", attempt.error.unwrap_or_default());
+        std::process::exit(0);
+    }
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", "support::child_process", "--ignored", "--nocapture"]);
+    command.args(["--exact", std::thread::current().name().unwrap(), "--nocapture"]);
     command.env("CHILD_URL", url).envs(variables.iter().copied());
     let output = tokio::task::spawn_blocking(move || command.output()).await.unwrap().unwrap();
     let stdout = String::from_utf8(output.stdout).unwrap();
     stdout.split('|').nth(1).unwrap_or_else(|| panic!("no attempt in {stdout}")).to_owned()
-}
-
-#[tokio::test]
-#[ignore = "the other half of post_with_environment"]
-async fn child_process() {
-    if let Ok(url) = std::env::var("CHILD_URL") {
-        let attempt = post(&on_loopback().build().unwrap(), &url).await;
-        print!("|{}|", attempt.error.unwrap_or_default());
-    }
 }
