@@ -140,7 +140,7 @@ impl Gateway {
                 .send(Signal::Waiting(gateway.store.look_up(|tx| tx.waiting_lanes()).await?));
         }
         if admin_key_is_new {
-            gateway.spread(News::KeyRevoked);
+            gateway.spread(News::KeysChanged);
         }
         background.spawn(standing_keys::keep_current(gateway.clone()));
         upkeep::start(&gateway, &mut background);

@@ -95,7 +95,7 @@ impl Gateway {
         self.to_the_end(|gateway| async move {
             let tenant_id = id.clone();
             let begin = gateway.change(move |_, tx, news| {
-                news.extend([News::KeyRevoked, News::TenantChanged(tenant_id.as_str().into())]);
+                news.extend([News::KeysChanged, News::TenantChanged(tenant_id.as_str().into())]);
                 tx.begin_erasing_tenant(&tenant_id)?
                     .then_some(())
                     .ok_or_else(|| Error::not_found("tenant"))

@@ -2,15 +2,28 @@
 
 use std::time::Duration;
 
-use crate::{Result, Tx};
+use crate::{Result, Tx, sql::Driver};
 
 const EXPIRY: &str = "clock_timestamp() + ?1::bigint * interval '1 millisecond'";
 
 impl Tx<'_> {
-    /// Returns the new node's id.
+    /// Returns the new node's id. This ends its start, since other nodes now depend on its pace.
     pub fn join(&self, lease: Duration) -> Result<i64> {
+        if let Driver::Postgres(connection) = self.0 {
+            connection.finish_starting();
+        }
         let sql = format!("INSERT INTO nodes (expires_at) VALUES ({EXPIRY}) RETURNING id");
         Ok(self.numbers(&sql, &params![lease.as_millis() as i64])?[0])
+    }
+
+    /// Makes the leases that end beyond `longest` end after `left`, unless their nodes renew them.
+    pub fn shorten_leases(&self, longest: Duration, left: Duration) -> Result<()> {
+        let sql = format!(
+            "UPDATE nodes SET expires_at = {EXPIRY} WHERE id IN (
+                 SELECT id FROM nodes WHERE expires_at > clock_timestamp() + ?2::bigint * interval '1 millisecond'
+                 FOR NO KEY UPDATE SKIP LOCKED)"
+        );
+        self.execute(&sql, &params![left.as_millis() as i64, longest.as_millis() as i64]).map(drop)
     }
 
     /// False if the node was expelled. Until then, even a lease that has expired can be renewed.

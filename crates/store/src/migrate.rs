@@ -1,5 +1,7 @@
 //! Versioned migrations. They run in one transaction, so an interrupted start leaves no trace.
 
+use std::cmp::Ordering;
+
 use crate::{Error, Result, Tx};
 
 macro_rules! step {
@@ -15,6 +17,9 @@ macro_rules! step {
 const MIGRATIONS: &[(&str, &str)] =
     &[step!("001_initial"), step!("002_access"), step!("003_receiving")];
 
+/// The schema that this version reads and writes.
+pub(crate) const SCHEMA: usize = MIGRATIONS.len();
+
 const OLDEST_POSTGRES: i64 = 15;
 
 impl Tx<'_> {
@@ -23,18 +28,41 @@ impl Tx<'_> {
             self.prepare_postgres()?;
         }
         self.script("CREATE TABLE IF NOT EXISTS migrations (version bigint PRIMARY KEY)")?;
-        let found = self.number("SELECT max(version) FROM migrations", &[])?.unwrap_or(0) as usize;
-        if found > MIGRATIONS.len() {
-            return Err(Error::Setup(format!(
-                "the database is from a newer version of Hookgate (schema {found}; this one knows {}): upgrade Hookgate",
-                MIGRATIONS.len()
-            )));
+        let found = self.schema()?;
+        if found > SCHEMA {
+            return Err(newer_schema(found));
+        }
+        if found < SCHEMA {
+            self.migrate_from(found)?;
+        }
+        self.create_default_tenant()
+    }
+
+    /// For a running node: the reason why it cannot go on, if the schema is no longer its own.
+    pub fn schema_mismatch(&self) -> Result<Option<Error>> {
+        let found = self.schema()?;
+        Ok(match found.cmp(&SCHEMA) {
+            Ordering::Equal => None,
+            Ordering::Greater => Some(newer_schema(found)),
+            Ordering::Less => Some(Error::Setup(format!(
+                "the database has gone back to schema {found}, as after a restore: start this node again"
+            ))),
+        })
+    }
+
+    fn schema(&self) -> Result<usize> {
+        Ok(self.number("SELECT max(version) FROM migrations", &[])?.unwrap_or(0) as usize)
+    }
+
+    fn migrate_from(&self, found: usize) -> Result<()> {
+        if !self.is_sqlite() && found > 0 {
+            self.stop_earlier_nodes()?;
         }
         for (index, (sqlite, postgres)) in MIGRATIONS.iter().enumerate().skip(found) {
             self.script(if self.is_sqlite() { sqlite } else { postgres })?;
             self.execute("INSERT INTO migrations VALUES (?1)", &params![index + 1])?;
         }
-        self.create_default_tenant()
+        if self.is_sqlite() { Ok(()) } else { self.refuse_nodes_before(SCHEMA) }
     }
 
     fn prepare_postgres(&self) -> Result<()> {
@@ -56,4 +84,10 @@ impl Tx<'_> {
         }
         Ok(())
     }
+}
+
+fn newer_schema(found: usize) -> Error {
+    Error::Setup(format!(
+        "the database is from a newer version of Hookgate (schema {found}; this one knows {SCHEMA}): upgrade Hookgate"
+    ))
 }

@@ -138,7 +138,7 @@ impl Session {
     }
 
     fn is_broken(&self) -> bool {
-        matches!(&self.connection, Some(Connection::Postgres(connection)) if connection.is_broken())
+        matches!(&self.connection, Some(Connection::Postgres(connection)) if !connection.is_usable())
     }
 
     fn driver(&mut self) -> Result<Driver<'_>> {

@@ -77,7 +77,7 @@ impl Gateway {
         let name = self.config.limits.optional_name("name", input.name.as_deref())?;
         self.change(move |gateway, tx, news| {
             if tenant_id.is_none() {
-                news.push(News::KeyRevoked);
+                news.push(News::KeysChanged);
             }
             let record = new_record(tx, &caller, tenant_id, input.scope.as_str())?;
             let record = KeyRecord { name, ..record };
@@ -132,7 +132,7 @@ impl Gateway {
             if how.keep_made == Some(true) {
                 tx.spare_keys_made_by(&key)?;
             }
-            news.push(News::KeyRevoked);
+            news.push(News::KeysChanged);
             Ok(tx.delete_key(id)?)
         })
         .await

@@ -96,7 +96,7 @@ impl Gateway {
         };
         let hash = sha256(cookie);
         self.change(move |_, tx, news| {
-            news.push(News::KeyRevoked);
+            news.push(News::KeysChanged);
             Ok(tx.delete_session(&hash)?)
         })
         .await

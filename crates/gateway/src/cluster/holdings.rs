@@ -14,8 +14,8 @@ pub(crate) struct Membership {
 }
 
 impl Membership {
-    /// Fibonacci hashing, which spreads ids evenly whatever their stride. Nodes of different versions
-    /// run side by side, so it must never change.
+    /// Fibonacci hashing, which spreads ids evenly whatever their stride. Versions that share a schema
+    /// run side by side, so it may change only with a migration.
     pub fn is_home_of(&self, endpoint: i64) -> bool {
         const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
         let fraction = (endpoint as u64).wrapping_mul(GOLDEN_RATIO) >> 32;

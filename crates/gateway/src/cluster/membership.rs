@@ -1,17 +1,23 @@
 //! The heartbeat that keeps this node's lease, and ends those of dead nodes.
 
+use std::time::Duration;
+
 use hookgate_store::Tx;
 use tokio::time::Instant;
 
 use super::{Membership, News};
 use crate::{Error, Gateway, Result, dispatch::Signal};
 
+/// However long the lease, a node soon notices a failover or a newer schema.
+const LONGEST_PAUSE: Duration = Duration::from_millis(1500);
+
 pub(super) async fn keep(gateway: Gateway) {
     let Some(cluster) = &gateway.cluster else { return };
     let lease = gateway.config.lease;
     let mut in_touch_since = Instant::now();
     loop {
-        let _ = tokio::time::timeout(lease / 10, cluster.members_changed.notified()).await;
+        let pause = LONGEST_PAUSE.min(lease / 10);
+        let _ = tokio::time::timeout(pause, cluster.members_changed.notified()).await;
         // After an outage every lease has expired. The living get time to renew theirs first.
         if let Err(error) = renew(&gateway, in_touch_since.elapsed() >= lease / 3).await {
             gateway.complain("cannot renew this node's lease", &error);
@@ -27,8 +33,12 @@ pub(super) async fn renew(gateway: &Gateway, may_expel: bool) -> Result<()> {
         (state.membership.clone(), state.leaving)
     };
     let (known, lease, started) = (before.clone(), gateway.config.lease, Instant::now());
-    let master_key = gateway.master_key.clone();
-    let beat = move |tx: &Tx| {
+    let inside = gateway.clone();
+    let beat = move |tx: &Tx| -> Result<_> {
+        if let Some(reason) = reason_to_exit(&inside, tx)? {
+            inside.fail(reason.clone());
+            return Err(reason);
+        }
         let mut node = known.as_ref().map(|membership| membership.node);
         // Its own lease first, so that it never expels itself.
         if let Some(id) = node
@@ -39,12 +49,7 @@ pub(super) async fn renew(gateway: &Gateway, may_expel: bool) -> Result<()> {
             );
             node = None;
         }
-        if node.is_none() && !master_key.fits_in(tx)? {
-            return Err(Error::internal(
-                "the master key was rotated: restart this node with the new one",
-            ));
-        }
-        let node = node.map_or_else(|| tx.join(lease), Ok)?;
+        let node = node.map_or_else(|| join(tx, lease), Ok)?;
         let expelled = if may_expel { tx.expel_expired_nodes()? } else { 0 };
         let nodes = tx.nodes()?;
         let has_come_or_gone = known
@@ -72,4 +77,21 @@ pub(super) async fn renew(gateway: &Gateway, may_expel: bool) -> Result<()> {
         cluster.poll_now.notify_one();
     }
     Ok(())
+}
+
+/// A restored dump can hold a dead node whose lease ends far ahead, if it was longer or another
+/// clock set it. So a node that joins cuts any lease that is longer than its own, to a little more
+/// than the time for which a node may send. A living node renews its lease before that.
+fn join(tx: &Tx, lease: Duration) -> hookgate_store::Result<i64> {
+    tx.shorten_leases(lease, lease * 5 / 6)?;
+    tx.join(lease)
+}
+
+/// What no amount of waiting would mend.
+fn reason_to_exit(gateway: &Gateway, tx: &Tx) -> Result<Option<Error>> {
+    if let Some(mismatch) = tx.schema_mismatch()? {
+        return Ok(Some(mismatch.into()));
+    }
+    let rotated = "the master key was rotated: restart this node with the new one";
+    Ok((!gateway.master_key.fits_in(tx)?).then(|| Error::internal(rotated)))
 }

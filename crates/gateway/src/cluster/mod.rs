@@ -7,6 +7,7 @@
 
 mod courier;
 mod holdings;
+mod listening;
 mod membership;
 mod news;
 
@@ -91,7 +92,7 @@ pub(crate) async fn start(gateway: &Gateway, tasks: &mut JoinSet<()>) -> Result<
     membership::renew(gateway, false).await?;
     tasks.spawn(membership::keep(gateway.clone()));
     tasks.spawn(courier::run(gateway.clone()));
-    tasks.spawn(listen(gateway.clone()));
+    tasks.spawn(listening::run(gateway.clone()));
     tasks.spawn(poll(gateway.clone()));
     Ok(())
 }
@@ -105,18 +106,6 @@ pub(crate) async fn leave(gateway: &Gateway) -> Result<()> {
         .store
         .coordinate(move |tx| tx.leave(node).and_then(|()| tx.announce(&News::Members.encode())))
         .await?)
-}
-
-async fn listen(gateway: Gateway) {
-    loop {
-        if let Ok(mut listener) = gateway.store.listen().await {
-            gateway.assume_everything_changed();
-            while let Some(text) = listener.next().await {
-                News::decode(&text).into_iter().for_each(|news| gateway.hear(news));
-            }
-        }
-        tokio::time::sleep(RECONNECT_AFTER).await;
-    }
 }
 
 /// Finds the work that no announcement told of.

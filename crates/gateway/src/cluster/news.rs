@@ -12,7 +12,7 @@ pub(crate) enum News {
     LaneChanged(i64),
     TenantChanged(Arc<str>),
     SourceChanged(i64),
-    KeyRevoked,
+    KeysChanged,
     Outbox,
     Members,
 }
@@ -26,7 +26,7 @@ impl News {
             Self::LaneChanged(endpoint) => format!("lane {endpoint}"),
             Self::TenantChanged(tenant_id) => format!("tenant {tenant_id}"),
             Self::SourceChanged(source) => format!("source {source}"),
-            Self::KeyRevoked => "key".into(),
+            Self::KeysChanged => "key".into(),
             Self::Outbox => "outbox".into(),
             Self::Members => "members".into(),
         }
@@ -42,7 +42,7 @@ impl News {
             "lane" => Self::LaneChanged(rest.parse().ok()?),
             "tenant" => Self::TenantChanged(rest.into()),
             "source" => Self::SourceChanged(rest.parse().ok()?),
-            "key" => Self::KeyRevoked,
+            "key" => Self::KeysChanged,
             "outbox" => Self::Outbox,
             "members" => Self::Members,
             _ => return None,
@@ -75,7 +75,7 @@ impl Gateway {
                 self.signals.send(Signal::TenantChanged(Some(tenant_id)));
             }
             News::SourceChanged(id) => self.sources.forget(|cached, _| *cached == id),
-            News::KeyRevoked => self.keys_changed(),
+            News::KeysChanged => self.keys_changed(),
             News::Outbox => self.outbox_filled.notify_one(),
             News::Members => self.cluster.iter().for_each(|cluster| {
                 cluster.members_changed.notify_one();

@@ -2,21 +2,25 @@
 
 use std::future::poll_fn;
 
-use tokio::{sync::mpsc, task::JoinSet};
+use tokio::{sync::mpsc, task::JoinSet, time::timeout};
 use tokio_postgres::{AsyncMessage, Client};
 
-use super::Server;
-use crate::Result;
+use super::{Server, server::HostWatch};
+use crate::{Error, Result, session::Purpose};
+
+/// A migration knows a running node by this statement, so it must never change.
+pub(super) const LISTEN: &str = "LISTEN hookgate";
 
 pub struct Listener {
     announcements: mpsc::Receiver<String>,
+    host: HostWatch,
     _client: Client,
     _connection: JoinSet<()>,
 }
 
 impl Listener {
     pub(crate) async fn connect(server: &Server) -> Result<Self> {
-        let (client, mut wire) = server.connect().await?;
+        let (client, mut wire, host) = server.connect().await?;
         let (sender, announcements) = mpsc::channel(1024);
         let mut connection = JoinSet::new();
         connection.spawn(async move {
@@ -26,12 +30,16 @@ impl Listener {
                 }
             }
         });
-        client.batch_execute("LISTEN hookgate").await?;
-        Ok(Self { announcements, _client: client, _connection: connection })
+        let listen = timeout(Purpose::Lookup.patience(), client.batch_execute(LISTEN));
+        listen.await.map_err(|_| Error::Unavailable("PostgreSQL did not answer".into()))??;
+        Ok(Self { announcements, host, _client: client, _connection: connection })
     }
 
     /// `None` once the connection is lost; whatever is announced after that is missed.
     pub async fn next(&mut self) -> Option<String> {
-        self.announcements.recv().await
+        tokio::select! {
+            announcement = self.announcements.recv() => announcement,
+            _ = self.host.changed() => None,
+        }
     }
 }

@@ -2,11 +2,14 @@
 //!
 //! No setting or lock outlives its transaction, so a pooler can hand the connection to others.
 
+mod fence;
 mod listener;
+mod options;
 mod param;
 mod pooler;
 mod server;
 mod tls;
+mod url;
 
 use std::{
     cell::{Cell, RefCell},
@@ -19,11 +22,15 @@ use futures_util::future::{BoxFuture, try_join, try_join_all};
 pub use listener::Listener;
 pub(crate) use server::Server;
 use tokio::runtime::Runtime;
-use tokio_postgres::{Client, Statement};
+use tokio_postgres::{Client, Statement, error::SqlState};
 
-use self::param::{Encoded, borrowed};
+use self::{
+    param::{Encoded, borrowed},
+    server::HostWatch,
+};
 use crate::{
     Error, Result,
+    migrate::SCHEMA,
     session::Purpose,
     sql::{Lock, Row, Value},
 };
@@ -36,12 +43,15 @@ const CHANGE_LOCK: i64 = LOCKS;
 pub(crate) const INTAKE_LOCK: i64 = LOCKS + 1;
 
 const BUSY_WITHIN: Duration = Duration::from_millis(20);
+/// A node that freezes, between statements or while a reply is sent to it, must not keep its locks.
+const IDLE_LIMIT: Duration = Duration::from_secs(5);
 
 /// One prepared statement, since parsing as many SETs would cost more than a small commit's writes.
 ///
 /// The queue goes from empty to millions of rows faster than statistics follow, so the planner is
-/// held to the index look-ups that every statement here is written for.
-const SETTINGS: &str = "SELECT set_config('search_path', 'hookgate', true),
+/// held to the index look-ups that every statement here is written for. `hookgate.schema` is what
+/// lets a write past the [`fence`].
+const SETTINGS: &str = "SELECT set_config('search_path', 'hookgate', true), set_config('hookgate.schema', ?4, true),
     set_config('statement_timeout', ?1, true), set_config('idle_in_transaction_session_timeout', ?2, true),
     set_config('tcp_user_timeout', ?2, true), set_config('plan_cache_mode', ?3, true),
     set_config('jit', 'off', true), set_config('enable_seqscan', 'off', true),
@@ -50,6 +60,8 @@ const SETTINGS: &str = "SELECT set_config('search_path', 'hookgate', true),
     CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END";
 
 pub(crate) struct Connection {
+    server: Server,
+    host: HostWatch,
     client: Arc<Client>,
     deferred: RefCell<Vec<BoxFuture<'static, Result<(), tokio_postgres::Error>>>>,
     statements: RefCell<HashMap<String, Statement>>,
@@ -75,9 +87,11 @@ impl Connection {
     pub fn open(server: &Server) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Error::Unavailable(error.to_string()))?;
-        let (client, connection) = runtime.block_on(server.connect())?;
+        let (client, connection, host) = runtime.block_on(server.connect())?;
         runtime.spawn(connection);
         Ok(Self {
+            server: server.clone(),
+            host,
             client: client.into(),
             deferred: RefCell::default(),
             statements: RefCell::default(),
@@ -88,19 +102,34 @@ impl Connection {
         })
     }
 
-    pub fn is_broken(&self) -> bool {
+    /// False once it has broken, or the node has left its host.
+    pub fn is_usable(&self) -> bool {
+        !self.is_broken() && !self.is_left_behind()
+    }
+
+    fn is_broken(&self) -> bool {
         self.timed_out.get() || self.client.is_closed()
     }
 
+    fn is_left_behind(&self) -> bool {
+        self.host.has_changed().unwrap_or(true)
+    }
+
+    /// From now on, all of this node's transactions have their usual deadlines.
+    pub fn finish_starting(&self) {
+        self.server.finish_starting();
+    }
+
     pub fn begin(&self, purpose: Purpose) -> Result<()> {
-        self.patience.set(purpose.patience());
+        let patience = self.server.patience(purpose.patience());
+        self.patience.set(patience);
         let is_busy = self.committed_at.take().is_some_and(|at| at.elapsed() < BUSY_WITHIN);
         let plans =
             if purpose == Purpose::Browse { "force_custom_plan" } else { "force_generic_plan" };
-        let limit = purpose.patience().as_millis().to_string();
-        // A node that freezes, between statements or while a reply is sent to it, must not keep
-        // its locks. Upkeep may think for longer.
-        let idle_limit = if purpose == Purpose::Upkeep { &limit } else { "5000" };
+        // Upkeep may think for longer.
+        let idle_limit =
+            if purpose == Purpose::Upkeep { patience } else { self.server.patience(IDLE_LIMIT) };
+        let [limit, idle_limit] = [patience, idle_limit].map(|time| time.as_millis().to_string());
 
         let isolation =
             if purpose.writes() { "READ COMMITTED" } else { "REPEATABLE READ READ ONLY" };
@@ -108,7 +137,7 @@ impl Connection {
         self.deferred.borrow_mut().push(Box::pin(async move {
             client.batch_execute(&format!("BEGIN ISOLATION LEVEL {isolation}")).await
         }));
-        self.defer(SETTINGS, &params![&limit, idle_limit, plans])?;
+        self.defer(SETTINGS, &params![&limit, &idle_limit, plans, &SCHEMA.to_string()])?;
         match purpose {
             Purpose::Intake => {
                 self.defer("SELECT pg_advisory_xact_lock_shared(?1)", &params![INTAKE_LOCK])?
@@ -229,7 +258,14 @@ impl Connection {
         // Each is sent when it is first polled, so they keep their order, as do their errors.
         let calls = try_join(try_join_all(self.deferred.take()), call);
         match runtime.block_on(async { tokio::time::timeout(patience, calls).await }) {
-            Ok(results) => Ok(results?.1),
+            Ok(Ok((_, value))) => Ok(value),
+            Ok(Err(error)) => {
+                let is_read_only = error.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION);
+                if is_read_only && !self.is_left_behind() {
+                    self.server.leave_host();
+                }
+                Err(error.into())
+            }
             Err(_) => {
                 self.timed_out.set(true);
                 Err(Error::Unavailable(format!("PostgreSQL did not answer within {patience:?}")))

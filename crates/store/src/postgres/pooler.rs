@@ -3,19 +3,15 @@
 //! Every node numbers its statements alike. Behind such a pooler they would not merely fail: one
 //! node could run another's statement with its own values.
 
-use std::time::Duration;
-
 use tokio::task::JoinSet;
 use tokio_postgres::error::SqlState;
 
-use super::Server;
+use super::{Server, server::START_PATIENCE};
 use crate::{Error, Result};
-
-const PATIENCE: Duration = Duration::from_secs(30);
 
 impl Server {
     pub async fn check_pooler(&self) -> Result<()> {
-        match tokio::time::timeout(PATIENCE, self.keeps_statements()).await {
+        match tokio::time::timeout(START_PATIENCE, self.keeps_statements()).await {
             Ok(Ok(true)) => Ok(()),
             Ok(Ok(false)) => Err(Error::Setup(
                 "the connection pooler does not keep prepared statements: \
@@ -23,14 +19,15 @@ impl Server {
                     .into(),
             )),
             Ok(Err(error)) => Err(error),
-            Err(_) => {
-                Err(Error::Unavailable(format!("PostgreSQL did not answer within {PATIENCE:?}")))
-            }
+            Err(_) => Err(Error::Unavailable(format!(
+                "PostgreSQL did not answer within {START_PATIENCE:?}"
+            ))),
         }
     }
 
     async fn keeps_statements(&self) -> Result<bool> {
-        let ((client, wire), (rival, rival_wire)) = (self.connect().await?, self.connect().await?);
+        let ((client, wire, _), (rival, rival_wire, _)) =
+            (self.connect().await?, self.connect().await?);
         let _wires = JoinSet::from_iter([wire, rival_wire]);
         let token = fastrand::i64(0..);
         let probe = async {

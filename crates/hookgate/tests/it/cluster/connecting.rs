@@ -1,39 +1,13 @@
-//! Roles, a shared database, and the URL's TLS parameters.
+//! The database's URL: its forms, signing in and TLS.
 
-use std::fs;
+use std::{fs, process::Command};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
-use super::{postgres::Postgres, *};
-
-#[test]
-#[ignore = "needs PostgreSQL"]
-fn ordinary_roles_share_a_database_and_one_grant_lets_the_application_publish() {
-    let postgres = Postgres::create();
-    postgres.start("");
-    let cluster = Cluster::on(Database::create_on(&postgres.url()), ENDLESS);
-    let database = cluster.database();
-    let set_up = "CREATE ROLE hookgate LOGIN; CREATE SCHEMA hookgate AUTHORIZATION hookgate;
-                  CREATE ROLE app; CREATE ROLE analyst IN ROLE pg_read_all_data;
-                  CREATE TABLE messages AS SELECT 'ours'; CREATE TABLE migrations AS SELECT 99";
-    database.sql(set_up).unwrap();
-    let node = cluster.start_node(&database.url.replace("postgres@", "hookgate@"));
-    let receiver = Receiver::answering(200);
-    node.endpoint(&receiver.url, json!({}));
-
-    let run_as = |role, sql| database.sql(&format!("SET SESSION AUTHORIZATION {role}; {sql}"));
-    let is_denied = |role, sql| run_as(role, sql).is_err_and(|e| e.contains("permission denied"));
-    let publish = "SELECT hookgate.publish('default', 'invoice.paid', '{}')";
-    assert!(is_denied("app", publish) && is_denied("analyst", publish));
-    run_as("hookgate", "GRANT EXECUTE ON FUNCTION hookgate.publish TO app").unwrap();
-    run_as("app", publish).unwrap();
-    node.await_list("/deliveries?status=succeeded", 1);
-
-    assert!(is_denied("app", "SELECT FROM hookgate.messages"));
-    assert!(is_denied("app", "DELETE FROM hookgate.outbox"));
-    assert_eq!(database.sql("TABLE public.messages").unwrap(), ["ours"]);
-    assert_eq!(cluster.number("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"), 2);
-}
+use super::{
+    postgres::{Postgres, programs},
+    *,
+};
 
 #[test]
 #[ignore = "needs PostgreSQL"]
@@ -197,11 +171,39 @@ fn a_node_signs_in_by_password_by_certificate_or_over_a_unix_socket() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn of_several_hosts_a_node_takes_the_one_that_can_write() {
-    let (standby, trials) = (Postgres::create(), Trials::new());
-    standby.write("standby.signal", "");
-    standby.start("");
-    let hosts = format!("@127.0.0.1:{},", standby.port);
-    let node = trials.cluster.start_node(&trials.postgres.url().replace('@', &hosts));
-    node.publish("invoice.paid", json!({}));
+fn urls_that_psql_takes_reach_the_database() {
+    let Trials { cluster, postgres } = Trials::new();
+    postgres.sql("CREATE ROLE keyed LOGIN SUPERUSER PASSWORD 'hush?a=b&c'");
+    let rules = "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256
+                 local all all scram-sha-256";
+    postgres.stop("fast");
+    postgres.write("pg_hba.conf", rules);
+    postgres.start("");
+
+    let (port, folder) = (postgres.port, postgres.folder().display());
+    for rest in [
+        format!("127.0.0.1:{port}/postgres"),
+        format!("127.0.0.1:{port}/postgres?target_session_attrs=primary&keepalives_count=2"),
+        format!("127.0.0.1:{port}/postgres?gssencmode=disable&client_encoding=LATIN1"),
+        format!("/postgres?host={folder}/none,localhost&port={port}"),
+        format!("/postgres?hostaddr=127.0.0.1&port={port}"),
+        format!("db.invalid:{port}/postgres?hostaddr=127.0.0.1"),
+        format!("/postgres?host={folder}&port={port}&sslmode=require"),
+    ] {
+        let url = format!("postgres://keyed:hush?a=b&c@{rest}");
+        let psql = Command::new(programs().join("psql")).args(["-Xwc", "SELECT", &url]).output();
+        assert!(psql.as_ref().unwrap().status.success(), "{url}: {psql:?}");
+        let node = cluster.start_node(&url);
+        let id = text(&node.publish("invoice.paid", json!("Zoë 🙂"))["id"]);
+        assert_eq!(node.get(&format!("/messages/{id}")).expect(200)["data"], "Zoë 🙂");
+    }
+    for (rest, words) in [
+        ("keyed:hush@127.0.0.1:PORT/postgres", "password authentication failed"),
+        ("keyed:hush@127.0.0.1:PORT/postgres?gssencmode=require", "gssencmode"),
+        ("keyed:hush@hush@127.0.0.1:PORT/postgres", "%40"),
+    ] {
+        let url = format!("postgres://{}", rest.replace("PORT", &port.to_string()));
+        let refusal = cluster.install.refusal(&["--database-url", &url]);
+        assert!(refusal.contains(words) && !refusal.contains("hush"), "{refusal}");
+    }
 }

@@ -3,11 +3,15 @@
 mod agreement;
 mod connecting;
 mod failover;
+mod hosts;
 mod limits;
 mod outages;
 mod outbox;
+mod pooling;
 mod postgres;
 mod proxy;
+mod restoring;
+mod set_up;
 mod upkeep;
 
 use std::{
@@ -18,6 +22,7 @@ use std::{
 
 use serde_json::{Value, json};
 
+use self::proxy::Proxy;
 use crate::{
     durability::{Traffic, untimed},
     support::*,
@@ -84,6 +89,14 @@ impl Cluster {
         let turn = AtomicUsize::new(0);
         at_once(count, || call(&self.nodes[turn.fetch_add(1, SeqCst) % self.nodes.len()]))
     }
+}
+
+/// A cluster whose first `size` nodes reach the database through the proxy.
+fn behind_proxy(size: usize, lease: &'static str) -> (Cluster, Proxy) {
+    let mut cluster = Cluster::of(0, lease);
+    let proxy = Proxy::to(&cluster.database().url);
+    cluster.nodes = (0..size).map(|_| cluster.start_node(&proxy.url)).collect();
+    (cluster, proxy)
 }
 
 fn message() -> Value {

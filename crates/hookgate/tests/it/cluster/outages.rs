@@ -1,6 +1,6 @@
 //! A database that goes away, for all nodes or for one.
 
-use super::{postgres::Postgres, proxy::Proxy, *};
+use super::{postgres::Postgres, *};
 
 #[track_caller]
 fn assert_unavailable(node: &Server) {
@@ -14,14 +14,6 @@ fn assert_unavailable(node: &Server) {
 #[track_caller]
 fn await_ready(node: &Server) {
     wait_until("the node is ready", || node.get("/readyz").status == 200);
-}
-
-/// A cluster whose first `size` nodes reach the database through the proxy.
-fn behind_proxy(size: usize, lease: &'static str) -> (Cluster, Proxy) {
-    let mut cluster = Cluster::of(0, lease);
-    let proxy = Proxy::to(&cluster.database().url);
-    cluster.nodes = (0..size).map(|_| cluster.start_node(&proxy.url)).collect();
-    (cluster, proxy)
 }
 
 #[test]
@@ -78,15 +70,6 @@ fn a_node_that_is_cut_off_abandons_its_attempt_before_another_begins() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn a_pooler_that_loses_prepared_statements_is_refused_at_the_start() {
-    let (cluster, proxy) = behind_proxy(0, ENDLESS);
-    proxy.forget_statements();
-    let refusal = cluster.install.refusal(&["--database-url", &proxy.url]);
-    assert!(refusal.contains("does not keep prepared statements"), "{refusal}");
-}
-
-#[test]
-#[ignore = "needs PostgreSQL"]
 fn a_node_stops_while_its_database_is_away_and_its_work_moves_later() {
     let (mut cluster, proxy) = behind_proxy(1, "3s");
     let receiver = Receiver::answering(200);
@@ -118,4 +101,13 @@ fn a_lease_whose_commit_went_unheard_is_still_handed_on() {
     wait_until("it knows of the other", || cluster.nodes[0].log().contains("nodes=2"));
     cluster.nodes[1].publish("invoice.paid", json!({}));
     receiver.await_requests(6);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_start_rides_out_stalls_inside_its_transactions() {
+    let (cluster, proxy) = behind_proxy(0, ENDLESS);
+    proxy.stall_once_at(&["INTO meta", "INTO nodes"], Duration::from_secs(6));
+    cluster.start_node(&proxy.url).publish("invoice.paid", json!({}));
+    assert!(proxy.has_stalled());
 }

@@ -10,6 +10,8 @@ use std::{
 
 use tempfile::TempDir;
 
+use crate::support::{Connection, wait_until};
+
 pub struct Postgres {
     pub port: u16,
     folder: TempDir,
@@ -20,12 +22,44 @@ pub struct Postgres {
 impl Postgres {
     /// Not yet started.
     pub fn create() -> Self {
+        Self::made_by("initdb", "--username=postgres --auth=trust --locale=C -E UTF8 --no-sync")
+    }
+
+    /// A running standby, without which this server commits nothing from now on.
+    pub fn add_standby(&self) -> Self {
+        let source = format!("--dbname={} --checkpoint=fast --no-sync", self.url());
+        let standby = Self::made_by("pg_basebackup", &source);
+        standby.write("standby.signal", "");
+        standby.start(&format!("primary_conninfo = '{}'", self.url()));
+        self.set("synchronous_standby_names", "*");
+        let synchronous = "SELECT pid FROM pg_stat_replication WHERE sync_state = 'sync'";
+        wait_until("the standby is synchronous", || !self.sql(synchronous).is_empty());
+        standby
+    }
+
+    fn made_by(program: &str, args: &str) -> Self {
         let folder = TempDir::new().unwrap();
         let is_root = folder.path().metadata().unwrap().uid() == 0;
         let postgres = Self { port: unclaimed_port(), folder, is_root };
         postgres.hand_over(postgres.folder.path());
-        postgres.run("initdb", "--username=postgres --auth=trust --locale=C -E UTF8 --no-sync");
+        postgres.run(program, args);
         postgres
+    }
+
+    pub fn promote(&self) {
+        self.run("pg_ctl", "promote --wait");
+    }
+
+    /// Changes a setting while it runs, for the open connections too.
+    pub fn set(&self, name: &str, value: &str) {
+        self.sql(&format!("ALTER SYSTEM SET {name} = '{value}'"));
+        self.sql("SELECT pg_reload_conf()");
+        wait_until("the setting holds", || self.sql(&format!("SHOW {name}")) == [value]);
+    }
+
+    #[track_caller]
+    pub fn sql(&self, sql: &str) -> Vec<String> {
+        Connection::open(&self.url()).unwrap().sql(sql).unwrap()
     }
 
     pub fn url(&self) -> String {
@@ -89,7 +123,7 @@ impl Drop for Postgres {
 }
 
 /// Debian keeps them off `PATH`. Elsewhere the folder is empty, and `PATH` is searched.
-fn programs() -> PathBuf {
+pub fn programs() -> PathBuf {
     let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
     let folders = versions.map(|version| version.path().join("bin"));
     folders.filter(|folder| folder.join("initdb").exists()).max().unwrap_or_default()

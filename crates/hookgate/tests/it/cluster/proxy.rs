@@ -5,6 +5,7 @@ use std::{
     net::{Shutdown, SocketAddr, TcpListener, TcpStream},
     sync::Arc,
     thread,
+    time::Duration,
 };
 
 use parking_lot::Mutex;
@@ -24,6 +25,8 @@ struct State {
     clients: Vec<TcpStream>,
     doomed: Option<&'static str>,
     forgetful: bool,
+    drops_listen: bool,
+    stalls: Vec<(&'static str, Duration)>,
 }
 
 impl Proxy {
@@ -57,6 +60,20 @@ impl Proxy {
     /// From now on a transaction finds no prepared statements, as it may behind a pooler.
     pub fn forget_statements(&self) {
         self.state.lock().forgetful = true;
+    }
+
+    /// From now on `LISTEN` succeeds and brings nothing, as it does behind a pooler.
+    pub fn drop_listen(&self) {
+        self.state.lock().drops_listen = true;
+    }
+
+    /// Holds up the next statement that has the words, once for each.
+    pub fn stall_once_at(&self, words: &[&'static str], time: Duration) {
+        self.state.lock().stalls.extend(words.iter().map(|words| (*words, time)));
+    }
+
+    pub fn has_stalled(&self) -> bool {
+        self.state.lock().stalls.is_empty()
     }
 
     /// Closes just as the next transaction with these words commits, so that it never hears that
@@ -98,7 +115,12 @@ fn relay(state: &Mutex<State>, mut client: &TcpStream, mut server: &TcpStream) -
         if state.lock().forgetful && buffer[..length].ends_with(b"BEGIN READ ONLY\0") {
             buffer[length - 16..length].copy_from_slice(b"DEALLOCATE ALL;\0");
         }
+        if state.lock().drops_listen && buffer[..length].ends_with(b"LISTEN hookgate\0") {
+            buffer[length - 9..length].copy_from_slice(b"anything\0");
+        }
         let text = String::from_utf8_lossy(&buffer[..length]);
+        let stall = state.lock().stalls.extract_if(.., |(words, _)| text.contains(*words)).next();
+        thread::sleep(stall.map_or(Duration::ZERO, |(_, time)| time));
         is_doomed |= state.lock().doomed.take_if(|words| text.contains(*words)).is_some();
         if is_doomed && text.contains("COMMIT\0") {
             state.lock().close();

@@ -56,7 +56,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    fn open(url: &str) -> Result<Self, String> {
+    pub fn open(url: &str) -> Result<Self, String> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let (client, wire) =
             runtime.block_on(tokio_postgres::connect(url, NoTls)).map_err(describe)?;

@@ -13,7 +13,7 @@ mod values;
 use std::time::{Duration, Instant};
 
 pub use api::{Api, Reply};
-pub use database::Database;
+pub use database::{Connection, Database};
 pub use receiver::{Answer, Receiver, Seen};
 pub use server::{ADMIN_KEY, Install, MASTER_KEY, Server, binary, signal};
 pub use store::*;

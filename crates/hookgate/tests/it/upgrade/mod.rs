@@ -1,1 +1,10 @@
 //! Stores that an earlier release wrote, and nodes of another version.
+
+mod contents;
+mod fixture;
+mod nodes;
+mod tunnel;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
