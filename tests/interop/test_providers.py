@@ -113,3 +113,14 @@ def test_slack_gets_its_challenge_back(gateway):
 
     reply = slack_request(source["url"], SECRET, JSON, body).send()
     assert (reply.status_code, reply.json()) == (200, {"challenge": "3eZbrw1a"})
+
+
+def test_an_event_streams_batch_becomes_one_event_for_each_element(gateway):
+    source = gateway.post("/sources", name="twilio", provider="twilio", secret=SECRET)
+    body = '[{"id": "EZ1", "type": "com.twilio.a"}, {"id": "EZ2", "type": "com.twilio.b"}]'
+    url = f"{source['url']}?bodySHA256={hashlib.sha256(body.encode()).hexdigest()}"
+    signature = RequestValidator(SECRET).compute_signature(url, {})
+
+    assert Signed(url, JSON, body, {"X-Twilio-Signature": signature}).send().status_code == 200
+    events = gateway.get(f"/sources/{source['id']}/events")["events"]
+    assert [event["event_id"] for event in events] == ["EZ1", "EZ2"]

@@ -38,6 +38,8 @@ pub struct Limits {
     pub url_bytes: usize,
     /// Of each of an endpoint's lists and objects, as JSON.
     pub endpoint_field_bytes: usize,
+    /// Of a compressed body, once it is decoded.
+    pub inbound_bytes: usize,
     /// Of a generic source's body.
     pub inbound_nesting: usize,
     pub active_endpoints: usize,

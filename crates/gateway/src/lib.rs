@@ -42,7 +42,7 @@ pub use gateway::Gateway;
 pub use hookgate_store::DEFAULT_TENANT;
 pub use inbound::{
     Acknowledgement, Event, EventQuery, Inbound, LiveSource, Rejection, Source, SourceInput,
-    SourceQuery,
+    SourceQuery, WholeList,
 };
 pub use list::{List, PageQuery};
 pub use outbound::{

@@ -4,10 +4,10 @@
 //! retry period: deduplication stops a replay, but nothing brings back a refused event.
 
 use crate::{
-    Provider,
+    Provider, batch,
     clock::{Clock, TimeFormat},
     dialect::{
-        discord, generic, mailgun, nextpdf, sendgrid, slack, standard, twilio, twitch, zoom,
+        discord, generic, github, linear, mailgun, nextpdf, slack, standard, twilio, twitch, zoom,
     },
     key::{Algorithm, KeyFormat},
     location::{Location, body, header},
@@ -63,7 +63,8 @@ fn generic() -> Scheme {
 }
 
 fn nextpdf() -> Scheme {
-    let clock = Clock::new([header("X-NextPDF-Timestamp")], 5 * MINUTE);
+    // Its aggressive policy waits 1,022 s in all, and the attempts themselves take time too.
+    let clock = Clock::new([header("X-NextPDF-Timestamp")], 30 * MINUTE);
     let signature = Signature::new("X-NextPDF-Signature", "sha256=");
     Scheme::signed(signature.over([time(&clock), text("."), Body]))
         .clock(clock)
@@ -112,6 +113,7 @@ fn github() -> Scheme {
             "X-GitHub-Enterprise-Host",
             "X-GitHub-Enterprise-Version",
         ])
+        .read(github::read)
 }
 
 fn gitlab() -> Scheme {
@@ -174,7 +176,7 @@ fn sendgrid() -> Scheme {
         .clock(clock)
         .id([body("sg_event_id")])
         .event_type([body("event")])
-        .read(sendgrid::read)
+        .batch(batch::WHOLE_BODY)
 }
 
 fn paddle() -> Scheme {
@@ -210,11 +212,12 @@ fn zoom() -> Scheme {
 }
 
 fn linear() -> Scheme {
-    let clock = Clock::new([body("webhookTimestamp")], 8 * HOUR);
+    let clock = Clock::new([linear::TIMESTAMP], 8 * HOUR);
     Scheme::signed(Signature::new("Linear-Signature", ""))
         .clock(Clock { format: TimeFormat::Milliseconds, ..clock })
         .id([header("Linear-Delivery")])
         .event_type([body("type"), header("Linear-Event")])
+        .read(linear::read)
 }
 
 fn square() -> Scheme {

@@ -7,7 +7,7 @@ use http::HeaderName;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    InvalidSetting,
+    InvalidSetting, batch,
     clock::{Clock, TimeFormat},
     headers,
     key::{Algorithm, KeyFormat},
@@ -19,6 +19,7 @@ use crate::{
 
 const DEFAULT_TOLERANCE_SECONDS: u32 = 300;
 const MAX_FORWARD_HEADERS: usize = 32;
+const MAX_ID_PARTS: usize = 8;
 
 /// How a sender that is not built in signs its webhooks. It holds no secret.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,22 +53,33 @@ pub struct CustomScheme {
     /// Text with `{body}`, `{timestamp}`, `{id}`, `{url}`, `{method}` and `{header:NAME}`.
     #[serde(skip_serializing_if = "Option::is_none")]
     signed_string: Option<String>,
-    /// Where the timestamp is: `header:NAME`, `body:PATH`, `form:NAME` or `signature:PREFIX`.
+    /// Where the timestamp is: `header:NAME`, `body:PATH`, `form:NAME`, `query:NAME` or
+    /// `signature:PREFIX`.
     #[serde(skip_serializing_if = "Option::is_none")]
     timestamp: Option<String>,
     /// `seconds` by default.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "openapi", schema(inline))]
     timestamp_format: Option<TimeFormat>,
-    /// Where the event's id is, written like `timestamp`.
+    /// Where the event's id is, written like `timestamp`, or several locations that together
+    /// identify it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    id: Option<String>,
+    #[cfg_attr(feature = "openapi", schema(inline))]
+    id: Option<OneOrMore>,
     /// Where the event's type is, written like `timestamp`.
     #[serde(skip_serializing_if = "Option::is_none")]
     event_type: Option<String>,
-    /// Whether equal bodies without an id are distinct events rather than copies.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    keep_equal_bodies: bool,
+    /// Where an array of events is, such as `body:value`, or `body:` for the body itself. `id` and
+    /// `event_type` are then read inside each element.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    batch: Option<String>,
+    /// Where a handshake has the text that it wants back, such as `query:validationToken`. A
+    /// request that has it needs no signature, and is not stored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    echo: Option<String>,
+    /// Whether equal bodies without an id are distinct events, as they are by default, or copies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    keep_equal_bodies: Option<bool>,
     /// Headers to forward, besides those of the id and type.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     forward_headers: Vec<String>,
@@ -81,6 +93,15 @@ enum AuthKind {
     Signature,
     Token,
     Basic,
+    Url,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(untagged, expecting = "must be a location, or a list of locations")]
+enum OneOrMore {
+    One(String),
+    More(Vec<String>),
 }
 
 type Checked<T> = Result<T, InvalidSetting>;
@@ -90,9 +111,14 @@ fn invalid(field: &str, problem: impl Into<String>) -> InvalidSetting {
 }
 
 impl CustomScheme {
+    /// Whether the secret travels in the URL, and so is for the receiver to choose.
+    pub fn has_token_in_url(&self) -> bool {
+        self.auth == AuthKind::Url
+    }
+
     pub(crate) fn scheme(&self) -> Checked<Scheme> {
         self.refuse_idle_fields()?;
-        let id = self.location("id", &self.id)?;
+        let id = self.id()?;
         let scheme = match self.auth {
             AuthKind::Signature => self.signed(&id)?,
             AuthKind::Token => {
@@ -100,18 +126,60 @@ impl CustomScheme {
                     .key(KeyFormat::Token)
             }
             AuthKind::Basic => Scheme::new(Auth::Basic).key(KeyFormat::Basic),
+            AuthKind::Url => Scheme::new(Auth::Url).key(KeyFormat::Token),
         };
-        Ok(Scheme {
+        let scheme = Scheme {
+            has_joint_id: id.len() > 1,
+            batch: self.batch(&id)?,
             id,
-            event_type: self.location("event_type", &self.event_type)?,
-            keeps_equal_bodies: self.keep_equal_bodies,
+            event_type: Vec::from_iter(self.optional("event_type", &self.event_type)?),
+            keeps_equal_bodies: self.keep_equal_bodies.unwrap_or(true),
             event_headers: self.forward_headers()?,
             ..scheme
-        })
+        };
+        Ok(Scheme { echo: self.echo(&scheme)?, ..scheme })
+    }
+
+    fn id(&self) -> Checked<Vec<Location>> {
+        match &self.id {
+            None => Ok(Vec::new()),
+            Some(OneOrMore::One(text)) => Ok(vec![self.location("id", text)?]),
+            Some(OneOrMore::More(texts)) if (1..=MAX_ID_PARTS).contains(&texts.len()) => {
+                texts.iter().map(|text| self.location("id", text)).collect()
+            }
+            Some(_) => Err(invalid("id", format!("must list 1 to {MAX_ID_PARTS} locations"))),
+        }
+    }
+
+    fn batch(&self, id: &[Location]) -> Checked<Option<Location>> {
+        let Some(text) = &self.batch else { return Ok(None) };
+        if !id.is_empty() && !id.iter().any(|at| matches!(at, Location::Body(_))) {
+            let problem =
+                "needs a body:PATH in a batch, or all elements would be copies of the first";
+            return Err(invalid("id", problem));
+        }
+        if text.trim().eq_ignore_ascii_case("body:") {
+            return Ok(Some(batch::WHOLE_BODY));
+        }
+        let at = self.location("batch", text).ok().filter(Location::is_in_body);
+        at.map(Some).ok_or_else(|| invalid("batch", "must be body:, body:PATH or form:NAME"))
+    }
+
+    fn echo(&self, scheme: &Scheme) -> Checked<Option<Location>> {
+        let Some(echo) = self.optional("echo", &self.echo)? else { return Ok(None) };
+        let time = scheme.clock.iter().flat_map(|clock| &clock.at);
+        let labels = scheme.id.iter().chain(&scheme.event_type);
+        // In a batch, a path in the id or type is one inside an element.
+        let labels = labels.filter(|at| scheme.batch.is_none() || !at.is_in_body());
+        if matches!(echo, Location::Entry { .. }) || labels.chain(time).any(|at| *at == echo) {
+            return Err(invalid("echo", "must be something that events lack, or none is stored"));
+        }
+        Ok(Some(echo))
     }
 
     fn refuse_idle_fields(&self) -> Checked<()> {
-        let (signs, has_header) = (self.auth == AuthKind::Signature, self.auth != AuthKind::Basic);
+        let signs = self.auth == AuthKind::Signature;
+        let has_header = signs || self.auth == AuthKind::Token;
         let fields = [
             ("header", self.header.is_some(), has_header),
             ("prefix", self.prefix.is_some(), has_header),
@@ -143,7 +211,7 @@ impl CustomScheme {
             let problem = "must be a space or punctuation that the prefix and signature lack";
             return Err(invalid("separator", problem));
         }
-        let time = self.location("timestamp", &self.timestamp)?;
+        let time = Vec::from_iter(self.optional("timestamp", &self.timestamp)?);
         let covers = self.pieces(id, &time)?;
         if !time.iter().all(Location::is_in_body) && !covers.contains(&Piece::Value(time.clone())) {
             return Err(invalid(
@@ -178,6 +246,15 @@ impl CustomScheme {
                 ("url", _) => Piece::Url,
                 ("method", _) => Piece::Method,
                 ("id", _) if id.is_empty() => return Err(fault("has {id}, which needs custom.id")),
+                ("id", _) if id.len() > 1 || self.batch.is_some() => {
+                    return Err(fault("has {id}, which needs a single id for the whole request"));
+                }
+                ("id", _) if self.keep_equal_bodies == Some(false) => {
+                    return Err(invalid(
+                        "keep_equal_bodies",
+                        "does not apply: the id is signed, so every event has one",
+                    ));
+                }
                 ("id", _) => Piece::Value(id.to_vec()),
                 ("timestamp", _) if time.is_empty() => {
                     return Err(fault("has {timestamp}, which needs custom.timestamp"));
@@ -203,29 +280,33 @@ impl CustomScheme {
         if pieces.contains(&Piece::Body) { Ok(pieces) } else { Err(fault("must contain {body}")) }
     }
 
-    /// No location, or one.
-    fn location(&self, field: &str, text: &Option<String>) -> Checked<Vec<Location>> {
-        let Some(text) = text else { return Ok(Vec::new()) };
+    fn optional(&self, field: &str, text: &Option<String>) -> Checked<Option<Location>> {
+        text.as_ref().map(|text| self.location(field, text)).transpose()
+    }
+
+    fn location(&self, field: &str, text: &str) -> Checked<Location> {
         let (place, name) = short(field, text)?.split_once(':').unwrap_or_default();
         let (place, name) = (place.trim().to_ascii_lowercase(), name.trim());
         let owned = || Name::from(name.to_owned());
         let proof_header = self.header.as_deref().unwrap_or("Authorization").trim();
-        Ok(vec![match (&*place, self.separator) {
+        Ok(match (&*place, self.separator) {
             ("header", _) if name.eq_ignore_ascii_case(proof_header) => {
                 return Err(invalid(field, "must not be the header with the signature or secret"));
             }
             ("header", _) => Location::Header(header(field, name)?),
             ("body", _) if !name.split('.').any(str::is_empty) => Location::Body(owned()),
             ("form", _) if !name.is_empty() => Location::Form(owned()),
+            ("query", _) if !name.is_empty() => Location::Query(owned()),
             ("signature", None) => return Err(invalid(field, "needs custom.separator")),
             ("signature", Some(separator)) if !name.is_empty() => {
                 Location::Entry { header: self.header()?, separator, prefix: owned() }
             }
             _ => {
-                let problem = "must be header:NAME, body:PATH, form:NAME or signature:PREFIX";
+                let problem =
+                    "must be header:NAME, body:PATH, form:NAME, query:NAME or signature:PREFIX";
                 return Err(invalid(field, problem));
             }
-        }])
+        })
     }
 
     fn header(&self) -> Checked<Name> {

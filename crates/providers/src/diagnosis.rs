@@ -10,8 +10,8 @@ use secrecy::ExposeSecret;
 
 use crate::{
     Provider, Rejection, Request, Verifier, catalog,
-    key::{Key, Proof},
-    scheme::Scheme,
+    key::{Algorithm, ENCODE_THE_SECRET, Key, KeyFormat, Proof},
+    scheme::{Auth, Scheme},
 };
 
 /// How many live secrets, and how many retired ones, a diagnosis tries.
@@ -53,7 +53,10 @@ pub(crate) fn note_other_providers(
 
 pub(crate) fn mismatch(scheme: &Scheme, proof: &Proof<'_>, request: &Request<'_>) -> Rejection {
     if proof.signatures.is_empty() {
-        let reason = "the token or credentials differ from the source's secret";
+        let reason = match scheme.auth {
+            Auth::Url => "the URL does not end in the source's token",
+            _ => "the token or credentials differ from the source's secret",
+        };
         return Rejection::unauthorized(Rejection::TOKEN_MISMATCH, reason);
     }
     let mut reason = String::from(
@@ -88,12 +91,21 @@ pub(crate) fn near_miss(
         let reason = format!("the sender still uses a secret that was retired at {since:.0}");
         return Some(Rejection::unauthorized("secret_retired", reason));
     }
+
+    let live = secrets.filter(|secret| secret.retired_at(now).is_none()).take(MAX_SUSPECTS);
+    let live: Vec<_> = live.map(|secret| secret.text.expose_secret()).collect();
+    let is_key = |text: &&str| {
+        Key::new(Algorithm::HmacSha256, text.trim().as_bytes())
+            .is_some_and(|key| key.accepts(&proof))
+    };
+    if matches!(verifier.scheme.key, KeyFormat::Standard) && live.iter().any(is_key) {
+        let reason = format!("the sender signs with the secret's own text: {ENCODE_THE_SECRET}");
+        return Some(Rejection::unauthorized("secret_not_encoded", reason));
+    }
     if verifier.scheme.key.is_encoded() {
         return None;
     }
 
-    let live = secrets.filter(|secret| secret.retired_at(now).is_none()).take(MAX_SUSPECTS);
-    let live: Vec<_> = live.map(|secret| secret.text.expose_secret()).collect();
     let newest = live.first()?.trim();
     let reason = if live.iter().any(|&text| text != text.trim() && text_matches(text.trim())) {
         "the source's secret has stray whitespace around it; the request matches without that"

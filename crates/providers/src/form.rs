@@ -1,9 +1,11 @@
 //! Fields of form bodies and queries. Some are read before a request is verified, so only the
 //! first [`MAX_FIELDS`] are looked at.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, convert::Infallible, iter};
 
-use memchr::memmem;
+use bytes::Bytes;
+use futures_util::{FutureExt, stream};
+use multer::{Field, Multipart};
 
 use crate::Request;
 
@@ -29,8 +31,8 @@ pub(crate) fn body_field<'a>(request: &Request<'a>, name: &str) -> Option<Cow<'a
         return field(request.body, name);
     }
     let content_type = str::from_utf8(request.header("content-type")?).ok()?;
-    let mut parts = parts(request.body, parameter(content_type, "boundary")?);
-    parts.find_map(|(found, value)| (found == name).then_some(value.into()))
+    let part = parts(content_type, request.body)?.find(|part| part.name() == Some(name))?;
+    Some(content(part)?.into())
 }
 
 /// The names and values of the first 1,000 fields of a URL-encoded or multipart body, in order.
@@ -39,10 +41,11 @@ pub fn form_fields<'a>(content_type: &str, body: &'a [u8]) -> Vec<(Cow<'a, str>,
     if is_url_encoded(content_type.as_bytes()) {
         return form_urlencoded::parse(body).take(MAX_FIELDS).collect();
     }
-    let Some(boundary) = parameter(content_type, "boundary") else { return Vec::new() };
-    parts(body, boundary)
-        .map(|(name, value)| (name.into(), String::from_utf8_lossy(value)))
-        .collect()
+    let field = |part: Field<'_>| {
+        let name = part.name()?.to_owned();
+        Some((name.into(), String::from_utf8_lossy(&content(part)?).into_owned().into()))
+    };
+    parts(content_type, body).into_iter().flatten().filter_map(field).collect()
 }
 
 pub(crate) fn is_url_encoded(content_type: &[u8]) -> bool {
@@ -50,24 +53,24 @@ pub(crate) fn is_url_encoded(content_type: &[u8]) -> bool {
     name.trim_ascii().eq_ignore_ascii_case(TYPE.as_bytes())
 }
 
-/// The value of `name` in a header such as `form-data; name="token"`.
-fn parameter<'a>(header: &'a str, name: &str) -> Option<&'a str> {
-    let mut parameters = header.split(';').filter_map(|parameter| parameter.split_once('='));
-    let (_, value) = parameters.find(|(key, _)| key.trim().eq_ignore_ascii_case(name))?;
-    Some(value.trim().trim_matches('"'))
+/// The parts of a multipart body, up to the first that is malformed. The parser is asynchronous,
+/// but it never has to wait, since the whole body is here.
+fn parts<'a>(
+    content_type: &str,
+    body: &'a [u8],
+) -> Option<impl Iterator<Item = Field<'a>> + use<'a>> {
+    let chunks = body.chunks(64 << 10).map(|it| Ok::<_, Infallible>(Bytes::copy_from_slice(it)));
+    let mut form = Multipart::new(stream::iter(chunks), boundary(content_type)?);
+    Some(iter::from_fn(move || form.next_field().now_or_never()?.ok()?).take(MAX_FIELDS))
 }
 
-/// The names and contents in a multipart body.
-fn parts<'a>(
-    body: &'a [u8],
-    boundary: &str,
-) -> impl Iterator<Item = (&'a str, &'a [u8])> + use<'a> {
-    let delimiter = format!("\r\n--{boundary}");
-    let (mut start, length) = (0, delimiter.len());
-    memmem::find_iter(body, &delimiter).into_owned().take(MAX_FIELDS).filter_map(move |end| {
-        let part = &body[std::mem::replace(&mut start, end + length)..end];
-        let (head, rest) = part.split_at(memmem::find(part, b"\r\n\r\n")?);
-        let name = str::from_utf8(head).ok()?.lines().find_map(|line| parameter(line, "name"))?;
-        Some((name, &rest[4..]))
-    })
+fn content(part: Field<'_>) -> Option<Vec<u8>> {
+    Some(part.bytes().now_or_never()?.ok()?.into())
+}
+
+/// The parser's own function refuses the unquoted `----=_Part_1` that Java's senders write.
+fn boundary(content_type: &str) -> Option<&str> {
+    let mut parameters = content_type.split(';').filter_map(|parameter| parameter.split_once('='));
+    let (_, value) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("boundary"))?;
+    Some(value.trim().trim_matches('"'))
 }

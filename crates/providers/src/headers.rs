@@ -4,46 +4,22 @@
 //! the scheme names, because the receiver will trust whatever arrives under Hookgate's signature.
 
 use http::{HeaderMap, Method};
-use secrecy::ExposeSecret;
 
-use crate::{Request, Verifier, form, location::Location};
+use crate::{
+    Event, Request, Verifier, form,
+    location::Location,
+    redaction::{self, REDACTED, looks_like_credential},
+};
 
-const REDACTED: &str = "[redacted]";
+const JSON: &str = "application/json";
 const MAX_STORED_HEADERS: usize = 100;
 const MAX_STORED_BYTES: usize = 16 * 1024;
 const MAX_VALUE: usize = 1_024;
-/// A shorter secret would turn up inside innocent values.
-const MIN_RECOGNISABLE_SECRET: usize = 8;
-
-const CREDENTIAL_WORDS: &[&str] = &[
-    "assertion",
-    "auth",
-    "bearer",
-    "cookie",
-    "credential",
-    "hmac",
-    "jwt",
-    "key",
-    "oidc",
-    "pass",
-    "secret",
-    "session",
-    "sig",
-    "token",
-];
-
-/// What a receiver needs to read the body.
-const BODY_HEADERS: [&str; 2] = ["content-type", "content-encoding"];
 
 /// Set by Hookgate's own formats, or by HTTP itself.
 const RESERVED_PREFIXES: &[&str] = &["x-nextpdf-", "webhook-", "svix-", "content-", "proxy-"];
 const RESERVED_NAMES: &[&str] =
     &["connection", "expect", "host", "te", "trailer", "transfer-encoding", "upgrade"];
-
-/// Judges a lower-case name.
-fn looks_like_credential(name: &str) -> bool {
-    !name.contains("idempotency") && CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
-}
 
 fn is_reserved(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
@@ -64,13 +40,9 @@ fn labels(verifier: &Verifier) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Catches a credential under a name that does not give it away.
 fn holds_credential(verifier: &Verifier, name: &str, value: &str) -> bool {
-    let first_word = value.split_once(' ').map_or("", |(word, _)| word);
-    let mut secrets = verifier.credentials.iter().map(|secret| secret.text.expose_secret().trim());
     verifier.scheme.auth.headers().iter().any(|proof| proof.eq_ignore_ascii_case(name))
-        || ["basic", "bearer"].iter().any(|scheme| first_word.eq_ignore_ascii_case(scheme))
-        || secrets.any(|secret| secret.len() >= MIN_RECOGNISABLE_SECRET && value.contains(secret))
+        || redaction::holds_credential(verifier, value)
 }
 
 pub(crate) fn stored(verifier: &Verifier, headers: &HeaderMap) -> Vec<(String, String)> {
@@ -80,19 +52,36 @@ pub(crate) fn stored(verifier: &Verifier, headers: &HeaderMap) -> Vec<(String, S
         let is_label = || labels(verifier).any(|label| label.eq_ignore_ascii_case(name));
         let is_secret = (looks_like_credential(name) && !is_label())
             || holds_credential(verifier, name, &value);
-        let value =
-            if is_secret { REDACTED } else { &value[..value.floor_char_boundary(MAX_VALUE)] };
+        let mut value = match value.split_once('?') {
+            _ if is_secret => REDACTED.to_owned(),
+            // Proxies repeat the URL in headers such as X-Original-URI.
+            Some((path, query)) => format!("{path}?{}", redaction::query(verifier, query)),
+            None => value.into_owned(),
+        };
+        value.truncate(value.floor_char_boundary(MAX_VALUE));
         room = room.checked_sub(name.len() + value.len())?;
-        Some((name.to_owned(), value.to_owned()))
+        Some((name.to_owned(), value))
     };
     headers.iter().filter_map(entry).take(MAX_STORED_HEADERS).collect()
 }
 
-pub(crate) fn forwarded(verifier: &Verifier, request: &Request<'_>) -> Vec<(String, String)> {
-    // A GET's payload is its query, which none of its headers describes.
+pub(crate) fn forwarded(
+    verifier: &Verifier,
+    request: &Request<'_>,
+    event: &Event,
+) -> Vec<(String, String)> {
+    let of_type = |name: &str| vec![("content-type".to_owned(), name.to_owned())];
+    let is_json =
+        || request.header("content-type").is_some_and(|it| it.starts_with(JSON.as_bytes()));
     let (mut forwarded, of_body) = match *request.method {
-        Method::GET => (vec![("content-type".to_owned(), form::TYPE.to_owned())], &[][..]),
-        _ => (Vec::new(), &BODY_HEADERS[..]),
+        // A GET's payload is its query, which none of its headers describes.
+        Method::GET => (of_type(form::TYPE), &[][..]),
+        _ if event.is_element && !is_json() => (of_type(JSON), &[][..]),
+        _ if event.is_whole(request.body) => {
+            (Vec::new(), &["content-type", "content-encoding"][..])
+        }
+        // What was taken out of a body is not compressed.
+        _ => (Vec::new(), &["content-type"][..]),
     };
     let labels = labels(verifier).filter(|name| !is_reserved(name));
     let others = verifier.scheme.event_headers.iter().map(|name| &**name);

@@ -12,10 +12,15 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
+/// Windows tools put a byte-order mark before JSON, and RFC 8259 lets a reader ignore it.
+pub(crate) fn without_bom(json: &[u8]) -> &[u8] {
+    json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json)
+}
+
 /// The values at dotted `paths`, in one pass over the top level. `None` when `json` is no object
 /// or array.
 pub(crate) fn pick_all<'a>(json: &'a [u8], paths: &[&str]) -> Option<Vec<Option<&'a RawValue>>> {
-    let mut reader = serde_json::Deserializer::from_slice(json);
+    let mut reader = serde_json::Deserializer::from_slice(without_bom(json));
     let mut found = reader.deserialize_any(FirstSteps(paths)).ok()?;
     reader.end().ok()?;
     for (value, path) in found.iter_mut().zip(paths) {
@@ -59,7 +64,7 @@ pub(crate) fn is_object(json: &[u8]) -> bool {
 }
 
 pub(crate) fn starts_as_object(json: &[u8]) -> bool {
-    json.trim_ascii_start().starts_with(b"{")
+    without_bom(json).trim_ascii_start().starts_with(b"{")
 }
 
 /// Whether objects and arrays in `json` nest more than `limit` deep.

@@ -61,6 +61,8 @@ pub(crate) struct Proof<'a> {
     pub signatures: Vec<(Algorithm, Vec<u8>)>,
     /// What may have been signed. Only Twilio leaves more than one possibility.
     pub messages: Vec<Message<'a>>,
+    /// What follows each of those messages under an HMAC.
+    pub ending: Message<'a>,
     pub token: Option<Cow<'a, [u8]>>,
 }
 
@@ -93,10 +95,13 @@ impl Key {
     }
 
     /// The HMAC of a message, when this is a shared key.
-    pub(crate) fn sign(&self, message: &[Cow<'_, [u8]>]) -> Option<Vec<u8>> {
+    pub(crate) fn sign<'a, 'b: 'a>(
+        &self,
+        message: impl IntoIterator<Item = &'a Cow<'b, [u8]>>,
+    ) -> Option<Vec<u8>> {
         let Self::Hmac(_, key) = self else { return None };
         let mut context = hmac::Context::with_key(key);
-        message.iter().for_each(|piece| context.update(piece));
+        message.into_iter().for_each(|piece| context.update(piece));
         Some(context.sign().as_ref().to_vec())
     }
 
@@ -111,7 +116,7 @@ impl Key {
                 false
             }
             Self::Hmac(algorithm, _) => (proof.messages.iter())
-                .filter_map(|message| self.sign(message))
+                .filter_map(|message| self.sign(message.iter().chain(&proof.ending)))
                 .any(|expected| proof.signatures(*algorithm).any(|given| equal(&expected, given))),
             Self::Public(algorithm, key) => proof.messages.iter().any(|message| {
                 let message = message.concat();
@@ -169,7 +174,14 @@ impl KeyFormat {
     }
 }
 
+/// For a sender that signs with the secret's own text, against the specification.
+pub(crate) const ENCODE_THE_SECRET: &str =
+    "encode the whole text in base64, and give whsec_ followed by that";
+
 fn standard(text: &str) -> Result<Key, String> {
+    // Supabase shows a secret after the version of its signatures.
+    let text =
+        ["v1,", "v1a,"].iter().find_map(|version| text.strip_prefix(version)).unwrap_or(text);
     if text.starts_with("whsk_") {
         return Err("is the sender's private key; give its public key, which starts whpk_".into());
     }
@@ -178,7 +190,7 @@ fn standard(text: &str) -> Result<Key, String> {
         None => {
             let shared = text.strip_prefix("whsec_").unwrap_or(text);
             decode(Algorithm::HmacSha256, Encoding::Base64, shared)
-                .map_err(|_| "must be whsec_ or whpk_ followed by base64".into())
+                .map_err(|_| format!("must be whsec_ or whpk_ followed by base64. If the sender's key is the text itself, as Polar's is, {ENCODE_THE_SECRET}"))
         }
     }
 }

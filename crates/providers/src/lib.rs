@@ -22,8 +22,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod batch;
 mod catalog;
 mod clock;
+mod compression;
 mod custom;
 mod diagnosis;
 mod dialect;
@@ -33,6 +35,7 @@ mod json;
 mod key;
 mod location;
 mod provider;
+mod redaction;
 mod rejection;
 mod request;
 mod sample;
@@ -42,6 +45,7 @@ mod signature;
 mod verdict;
 mod verifier;
 
+pub use compression::{DEFAULT_DECODED_LIMIT, TooLarge, decompress};
 pub use custom::CustomScheme;
 pub use form::form_fields;
 pub use provider::{Provider, UnknownProvider};
@@ -49,5 +53,5 @@ pub use rejection::{Rejection, RejectionKind};
 pub use request::Request;
 pub use sample::{Sample, SampleError, sample};
 pub use settings::{InvalidSetting, Secret, Settings};
-pub use verdict::{Event, Reply, Verdict};
+pub use verdict::{Event, FormerKey, Nonce, Reply, Verdict};
 pub use verifier::Verifier;

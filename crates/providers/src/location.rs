@@ -23,6 +23,8 @@ pub(crate) enum Location {
     Body(Name),
     /// A field of a form body.
     Form(Name),
+    /// A parameter in the URL's query.
+    Query(Name),
 }
 
 pub(crate) const fn header(name: &'static str) -> Location {
@@ -42,6 +44,7 @@ impl Location {
                 .map(|value| value.as_bytes().into()),
             Self::Body(path) => json::text(json::pick(request.body, [path])[0]?),
             Self::Form(name) => form::body_field(request, name),
+            Self::Query(name) => form::field(request.query(), name),
         }
     }
 
@@ -57,6 +60,7 @@ impl fmt::Display for Location {
             Self::Entry { header, prefix, .. } => write!(f, "the {prefix} entry of {header}"),
             Self::Body(path) => write!(f, "the body's {path}"),
             Self::Form(name) => write!(f, "the form field {name}"),
+            Self::Query(name) => write!(f, "the query's {name}"),
         }
     }
 }

@@ -17,10 +17,12 @@ pub struct Rejection {
 pub enum RejectionKind {
     /// 401. The reason is for the operator alone.
     Unauthorized,
-    /// 422. The signature was good, so the sender may see the reason.
+    /// 422. The reason tells nothing about the secret, so the sender may see it.
     Malformed,
     /// 405.
     MethodNotAllowed,
+    /// 413: the body is too large once it is decompressed.
+    TooLarge,
     /// 503: the source has no secret yet.
     NoSecret,
 }

@@ -1,7 +1,9 @@
 //! The description of a provider: how it proves itself, and what its requests mean.
 
+use bytes::Bytes;
+
 use crate::{
-    Event, Rejection, Reply, Request, Verdict,
+    Event, Rejection, Reply, Request, Verdict, batch,
     clock::Clock,
     dialect::{mailgun, twilio},
     key::{Algorithm, Key, KeyFormat, Proof},
@@ -20,6 +22,8 @@ pub(crate) enum Auth {
         prefix: Name,
     },
     Basic,
+    /// The secret itself, as the last segment of the URL's path.
+    Url,
     /// A signature or a token.
     GitLab(Signature),
     /// A signature over the URL and the sorted form fields.
@@ -40,6 +44,7 @@ impl Auth {
                 let reason = "the Basic credentials are not base64";
                 Ok(token(credentials.ok_or_else(|| Rejection::signature_malformed(reason))?.into()))
             }
+            Self::Url => Ok(token(request.last_path_segment().as_bytes().into())),
             Self::GitLab(signature) => {
                 match (signature.proof(request), request.header(GITLAB_TOKEN)) {
                     (signed, Some(token)) => {
@@ -64,7 +69,7 @@ impl Auth {
             Self::Basic => vec!["Authorization"],
             Self::GitLab(_) => vec![GITLAB_TOKEN],
             Self::Twilio => vec![twilio::SIGNATURE],
-            Self::Mailgun => vec![],
+            Self::Url | Self::Mailgun => vec![],
         }
     }
 
@@ -89,10 +94,11 @@ fn after<'a>(prefix: &str, header: &str, request: &Request<'a>) -> Result<&'a [u
     }
 }
 
-/// A request that has proved itself.
+/// A request that has proved itself. Its body is no longer compressed.
 pub(crate) struct Authentic<'a> {
     pub request: Request<'a>,
     pub scheme: &'a Scheme,
+    pub proof: &'a Proof<'a>,
     /// The key that matched.
     pub key: &'a Key,
 }
@@ -102,13 +108,31 @@ impl Authentic<'_> {
     pub(crate) fn event(&self) -> Event {
         let Self { request, scheme, .. } = self;
         let [id, event_type] = location::first_of_each([&scheme.id, &scheme.event_type], request);
-        let event = Event::new(id.as_deref(), event_type.as_deref(), request.body.clone());
+        let mut event = Event::new(id.as_deref(), event_type.as_deref(), request.body.clone());
+        if scheme.has_joint_id {
+            // A part of an id does not identify an event, so it is all of them or none.
+            let parts: Option<Vec<_>> = scheme.id.iter().map(|at| at.read(request)).collect();
+            event = match parts {
+                Some(parts) => event.with_joint_id(&parts),
+                None => Event { id: None, dedup_key: None, ..event },
+            };
+        }
         if scheme.keeps_equal_bodies { event } else { event.or_dedup_on_payload() }
     }
 
-    /// What most requests mean: one event, acknowledged with an empty 200.
+    /// What most requests mean: an event, or a batch of them, acknowledged with an empty 200.
     pub(crate) fn plain(&self) -> Verdict {
-        Verdict::one(self.event(), Reply::empty())
+        let elements = self.scheme.batch.as_ref().and_then(|at| batch::elements(at, &self.request));
+        let events = match elements {
+            Some(elements) => elements.iter().map(|element| self.element(element)).collect(),
+            None => vec![self.event()],
+        };
+        Verdict::many(events, Some(Reply::empty()))
+    }
+
+    fn element(&self, body: &Bytes) -> Event {
+        let element = Authentic { request: Request { body, ..self.request }, ..*self };
+        Event { is_element: true, ..element.event() }
     }
 }
 
@@ -119,7 +143,13 @@ pub(crate) struct Scheme {
     pub key: KeyFormat,
     pub clock: Option<Clock>,
     pub id: Vec<Location>,
+    /// Whether `id` lists the parts of one id, rather than places where it may be.
+    pub has_joint_id: bool,
     pub event_type: Vec<Location>,
+    /// Where an array of events may be.
+    pub batch: Option<Location>,
+    /// Where a handshake has the text that it wants back.
+    pub echo: Option<Location>,
     /// Whether equal bodies without an id can be distinct events.
     pub keeps_equal_bodies: bool,
     /// Headers that describe the event, besides those of its id and type.
@@ -137,7 +167,10 @@ impl Scheme {
             key: KeyFormat::Text(&[Algorithm::HmacSha256]),
             clock: None,
             id: Vec::new(),
+            has_joint_id: false,
             event_type: Vec::new(),
+            batch: None,
+            echo: None,
             keeps_equal_bodies: false,
             event_headers: Vec::new(),
             max_nesting: 128,
@@ -163,6 +196,10 @@ impl Scheme {
 
     pub(crate) fn event_type(self, at: impl Into<Vec<Location>>) -> Self {
         Self { event_type: at.into(), ..self }
+    }
+
+    pub(crate) fn batch(self, at: Location) -> Self {
+        Self { batch: Some(at), ..self }
     }
 
     pub(crate) fn keep_equal_bodies(self) -> Self {

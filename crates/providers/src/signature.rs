@@ -142,7 +142,7 @@ impl Signature {
 
     pub(crate) fn proof<'a>(&'a self, request: &Request<'a>) -> Result<Proof<'a>, Rejection> {
         let signatures = self.given(request)?;
-        Ok(Proof { signatures, messages: vec![self.message(request)?], token: None })
+        Ok(Proof { signatures, messages: vec![self.message(request)?], ..Proof::default() })
     }
 
     /// The well-formed signatures in the header: at least one.

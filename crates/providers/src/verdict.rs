@@ -1,5 +1,7 @@
 //! What an authentic request amounts to.
 
+use std::borrow::Cow;
+
 use aws_lc_rs::digest::{SHA256, digest};
 use bytes::Bytes;
 
@@ -13,24 +15,65 @@ pub enum Verdict {
     Handshake(Reply),
     /// Store the events, then reply.
     Events {
-        /// One event, except that a SendGrid batch has any number, even none.
+        /// One event, except that a batch has any number, even none.
         events: Vec<Event>,
         /// The success reply that the provider requires, for duplicates too. `None` for `generic`.
         reply: Option<Reply>,
-        /// A signed one-time token, where the signature does not cover the event itself. The
-        /// caller must refuse a token that returns with a different event.
-        nonce: Option<String>,
+        /// Present where the signature does not cover the event itself.
+        nonce: Option<Nonce>,
+        /// A request that was stored under one of these is a copy.
+        former_keys: Vec<FormerKey>,
     },
 }
 
 impl Verdict {
     pub(crate) fn one(event: Event, reply: Reply) -> Self {
-        Self::Events { events: vec![event], reply: Some(reply), nonce: None }
+        Self::many(vec![event], Some(reply))
+    }
+
+    pub(crate) fn many(events: Vec<Event>, reply: Option<Reply>) -> Self {
+        Self::Events { events, reply, nonce: None, former_keys: Vec::new() }
+    }
+
+    pub(crate) fn formerly(mut self, key: Option<FormerKey>) -> Self {
+        if let Self::Events { former_keys, .. } = &mut self {
+            former_keys.extend(key);
+        }
+        self
+    }
+}
+
+/// A signed one-time token. The caller must refuse one that returns with other content, to
+/// whichever source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Nonce {
+    /// The token itself, which is the only name that version 0.1 remembered.
+    pub token: String,
+    /// What to remember it by. Each depends on the signing key, so that a sender with another key
+    /// cannot use the token up.
+    pub names: Vec<String>,
+    /// Stands for all that the token vouches for.
+    pub content: String,
+}
+
+/// The deduplication key that version 0.1 gave a whole request, where it differs from today's.
+/// Such a key may also fit other events, which their type or a header tells apart.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FormerKey {
+    /// Like [`Event::dedup_key`].
+    pub key: String,
+    /// A header, by its lower-case name, that the stored request must have had as well.
+    pub header: Option<(&'static str, String)>,
+}
+
+impl From<String> for FormerKey {
+    fn from(key: String) -> Self {
+        Self { key, header: None }
     }
 }
 
 /// One event from a provider.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Event {
     /// The provider's id: at most 255 bytes, without NUL.
     pub id: Option<String>,
@@ -38,26 +81,55 @@ pub struct Event {
     pub event_type: Option<String>,
     /// Equal for copies of one event. `None` when copies cannot be told from distinct events.
     pub dedup_key: Option<String>,
-    /// The body; for a SendGrid batch, one element's exact bytes; for a Twilio GET, the query.
+    /// A second key by which a copy is known. It is not signed, so it is to be remembered only
+    /// for an event that is new.
+    pub unsigned_key: Option<String>,
+    /// The body; for a batch, one element's exact bytes; for a Twilio GET, the query.
     pub payload: Bytes,
+    /// What the payload holds, if it is compressed.
+    pub decoded: Option<Bytes>,
+    /// Whether the payload is an element of a batch, and so JSON whatever the request was.
+    pub is_element: bool,
 }
 
 impl Event {
     /// An event that is deduplicated on its id, and not at all without one.
     pub(crate) fn new(id: Option<&[u8]>, event_type: Option<&[u8]>, payload: Bytes) -> Self {
-        let shown = id.map(label);
-        // Two ids can share a label, so an id that had to be altered is known by its hash.
-        let dedup_key = id.zip(shown.as_ref()).map(|(id, shown)| {
-            if id == shown.as_bytes() { shown.clone() } else { format!("id:{}", sha256_hex(id)) }
-        });
-        Self { id: shown, event_type: event_type.map(label), dedup_key, payload }
+        let (dedup_key, event_type) = (id.map(id_key), event_type.map(label));
+        Self { id: id.map(label), event_type, dedup_key, payload, ..Self::default() }
+    }
+
+    /// Gives it an id of several parts. They are shown with colons between them, but a part may
+    /// hold a colon too, so the key is made from their hashes.
+    pub(crate) fn with_joint_id(self, parts: &[Cow<'_, [u8]>]) -> Self {
+        let hashes: String = parts.iter().map(|part| sha256_hex(part)).collect();
+        Self {
+            id: Some(label(&parts.join(&b':'))),
+            dedup_key: Some(format!("ids:{hashes}")),
+            ..self
+        }
     }
 
     /// Without an id, equal payloads count as copies.
     pub(crate) fn or_dedup_on_payload(mut self) -> Self {
-        self.dedup_key.get_or_insert_with(|| format!("sha256:{}", sha256_hex(&self.payload)));
+        self.dedup_key.get_or_insert_with(|| content_key(&self.payload));
         self
     }
+
+    /// Whether the payload is this very body, rather than something taken from it.
+    pub(crate) fn is_whole(&self, body: &[u8]) -> bool {
+        std::ptr::eq(&*self.payload, body)
+    }
+}
+
+/// Two ids can share a label, so an id that had to be altered is known by its hash.
+pub(crate) fn id_key(id: &[u8]) -> String {
+    let shown = label(id);
+    if id == shown.as_bytes() { shown } else { format!("id:{}", sha256_hex(id)) }
+}
+
+pub(crate) fn content_key(bytes: &[u8]) -> String {
+    format!("sha256:{}", sha256_hex(bytes))
 }
 
 /// Makes any id or type storable, since an odd one is no reason to lose a signed event.

@@ -1,20 +1,22 @@
-//! The order of the checks, which is the same for every provider: method, proof, key, timestamp,
-//! and only then the body's meaning.
+//! The order of the checks, which is the same for every provider: method, handshake, proof, key,
+//! decompression, timestamp, and only then the body's meaning.
 
-use std::fmt;
+use std::{fmt, mem};
 
+use bytes::Bytes;
 use http::{HeaderMap, Method};
 use jiff::Timestamp;
 use secrecy::SecretString;
 
 use crate::{
-    InvalidSetting, Provider, Rejection, RejectionKind, Reply, Request, Secret, Settings, Verdict,
-    catalog, diagnosis,
-    dialect::{meta, slack, standard},
+    DEFAULT_DECODED_LIMIT, Event, InvalidSetting, Provider, Rejection, RejectionKind, Reply,
+    Request, Secret, Settings, Verdict, catalog, decompress, diagnosis,
+    dialect::{custom, meta, nextpdf, slack, standard},
     headers, json,
     key::Key,
-    location,
-    scheme::{Authentic, Scheme},
+    location, redaction,
+    scheme::{Auth, Authentic, Scheme},
+    verdict::content_key,
 };
 
 /// Each secret costs a forged request one more pass over its body.
@@ -40,6 +42,8 @@ pub struct Verifier {
     pub(crate) scheme: Scheme,
     pub(crate) credentials: Vec<Credential>,
     verify_token: Option<Key>,
+    has_default_window: bool,
+    max_decoded_size: usize,
 }
 
 impl Verifier {
@@ -72,7 +76,14 @@ impl Verifier {
                 Some(clock) => clock.tolerance_seconds = seconds,
             }
         }
-        Ok(Self { provider, scheme, credentials, verify_token: verify_token(settings)? })
+        Ok(Self {
+            provider,
+            scheme,
+            credentials,
+            verify_token: verify_token(settings)?,
+            has_default_window: settings.tolerance_seconds.is_none(),
+            max_decoded_size: DEFAULT_DECODED_LIMIT,
+        })
     }
 
     /// Changes how deep a `generic` body may nest, from 128. Any depth is safe to read.
@@ -80,6 +91,26 @@ impl Verifier {
     pub fn with_max_nesting(mut self, depth: usize) -> Self {
         self.scheme.max_nesting = depth;
         self
+    }
+
+    /// Changes how large a compressed body may be once it is decoded, from 25 MiB.
+    #[must_use]
+    pub fn with_max_decoded_size(self, max_decoded_size: usize) -> Self {
+        Self { max_decoded_size, ..self }
+    }
+
+    /// The HTTP methods that the provider uses, as an `Allow` header lists them.
+    pub fn allowed_methods(&self) -> &'static str {
+        match self.provider {
+            Provider::Custom => "GET, HEAD, POST, PUT",
+            Provider::Meta | Provider::Twilio => "GET, POST",
+            _ => "POST",
+        }
+    }
+
+    /// Whether the secret is the last segment of the URL's path.
+    pub fn has_token_in_url(&self) -> bool {
+        matches!(self.scheme.auth, Auth::Url)
     }
 
     /// Whether there is a secret. Without one, events are refused as [`RejectionKind::NoSecret`].
@@ -98,10 +129,10 @@ impl Verifier {
     ///
     /// The reason for refusing it, as far as that is known without further work.
     pub fn verify(&self, request: &Request<'_>, now: Timestamp) -> Result<Verdict, Rejection> {
+        self.check_method(request.method)?;
         if let Some(reply) = self.unsigned_handshake(request, now)? {
             return Ok(Verdict::Handshake(reply));
         }
-        self.check_method(request.method)?;
         if !self.has_secret() {
             let reason = "the source has no secret yet";
             return Err(Rejection::new(RejectionKind::NoSecret, "no_secret", reason));
@@ -111,12 +142,20 @@ impl Verifier {
         })?;
         let key = (self.live_keys(now).find(|key| key.accepts(&proof)))
             .ok_or_else(|| diagnosis::mismatch(&self.scheme, &proof, request))?;
-        self.check_time(request, key, now)?;
-        (self.scheme.read)(&Authentic { request: *request, scheme: &self.scheme, key })
+
+        let decoded = self.decode(request)?;
+        let content = decoded.as_ref().unwrap_or(request.body);
+        let redacted =
+            self.has_token_in_url().then(|| redaction::body_without_token(self, content)).flatten();
+        let readable = Request { body: redacted.as_ref().unwrap_or(content), ..*request };
+        self.check_time(&readable, key, now)?;
+        let authentic = Authentic { request: readable, scheme: &self.scheme, proof: &proof, key };
+        let verdict = (self.scheme.read)(&authentic)?;
+        Ok(as_sent(verdict, request.body, decoded.as_ref()))
     }
 
-    /// Looks for a more exact cause of a mismatch: a retired secret, or stray whitespace around
-    /// one. This hashes the body several more times, so limit how often it is called.
+    /// Looks for a more exact cause of a mismatch: a retired secret, stray whitespace around
+    /// one, or one that is not encoded. This hashes the body several more times, so limit how often it is called.
     pub fn explain(
         &self,
         request: &Request<'_>,
@@ -134,11 +173,16 @@ impl Verifier {
         headers::stored(self, headers)
     }
 
+    /// A query to keep with an event, with its credentials redacted.
+    pub fn stored_query(&self, query: &str) -> String {
+        redaction::query(self, query)
+    }
+
     /// The headers to forward with an event, by lower-case names: its payload's type and encoding,
     /// and those that describe it. None is a credential, a signature or one that Hookgate sets when
     /// it signs.
-    pub fn forwarded_headers(&self, request: &Request<'_>) -> Vec<(String, String)> {
-        headers::forwarded(self, request)
+    pub fn forwarded_headers(&self, request: &Request<'_>, event: &Event) -> Vec<(String, String)> {
+        headers::forwarded(self, request, event)
     }
 
     fn live_keys(&self, now: Timestamp) -> impl Iterator<Item = &Key> {
@@ -157,6 +201,7 @@ impl Verifier {
             Provider::Meta if request.method == Method::GET => {
                 Some(meta::answer_subscription(request, self.verify_token.as_ref())?)
             }
+            Provider::Custom => custom::answer_check(&self.scheme, request)?,
             Provider::Slack => slack::answer_ssl_check(request),
             Provider::Standard if !is_signed() => {
                 self.live_keys(now).find_map(|key| standard::answer_challenge(request, key))
@@ -166,11 +211,20 @@ impl Verifier {
     }
 
     fn check_method(&self, method: &Method) -> Result<(), Rejection> {
-        if method == Method::POST || (method == Method::GET && self.provider == Provider::Twilio) {
+        let allowed = self.allowed_methods();
+        if allowed.split(", ").any(|name| name == method) {
             return Ok(());
         }
-        let reason = format!("a {} source takes POST, not {:.20}", self.provider, method.as_str());
+        let reason =
+            format!("a {} source takes {allowed}, not {:.20}", self.provider, method.as_str());
         Err(Rejection::new(RejectionKind::MethodNotAllowed, "method_not_allowed", reason))
+    }
+
+    fn decode(&self, request: &Request<'_>) -> Result<Option<Bytes>, Rejection> {
+        let Some(encoding) = request.header("content-encoding") else { return Ok(None) };
+        decompress(encoding, request.body, self.max_decoded_size).map_err(|error| {
+            Rejection::new(RejectionKind::TooLarge, "too_large", error.to_string())
+        })
     }
 
     fn check_time(
@@ -183,6 +237,10 @@ impl Verifier {
             return Ok(());
         };
         match location::require(&clock.at, request) {
+            Ok(text) if self.provider == Provider::NextPdf && self.has_default_window => {
+                clock.check(&text, now)?;
+                nextpdf::check_time_of_forwarded(clock, &text, request, now)
+            }
             Ok(text) => clock.check(&text, now),
             // Linear's time is in the body, and an unreadable body must not cost a signed event.
             Err(_) if self.provider == Provider::Linear && !json::is_object(request.body) => Ok(()),
@@ -195,6 +253,22 @@ impl fmt::Debug for Verifier {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Verifier").field("provider", &self.provider).finish_non_exhaustive()
     }
+}
+
+/// Relates a verdict on the decoded body to the body that was sent.
+fn as_sent(mut verdict: Verdict, body: &Bytes, decoded: Option<&Bytes>) -> Verdict {
+    let Verdict::Events { events, former_keys, .. } = &mut verdict else { return verdict };
+    if let Some(decoded) = decoded {
+        for event in events.iter_mut().filter(|event| event.is_whole(decoded)) {
+            event.decoded = Some(mem::replace(&mut event.payload, body.clone()));
+        }
+    }
+    // Version 0.1 could not read such a body, and knew it by its hash.
+    let was_unreadable = decoded.is_some() || json::without_bom(body).len() < body.len();
+    if was_unreadable && events.iter().any(|event| event.dedup_key.is_some()) {
+        former_keys.push(content_key(body).into());
+    }
+    verdict
 }
 
 fn scheme(settings: &Settings) -> Result<Scheme, InvalidSetting> {

@@ -29,7 +29,9 @@ pub use backup::back_up;
 pub use committer::{Committed, Committer};
 pub use error::{Error, Result};
 pub use id::{Id, IdKey};
-pub use intake::{Digest, NewEvent, NewEvents, NewMessage, Published, Received, Refusal, Target};
+pub use intake::{
+    Digest, FormerKey, NewEvent, NewEvents, NewMessage, Nonce, Published, Received, Refusal, Target,
+};
 pub use postgres::Listener;
 pub use session::Session;
 pub use settle::{Next, Notices, Settlement};

@@ -1,6 +1,6 @@
 //! Choosing the endpoints that get a message or an event.
 
-use hookgate_store::{DEFAULT_TENANT, EndpointRecord, Payload, Target, Tx};
+use hookgate_store::{DEFAULT_TENANT, EndpointRecord, Event, Payload, Target, Tx};
 
 use super::{Document, Settings, filter::Filter, is_own_event, pattern::subscribes};
 use crate::{Result, inbound::StoredHeaders};
@@ -38,11 +38,13 @@ impl Route {
     }
 
     pub fn wants_stored(&self, payload: &Payload) -> bool {
-        let headers = match payload {
-            Payload::Event(event) => StoredHeaders::of(event),
-            Payload::Message(_) => StoredHeaders::default(),
-        };
-        self.wants(payload.event_type(), &headers.document(payload.bytes()))
+        match payload {
+            // Decompressing is for filters only.
+            Payload::Event(event) if self.filter.is_some() => {
+                read_event(event, |content| self.wants(payload.event_type(), content))
+            }
+            _ => self.wants(payload.event_type(), &Document::new(payload.bytes())),
+        }
     }
 
     fn wants(&self, event_type: Option<&str>, data: &Document) -> bool {
@@ -66,6 +68,10 @@ impl Routes {
         self.targets_of(event_type, &Document::new(data))
     }
 
+    pub fn targets_of_stored(&self, event: &Event) -> Vec<Target> {
+        read_event(event, |content| self.targets_of(event.event_type.as_deref(), content))
+    }
+
     pub fn targets_of(&self, event_type: Option<&str>, data: &Document) -> Vec<Target> {
         self.routes
             .iter()
@@ -73,4 +79,9 @@ impl Routes {
             .map(|route| route.target.clone())
             .collect()
     }
+}
+
+fn read_event<T>(event: &Event, read: impl FnOnce(&Document) -> T) -> T {
+    let headers = StoredHeaders::of(event);
+    read(&headers.document(&headers.content(&event.body)))
 }

@@ -16,7 +16,7 @@ use crate::{
     cluster::News, endpoint::Routes, input::trimmed, outbound::show_deliveries,
 };
 
-#[derive(Debug, Default, Deserialize, IntoParams)]
+#[derive(Debug, Clone, Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct EventQuery {
@@ -36,11 +36,38 @@ pub struct Event {
     /// The raw body, as text. `/events/{id}/body` has its exact bytes.
     payload: String,
     received_at: Time,
+    /// The request's query string, with credentials redacted.
+    query: Option<String>,
     /// With credentials and signatures redacted.
     headers: BTreeMap<String, String>,
     /// Those that a forwarding endpoint gets.
     forwarded_headers: BTreeMap<String, String>,
     deliveries: Vec<Delivery>,
+}
+
+/// All of a source's events that a query finds, read a page at a time so that memory stays bounded.
+pub struct WholeList {
+    gateway: Gateway,
+    caller: Caller,
+    query: EventQuery,
+    /// `None` after the last page.
+    page: Option<PageQuery>,
+    /// The list ends with the page that passes this id, or a busy source's would never end.
+    newest: i64,
+}
+
+impl WholeList {
+    pub async fn next_page(&mut self) -> Result<Option<Vec<Event>>> {
+        let Some(page) = self.page.take() else { return Ok(None) };
+        let listing =
+            self.gateway.list_events(self.caller.clone(), self.query.clone(), page.clone());
+        let List { items, next_cursor } = listing.await?;
+        let has_caught_up = items.last().is_some_and(|last| last.id >= self.newest);
+        if next_cursor.is_some() && !has_caught_up {
+            self.page = Some(PageQuery { cursor: next_cursor, ..page });
+        }
+        Ok(Some(items))
+    }
 }
 
 impl Gateway {
@@ -72,12 +99,33 @@ impl Gateway {
         query: EventQuery,
         page: PageQuery,
     ) -> Result<List<Event>> {
+        let query = self.of_source(caller.clone(), id, query).await?;
+        self.list_events(caller, query, page).await
+    }
+
+    /// `page` gives the order and the period.
+    pub async fn all_source_events(
+        &self,
+        caller: Caller,
+        id: i64,
+        query: EventQuery,
+        page: PageQuery,
+    ) -> Result<WholeList> {
+        let query = self.of_source(caller.clone(), id, query).await?;
+        // Newest first, the list ends by itself.
+        let newest = match page.page()?.descending {
+            true => i64::MAX,
+            false => self.browse(|_, tx| Ok(tx.newest_event()?)).await?,
+        };
+        Ok(WholeList { gateway: self.clone(), caller, query, page: Some(page), newest })
+    }
+
+    async fn of_source(&self, caller: Caller, id: i64, query: EventQuery) -> Result<EventQuery> {
         if query.source_id.is_some_and(|other| other != id) {
             return Err(Error::invalid("source_id", "contradicts the path"));
         }
-        let reader = caller.clone();
-        self.browse(move |_, tx| sources::find(tx, &reader, id)).await?;
-        self.list_events(caller, EventQuery { source_id: Some(id), ..query }, page).await
+        self.browse(move |_, tx| sources::find(tx, &caller, id)).await?;
+        Ok(EventQuery { source_id: Some(id), ..query })
     }
 
     pub async fn event(&self, caller: Caller, id: i64) -> Result<Event> {
@@ -98,9 +146,7 @@ impl Gateway {
             let event = Arc::new(find(tx, &caller, id)?);
             let routes = Routes::load(tx, &event.tenant_id, Some(event.source))?
                 .ok_or_else(|| Error::not_found("event"))?;
-            let headers = StoredHeaders::of(&event);
-            let targets =
-                routes.targets_of(event.event_type.as_deref(), &headers.document(&event.body));
+            let targets = routes.targets_of_stored(&event);
             let wanted: Vec<_> = targets
                 .iter()
                 .map(|target| (Payload::Event(event.clone()), target.clone()))
@@ -137,6 +183,7 @@ fn show(tx: &Tx, ids: &IdKey, events: Vec<store::Event>) -> Result<Vec<Event>> {
             event_type: event.event_type,
             payload: String::from_utf8_lossy(&event.body).into(),
             received_at: Time(event.created_at),
+            query: headers.query,
             headers: joined(headers.all),
             forwarded_headers: joined(headers.forwarded),
             deliveries: deliveries.remove(&Some(event.id)).unwrap_or_default(),

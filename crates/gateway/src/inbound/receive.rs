@@ -1,40 +1,25 @@
 //! From a provider's request to stored events.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicI64, Ordering},
-};
+use std::sync::Arc;
 
 use bytes::Bytes;
-use hookgate_providers::{self as providers, RejectionKind, Reply, Request, Verdict, Verifier};
-use hookgate_store::{
-    Activity, Millis, NewEvent, NewEvents, Received, Refusal, RejectionRecord, Tx, now,
-};
-use http::{HeaderMap, Method};
+use hookgate_providers::{Rejection, RejectionKind, Reply};
+use hookgate_store::{Activity, NewEvents, Received, Refusal, RejectionRecord, Tx, now};
+use http::{HeaderMap, Method, header::CONTENT_ENCODING};
+use tokio::sync::Semaphore;
 
-use super::{StoredHeaders, sources::Opened};
-use crate::{
-    Error, ErrorKind, Gateway, Result, Time, endpoint::Routes, threads::INLINE_BYTES,
-    vault::key_digest,
-};
+use super::{LiveSource, live::Examined};
+use crate::{Error, ErrorKind, Gateway, Result, threads::INLINE_BYTES};
 
-/// The costly diagnosis of a refusal runs this often at most, for each source.
-const DIAGNOSE_EVERY: Millis = 100;
-
-/// A source made ready to receive.
-pub struct LiveSource {
-    pub id: i64,
-    pub(crate) tenant_id: Arc<str>,
-    active: bool,
-    verifier: Verifier,
-    routes: Routes,
-    diagnosed_at: AtomicI64,
-}
+/// The memory budget counts a body as it was sent, so only a few are decompressed at once.
+static DECOMPRESSING: Semaphore = Semaphore::const_new(4);
 
 pub struct Inbound {
     pub method: Method,
     /// As the provider called it, by `--public-url`.
     pub url: String,
+    /// Whether the path goes on after `/receive/`.
+    pub has_token: bool,
     pub headers: HeaderMap,
     pub body: Bytes,
 }
@@ -66,13 +51,16 @@ impl Gateway {
         let inbound = Arc::new(inbound);
         let mut is_current = false;
         loop {
-            let (events, reply) = match self.examine(&source, &inbound).await? {
+            let note = |error: &Error| self.note_error(&source, error);
+            let (events, reply) = match examine(&source, &inbound).await.inspect_err(note)? {
+                Examined::Refused(rejection) => return Err(self.refuse(&source, rejection)),
                 Examined::Handshake(reply) => return Ok(Acknowledgement::Reply(reply)),
                 Examined::Events(events, reply) => (events, reply),
             };
             let event_type = events.events.first().and_then(|event| event.event_type.clone());
             let matched_at = (!is_current).then_some(source.routes.version);
-            let received = match self.committer.receive(NewEvents { matched_at, ..events }).await? {
+            let committed = self.committer.receive(NewEvents { matched_at, ..events }).await;
+            let received = match committed.map_err(Error::from).inspect_err(note)? {
                 Ok(received) => received,
                 // Its secret or its endpoints have changed. What is read now is new enough.
                 Err(Refusal::Stale(tenants)) => {
@@ -104,8 +92,12 @@ impl Gateway {
         }
     }
 
-    /// Adds to what the operator sees under the source's rejections.
-    pub fn note_rejection(
+    /// Lists a request that failed with this error among the source's rejections.
+    pub fn note_error(&self, source: &LiveSource, error: &Error) {
+        self.note_rejection(source, error.kind, error.code, &error.detail);
+    }
+
+    fn note_rejection(
         &self,
         source: &LiveSource,
         kind: ErrorKind,
@@ -132,38 +124,32 @@ impl Gateway {
         let source = source.ok_or_else(|| Error::not_found("source"))?;
         if !source.active {
             let error = Error::forbidden("The source is inactive.").with_code("source_inactive");
-            self.note_rejection(&source, error.kind, error.code, &error.detail);
+            self.note_error(&source, &error);
             return Err(error);
         }
         Ok(source)
     }
 
-    async fn examine(&self, source: &Arc<LiveSource>, inbound: &Arc<Inbound>) -> Result<Examined> {
-        let examined = if inbound.body.len() <= INLINE_BYTES {
-            source.examine(inbound)
-        } else {
-            let (source, inbound) = (source.clone(), inbound.clone());
-            tokio::task::spawn_blocking(move || source.examine(&inbound))
-                .await
-                .map_err(Error::internal)?
-        };
-        examined.map_err(|rejection| {
+    /// Lists the refusal, and returns what the sender may know of it.
+    fn refuse(&self, source: &LiveSource, rejection: Rejection) -> Error {
+        let error = match rejection.kind {
             // A sender that has not proved itself learns nothing.
-            let error = match rejection.kind {
-                RejectionKind::Unauthorized => unauthorized(),
-                RejectionKind::Malformed => {
-                    Error::new(ErrorKind::Invalid, "invalid_event", &rejection.reason)
-                }
-                RejectionKind::MethodNotAllowed => {
-                    Error::new(ErrorKind::MethodNotAllowed, "method_not_allowed", "Use POST.")
-                }
-                RejectionKind::NoSecret => {
-                    Error::new(ErrorKind::Unavailable, "no_secret", "The source has no secret yet.")
-                }
-            };
-            self.note_rejection(source, error.kind, rejection.code, &rejection.reason);
-            error
-        })
+            RejectionKind::Unauthorized => unauthorized(),
+            RejectionKind::Malformed => {
+                Error::new(ErrorKind::Invalid, "invalid_event", &rejection.reason)
+            }
+            RejectionKind::TooLarge => {
+                Error::new(ErrorKind::TooLarge, "too_large", &rejection.reason)
+            }
+            RejectionKind::MethodNotAllowed => {
+                Error::new(ErrorKind::MethodNotAllowed, "method_not_allowed", "Use POST.")
+            }
+            RejectionKind::NoSecret => {
+                Error::new(ErrorKind::Unavailable, "no_secret", "The source has no secret yet.")
+            }
+        };
+        self.note_rejection(source, error.kind, rejection.code, &rejection.reason);
+        error
     }
 
     fn count_received(&self, source: &LiveSource, received: &[Received]) {
@@ -176,76 +162,22 @@ impl Gateway {
     }
 }
 
-enum Examined {
-    Handshake(Reply),
-    Events(NewEvents, Option<Reply>),
-}
-
-impl LiveSource {
-    fn load(tx: &Tx, id: i64, gateway: &Gateway) -> Result<Option<Self>> {
-        let Some(record) = tx.source(id)? else { return Ok(None) };
-        let Some(routes) = Routes::load(tx, &record.tenant_id, Some(id))? else { return Ok(None) };
-        let source = Opened::new(record, &gateway.master_key)?;
-        let (tenant_id, active) = (source.record.tenant_id.as_str().into(), source.record.active);
-        Ok(Some(Self {
-            id,
-            tenant_id,
-            active,
-            verifier: source.verifier()?.with_max_nesting(gateway.config.limits.inbound_nesting),
-            routes,
-            diagnosed_at: 0.into(),
-        }))
+async fn examine(source: &Arc<LiveSource>, inbound: &Arc<Inbound>) -> Result<Examined> {
+    if inbound.has_token && !source.has_token_in_url() {
+        let detail = "There is no such route: this source's URL ends in /receive.";
+        return Err(Error::new(ErrorKind::NotFound, "not_found", detail));
     }
-
-    fn examine(
-        &self,
-        Inbound { method, url, headers, body }: &Inbound,
-    ) -> Result<Examined, providers::Rejection> {
-        let (request, now) = (Request { method, url, headers, body }, now());
-        let verdict =
-            self.verifier.verify(&request, Time(now).timestamp()).map_err(|rejection| {
-                let is_due = |last: Millis| ((now - last).abs() >= DIAGNOSE_EVERY).then_some(now);
-                let may_diagnose = self
-                    .diagnosed_at
-                    .fetch_update(Ordering::Relaxed, Ordering::Relaxed, is_due)
-                    .is_ok();
-                if may_diagnose && body.len() <= INLINE_BYTES {
-                    self.verifier.explain(&request, Time(now).timestamp(), rejection)
-                } else {
-                    rejection
-                }
-            })?;
-        let (events, reply, nonce) = match verdict {
-            Verdict::Handshake(reply) => return Ok(Examined::Handshake(reply)),
-            Verdict::Events { events, reply, nonce } => (events, reply, nonce),
-        };
-        let headers = StoredHeaders {
-            all: self.verifier.stored_headers(headers),
-            forwarded: self.verifier.forwarded_headers(&request),
-            ..StoredHeaders::default()
-        };
-        let events = events.into_iter().map(|event| {
-            let targets = self
-                .routes
-                .targets_of(event.event_type.as_deref(), &headers.document(&event.payload));
-            NewEvent {
-                dedup_key: event.dedup_key.map(|key| key_digest("event", &key)),
-                targets,
-                event_id: event.id,
-                event_type: event.event_type,
-                body: event.payload,
-            }
-        });
-        let events = NewEvents {
-            tenant_id: self.tenant_id.clone(),
-            matched_at: None,
-            source: self.id,
-            nonce: nonce.map(|nonce| key_digest("nonce", &nonce)),
-            headers: headers.encode(),
-            events: events.collect(),
-        };
-        Ok(Examined::Events(events, reply))
-    }
+    let turn = match inbound.headers.contains_key(CONTENT_ENCODING) {
+        true => Some(DECOMPRESSING.acquire().await.map_err(Error::internal)?),
+        false if inbound.body.len() > INLINE_BYTES => None,
+        false => return source.examine(inbound),
+    };
+    let (source, inbound) = (source.clone(), inbound.clone());
+    let examine = move || {
+        let _turn = turn;
+        source.examine(&inbound)
+    };
+    tokio::task::spawn_blocking(examine).await.map_err(Error::internal)?
 }
 
 fn unauthorized() -> Error {

@@ -9,8 +9,9 @@ use crate::{
     Caller, Error, Gateway, List, MasterKey, PageQuery, Result, Rotation, Time,
     cluster::News,
     endpoint::SecretRing,
-    input::{given, not_reset, required},
+    input::{at_most, given, not_reset, required},
     tenants,
+    vault::random_hex,
 };
 
 /// In a change, an absent field stays as it is, and null resets one that has a default.
@@ -21,7 +22,8 @@ pub struct SourceInput {
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<String>, example = "Shop")]
     name: Option<Option<String>>,
-    /// A named provider's source may start without one. Setting it ends all earlier secrets at once.
+    /// A named provider's source may start without one, and with `custom.auth: "url"` it is generated.
+    /// Setting it ends all earlier secrets at once.
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<String>, example = "the secret that the sender signs with")]
     secret: Option<Option<String>>,
@@ -62,7 +64,10 @@ pub struct Source {
     tolerance_seconds: Option<u32>,
     custom: Option<CustomScheme>,
     has_secret: bool,
-    /// What to give the provider.
+    /// When the earlier secrets end, while a rotation's overlap runs.
+    overlap_until: Option<Time>,
+    /// What to give the provider. With `custom.auth: "url"`, only the reply that generates a token
+    /// has it as the last segment.
     url: String,
     created_at: Time,
 }
@@ -93,6 +98,8 @@ pub(super) struct Opened {
     pub record: SourceRecord,
     settings: Settings,
     sealed: Sealed,
+    /// A token for the URL that was generated just now, and so is to be shown.
+    new_token: Option<String>,
 }
 
 impl Opened {
@@ -100,8 +107,17 @@ impl Opened {
         Ok(Self {
             settings: serde_json::from_str(&record.settings)?,
             sealed: key.open(&record.tenant_id, &record.sealed)?,
+            new_token: None,
             record,
         })
+    }
+
+    fn has_token_in_url(&self) -> bool {
+        self.settings.custom.as_ref().is_some_and(CustomScheme::has_token_in_url)
+    }
+
+    fn generate_token(&mut self) -> String {
+        self.new_token.insert(random_hex::<24>()).clone()
     }
 
     pub fn verifier(&self) -> Result<Verifier> {
@@ -134,8 +150,12 @@ impl Gateway {
             sealed,
             created_at: now(),
         };
-        let mut source =
-            Opened { record, settings: Settings::default(), sealed: Sealed::default() };
+        let mut source = Opened {
+            record,
+            settings: Settings::default(),
+            sealed: Sealed::default(),
+            new_token: None,
+        };
         self.apply(&mut source, input)?;
         // Checked before it takes a number, which PostgreSQL would not give back.
         source.verifier()?;
@@ -180,7 +200,7 @@ impl Gateway {
         .map(drop)
     }
 
-    /// No reply ever shows a source's secret, so none is generated.
+    /// The sender chooses a secret, so only a token for the URL is generated.
     pub async fn rotate_source_secret(
         &self,
         caller: Caller,
@@ -189,11 +209,11 @@ impl Gateway {
     ) -> Result<Source> {
         self.change(move |gateway, tx, news| {
             let mut source = Opened::new(find(tx, &caller, id)?, &gateway.master_key)?;
-            source.sealed.secrets.rotate(
-                required("secret", rotation.secret.clone())?,
-                &rotation,
-                now(),
-            )?;
+            let secret = match rotation.secret.clone() {
+                None if source.has_token_in_url() => source.generate_token(),
+                secret => gateway.checked_secret(&source, required("secret", secret)?)?,
+            };
+            source.sealed.secrets.rotate(secret, &rotation, now())?;
             gateway.save_source(tx, source, news)
         })
         .await
@@ -237,19 +257,38 @@ impl Gateway {
     }
 
     fn apply(&self, source: &mut Opened, input: SourceInput) -> Result<()> {
-        let Opened { record, settings, sealed } = source;
+        let had_token_in_url = source.has_token_in_url();
+        let Opened { record, settings, sealed, .. } = source;
         if let Some(name) = input.name.flatten() {
             record.name = self.config.limits.name("name", &name)?;
         }
-        if let Some(secret) = input.secret.flatten() {
-            sealed.secrets = SecretRing::only(secret);
+        if let Some(Some(token)) = &input.verify_token {
+            at_most("verify_token", token, self.config.limits.endpoint_field_bytes)?;
         }
         record.active = input.active.flatten().unwrap_or(record.active);
         settings.provider = input.provider.flatten().unwrap_or(settings.provider);
         settings.tolerance_seconds = input.tolerance_seconds.unwrap_or(settings.tolerance_seconds);
         settings.custom = input.custom.unwrap_or(settings.custom.take());
         sealed.verify_token = input.verify_token.unwrap_or(sealed.verify_token.take());
+
+        // Proxies log URLs, so a signing secret never becomes a URL's token, nor the other way round.
+        source.sealed.secrets =
+            match (input.secret.flatten(), had_token_in_url, source.has_token_in_url()) {
+                (Some(secret), ..) => SecretRing::only(self.checked_secret(source, secret)?),
+                (None, false, true) => SecretRing::only(source.generate_token()),
+                (None, true, false) => SecretRing::default(),
+                (None, ..) => return Ok(()),
+            };
         Ok(())
+    }
+
+    fn checked_secret(&self, source: &Opened, secret: String) -> Result<String> {
+        if source.has_token_in_url() {
+            let problem = "must be left out: with auth url, Hookgate generates the token, and a rotation replaces it";
+            return Err(Error::invalid("secret", problem));
+        }
+        at_most("secret", &secret, self.config.limits.endpoint_field_bytes)?;
+        Ok(secret)
     }
 
     fn save_source(&self, tx: &Tx, mut source: Opened, news: &mut Vec<News>) -> Result<Source> {
@@ -263,7 +302,8 @@ impl Gateway {
 
     fn show_source(&self, source: Opened) -> Result<Source> {
         let verifier = source.verifier()?;
-        let Opened { record, settings, .. } = source;
+        let Opened { record, settings, sealed, new_token } = source;
+        let token = new_token.map(|token| format!("/{token}")).unwrap_or_default();
         Ok(Source {
             id: record.id,
             tenant_id: record.tenant_id,
@@ -273,7 +313,8 @@ impl Gateway {
             tolerance_seconds: verifier.tolerance_seconds(),
             custom: settings.custom,
             has_secret: verifier.has_secret(),
-            url: format!("{}/sources/{}/receive", self.config.public_url, record.id),
+            overlap_until: sealed.secrets.overlap_until(now()),
+            url: format!("{}/sources/{}/receive{token}", self.config.public_url, record.id),
             created_at: Time(record.created_at),
         })
     }

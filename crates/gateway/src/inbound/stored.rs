@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
+use hookgate_providers::{DEFAULT_DECODED_LIMIT, decompress};
 use hookgate_store::Event;
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +20,9 @@ pub(crate) struct StoredHeaders {
     /// The query as it arrived, sealed and in hex. It is here only if something was redacted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sealed_query: Option<String>,
+    /// Of a compressed body, so that it can be read again even if the limit is lowered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decoded_size: Option<usize>,
 }
 
 impl StoredHeaders {
@@ -25,14 +30,29 @@ impl StoredHeaders {
         serde_json::from_str(&event.headers).unwrap_or_default()
     }
 
-    /// The event's body, for filters to read.
-    pub fn document<'a>(&'a self, body: &'a [u8]) -> Document<'a> {
-        let content_type = self.forwarded.iter().find(|(name, _)| name == "content-type");
-        Document::of_type(content_type.map_or("", |(_, value)| value), body)
+    /// What a stored body holds: itself, unless it is compressed.
+    pub fn content(&self, body: &Bytes) -> Bytes {
+        let limit = self.decoded_size.unwrap_or(DEFAULT_DECODED_LIMIT);
+        let decoded = decompress(self.value("content-encoding").as_bytes(), body, limit);
+        decoded.ok().flatten().unwrap_or_else(|| body.clone())
+    }
+
+    /// The body's content, for filters to read.
+    pub fn document<'a>(&'a self, content: &'a [u8]) -> Document<'a> {
+        Document::of_type(self.value("content-type"), content)
     }
 
     pub fn encode(&self) -> Arc<str> {
         serde_json::to_string(self).expect("strings are always JSON").into()
+    }
+
+    /// One header, as it stands in the encoded text.
+    pub fn encode_one(header: (&str, String)) -> String {
+        serde_json::to_string(&header).expect("strings are always JSON")
+    }
+
+    fn value(&self, name: &str) -> &str {
+        self.forwarded.iter().find(|(known, _)| known == name).map_or("", |(_, value)| value)
     }
 }
 

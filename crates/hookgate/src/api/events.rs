@@ -1,9 +1,11 @@
 use axum::{
+    body::Body,
     extract::State,
     http::header,
     response::{IntoResponse, Response},
 };
-use hookgate_gateway::{AcceptedDelivery, Event, EventQuery, PageQuery};
+use futures_util::stream;
+use hookgate_gateway::{AcceptedDelivery, Error, Event, EventQuery, PageQuery, WholeList};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -44,16 +46,42 @@ async fn list_events(
 
 /// List a source's events
 ///
-/// Any event's `id` works as the cursor, and following it leaves no gap.
+/// Without `limit` and `cursor`, the list is whole. Any event's `id` works as the cursor, and
+/// following it leaves no gap.
 #[utoipa::path(get, path = "/sources/{id}/events", params(("id" = i64, Path), EventQuery, PageQuery),
-    responses((status = 200, description = "A page", body = EventList)))]
+    responses((status = 200, description = "All of them, or a page", body = EventList)))]
 async fn list_source_events(
     State(app): State<App>,
     Member(caller): Member,
     IdBeforeQuery(id): IdBeforeQuery<i64>,
     Paged(query, page): Paged<EventQuery>,
-) -> Reply<EventList> {
-    ok(app.list_source_events(caller, id, query, page).await)
+) -> Result<Response, Problem> {
+    if page.limit.is_some() || page.cursor.is_some() {
+        let list = app.list_source_events(caller, id, query, page).await;
+        return Ok(ok::<EventList>(list)?.into_response());
+    }
+    let list = app.all_source_events(caller, id, query, page).await?;
+    Ok(([(header::CONTENT_TYPE, "application/json")], stream_whole(list)).into_response())
+}
+
+/// Writes an [`EventList`] a page at a time, as fast as the caller reads. A failure on the way
+/// breaks the connection, so that a part is never taken for the whole.
+fn stream_whole(list: WholeList) -> Body {
+    let start = br#"{"events":["#.to_vec();
+    let chunks = stream::try_unfold(Some((list, start, 0_usize)), |state| async move {
+        let Some((mut list, mut chunk, mut count)) = state else { return Ok(None) };
+        let Some(events) = list.next_page().await? else {
+            chunk.extend(format!(r#"],"count":{count},"next_cursor":null}}"#).bytes());
+            return Ok(Some((chunk, None)));
+        };
+        for event in events {
+            chunk.extend((count > 0).then_some(b','));
+            serde_json::to_writer(&mut chunk, &event).map_err(Error::internal)?;
+            count += 1;
+        }
+        Ok::<_, Error>(Some((chunk, Some((list, Vec::new(), count)))))
+    });
+    Body::from_stream(chunks)
 }
 
 /// Get an event

@@ -3,23 +3,31 @@
 use axum::{
     Json,
     extract::{Request, State},
-    http::StatusCode,
+    http::{StatusCode, header::ALLOW},
     response::{IntoResponse, Response},
+    routing::post,
 };
-use hookgate_gateway::{Acknowledgement, Error, Inbound};
+use hookgate_gateway::{Acknowledgement, Error, ErrorKind, Inbound};
 use serde::Serialize;
-use utoipa::ToSchema;
-use utoipa_axum::routes;
+use utoipa::{OpenApi, ToSchema};
 
 use super::{
     App, Routes,
     body::{self, Account},
-    extract::IdBeforeQuery,
     problem::Problem,
 };
 
+#[derive(OpenApi)]
+#[openapi(paths(receive, receive_by_get, receive_by_put, receive_with_token))]
+struct Description;
+
+/// Every method and every longer path reaches the source, so that it can list what it refuses.
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(receive, receive_by_get))
+    let methods = post(receive).get(receive_by_get).put(receive_by_put).fallback(receive);
+    Routes::with_openapi(Description::openapi())
+        .route("/sources/{id}/receive", methods.clone())
+        .route("/sources/{id}/receive/", methods)
+        .route("/sources/{id}/receive/{*token}", post(receive_with_token).fallback(receive))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -45,54 +53,76 @@ struct AlreadyProcessed {
         (status = 201, description = "A generic source has stored it", body = Processed),
         (status = "2XX", description = "A generic source already had it, or this is the provider's own success reply"),
     ))]
-async fn receive(
-    State(app): State<App>,
-    IdBeforeQuery(id): IdBeforeQuery<i64>,
-    request: Request,
-) -> Result<Response, Problem> {
-    let source = app.open_source(id).await?;
+async fn receive(State(app): State<App>, request: Request) -> Result<Response, Problem> {
     let (parts, body) = request.into_parts();
+    let (id, has_token) = read_path(parts.uri.path()).ok_or_else(|| Error::not_found("id"))?;
+    let source = app.open_source(id).await?;
     let read = body::read(&app, body, Account::Source(id)).await;
-    let (body, _charge) = read
-        .inspect_err(|error| app.note_rejection(&source, error.kind, error.code, &error.detail))?;
-    let url = [
-        app.config.public_url.as_str(),
-        parts.uri.path_and_query().map_or("", |path| path.as_str()),
-    ]
-    .concat();
+    let (body, _charge) = read.inspect_err(|error| app.note_error(&source, error))?;
+    let path_and_query = parts.uri.path_and_query().map_or("", |path| path.as_str());
+    let url = [&app.config.public_url, path_and_query].concat();
 
-    Ok(
-        match app
-            .receive(source, Inbound { method: parts.method, url, headers: parts.headers, body })
-            .await?
-        {
-            Acknowledgement::Stored { id, event_type } => {
-                (StatusCode::CREATED, Json(Processed { id, event_type, status: "processed" }))
-                    .into_response()
-            }
-            Acknowledgement::Duplicate { id } => {
-                Json(AlreadyProcessed { status: "already_processed", id }).into_response()
-            }
-            Acknowledgement::Reply(reply) => {
-                let headers = reply.headers.into_iter();
-                let response = headers.fold(Response::builder(), |response, (name, value)| {
-                    response.header(name, value)
-                });
-                response.status(reply.status).body(reply.body.into()).map_err(Error::internal)?
-            }
-        },
-    )
+    let allow = [(ALLOW, source.allowed_methods())];
+    let inbound = Inbound { method: parts.method, url, has_token, headers: parts.headers, body };
+    match app.receive(source, inbound).await {
+        Ok(acknowledgement) => acknowledge(acknowledgement),
+        Err(error) if error.kind == ErrorKind::MethodNotAllowed => {
+            Ok((allow, Problem::from(error)).into_response())
+        }
+        Err(error) => Err(error.into()),
+    }
 }
 
 /// Answer a provider's GET
 ///
-/// Meta's handshake, and Twilio's callbacks by GET.
+/// Meta's handshake, and Twilio's callbacks by GET. A custom source answers GET and HEAD with 200,
+/// and stores nothing.
 #[utoipa::path(get, path = "/sources/{id}/receive", security(()), params(("id" = i64, Path)),
     responses((status = "2XX", description = "What the provider requires")))]
-async fn receive_by_get(
-    app: State<App>,
-    id: IdBeforeQuery<i64>,
-    request: Request,
-) -> Result<Response, Problem> {
-    receive(app, id, request).await
+async fn receive_by_get(app: State<App>, request: Request) -> Result<Response, Problem> {
+    receive(app, request).await
+}
+
+/// Receive a webhook by PUT
+///
+/// Only a custom source takes it.
+#[utoipa::path(put, path = "/sources/{id}/receive", security(()), params(("id" = i64, Path)),
+    request_body(content = Object, description = "As the sender writes it"),
+    responses((status = 200, description = "Stored, or already there")))]
+async fn receive_by_put(app: State<App>, request: Request) -> Result<Response, Problem> {
+    receive(app, request).await
+}
+
+/// Receive a webhook whose credential is its URL
+///
+/// For a source with `custom.auth: "url"`. PUT, GET and HEAD work here too.
+#[utoipa::path(post, path = "/sources/{id}/receive/{token}", security(()),
+    params(("id" = i64, Path), ("token" = String, Path)),
+    request_body(content = Object, description = "As the sender writes it"),
+    responses((status = 200, description = "Stored, or already there")))]
+async fn receive_with_token(app: State<App>, request: Request) -> Result<Response, Problem> {
+    receive(app, request).await
+}
+
+/// The source's id, and whether anything follows `/receive/`.
+fn read_path(path: &str) -> Option<(i64, bool)> {
+    let (id, rest) = path.strip_prefix("/sources/")?.split_once("/receive")?;
+    Some((id.parse().ok()?, !rest.trim_matches('/').is_empty()))
+}
+
+fn acknowledge(acknowledgement: Acknowledgement) -> Result<Response, Problem> {
+    Ok(match acknowledgement {
+        Acknowledgement::Stored { id, event_type } => {
+            (StatusCode::CREATED, Json(Processed { id, event_type, status: "processed" }))
+                .into_response()
+        }
+        Acknowledgement::Duplicate { id } => {
+            Json(AlreadyProcessed { status: "already_processed", id }).into_response()
+        }
+        Acknowledgement::Reply(reply) => {
+            let response = (reply.headers.into_iter())
+                .fold(Response::builder(), |response, (name, value)| response.header(name, value));
+            response.status(reply.status).body(reply.body.into()).map_err(Error::internal)?
+        }
+    })
 }

@@ -83,7 +83,8 @@ async fn deactivate_source(
 
 /// Rotate a source's secret
 ///
-/// Both secrets are valid during the overlap.
+/// Both secrets are valid during the overlap. A source with `custom.auth: "url"` takes no `secret`,
+/// and the reply's `url` has its new token.
 #[utoipa::path(post, path = "/sources/{id}/rotate-secret", params(("id" = i64, Path)), request_body = Rotation,
     responses((status = 200, description = "The source", body = Source)))]
 async fn rotate_source_secret(

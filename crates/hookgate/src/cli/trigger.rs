@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use clap::Args;
-use hookgate_providers::{Provider, Settings, sample};
+use hookgate_providers::{CustomScheme, Provider, Settings, sample};
 use http::{Response, StatusCode};
 use jiff::Timestamp;
 use serde_json::json;
@@ -22,7 +22,7 @@ pub struct Trigger {
     /// The id of the source to send to
     #[arg(required_unless_present = "to", conflicts_with_all = ["to", "provider"])]
     source: Option<SourceId>,
-    /// The source's secret, which the gateway never gives out
+    /// The source's secret, or the token in its URL, which the gateway never gives out
     #[arg(long, env = "HOOKGATE_SECRET", hide_env_values = true, allow_hyphen_values = true)]
     #[arg(required_unless_present = "secret_file")]
     secret: Option<String>,
@@ -97,6 +97,10 @@ impl Target {
         event_type: Option<&str>,
         body: Option<Bytes>,
     ) -> Result<Response<Bytes>> {
+        // People keep a token as part of the URL that they were shown.
+        let has_token = self.settings.custom.as_ref().is_some_and(CustomScheme::has_token_in_url);
+        let token = secret.trim().trim_end_matches('/').rsplit('/').next().filter(|_| has_token);
+        let secret = token.unwrap_or(secret);
         let sample = sample(&self.settings, secret, &self.url, event_type, body, Timestamp::now())?;
         Ok(http.post(sample.url.parse()?, sample.headers, sample.body).await?)
     }

@@ -197,6 +197,7 @@ fn config(args: &ServeArgs, public_url: String, in_flight: usize) -> Config {
             name_bytes: limits.max_name_size,
             url_bytes: limits.max_url_size,
             endpoint_field_bytes: limits.max_endpoint_field_size,
+            inbound_bytes: limits.max_inbound_size,
             inbound_nesting: limits.max_inbound_nesting,
             active_endpoints: limits.max_endpoints,
             in_flight,

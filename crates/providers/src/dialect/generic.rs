@@ -4,7 +4,7 @@
 use serde_json::value::RawValue;
 
 use crate::{
-    Event, Rejection, RejectionKind, Verdict, json, scheme::Authentic, verdict::MAX_LABEL,
+    Event, Rejection, RejectionKind, Request, Verdict, json, scheme::Authentic, verdict::MAX_LABEL,
 };
 
 pub(crate) fn read(authentic: &Authentic<'_>) -> Result<Verdict, Rejection> {
@@ -16,15 +16,24 @@ pub(crate) fn read(authentic: &Authentic<'_>) -> Result<Verdict, Rejection> {
     let members = (json::starts_as_object(body) && str::from_utf8(body).is_ok())
         .then(|| json::pick_all(body, &["event_id", "event_type"]))
         .flatten()
-        .ok_or_else(|| malformed("body_not_json_object", "the body is not a JSON object".into()))?;
+        .ok_or_else(|| not_an_object(&authentic.request))?;
     let (id, event_type) = (label("event_id", members[0])?, label("event_type", members[1])?);
     let event = Event {
         dedup_key: Some(id.clone()),
         id: Some(id),
         event_type: Some(event_type),
         payload: body.clone(),
+        ..Event::default()
     };
-    Ok(Verdict::Events { events: vec![event], reply: None, nonce: None })
+    Ok(Verdict::many(vec![event], None))
+}
+
+fn not_an_object(request: &Request<'_>) -> Rejection {
+    let mut reason = String::from("the body is not a JSON object");
+    if request.header("content-encoding").is_some() {
+        reason += ", or its Content-Encoding is not valid gzip or deflate";
+    }
+    malformed("body_not_json_object", reason)
 }
 
 fn label(field: &str, value: Option<&RawValue>) -> Result<String, Rejection> {

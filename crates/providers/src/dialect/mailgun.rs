@@ -4,12 +4,12 @@
 use std::borrow::Cow;
 
 use crate::{
-    Rejection, Reply, Request, Verdict, json,
+    Event, FormerKey, Nonce, Rejection, Reply, Request, Verdict, json,
     key::{Algorithm, Proof},
     location::{self, Location, body},
     scheme::Authentic,
     signature::Encoding,
-    verdict::{MAX_LABEL, sha256_hex},
+    verdict::{MAX_LABEL, content_key},
 };
 
 /// Webhooks are JSON; routes and legacy hooks are forms with the same fields at the top.
@@ -39,22 +39,38 @@ pub(crate) fn proof<'a>(request: &Request<'a>) -> Result<Proof<'a>, Rejection> {
     if signatures.is_empty() || timestamp.len().max(token.len()) > MAX_LABEL {
         return Err(Rejection::signature_malformed("the body's signature block is malformed"));
     }
-    Ok(Proof { signatures, messages: vec![vec![timestamp, token]], token: None })
+    Ok(Proof { signatures, messages: vec![vec![timestamp, token]], ..Proof::default() })
 }
 
 pub(crate) fn read(authentic: &Authentic<'_>) -> Result<Verdict, Rejection> {
-    let request = &authentic.request;
-    let mut event = authentic.event();
-    if let [Some(data), time] = json::pick(request.body, ["event-data", "event-data.timestamp"]) {
-        // An id is unique only within a day. The signature block stays out of the key, since a
-        // retry may bring a new one.
-        let seconds = time.and_then(|time| time.get().trim_matches('"').parse::<f64>().ok());
-        event.dedup_key = Some(match (event.id.as_ref().and(event.dedup_key), seconds) {
-            (Some(id), Some(seconds)) => format!("{id}@{}", (seconds / SECONDS_IN_A_DAY) as i64),
-            _ => format!("sha256:{}", sha256_hex(data.get().as_bytes())),
-        });
-    }
-    let token = location::require(&TOKEN, request)?;
-    let nonce = Some(token.escape_ascii().to_string());
-    Ok(Verdict::Events { events: vec![event], reply: Some(Reply::empty()), nonce })
+    let body = authentic.request.body;
+    let [data, time] = json::pick(body, ["event-data", "event-data.timestamp"]);
+    // The signature block stays out of the key, since a retry may bring a new one.
+    let content = content_key(data.map_or(body, |data| data.get().as_bytes()));
+    let seconds = time.and_then(|time| time.get().trim_matches('"').parse::<f64>().ok());
+    let event = authentic.event();
+
+    // An id is unique only within a day, and test events of different types share one.
+    let id = event.id.as_ref().and(event.dedup_key.as_ref());
+    let id_of_day =
+        id.zip(seconds).map(|(id, at)| format!("{id}@{}", (at / SECONDS_IN_A_DAY) as i64));
+    let key = match &id_of_day {
+        Some(id) => format!("{id}\n{}", event.event_type.as_deref().unwrap_or_default()),
+        None => content.clone(),
+    };
+    Ok(Verdict::Events {
+        events: vec![Event { dedup_key: Some(key), ..event }],
+        reply: Some(Reply::empty()),
+        nonce: Some(nonce(authentic, content)?),
+        former_keys: id_of_day.map(FormerKey::from).into_iter().collect(),
+    })
+}
+
+/// A subaccount's block is valid under two keys, so its signatures name the token as well.
+fn nonce(authentic: &Authentic<'_>, content: String) -> Result<Nonce, Rejection> {
+    let token = location::require(&TOKEN, &authentic.request)?;
+    let under_key = authentic.key.sign(&[b"token ".into(), token.clone()]);
+    let signatures = authentic.proof.signatures.iter().map(|(_, signature)| signature);
+    let names = under_key.iter().chain(signatures).map(hex::encode).collect();
+    Ok(Nonce { token: token.escape_ascii().to_string(), names, content })
 }

@@ -1,11 +1,13 @@
-//! What some providers do beyond the shared parts: handshakes, batches and their own replies.
+//! What some providers do beyond the shared parts: handshakes, ids and their own replies.
 
+pub(crate) mod custom;
 pub(crate) mod discord;
 pub(crate) mod generic;
+pub(crate) mod github;
+pub(crate) mod linear;
 pub(crate) mod mailgun;
 pub(crate) mod meta;
 pub(crate) mod nextpdf;
-pub(crate) mod sendgrid;
 pub(crate) mod slack;
 pub(crate) mod standard;
 pub(crate) mod twilio;

@@ -1,18 +1,19 @@
 //! Twilio signs the URL followed by the sorted form fields. For any other body it adds a hash to
 //! the URL's query and signs the URL alone.
 
-use std::borrow::Cow;
+use std::collections::HashMap;
 
 use bytes::Bytes;
 use http::Method;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{
-    Event, Rejection, Reply, Request, Verdict, form, json,
+    Event, FormerKey, Rejection, Reply, Request, Verdict, batch, form, json,
     key::{Algorithm, Message, Proof},
     location,
     scheme::Authentic,
     signature::Signature,
-    verdict::sha256_hex,
+    verdict::{id_key, sha256_hex},
 };
 
 pub(crate) const SIGNATURE: &str = "X-Twilio-Signature";
@@ -23,34 +24,61 @@ pub(crate) const TYPE_FIELDS: [&str; 3] = ["EventType", "MessageStatus", "CallSt
 /// TwiML that does nothing, which suits messages, calls and status callbacks alike.
 const EMPTY_TWIML: &str = r#"<?xml version="1.0" encoding="UTF-8"?><Response/>"#;
 
+/// What Node's `querystring` escapes.
+const NODE_ESCAPES: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~')
+    .remove(b'!')
+    .remove(b'*')
+    .remove(b'\'')
+    .remove(b'(')
+    .remove(b')');
+
 pub(crate) fn proof<'a>(request: &Request<'a>) -> Result<Proof<'a>, Rejection> {
     let sha256 = location::entries(request, "X-Twilio-Webhooks-Signature-Settings", Some(','))
         .any(|setting| setting.eq_ignore_ascii_case("algorithm=HMAC_SHA256"));
     let algorithm = if sha256 { Algorithm::HmacSha256 } else { Algorithm::HmacSha1 };
     let signatures = Signature::new(SIGNATURE, "").base64().algorithm(algorithm).given(request)?;
-    Ok(Proof { signatures, messages: messages(request)?, token: None })
+    let urls = spellings(request.url).into_iter().map(|url| vec![url.into_bytes().into()]);
+    Ok(Proof { signatures, messages: urls.collect(), ending: signed_fields(request)?, token: None })
 }
 
-/// What Twilio may have signed, starting with the URL as it stands.
-pub(crate) fn messages<'a>(request: &Request<'a>) -> Result<Vec<Message<'a>>, Rejection> {
-    let fields = signed_fields(request)?;
-    let urls = [request.url.as_bytes().into()].into_iter().chain(other_spelling(request.url));
-    Ok(urls.map(|url| [url].into_iter().chain(fields.iter().cloned()).collect()).collect())
+/// The URLs that Twilio's own SDK tries, since its products differ in what they sign: with and
+/// without the port, and with the query as it came, as a browser writes it, or escaped anew.
+fn spellings(url: &str) -> Vec<String> {
+    let (address, query) = url.split_at(url.find('?').unwrap_or(url.len()));
+    let mut queries = vec![query.to_owned(), query.replace('\'', "%27"), escaped_anew(query)];
+    queries.dedup();
+    let addresses = [address.to_owned()].into_iter().chain(with_other_port(address));
+    addresses.flat_map(|address| queries.iter().map(move |query| address.clone() + query)).collect()
 }
 
-/// Twilio signs the URL with its port for some products and without it for others.
-fn other_spelling<'a>(url: &str) -> Option<Cow<'a, [u8]>> {
-    let (scheme, rest) = url.split_once("://")?;
-    let (authority, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+fn with_other_port(address: &str) -> Option<String> {
+    let (scheme, rest) = address.split_once("://")?;
+    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     let other = match authority.rsplit_once(':') {
         Some((host, port)) if port.parse::<u16>().is_ok() => host.to_owned(),
         _ if scheme == "http" => format!("{authority}:80"),
         _ => format!("{authority}:443"),
     };
-    Some(format!("{scheme}://{other}{path}").into_bytes().into())
+    Some(format!("{scheme}://{other}{path}"))
 }
 
-fn signed_fields<'a>(request: &Request<'a>) -> Result<Message<'a>, Rejection> {
+/// As Node's `querystring` writes it, which also brings the values of a repeated name together.
+fn escaped_anew(query: &str) -> String {
+    let Some(query) = query.strip_prefix('?') else { return String::new() };
+    let (mut first_places, mut fields) = (HashMap::new(), Vec::new());
+    for (place, (name, value)) in form_urlencoded::parse(query.as_bytes()).enumerate() {
+        let field = [&name, &value].map(|text| utf8_percent_encode(text, NODE_ESCAPES).to_string());
+        fields.push((*first_places.entry(name).or_insert(place), field.join("=")));
+    }
+    fields.sort_by_key(|(place, _)| *place);
+    format!("?{}", Vec::from_iter(fields.into_iter().map(|(_, field)| field)).join("&"))
+}
+
+pub(crate) fn signed_fields<'a>(request: &Request<'a>) -> Result<Message<'a>, Rejection> {
     // Checked whatever the content type, or the signature would pass with the body removed.
     if let Some(hash) = form::field(request.query(), BODY_HASH) {
         if !hash.eq_ignore_ascii_case(sha256_hex(request.body).as_bytes()) {
@@ -76,17 +104,42 @@ fn signed_fields<'a>(request: &Request<'a>) -> Result<Message<'a>, Rejection> {
 
 pub(crate) fn read(authentic: &Authentic<'_>) -> Result<Verdict, Rejection> {
     let request = &authentic.request;
-    let payload = match *request.method {
-        Method::GET => Bytes::copy_from_slice(request.query()),
-        _ => request.body.clone(),
+    let token = request.header(IDEMPOTENCY_TOKEN);
+    let events = match batch::elements(&batch::WHOLE_BODY, request) {
+        Some(elements) => {
+            let element = |(place, payload)| {
+                let id = token.map(|token| [token, format!("#{place}").as_bytes()].concat());
+                Event { is_element: true, ..event(id.as_deref(), payload) }
+            };
+            elements.into_iter().enumerate().map(element).collect()
+        }
+        None if request.method == Method::GET => {
+            vec![event(token, Bytes::copy_from_slice(request.query()))]
+        }
+        None => vec![event(token, request.body.clone())],
     };
-    let event_type = if json::starts_as_object(&payload) {
-        json::texts(&payload, TYPE_FIELDS).into_iter().flatten().next()
-    } else {
-        TYPE_FIELDS.iter().find_map(|name| form::field(&payload, name))
-    };
-    // Without the token nothing is deduplicated: a caller may well press the same key twice.
-    let event =
-        Event::new(request.header(IDEMPOTENCY_TOKEN), event_type.as_deref(), payload.clone());
-    Ok(Verdict::one(event, Reply::ok("text/xml", EMPTY_TWIML)))
+    let by_token = token.map(id_key);
+    let former = by_token.filter(|key| events.iter().all(|it| it.dedup_key.as_ref() != Some(key)));
+    let reply = Reply::ok("text/xml", EMPTY_TWIML);
+    Ok(Verdict::many(events, Some(reply)).formerly(former.map(FormerKey::from)))
+}
+
+/// Event Streams sends CloudEvents, which have an id of their own. Anything else is known by the
+/// request's token. Without one it is never a copy: a caller may well press the same key twice.
+fn event(token: Option<&[u8]>, payload: Bytes) -> Event {
+    if !json::starts_as_object(&payload) {
+        let event_type = TYPE_FIELDS.iter().find_map(|name| form::field(&payload, name));
+        return Event::new(token, event_type.as_deref(), payload.clone());
+    }
+    match json::texts(&payload, ["id", "type", "specversion"]) {
+        [Some(id), Some(kind), version]
+            if version.is_some() || kind.starts_with(b"com.twilio.") =>
+        {
+            Event::new(Some(&id), Some(&kind), payload.clone())
+        }
+        _ => {
+            let event_type = json::texts(&payload, TYPE_FIELDS).into_iter().flatten().next();
+            Event::new(token, event_type.as_deref(), payload.clone())
+        }
+    }
 }

@@ -13,13 +13,13 @@ use jiff::Timestamp;
 use serde_json::{json, value::RawValue};
 
 use crate::{
-    InvalidSetting, Provider, Request, Secret, Settings, Verifier,
+    InvalidSetting, Provider, Request, Secret, Settings, Verifier, batch,
     clock::TimeFormat,
     dialect::{mailgun, twilio, twitch},
     form, json,
     key::{Key, Message},
     location::Location,
-    scheme::{Auth, GITLAB_TOKEN},
+    scheme::{Auth, GITLAB_TOKEN, Scheme},
     signature::{Encoding, Piece, Signature},
     verdict::sha256_hex,
 };
@@ -27,7 +27,7 @@ use crate::{
 /// A request to POST.
 #[derive(Clone, Debug)]
 pub struct Sample {
-    /// Where to send it. For Twilio, the query may have gained the body's hash.
+    /// Where to send it. It may have gained a token, or parameters such as Twilio's hash of the body.
     pub url: String,
     /// The headers, the signature among them.
     pub headers: HeaderMap,
@@ -53,7 +53,8 @@ pub enum SampleError {
 /// Makes a signed request with a fresh random event id.
 ///
 /// A `body` of the caller's is sent as it is, except that the scheme's own fields are written into
-/// it: an id or type that it lacks, `event_type` when given, and a timestamp or signature.
+/// it: an id or type that it lacks, `event_type` when given, and a timestamp or signature. For a
+/// sender of batches, a single event becomes a batch of one.
 ///
 /// # Errors
 ///
@@ -88,10 +89,17 @@ pub fn sample(
         sample.add_header(twitch::MESSAGE_TYPE, "notification")?;
     }
 
-    sample.fill(&scheme.id, &id)?;
+    let is_batch = scheme.batch.iter().any(|at| batch::elements(at, &sample.request()).is_some());
+    let own_batch = is_batch.then(|| sample.body.clone());
+    sample.fill_id(scheme, &id)?;
     match event_type {
         Some(event_type) => sample.put(&scheme.event_type, json!(event_type))?,
         None => sample.fill(&scheme.event_type, usual_type)?,
+    }
+    match (own_batch, &scheme.batch) {
+        (Some(batch), _) => sample.body = batch,
+        (None, Some(at)) => sample.make_batch(at)?,
+        (None, None) => {}
     }
     let time = scheme.clock.as_ref().map(|clock| (clock, clock.format.write(now)));
     if let Some((clock, text)) = &time {
@@ -105,6 +113,29 @@ pub fn sample(
 impl Sample {
     fn request(&self) -> Request<'_> {
         Request { method: &Method::POST, url: &self.url, headers: &self.headers, body: &self.body }
+    }
+
+    fn fill_id(&mut self, scheme: &Scheme, id: &str) -> Result<(), SampleError> {
+        if !scheme.has_joint_id {
+            return self.fill(&scheme.id, id);
+        }
+        scheme.id.chunks(1).try_for_each(|part| self.fill(part, id))
+    }
+
+    /// Makes the body the only element of an array at this location.
+    fn make_batch(&mut self, at: &Location) -> Result<(), SampleError> {
+        let array = format!("[{}]", String::from_utf8_lossy(json::without_bom(&self.body)));
+        let body = match at {
+            Location::Form(name) => {
+                self.add_header(CONTENT_TYPE.as_str(), form::TYPE)?;
+                with_field(b"", name, &array)
+            }
+            Location::Body(path) if !path.is_empty() => with_member(b"{}", path, &array)
+                .ok_or_else(|| unfit("an element of a batch must be JSON"))?,
+            _ => array,
+        };
+        self.body = body.into();
+        Ok(())
     }
 
     fn authenticate(
@@ -124,13 +155,18 @@ impl Sample {
                 let credentials = Encoding::Base64.encode(secret.as_bytes());
                 self.add_header("Authorization", &format!("Basic {credentials}"))
             }
+            Auth::Url => {
+                let (path, query) = self.url.split_at(self.url.find('?').unwrap_or(self.url.len()));
+                self.url = format!("{}/{secret}{query}", path.trim_end_matches('/'));
+                Ok(())
+            }
             Auth::Twilio => {
                 if !self.request().is_form() {
-                    let joint = if self.url.contains('?') { '&' } else { '?' };
-                    self.url += &format!("{joint}{}={}", twilio::BODY_HASH, sha256_hex(&self.body));
+                    self.add_parameter(twilio::BODY_HASH, &sha256_hex(&self.body));
                 }
-                let messages = twilio::messages(&self.request()).map_err(unfit)?;
-                let signature = mac(key, &messages[0], Encoding::Base64);
+                let mut message = twilio::signed_fields(&self.request()).map_err(unfit)?;
+                message.insert(0, self.url.as_bytes().into());
+                let signature = mac(key, &message, Encoding::Base64);
                 self.add_header(twilio::SIGNATURE, &signature)
             }
             Auth::Mailgun => {
@@ -159,7 +195,7 @@ impl Sample {
     fn fill(&mut self, locations: &[Location], value: &str) -> Result<(), SampleError> {
         let present = locations.iter().find_map(|location| location.read(&self.request()));
         match present.map(|value| String::from_utf8_lossy(&value).into_owned()) {
-            Some(present) => self.put_in_headers(locations, &present),
+            Some(present) => self.put_in_head(locations, &present),
             None => self.put(locations, json!(value)),
         }
     }
@@ -167,12 +203,12 @@ impl Sample {
     /// Writes a value to the first header, and the first place in the body that can take it.
     fn put(&mut self, locations: &[Location], value: serde_json::Value) -> Result<(), SampleError> {
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        self.put_in_headers(locations, &text)?;
+        self.put_in_head(locations, &text)?;
         let body = match locations.first() {
             // The header is what counts, so the body can stay as it is.
             Some(Location::Header(_)) => None,
             _ => locations.iter().find_map(|location| match location {
-                Location::Body(path) => with_member(&self.body, path, &value),
+                Location::Body(path) => with_member(&self.body, path, &value.to_string()),
                 Location::Form(name) if self.request().is_form() => {
                     Some(with_field(&self.body, name, &text))
                 }
@@ -183,15 +219,24 @@ impl Sample {
         Ok(())
     }
 
-    fn put_in_headers(&mut self, locations: &[Location], value: &str) -> Result<(), SampleError> {
+    fn put_in_head(&mut self, locations: &[Location], value: &str) -> Result<(), SampleError> {
         match locations.iter().find(|location| !location.is_in_body()) {
             Some(location) if location.read(&self.request()).is_some() => Ok(()),
             Some(Location::Header(name)) => self.add_header(name, value),
             Some(Location::Entry { header, separator, prefix }) => {
                 self.add_entry(header, *separator, &format!("{prefix}{value}"))
             }
+            Some(Location::Query(name)) => {
+                self.add_parameter(name, value);
+                Ok(())
+            }
             _ => Ok(()),
         }
+    }
+
+    fn add_parameter(&mut self, name: &str, value: &str) {
+        self.url.push(if self.url.contains('?') { '&' } else { '?' });
+        self.url += &with_field(b"", name, value);
     }
 
     fn add_entry(&mut self, header: &str, separator: char, entry: &str) -> Result<(), SampleError> {
@@ -225,15 +270,16 @@ fn random_id() -> Result<String, SampleError> {
     Ok(hex::encode(bytes))
 }
 
-/// Sets a dotted path in a JSON object, leaving the text of the other values alone.
-fn with_member(object: &[u8], path: &str, value: &serde_json::Value) -> Option<String> {
-    let mut members: BTreeMap<String, Box<RawValue>> = serde_json::from_slice(object).ok()?;
+/// Sets a dotted path in a JSON object to the JSON `value`, leaving the text of the other values alone.
+fn with_member(object: &[u8], path: &str, value: &str) -> Option<String> {
+    let mut members: BTreeMap<String, Box<RawValue>> =
+        serde_json::from_slice(json::without_bom(object)).ok()?;
     let (name, text) = match path.split_once('.') {
         Some((name, rest)) => {
             let inner = members.get(name).map_or("{}", |inner| inner.get());
             (name, with_member(inner.as_bytes(), rest, value)?)
         }
-        None => (path, value.to_string()),
+        None => (path, value.to_owned()),
     };
     members.insert(name.to_owned(), RawValue::from_string(text).ok()?);
     serde_json::to_string(&members).ok()

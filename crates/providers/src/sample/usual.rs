@@ -49,7 +49,9 @@ pub(super) fn body(
         Provider::Mailgun => json!({ "event-data": { "timestamp": now.as_second() } }),
         Provider::Twitch => json!({ "event": data }),
         Provider::Twilio => return format!("MessageSid=SM{id}&Body=A+sample+event+from+Hookgate"),
-        _ if locations.any(|at| matches!(at, Location::Form(_))) => return format!("sample={id}"),
+        _ if scheme.batch.is_none() && locations.any(|at| matches!(at, Location::Form(_))) => {
+            return format!("sample={id}");
+        }
         _ => json!({ "data": data }),
     };
     body.to_string()

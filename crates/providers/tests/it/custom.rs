@@ -57,6 +57,10 @@ fn described_providers_pass_their_own_vectors() {
 fn samples_follow_the_description() {
     let others = [
         json!({ "auth": "basic", "id": "form:id", "event_type": "form:kind" }),
+        json!({ "auth": "url", "id": "query:id", "event_type": "query:kind" }),
+        json!({ "header": "X-S", "batch": "body:", "id": ["body:id"], "event_type": "body:type" }),
+        json!({ "header": "X-S", "batch": "body:a.b", "id": "body:id", "event_type": "header:X-Type" }),
+        json!({ "header": "X-S", "batch": "form:events", "id": "body:id", "event_type": "body:type" }),
         json!({ "auth": "token", "header": "X-T", "prefix": "Key ", "id": "header:X-Id", "event_type": "body:a.b" }),
         json!({
             "header": "X-S", "algorithm": "hmac-sha512", "encoding": "base64url", "separator": ";",
@@ -90,7 +94,7 @@ fn a_token_is_checked_and_neither_stored_nor_forwarded() {
     assert!(
         verifier.stored_headers(&call.headers).contains(&("x-door".into(), "[redacted]".into()))
     );
-    assert_eq!(verifier.forwarded_headers(&call.request()), [("x-shop".into(), "7".into())]);
+    assert_eq!(call.forwarded(&verifier), [("x-shop".into(), "7".into())]);
     assert_eq!(call.clone().with("x-door", "Word ope").refusal(&verifier).code, "token_mismatch");
     assert_eq!(call.with("x-door", "open").refusal(&verifier).code, "signature_malformed");
 }
@@ -107,14 +111,16 @@ fn basic_credentials_are_checked() {
 }
 
 #[test]
-fn paths_reach_into_arrays_and_equal_bodies_can_be_kept() {
+fn paths_reach_into_arrays_and_equal_bodies_can_count_as_copies() {
     let event =
         |scheme, body| Call::post(body).with("x-s", hex_mac(body)).event(&custom(scheme, SECRET));
     let indexed =
         event(json!({ "header": "X-S", "id": "body:items.1.id" }), r#"{"items":[0,{"id":5}]}"#);
     assert_eq!(indexed.id.unwrap(), "5");
-    assert!(event(json!({ "header": "X-S" }), "{}").dedup_key.is_some());
-    assert!(event(json!({ "header": "X-S", "keep_equal_bodies": true }), "{}").dedup_key.is_none());
+    assert!(event(json!({ "header": "X-S" }), "{}").dedup_key.is_none());
+    assert!(
+        event(json!({ "header": "X-S", "keep_equal_bodies": false }), "{}").dedup_key.is_some()
+    );
 }
 
 #[test]
@@ -140,6 +146,18 @@ fn a_faulty_description_names_its_field() {
         ("forward_headers", json!({ "forward_headers": ["Authorization"] })),
         ("forward_headers", json!({ "forward_headers": ["Webhook-Id"] })),
         ("forward_headers", json!({ "forward_headers": ["x-s"] })),
+        ("header", json!({ "auth": "url" })),
+        ("id", json!({ "id": [] })),
+        ("id", json!({ "id": vec!["body:id"; 9] })),
+        ("id", json!({ "batch": "body:", "id": "header:X-Request" })),
+        ("batch", json!({ "batch": "header:X-Events" })),
+        ("echo", json!({ "echo": "body:" })),
+        ("echo", json!({ "echo": "body:id", "id": "body:id" })),
+        ("signed_string", json!({ "signed_string": "{id}{body}", "id": ["body:a", "body:b"] })),
+        (
+            "keep_equal_bodies",
+            json!({ "signed_string": "{id}{body}", "id": "header:X-Id", "keep_equal_bodies": false }),
+        ),
     ] {
         scheme.as_object_mut().unwrap().entry("header").or_insert("X-S".into());
         let error = Verifier::new(&described(scheme.clone()), &[secret("a:b")]).unwrap_err();
@@ -164,6 +182,9 @@ fn the_manuals_examples_are_valid() {
     assert!(!examples.is_empty());
     for example in examples {
         let source: Value = serde_json::from_str(example.split("```").next().unwrap()).unwrap();
-        assert!(custom(source["custom"].clone(), source["secret"].as_str().unwrap()).has_secret());
+        assert!(
+            custom(source["custom"].clone(), source["secret"].as_str().unwrap_or("generated"))
+                .has_secret()
+        );
     }
 }

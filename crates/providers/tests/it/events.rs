@@ -7,7 +7,7 @@ fn event(provider: Provider, body: impl AsRef<[u8]>) -> Event {
     call.event(&verifier)
 }
 
-fn mailgun(token: &str, data: &str) -> (Option<String>, Event) {
+fn mailgun(token: &str, data: &str) -> (Option<Nonce>, Event) {
     let signature = hex_mac(format!("{NOW}{token}"));
     let block = format!(r#"{{"timestamp":{NOW},"token":"{token}","signature":"{signature}"}}"#);
     let call = Call::post(format!(r#"{{"signature":{block},"event-data":{data}}}"#));
@@ -109,7 +109,7 @@ fn a_mailgun_id_is_unique_only_within_its_day() {
 #[test]
 fn mailguns_token_is_the_nonce_and_stays_out_of_the_dedup_key() {
     let (nonce, event) = mailgun("token-1", r#"{"event":"opened"}"#);
-    assert_eq!(nonce.unwrap(), "token-1");
+    assert_eq!(nonce.unwrap().token, "token-1");
     assert_eq!(event.dedup_key, mailgun("token-2", r#"{"event":"opened"}"#).1.dedup_key);
 }
 
@@ -134,6 +134,24 @@ fn mailgun_routes_post_forms_of_either_kind() {
         assert_eq!(call.event(&verifier(Mailgun, SECRET)).payload, body);
         assert_eq!(call.refusal(&verifier(Mailgun, "other")).code, "signature_mismatch");
     }
+}
+
+#[test]
+fn a_multipart_form_is_read_up_to_its_first_malformed_part() {
+    let part = |disposition: &str, value: &str| {
+        format!(
+            "------=_Part_1\r\ncontent-disposition: form-data; {disposition}\r\n\r\n{value}\r\n"
+        )
+    };
+    let body = [
+        "A preamble; name=preamble\r\n".to_owned(),
+        part(r#"name="a;b""#, "one\r\n\r\ntwo"),
+        part("name=empty", ""),
+        part(r#"name="cut""#, "short"),
+    ];
+    let body = body.concat();
+    let fields = form_fields("Multipart/Form-Data ; boundary=----=_Part_1", body.as_bytes());
+    assert_eq!(fields, [("a;b".into(), "one\r\n\r\ntwo".into()), ("empty".into(), "".into())]);
 }
 
 #[test]

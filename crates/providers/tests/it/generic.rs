@@ -24,10 +24,11 @@ fn an_event_keeps_its_bytes_and_leaves_the_reply_to_the_server() {
         "\r\n{ \"event_type\":\"a.b\", \"x\":{\"event_id\":1e999}, \"event_\\u0069d\":\"e\" }\n";
     let (call, verifier) = signed(Generic, body);
     let (id, event_type) = (Some("e".to_owned()), Some("a.b".to_owned()));
-    let event = Event { dedup_key: id.clone(), id, event_type, payload: body.into() };
+    let event =
+        Event { dedup_key: id.clone(), id, event_type, payload: body.into(), ..Event::default() };
     assert_eq!(
         call.to(&verifier),
-        Ok(Verdict::Events { events: vec![event], reply: None, nonce: None })
+        Ok(Verdict::Events { events: vec![event], reply: None, nonce: None, former_keys: vec![] })
     );
 }
 

@@ -38,7 +38,7 @@ fn stored_headers_are_bounded() {
 fn only_the_content_type_and_event_headers_are_forwarded() {
     let github = vector(GitHub, "form-encoded");
     let call = github.call().with("authorization", "x").with("x-admin", "true");
-    let forwarded = github.verifier().forwarded_headers(&call.request());
+    let forwarded = call.forwarded(&github.verifier());
     let names: Vec<_> = forwarded.iter().map(|(name, _)| name).collect();
     assert_eq!(names, ["content-type", "x-github-delivery", "x-github-event", "x-github-hook-id"]);
     assert_eq!(forwarded[0].1, FORM);
@@ -55,7 +55,7 @@ fn no_signature_is_stored_and_no_signing_header_is_forwarded() {
         for (name, value) in verifier.stored_headers(&call.headers) {
             assert_eq!(value == "[redacted]", is_proof(&name), "{name}");
         }
-        for (name, _) in verifier.forwarded_headers(&call.request()) {
+        for (name, _) in call.forwarded(&verifier) {
             let collides = ["webhook-", "svix-", "x-nextpdf-"].iter().any(|p| name.starts_with(p));
             assert!(!is_proof(&name) && !collides, "{name}");
         }

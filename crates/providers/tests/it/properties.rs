@@ -69,7 +69,7 @@ fn assert_well_formed(call: &Call, verifier: &Verifier) {
     assert!(
         verifier.stored_headers(&call.headers).len()
             + usize::from(call.method == http::Method::GET)
-            >= verifier.forwarded_headers(&call.request()).len()
+            >= call.forwarded(verifier).len()
     );
 }
 

@@ -110,6 +110,12 @@ impl Call {
         event
     }
 
+    /// The headers that go on with an event whose payload is the whole body.
+    pub fn forwarded(&self, verifier: &Verifier) -> Vec<(String, String)> {
+        let event = Event { payload: self.body.clone(), ..Event::default() };
+        verifier.forwarded_headers(&self.request(), &event)
+    }
+
     /// The refusal, after the full diagnosis.
     #[track_caller]
     pub fn refusal(&self, verifier: &Verifier) -> Rejection {

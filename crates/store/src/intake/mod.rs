@@ -4,11 +4,13 @@
 //! meanwhile, a unique index refuses the transaction, and the committer runs it again.
 
 mod at_once;
+mod copies;
 mod publish;
 mod receive;
 
 use std::{collections::HashMap, sync::Arc};
 
+pub use copies::{FormerKey, Nonce};
 pub use publish::{NewMessage, Published};
 pub use receive::{NewEvent, NewEvents, Received};
 

@@ -80,6 +80,11 @@ impl Tx<'_> {
         Ok(self.events(&[id])?.pop())
     }
 
+    /// The highest id, or 0.
+    pub fn newest_event(&self) -> Result<i64> {
+        Ok(self.number("SELECT max(id) FROM events", &[])?.unwrap_or(0))
+    }
+
     pub(crate) fn events(&self, ids: &[i64]) -> Result<Vec<Event>> {
         let sql = "SELECT id, tenant_id, source, event_id, event_type, created_at, headers, body
                    FROM events WHERE id = ANY(?1) ORDER BY id";

@@ -32,6 +32,7 @@ const LIMITS: Limits = Limits {
     name_bytes: 255,
     url_bytes: 4096,
     endpoint_field_bytes: 16 << 10,
+    inbound_bytes: 25 << 20,
     inbound_nesting: 128,
     active_endpoints: 1000,
     in_flight: 4096,

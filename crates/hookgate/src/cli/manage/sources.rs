@@ -4,7 +4,8 @@ use hookgate_providers::Provider;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Client, Column, Extent, Reset, Rotation, Secret, SourceId, input};
+use super::{Client, Column, Extent, Reset, Rotation, Secret, SourceId, input, output};
+use crate::cli::client::Call;
 
 const SECRET_HELP: &str = "The secret or public key that the provider shows";
 const COLUMNS: &[Column] = &[
@@ -25,6 +26,7 @@ pub enum Action {
     #[command(mut_arg("secret", |secret| secret.help(SECRET_HELP)))]
     Create(NewSource),
     /// Change a source
+    #[command(mut_arg("secret", |secret| secret.help("A new secret or public key, which ends the earlier ones at once")))]
     Update {
         id: SourceId,
         #[command(flatten)]
@@ -34,8 +36,8 @@ pub enum Action {
     },
     /// Deactivate a source
     Delete { id: SourceId },
-    /// Set or replace its secret
-    #[command(mut_arg("secret", |secret| secret.required_unless_present("secret_file").help(SECRET_HELP)))]
+    /// Set or replace its secret, or make a new token for its URL
+    #[command(mut_arg("secret", |secret| secret.help(SECRET_HELP)))]
     RotateSecret {
         id: SourceId,
         #[command(flatten)]
@@ -67,6 +69,11 @@ pub struct Changes {
     /// Activate or deactivate it
     #[arg(long, value_name = "BOOL")]
     active: Option<bool>,
+    /// Who sends the webhooks
+    #[arg(long)]
+    provider: Option<Provider>,
+    #[command(flatten)]
+    secret: Secret,
     #[command(flatten)]
     #[serde(flatten)]
     settings: Settings,
@@ -90,9 +97,9 @@ impl Action {
         match self {
             Self::List(extent) => extent.print(client, client.get("sources"), COLUMNS).await,
             Self::Get { id } => client.get("sources").at(id).show().await,
-            Self::Create(source) => client.post("sources").fields(source).show().await,
+            Self::Create(source) => save(client, client.post("sources").fields(source)).await,
             Self::Update { id, changes, reset } => {
-                client.patch("sources").at(id).body(reset.along_with(changes)?).show().await
+                save(client, client.patch("sources").at(id).body(reset.along_with(changes)?)).await
             }
             Self::Delete { id } => {
                 client
@@ -102,13 +109,14 @@ impl Action {
                     .await
             }
             Self::RotateSecret { id, rotation } => {
-                client.post("sources").at(id).at("rotate-secret").fields(rotation).show().await
+                save(client, client.post("sources").at(id).at("rotate-secret").fields(rotation))
+                    .await
             }
             // Not a table, which would cut the reasons short.
             Self::Rejections { id } => {
                 let rejections = client.get("sources").at(id).at("rejections").page().await?.items;
                 if rejections.is_empty() {
-                    super::output::remark("Nothing was refused.");
+                    output::remark("Nothing was refused.");
                 }
                 for rejection in rejections {
                     let fields = ["at", "http_status", "reason"].map(|field| rejection.text(field));
@@ -118,4 +126,13 @@ impl Action {
             }
         }
     }
+}
+
+async fn save(client: &Client, call: Call<'_>) -> Result<()> {
+    let source = call.record().await?;
+    client.output.record(&source);
+    if !source.text("url").ends_with("/receive") {
+        output::remark("The URL ends in a token that is shown only this once.");
+    }
+    Ok(())
 }

@@ -43,3 +43,32 @@ fn a_sample_can_go_straight_to_a_url() {
     assert_eq!(sink.objects(1)[0]["signature_valid"], true);
     assert_has(shell.fails(&format!("trigger --provider discord {to}")), "public key");
 }
+
+#[test]
+fn a_sample_reaches_a_source_by_its_token_as_a_batch_with_a_joint_id() {
+    let shell = Shell::new();
+    let _server = shell.serve();
+    let custom = r#"{"auth": "url", "batch": "body:value", "id": ["body:a", "body:b"], "event_type": "body:kind"}"#;
+    shell.ok(&format!("sources create it --provider custom --custom '{custom}'"));
+    let url = shell.json("sources rotate-secret 1")["url"].as_str().unwrap().to_owned();
+    let token = url.rsplit('/').next().unwrap();
+    assert!(!shell.ok(&format!("trigger 1 --secret {token} --event-type made")).contains(token));
+    shell.ok(&format!(r#"trigger 1 --secret {url} --body '{{"value": [{{"a": 1, "b": 2}}, 3]}}'"#));
+
+    let events = shell.list("events list");
+    assert_eq!((&events[0]["payload"], &events[1]["event_id"]), (&"3".into(), &"1:2".into()));
+    assert!(events[2]["event_type"] == "made" && events[2]["event_id"].is_string());
+}
+
+#[test]
+fn an_update_sets_the_secret_and_the_provider() {
+    let shell = Shell::new();
+    let _server = shell.serve();
+    shell.ok("sources create shop --secret old");
+    shell.write("secret", "new\n");
+    let updated = shell.json("sources update 1 --secret-file secret --provider github");
+    assert_eq!(updated["provider"], "github");
+    shell.ok("trigger 1 --secret new");
+    assert_has(shell.fails("trigger 1 --secret old"), "refused");
+    assert_has(shell.fails("sources rotate-secret 1"), "secret");
+}

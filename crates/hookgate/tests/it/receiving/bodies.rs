@@ -2,14 +2,6 @@
 
 use super::*;
 
-const TOKEN: (&str, &str) = ("X-Door", "open sesame");
-
-/// A source that takes any body with [`TOKEN`].
-fn open_source(api: &Api, custom: Value) -> String {
-    let custom = merged(json!({"auth": "token", "header": TOKEN.0}), &custom);
-    new_source(api, json!({"provider": "custom", "secret": TOKEN.1, "custom": custom}))
-}
-
 #[test]
 fn a_twilio_get_is_filtered_and_forwarded_as_a_form() {
     let (server, receiver) = (Server::dev(), Receiver::answering(200));
@@ -91,4 +83,67 @@ fn a_declared_header_that_holds_the_secret_is_still_withheld() {
     let event = server.get("/events/1").expect(200);
     assert_eq!(event["headers"]["x-event-key"], "[redacted]");
     assert_eq!(event["forwarded_headers"].get("x-event-key"), None);
+}
+
+#[test]
+fn json_after_a_byte_order_mark_is_read_and_forwarded_as_it_came() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    let generic = source_of(&server, "generic");
+    server.endpoint(&receiver.url, json!({"source_id": 1, "events": ["order.made"]}));
+    let body = format!("\u{feff}{}", event("1"));
+    post_signed(&server, &generic, &[], &body).expect(201);
+    post_signed(&server, &generic, &[], event("1")).expect(200);
+    assert_eq!(receiver.await_requests(1)[0].body, body.as_bytes());
+
+    let batches = open_source(&server, json!({"batch": "body:", "id": "body:id"}));
+    post_to(&server, &batches, &[TOKEN], "\u{feff}[{\"id\": 1}, {\"id\": 2}]").expect(200);
+    assert_eq!(stored(&server, &batches, "event_id"), ["1", "2"]);
+}
+
+#[test]
+fn a_gzip_body_is_read_and_filtered_decoded_and_forwarded_as_it_came() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    let source = source_of(&server, "generic");
+    let endpoint = json!({"source_id": 1, "events": ["order.made"], "filter": {"event_id": "1"}});
+    server.endpoint(&receiver.url, endpoint.clone());
+    let send =
+        |body: &str| post_signed(&server, &source, &[("Content-Encoding", "GZip")], gzip(body));
+    send(&event("1")).expect(201);
+    send(&event("2")).expect(201);
+    send(&format!("{}\n", event("1"))).expect(200);
+
+    let seen = &receiver.await_requests(1)[0];
+    assert_eq!((&seen.body, seen.header("content-encoding")), (&gzip(&event("1")), Some("GZip")));
+    assert_eq!(column(&server.list("/deliveries"), "source_event_id"), ["1"]);
+    let replay = |id| server.call(&format!("POST /events/{id}/replay")).expect(202);
+    assert_eq!([1, 2].map(|id| replay(id)["deliveries"] != json!([])), [true, false]);
+    let late = server.endpoint(&receiver.url, endpoint);
+    let backfill =
+        server.post(&format!("/endpoints/{late}/backfill"), json!({"since": "2020-01-01"}));
+    assert_eq!(backfill.expect(202)["count"], 1);
+}
+
+#[test]
+fn a_compressed_body_is_verified_first_and_then_held_to_the_size_limit() {
+    let server = Server::dev_with(&["--max-inbound-size", "64KiB"]);
+    let source = source_of(&server, "generic");
+    let encoding = [("Content-Encoding", "gzip")];
+    let of_size = |size: usize| gzip(&(event("1") + &" ".repeat(size))[..size]);
+    post_to(&server, &source, &encoding, of_size(65_537)).expect(401);
+    post_signed(&server, &source, &encoding, of_size(65_537)).expect_problem(413, "65536");
+    assert_eq!(last_rejection(&server, &source)["code"], "too_large");
+    post_signed(&server, &source, &encoding, &of_size(999)[..30]).expect_problem(422, "gzip");
+    post_signed(&server, &source, &encoding, of_size(65_536)).expect(201);
+}
+
+#[test]
+fn the_elements_of_a_compressed_batch_are_forwarded_as_plain_json() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    let source = open_source(&server, json!({"batch": "form:events"}));
+    server.endpoint(&receiver.url, json!({"source_id": 1}));
+    let headers = [TOKEN, ("Content-Type", FORM), ("Content-Encoding", "gzip")];
+    post_to(&server, &source, &headers, gzip("events=%5B%7B%7D%5D")).expect(200);
+    let seen = &receiver.await_requests(1)[0];
+    let described = ["content-type", "content-encoding"].map(|name| seen.header(name));
+    assert_eq!((&*seen.text(), described), ("{}", [Some("application/json"), None]));
 }

@@ -107,7 +107,7 @@ fn ids_are_not_reused_after_an_erasure_and_a_restart() {
 }
 
 #[test]
-fn both_secrets_work_during_a_rotation_and_setting_one_ends_the_others() {
+fn both_secrets_work_during_an_overlap_and_without_one_only_the_newest() {
     let server = Server::dev();
     let source = server.source("first");
     let accepted = || {
@@ -120,10 +120,34 @@ fn both_secrets_work_during_a_rotation_and_setting_one_ends_the_others() {
     rotate(json!({})).expect_invalid("secret");
     rotate(json!({"secret": ""})).expect_invalid("secret");
     assert_eq!(accepted(), ["first"]);
-    rotate(json!({"secret": "second"})).expect(200);
+    let rotated = rotate(json!({"secret": "second"})).expect(200);
+    assert!(millis(&rotated["overlap_until"]) > now_millis() + 86_000_000);
+    assert_eq!(server.get("/sources/1").expect(200), rotated);
     assert_eq!(accepted(), ["first", "second"]);
-    rotate(json!({"secret": "third", "overlap_seconds": 0})).expect(200);
-    assert_eq!(accepted(), ["first", "third"]);
+    let rotated = rotate(json!({"secret": "third", "overlap_seconds": 0})).expect(200);
+    assert_includes(&rotated, json!({"overlap_until": null}));
+    assert_eq!(accepted(), ["third"]);
+    rotate(json!({"secret": "first"})).expect(200);
     server.patch("/sources/1", json!({"secret": "last"})).expect(200);
     assert_eq!(accepted(), ["last"]);
+}
+
+#[test]
+fn a_secret_and_a_verify_token_have_a_limit() {
+    let server = Server::dev();
+    let (source, long) = (source_of(&server, "meta"), "x".repeat(20_000));
+    server.post("/sources", json!({"name": "shop", "secret": long})).expect_invalid("secret");
+    server.patch(&source, json!({"verify_token": long})).expect_invalid("verify_token");
+    server
+        .post(&format!("{source}/rotate-secret"), json!({"secret": long}))
+        .expect_invalid("secret");
+}
+
+#[test]
+fn a_slash_at_the_end_of_the_url_makes_no_difference() {
+    let server = Server::dev();
+    server.source("secret");
+    let signature = format!("sha256={}", hmac_hex("secret", event("1").as_bytes()));
+    let sender = server.with_key("").with_header("X-Webhook-Signature", &signature);
+    sender.send("POST", "/sources/1/receive/?a=1", event("1")).expect(201);
 }

@@ -126,11 +126,11 @@ fn a_custom_source_takes_a_described_signature_a_token_or_basic_credentials() {
         "header": "Authorization", "separator": ",", "prefix": "v1=", "timestamp": "signature:t=",
         "signed_string": "{timestamp}.{body}", "id": "body:data.id",
     });
-    let token = json!({"auth": "token", "header": "Authorization", "prefix": "Bearer ", "keep_equal_bodies": true});
+    let token = json!({"auth": "token", "header": "Authorization", "prefix": "Bearer "});
     for (custom, proof, event_ids) in [
         (signed, stripe_signature("ann:pw", 0, body), "7"),
         (token, "Bearer ann:pw".into(), "null null"),
-        (json!({"auth": "basic"}), "Basic YW5uOnB3".into(), "null"),
+        (json!({"auth": "basic", "keep_equal_bodies": false}), "Basic YW5uOnB3".into(), "null"),
     ] {
         let source = new_source(
             &server,
@@ -146,18 +146,56 @@ fn a_custom_source_takes_a_described_signature_a_token_or_basic_credentials() {
 }
 
 #[test]
-fn a_mailgun_token_vouches_for_one_event_only() {
+fn a_standard_secret_is_taken_as_supabase_shows_it_and_one_like_polars_is_explained() {
     let server = Server::dev();
-    let source = new_source(&server, json!({"provider": "mailgun", "secret": "secret"}));
-    let send = |token: &str, id: &str| {
+    let send = |source: &str, key: &str| {
         let time = (now_millis() / 1000).to_string();
-        let mac = hmac_hex("secret", format!("{time}{token}").as_bytes());
-        let signature = json!({"timestamp": time, "token": token, "signature": mac});
-        let body = json!({"signature": signature, "event-data": {"id": id, "event": "opened"}});
-        post_to(&server, &source, &[], body.to_string()).status
+        let mac = hex::decode(hmac_hex(key, format!("1.{time}.{{}}").as_bytes())).unwrap();
+        let signature = format!("v1,{}", BASE64_STANDARD.encode(mac));
+        let headers =
+            [("webhook-id", "1"), ("webhook-timestamp", &time), ("webhook-signature", &signature)];
+        post_to(&server, source, &headers, "{}").status
     };
-    assert_eq!([send("a", "1"), send("a", "1"), send("b", "1"), send("c", "2")], [200; 4]);
-    assert_eq!([send("a", "forged"), send("b", "forged")], [401; 2]);
-    assert_eq!(last_rejection(&server, &source)["code"], "token_reused");
-    assert_eq!(column(&server.list("/events"), "event_id"), ["1", "2"]);
+    let with_secret =
+        |secret: &str| json!({"name": "shop", "provider": "standard", "secret": secret});
+    let encoded = |key: &str| format!("whsec_{}", BASE64_STANDARD.encode(key));
+
+    let supabase = new_source(&server, with_secret(&format!("v1,{}", encoded("the key"))));
+    assert_eq!(send(&supabase, "the key"), 200);
+
+    server
+        .post("/sources", with_secret("polar_whs_abc"))
+        .expect_problem(422, "encode the whole text");
+    let polar = new_source(&server, with_secret("looksLikeBase640"));
+    assert_eq!(send(&polar, "looksLikeBase640"), 401);
+    let rejection = last_rejection(&server, &polar);
+    assert_eq!(rejection["code"], "secret_not_encoded");
+    assert!(text(&rejection["reason"]).contains("encode the whole text"));
+    server.patch(&polar, json!({"secret": encoded("looksLikeBase640")})).expect(200);
+    assert_eq!(send(&polar, "looksLikeBase640"), 200);
+}
+
+#[test]
+fn nextpdfs_last_retry_is_in_time_where_its_id_is_signed() {
+    let server = Server::dev();
+    let source = source_of(&server, "nextpdf");
+    let send = |age: i64, id: &str, body: &str| {
+        let time = (now_millis() / 1000 - age).to_string();
+        let signature =
+            format!("sha256={}", hmac_hex("secret", format!("{time}.{body}").as_bytes()));
+        let headers = [
+            ("X-NextPDF-Timestamp", &*time),
+            ("X-NextPDF-Signature", &signature),
+            ("X-NextPDF-Delivery-Id", id),
+        ];
+        post_to(&server, &source, &headers, body).status
+    };
+    let envelope =
+        r#"{"delivery_id": "1", "job_id": "j", "event_type": "completed", "tenant_id": "t"}"#;
+    assert_eq!(
+        [510, 1_022, 1_400, 3_600].map(|age| send(age, "other", envelope)),
+        [200, 200, 200, 401]
+    );
+    assert_eq!([send(510, "2", "{}"), send(0, "2", "{}")], [401, 200]);
+    assert_eq!(stored(&server, &source, "event_id"), ["1", "2"]);
 }

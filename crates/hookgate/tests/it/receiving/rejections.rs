@@ -44,3 +44,27 @@ fn only_the_last_hundred_are_kept() {
     assert_includes(&kept[99], json!({"code": "field_missing", "http_status": 422}));
     assert_eq!(row_count(&server, "rejections"), 100);
 }
+
+#[test]
+fn a_wrong_method_gets_allow_and_is_listed_as_is_a_wrong_path() {
+    let server = Server::dev();
+    let sender = server.with_key("");
+    let (github, twilio) = (source_of(&server, "github"), source_of(&server, "twilio"));
+    let custom = open_source(&server, json!({}));
+    for (source, methods, allowed) in [
+        (&github, &["HEAD", "GET", "PUT", "PATCH", "DELETE", "OPTIONS"][..], "POST"),
+        (&twilio, &["HEAD", "PUT"], "GET, POST"),
+        (&custom, &["DELETE"], "GET, HEAD, POST, PUT"),
+    ] {
+        for method in methods {
+            let reply = sender.call(&format!("{method} {source}/receive"));
+            assert_eq!((reply.status, reply.header("allow")), (405, Some(allowed)), "{method}");
+            let reason = text(&last_rejection(&server, source)["reason"]);
+            assert!(reason.ends_with(&format!("not {method}")), "{reason}");
+        }
+    }
+    sender.call(&format!("POST {github}/receive/hush/more")).expect(404);
+    let rejection = last_rejection(&server, &github);
+    assert_includes(&rejection, json!({"code": "not_found", "http_status": 404}));
+    assert!(!rejection.to_string().contains("hush"));
+}

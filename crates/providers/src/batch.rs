@@ -1,5 +1,5 @@
-//! SendGrid posts batches, and may regroup their events when it retries, so each element is an
-//! event of its own.
+//! Requests that hold an array of events. A sender may regroup them when it retries, so each
+//! element is an event of its own.
 
 use std::fmt;
 
@@ -7,22 +7,26 @@ use bytes::Bytes;
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::{Rejection, Reply, Request, Verdict, scheme::Authentic};
+use crate::{
+    Request, json,
+    location::{Location, body},
+};
 
 /// Well above what fits in SendGrid's largest batch, 768 kB. A longer array stays one event.
 const MAX_ELEMENTS: usize = 20_000;
 
-pub(crate) fn read(authentic: &Authentic<'_>) -> Result<Verdict, Rejection> {
-    let Some(elements) = split(authentic.request.body) else { return Ok(authentic.plain()) };
-    let event =
-        |body| Authentic { request: Request { body, ..authentic.request }, ..*authentic }.event();
-    let events = elements.iter().map(event).collect();
-    Ok(Verdict::Events { events, reply: Some(Reply::empty()), nonce: None })
-}
+pub(crate) const WHOLE_BODY: Location = body("");
 
-fn split(body: &Bytes) -> Option<Vec<Bytes>> {
-    let mut reader = serde_json::Deserializer::from_slice(body);
-    let elements = reader.deserialize_seq(Elements(body)).ok()?;
+/// The exact bytes of each element. `None` when there is no array at that location.
+pub(crate) fn elements(at: &Location, request: &Request<'_>) -> Option<Vec<Bytes>> {
+    let body = request.body;
+    let array = match at {
+        Location::Body(path) if path.is_empty() => body.clone(),
+        Location::Body(path) => body.slice_ref(json::pick(body, [path])[0]?.get().as_bytes()),
+        other => other.read(request)?.into_owned().into(),
+    };
+    let mut reader = serde_json::Deserializer::from_slice(json::without_bom(&array));
+    let elements = reader.deserialize_seq(Elements(&array)).ok()?;
     reader.end().ok().map(|()| elements)
 }
 

@@ -1,0 +1,142 @@
+//! A source made ready to receive, and what it makes of a request.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicI64, Ordering},
+};
+
+use hookgate_providers::{self as providers, Rejection, Reply, Request, Verdict, Verifier};
+use hookgate_store::{FormerKey, Millis, NewEvent, NewEvents, Nonce, Tx, now};
+
+use super::{Inbound, StoredHeaders, sources::Opened};
+use crate::{
+    Gateway, Result, Time,
+    endpoint::Routes,
+    threads::INLINE_BYTES,
+    vault::{DataKey, key_digest},
+};
+
+/// The costly diagnosis of a refusal runs this often at most, for each source.
+const DIAGNOSE_EVERY: Millis = 100;
+
+pub struct LiveSource {
+    pub id: i64,
+    pub(crate) tenant_id: Arc<str>,
+    pub(super) active: bool,
+    pub(super) routes: Routes,
+    verifier: Verifier,
+    data_key: DataKey,
+    diagnosed_at: AtomicI64,
+}
+
+pub(super) enum Examined {
+    Refused(Rejection),
+    Handshake(Reply),
+    Events(NewEvents, Option<Reply>),
+}
+
+impl LiveSource {
+    pub(super) fn load(tx: &Tx, id: i64, gateway: &Gateway) -> Result<Option<Self>> {
+        let Some(record) = tx.source(id)? else { return Ok(None) };
+        let Some(routes) = Routes::load(tx, &record.tenant_id, Some(id))? else { return Ok(None) };
+        let (source, limits) = (Opened::new(record, &gateway.master_key)?, gateway.config.limits);
+        let verifier = source.verifier()?.with_max_nesting(limits.inbound_nesting);
+        Ok(Some(Self {
+            id,
+            tenant_id: source.record.tenant_id.as_str().into(),
+            active: source.record.active,
+            routes,
+            verifier: verifier.with_max_decoded_size(limits.inbound_bytes),
+            data_key: gateway.data_key.clone(),
+            diagnosed_at: 0.into(),
+        }))
+    }
+
+    /// For an `Allow` header.
+    pub fn allowed_methods(&self) -> &'static str {
+        self.verifier.allowed_methods()
+    }
+
+    pub(super) fn has_token_in_url(&self) -> bool {
+        self.verifier.has_token_in_url()
+    }
+
+    pub(super) fn examine(&self, inbound: &Inbound) -> Result<Examined> {
+        let Inbound { method, url, headers, body, .. } = inbound;
+        let (request, now) = (Request { method, url, headers, body }, now());
+        Ok(match self.verifier.verify(&request, Time(now).timestamp()) {
+            Err(rejection) => Examined::Refused(self.diagnose(&request, now, rejection)),
+            Ok(Verdict::Handshake(reply)) => Examined::Handshake(reply),
+            Ok(Verdict::Events { events, reply, nonce, former_keys }) => {
+                let stored = self.stored_headers(&request, events.first())?;
+                let events = NewEvents {
+                    tenant_id: self.tenant_id.clone(),
+                    matched_at: None,
+                    source: self.id,
+                    nonce: nonce.map(nonce_digests),
+                    former_keys: former_keys.into_iter().map(former_digest).collect(),
+                    headers: stored.encode(),
+                    events: events.into_iter().map(|event| self.route(event, &stored)).collect(),
+                };
+                Examined::Events(events, reply)
+            }
+        })
+    }
+
+    fn diagnose(&self, request: &Request<'_>, now: Millis, rejection: Rejection) -> Rejection {
+        let is_due = |last: Millis| ((now - last).abs() >= DIAGNOSE_EVERY).then_some(now);
+        let may_diagnose =
+            self.diagnosed_at.fetch_update(Ordering::Relaxed, Ordering::Relaxed, is_due).is_ok();
+        if may_diagnose && request.body.len() <= INLINE_BYTES {
+            self.verifier.explain(request, Time(now).timestamp(), rejection)
+        } else {
+            rejection
+        }
+    }
+
+    /// The events of one request are alike in form, so the first stands for all.
+    fn stored_headers(
+        &self,
+        request: &Request<'_>,
+        first: Option<&providers::Event>,
+    ) -> Result<StoredHeaders> {
+        let Some(event) = first else { return Ok(StoredHeaders::default()) };
+        let raw = request.url.split_once('?').map(|(_, query)| query).filter(|it| !it.is_empty());
+        let query = raw.map(|query| self.verifier.stored_query(query));
+        let seal = |query| self.data_key.seal(&self.tenant_id, &query).map(hex::encode);
+        Ok(StoredHeaders {
+            all: self.verifier.stored_headers(request.headers),
+            forwarded: self.verifier.forwarded_headers(request, event),
+            sealed_query: raw.filter(|_| raw != query.as_deref()).map(seal).transpose()?,
+            query,
+            decoded_size: event.decoded.as_ref().map(|decoded| decoded.len()),
+        })
+    }
+
+    fn route(&self, event: providers::Event, stored: &StoredHeaders) -> NewEvent {
+        let content = event.decoded.as_ref().unwrap_or(&event.payload);
+        NewEvent {
+            targets: self.routes.targets_of(event.event_type.as_deref(), &stored.document(content)),
+            dedup_key: event.dedup_key.map(|key| key_digest("event", &key)),
+            unsigned_key: event.unsigned_key.map(|key| key_digest("event", &key)),
+            event_id: event.id,
+            event_type: event.event_type,
+            body: event.payload,
+        }
+    }
+}
+
+fn nonce_digests(nonce: providers::Nonce) -> Nonce {
+    Nonce {
+        names: nonce.names.iter().map(|name| key_digest("nonce name", name)).collect(),
+        former_name: key_digest("nonce", &nonce.token),
+        content: key_digest("content", &nonce.content),
+    }
+}
+
+fn former_digest(former: providers::FormerKey) -> FormerKey {
+    FormerKey {
+        digest: key_digest("event", &former.key),
+        in_headers: former.header.map(StoredHeaders::encode_one).unwrap_or_default(),
+    }
+}
