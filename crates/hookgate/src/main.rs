@@ -1,15 +1,15 @@
 //! Hookgate: a self-hosted gateway that sends and receives webhooks.
 
+mod address_file;
 mod api;
 mod cli;
 mod console;
 mod keys;
+mod process;
 mod serve;
 mod settings;
 
-use std::process::ExitCode;
-
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -38,19 +38,22 @@ enum Command {
     Client(Box<cli::Command>),
 }
 
-fn main() -> ExitCode {
-    match run(Cli::parse().command) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
+fn main() {
+    let given = settings::without_empty_variables(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&given).unwrap_or_else(|mistake| mistake.exit());
+    let outcome = run(cli.command, &given);
+    if let Err(error) = &outcome {
+        process::streams::ERRORS.push(format!("error: {error:#}\n"));
     }
+    process::exit(outcome.is_err().into())
 }
 
-fn run(command: Command) -> anyhow::Result<()> {
+fn run(mut command: Command, given: &ArgMatches) -> anyhow::Result<()> {
     if cfg!(feature = "fips") && !hookgate_webhook::fips_mode() {
         anyhow::bail!("this is a FIPS build, but its cryptographic module is not in FIPS mode");
+    }
+    if let (Command::Serve(args), Some((_, given))) = (&mut command, given.subcommand()) {
+        serve::prepare(args, given)?;
     }
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     runtime.worker_threads(hookgate_gateway::worker_threads()).enable_all();

@@ -1,112 +1,17 @@
-//! Reading request bodies within limits of size, time and shared memory.
-//!
-//! Memory is charged as bytes arrive, so a slow upload holds only what it has sent. The last
-//! quarter of the unverified budget is a reserve for accounts that hold little, so neither large
-//! uploads nor many small ones to a few sources shut out the rest.
+//! Reading request bodies within limits of size, time and [shared memory](super::memory).
 
-use std::collections::HashMap;
+use std::io;
 
 use axum::body::{Body, HttpBody};
 use bytes::Bytes;
+use futures_util::FutureExt;
 use hookgate_gateway::{Error, ErrorKind, Result};
 use http_body_util::BodyExt;
-use parking_lot::Mutex;
 
 use super::App;
-use crate::settings::LimitArgs;
+pub use super::memory::{Account, Charge};
 
-/// What an unverified upload is charged for its connection, so that one source cannot take them all.
-const CONNECTION_BYTES: usize = 64 << 10;
 const SIGN_IN_BYTES: usize = 16 << 10;
-/// It takes this many accounts to fill the reserve.
-const RESERVE_SHARES: usize = 64;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Account {
-    /// All callers with a key.
-    Keyed,
-    /// All callers without one. Each is also charged to one of the accounts below.
-    Unverified,
-    Source(i64),
-    SignIn,
-}
-
-pub struct Memory {
-    keyed: usize,
-    unverified: usize,
-    used: Mutex<HashMap<Account, usize>>,
-}
-
-/// Gives the memory back when it is dropped.
-pub struct Charge {
-    app: App,
-    account: Account,
-    bytes: usize,
-}
-
-impl Memory {
-    pub fn new(limits: &LimitArgs) -> Self {
-        Self {
-            keyed: limits.body_memory,
-            unverified: limits.unverified_memory,
-            used: Mutex::default(),
-        }
-    }
-
-    fn limit(&self, account: Account) -> usize {
-        match account {
-            Account::Keyed => self.keyed,
-            Account::Unverified => self.unverified,
-            Account::Source(_) | Account::SignIn => self.unverified / 4,
-        }
-    }
-
-    /// How full `account` may get, for a caller whose own account would then hold `own` bytes.
-    fn ceiling(&self, account: Account, own: usize) -> usize {
-        let reserve = self.unverified / 4;
-        let share = (reserve / RESERVE_SHARES).max(CONNECTION_BYTES);
-        match account {
-            Account::Unverified if own > share => self.unverified - reserve,
-            _ => self.limit(account),
-        }
-    }
-}
-
-impl Charge {
-    fn accounts(&self) -> impl Iterator<Item = Account> + use<> {
-        [self.account]
-            .into_iter()
-            .chain((self.account != Account::Keyed).then_some(Account::Unverified))
-    }
-
-    fn raise_to(&mut self, bytes: usize) -> Result<()> {
-        let Some(more) = bytes.checked_sub(self.bytes).filter(|more| *more > 0) else {
-            return Ok(());
-        };
-        let memory = &self.app.0.memory;
-        let mut used = memory.used.lock();
-        let raised = |account| used.get(&account).unwrap_or(&0) + more;
-        let passed = |account| {
-            let ceiling = memory.ceiling(account, raised(self.account));
-            (raised(account) > ceiling).then_some(ceiling)
-        };
-        if let Some(limit) = self.accounts().find_map(passed) {
-            return Err(Error::overloaded(format!(
-                "Request bodies in memory are at their limit of {limit} bytes. Try again shortly."
-            )));
-        }
-        self.accounts().for_each(|account| *used.entry(account).or_default() += more);
-        self.bytes = bytes;
-        Ok(())
-    }
-}
-
-impl Drop for Charge {
-    fn drop(&mut self) {
-        let mut used = self.app.0.memory.used.lock();
-        self.accounts().for_each(|account| *used.entry(account).or_default() -= self.bytes);
-    }
-}
 
 pub async fn read(app: &App, mut body: Body, account: Account) -> Result<(Bytes, Charge)> {
     let limits = &app.0.limits;
@@ -115,8 +20,6 @@ pub async fn read(app: &App, mut body: Body, account: Account) -> Result<(Bytes,
         Account::SignIn => SIGN_IN_BYTES,
         Account::Source(_) | Account::Unverified => limits.max_inbound_size,
     };
-    // One that could never fit must not be told to try again.
-    let limit = limit.min(app.0.memory.limit(account));
     let too_large = || {
         Error::new(
             ErrorKind::TooLarge,
@@ -127,22 +30,26 @@ pub async fn read(app: &App, mut body: Body, account: Account) -> Result<(Bytes,
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
-    let mut charge = Charge { app: app.clone(), account, bytes: 0 };
-    if account != Account::Keyed {
-        charge.raise_to(CONNECTION_BYTES.min(app.0.memory.limit(account)))?;
-    }
-    let mut bytes = Vec::new();
+    let (mut bytes, mut charge) = (Vec::new(), Charge::new(app, account));
     let reading = async {
-        while let Some(frame) = body.frame().await {
-            let frame =
-                frame.map_err(|_| Error::invalid("body", "ended before it was complete"))?;
+        while !body.is_end_stream() {
+            // Most bodies come with their headers, and need no place among the unfinished ones.
+            let frame = match body.frame().now_or_never() {
+                Some(frame) => frame,
+                None => charge.wait_for(body.frame()).await?,
+            };
+            let Some(frame) = frame.transpose().map_err(cut_short)? else { break };
             let Some(data) = frame.data_ref() else { continue };
             if bytes.len() + data.len() > limit {
                 return Err(too_large());
             }
-            charge.raise_to(bytes.len() + data.len())?;
+            if body.is_end_stream() {
+                charge.finish();
+            }
+            charge.raise_to(bytes.len() + data.len()).await?;
             bytes.extend_from_slice(data);
         }
+        charge.finish();
         Ok(())
     };
     let too_slow = |_| {
@@ -154,4 +61,16 @@ pub async fn read(app: &App, mut body: Body, account: Account) -> Result<(Bytes,
     };
     tokio::time::timeout(limits.body_timeout, reading).await.map_err(too_slow)??;
     Ok((bytes.into(), charge))
+}
+
+/// A socket times out when the server is stopping or needs its place. That is not the caller's
+/// mistake, so it must get a reply that it will retry.
+fn cut_short(error: axum::Error) -> Error {
+    let error = anyhow::Error::new(error);
+    match error.root_cause().downcast_ref().map(io::Error::kind) {
+        Some(io::ErrorKind::TimedOut) => {
+            Error::overloaded("The server could not wait for the rest of the body. Try again.")
+        }
+        _ => Error::invalid("body", "ended before it was complete"),
+    }
 }

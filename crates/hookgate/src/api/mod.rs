@@ -11,6 +11,7 @@ mod deliveries;
 mod endpoints;
 mod events;
 mod extract;
+mod memory;
 mod messages;
 mod openapi;
 mod operations;
@@ -27,7 +28,7 @@ use hookgate_gateway::{Error, ErrorKind, Gateway};
 pub use service::Service;
 use utoipa_axum::router::OpenApiRouter;
 
-use self::{auth::PortalOnly, body::Memory, problem::Problem};
+use self::{auth::PortalOnly, memory::Memory, problem::Problem};
 use crate::{console, settings::LimitArgs};
 
 type Routes = OpenApiRouter<App>;

@@ -65,12 +65,14 @@ impl Problem {
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(PROBLEM_JSON));
         let (name, value) = match kind {
             ErrorKind::Unavailable => (header::RETRY_AFTER, "1"),
-            ErrorKind::Unauthorized if *code == "unauthorized" => {
-                (header::WWW_AUTHENTICATE, "Bearer")
+            // A sender's credential is the signature, unless its route has named another.
+            ErrorKind::Unauthorized if *code == "invalid_signature" => {
+                (header::WWW_AUTHENTICATE, "Signature")
             }
+            ErrorKind::Unauthorized => (header::WWW_AUTHENTICATE, "Bearer"),
             ErrorKind::TooLarge | ErrorKind::TooSlow => (header::CONNECTION, "close"),
             _ => return,
         };
-        headers.insert(name, HeaderValue::from_static(value));
+        headers.entry(name).or_insert(HeaderValue::from_static(value));
     }
 }

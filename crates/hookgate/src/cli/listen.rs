@@ -23,8 +23,10 @@ use super::{
     output,
     record::Record,
 };
+use crate::process::{self, signals};
 
 const POLL_PAUSE: Duration = Duration::from_millis(500);
+const PAGE: usize = 100;
 
 #[derive(Args)]
 pub struct Listen {
@@ -38,36 +40,34 @@ pub struct Listen {
     after: Option<u64>,
     /// How long to wait for the local reply
     #[arg(long, value_name = "SECONDS", default_value_t = 30)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     timeout_seconds: u64,
 }
 
 impl Listen {
     pub async fn run(self, client: &Client) -> Result<()> {
-        let stop = crate::serve::stop_signal()?;
+        self.after.into_iter().for_each(go_on_after);
+        signals::exit_at_the_first()?;
         let name = client.get("sources").at(self.source).record().await?.text("name");
-        let mut last = match self.after {
+        let last = match self.after {
             Some(event) => event,
             None => {
                 let newest = self.events(client, json!({ "order": "desc", "limit": 1 })).await?;
                 newest.first().and_then(|event| event.get("id")).unwrap_or(0)
             }
         };
+        go_on_after(last);
         output::remark(format_args!("Passing the events of {name} to {}. Ctrl-C stops.", self.to));
-        let outcome = tokio::select! {
-            failure = self.follow(client, &mut last) => failure,
-            () = stop => Ok(()),
-        };
-        output::remark(format_args!("To go on from here, pass --after {last}."));
-        outcome
+        self.follow(client, last).await
     }
 
     async fn events(&self, client: &Client, query: serde_json::Value) -> Result<Vec<Record>> {
         Ok(client.get("sources").at(self.source).at("events").query(query).page().await?.items)
     }
 
-    async fn follow(&self, client: &Client, last: &mut u64) -> Result<()> {
+    async fn follow(&self, client: &Client, mut last: u64) -> Result<()> {
         loop {
-            let query = json!({ "cursor": (*last > 0).then_some(*last) });
+            let query = json!({ "cursor": (last > 0).then_some(last), "limit": PAGE });
             let next = async |client: &Client| self.events(client, query.clone()).await;
             let events = client.outlasting_outages(next).await?;
             if events.is_empty() {
@@ -78,20 +78,21 @@ impl Listen {
                 let body =
                     async |client: &Client| client.get("events").at(id).at("body").bytes().await;
                 match client.outlasting_outages(body).await {
-                    Ok(body) => self.pass_on(client, &event, body).await?,
+                    Ok(body) => self.pass_on(client, id, &event, body).await?,
                     Err(error) if Refusal::is_not_found(&error) => {
+                        go_on_after(id);
                         output::remark(format_args!("Event {id} is no longer kept."));
                     }
                     Err(error) => return Err(error),
                 }
-                *last = id;
+                last = id;
             }
         }
     }
 
     /// Waits while the local server is down, as it is during a rebuild. Once a request has reached
     /// it the event counts as handled, so that one which crashes it cannot hold up the rest.
-    async fn pass_on(&self, client: &Client, event: &Record, body: Bytes) -> Result<()> {
+    async fn pass_on(&self, client: &Client, id: u64, event: &Record, body: Bytes) -> Result<()> {
         let http = client.http.with_patience(Duration::from_secs(self.timeout_seconds));
         let uri: Uri = self.to.as_str().parse()?;
         let headers: BTreeMap<String, String> = event.get("forwarded_headers").unwrap_or_default();
@@ -111,15 +112,17 @@ impl Listen {
                 reply => break (reply, start.elapsed().as_millis() as u64),
             }
         };
+        // Before the line is printed, since that ends the program if its output is closed.
+        go_on_after(id);
 
         let (status, text) = match &reply {
             Ok(reply) => (Some(reply.status()), String::from_utf8_lossy(reply.body()).into()),
             Err(lost) => (None, lost.to_string()),
         };
         let text = output::shortened(text.trim());
-        let [id, kind] = ["id", "event_type"].map(|field| event.text(field));
+        let kind = event.text("event_type");
         let object = json!({
-            "id": event.get::<u64>("id"),
+            "id": id,
             "event_id": event.get::<String>("event_id"),
             "event_type": event.get::<String>("event_type"),
             "http_status": status.map(|status| status.as_u16()),
@@ -132,4 +135,8 @@ impl Listen {
         client.output.line(&object, line.trim_end());
         Ok(())
     }
+}
+
+fn go_on_after(event: u64) {
+    process::say_at_exit(Some(format!("To go on from here, pass --after {event}.")));
 }

@@ -97,7 +97,7 @@ pub fn write(bytes: &[u8]) {
         if error.kind() != ErrorKind::BrokenPipe {
             remark(format_args!("error: cannot write the output: {error}"));
         }
-        std::process::exit(1);
+        crate::process::exit(1);
     }
 }
 

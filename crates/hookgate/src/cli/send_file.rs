@@ -10,6 +10,7 @@ use std::{
     path::Path,
     pin::pin,
     thread,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -24,9 +25,14 @@ use super::{
     input,
     output::{self, counted},
 };
+use crate::process::{self, signals};
 
 /// Well under a gateway's default limit for a request. A longer line goes alone.
 const BATCH_BYTES: usize = 1 << 20;
+/// The most that any gateway takes. It keeps a file without line breaks from filling the memory.
+const LINE_BYTES: u64 = 512 << 20;
+/// How long an interrupt waits for the batch under way. `docker stop` allows 10 s.
+const LAST_ANSWER_PATIENCE: Duration = Duration::from_secs(5);
 
 pub async fn send(client: &Client, path: &Path, from_line: u64, batch_size: usize) -> Result<()> {
     let (file, length): (Box<dyn Read + Send>, _) = if path == Path::new("-") {
@@ -36,7 +42,7 @@ pub async fn send(client: &Client, path: &Path, from_line: u64, batch_size: usiz
         let length = Some(file.metadata()?.len()).filter(|length| *length > 0);
         (Box::new(file), length)
     };
-    let mut interrupt = pin!(crate::serve::stop_signal()?);
+    let mut signals = signals::channel()?;
 
     // On a thread of its own, because a pipe can keep a read waiting past an interrupt.
     let (batches, mut queue) = mpsc::channel(1);
@@ -50,29 +56,42 @@ pub async fn send(client: &Client, path: &Path, from_line: u64, batch_size: usiz
     let mut sent = Sent::new(from_line.max(1), output::progress_bar(length));
     let outcome = async {
         loop {
-            // An interrupt waits for the batch under way, so that its fate is known.
             let batch = tokio::select! {
                 biased;
-                () = &mut interrupt => bail!("interrupted"),
+                _ = signals.recv() => bail!("interrupted"),
                 batch = queue.recv() => batch,
             };
             let Some(batch) = batch else { return Ok(()) };
-            sent.add(client, batch?).await?;
+            let mut adding = pin!(sent.add(client, batch?));
+            tokio::select! {
+                added = &mut adding => added?,
+                // The answer is worth a short wait, since it settles where to go on from.
+                _ = signals.recv() => {
+                    output::remark("Waiting a moment for the gateway's answer. Ctrl-C stops at once.");
+                    tokio::select! {
+                        added = adding => added?,
+                        _ = signals.recv() => {}
+                        () = tokio::time::sleep(LAST_ANSWER_PATIENCE) => {}
+                    }
+                    bail!("interrupted");
+                }
+            }
         }
     };
     let outcome = outcome.await;
     sent.bar.finish_and_clear();
+
+    // Printing ends the program if its output is closed, and what was sent must be told even then.
+    let success = format!("Sent {}.", sent.count());
+    process::say_at_exit(Some(if outcome.is_ok() { success.clone() } else { sent.account() }));
     let summary = json!({ "sent": sent.messages, "next_line": sent.next_line });
-    match outcome {
-        Ok(()) => client.output.line(&summary, format_args!("Sent {}.", sent.count())),
-        Err(error) => {
-            if client.output == output::Output::Json {
-                client.output.line(&summary, "");
-            }
-            bail!("{error:#}\n{}", sent.account());
-        }
+    if outcome.is_ok() {
+        client.output.line(&summary, success);
+        process::say_at_exit(None);
+    } else if client.output == output::Output::Json {
+        client.output.line(&summary, "");
     }
-    Ok(())
+    outcome
 }
 
 #[derive(Default)]
@@ -86,15 +105,21 @@ struct Batch {
 }
 
 fn read(
-    file: impl BufRead,
+    mut file: impl BufRead,
     from_line: u64,
     batch_size: usize,
     emit: impl Fn(Batch) -> Result<()>,
 ) -> Result<()> {
     let (mut batch, mut position) = (Batch::default(), 0);
-    for (line, number) in file.split(b'\n').zip(1..) {
-        let line = line.with_context(|| format!("cannot read line {number}"))?;
-        position += line.len() as u64 + 1;
+    for number in 1.. {
+        let mut line = Vec::new();
+        let length = file.by_ref().take(LINE_BYTES).read_until(b'\n', &mut line);
+        let length = length.with_context(|| format!("cannot read line {number}"))? as u64;
+        if length == 0 {
+            break;
+        }
+        ensure!(length < LINE_BYTES, "line {number}: over the limit of {LINE_BYTES} bytes");
+        position += length;
         if number < from_line {
             continue;
         }
@@ -138,7 +163,7 @@ struct Sent {
     first_line: u64,
     next_line: u64,
     messages: usize,
-    /// The last line of a batch that went out and got no clear answer.
+    /// The last line of a batch that has gone out and has no clear answer.
     in_doubt_until: Option<u64>,
     bar: ProgressBar,
 }
@@ -151,6 +176,7 @@ impl Sent {
     async fn add(&mut self, client: &Client, batch: Batch) -> Result<()> {
         let (first, last) = (batch.lines[0], batch.lines[batch.lines.len() - 1]);
         let body = format!(r#"{{"messages":[{}]}}"#, batch.messages);
+        self.in_doubt_until = Some(last);
         if let Err(error) = client.post("messages").at("batch").body(body).record().await {
             let refusal = error.downcast_ref::<Refusal>();
             let is_certain = refusal.is_some_and(|refusal| {
@@ -161,6 +187,7 @@ impl Sent {
                 .and_then(|refusal| blame(refusal, &batch.lines))
                 .unwrap_or_else(|| error.context(lines(first, last))));
         }
+        self.in_doubt_until = None;
         self.next_line = last + 1;
         self.messages += batch.lines.len();
         self.bar.set_position(batch.position);
@@ -175,7 +202,9 @@ impl Sent {
     fn account(&self) -> String {
         let next = self.next_line;
         let sent = match self.messages {
-            0 if self.in_doubt_until.is_none() => return "Nothing was sent.".into(),
+            0 if self.in_doubt_until.is_none() => {
+                return format!("Nothing was sent: go on with --from-line {next}.");
+            }
             0 => String::new(),
             _ => format!("Sent {} ({}). ", lines(self.first_line, next - 1), self.count()),
         };

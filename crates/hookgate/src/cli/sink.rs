@@ -12,11 +12,12 @@ use anyhow::{Context, Result};
 use axum::{
     Router,
     extract::{DefaultBodyLimit, State},
+    response::IntoResponse,
 };
 use bytes::Bytes;
 use clap::Args;
 use hookgate_webhook::{Format, HeaderPrefix, Verifier, VerifyError};
-use http::{HeaderMap, Method, StatusCode, Uri};
+use http::{HeaderMap, Method, StatusCode, Uri, header::WWW_AUTHENTICATE};
 use serde_json::json;
 use tokio::net::TcpListener;
 
@@ -25,6 +26,7 @@ use super::{
     output::{self, Output},
     record::Record,
 };
+use crate::process::signals;
 
 /// Above the largest body that a gateway forwards by default.
 const MAX_BODY_BYTES: usize = 64 << 20;
@@ -60,17 +62,14 @@ pub struct Sink {
 
 impl Sink {
     pub async fn run(self) -> Result<()> {
-        let stop = crate::serve::stop_signal()?;
+        signals::exit_at_the_first()?;
         let listener = TcpListener::bind(self.listen.trim())
             .await
             .with_context(|| format!("cannot listen on {}", self.listen))?;
         let address: SocketAddr = listener.local_addr()?;
         output::remark(format_args!("Receiving webhooks at http://{address}"));
         let app = Router::new().fallback(receive).layer(DefaultBodyLimit::max(MAX_BODY_BYTES));
-        tokio::select! {
-            failure = axum::serve(listener, app.with_state(Arc::new(self))) => Ok(failure?),
-            () = stop => Ok(()),
-        }
+        Ok(axum::serve(listener, app.with_state(Arc::new(self))).await?)
     }
 
     /// `None` without a secret. Each is tried alone, since one may suit only the other format.
@@ -108,7 +107,7 @@ async fn receive(
     uri: Uri,
     headers: HeaderMap,
     body: Bytes,
-) -> (StatusCode, String) {
+) -> impl IntoResponse {
     let header =
         |name: &str| Some(String::from_utf8_lossy(headers.get(name)?.as_bytes()).into_owned());
     let (format, id, event_type) = if headers.contains_key("webhook-signature") {
@@ -154,7 +153,8 @@ async fn receive(
         ));
         body.lines().for_each(|line| output::say(format_args!("  {line}")));
     }
-    (status, reply)
+    let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Signature")]);
+    (status, challenge, reply)
 }
 
 fn failure(text: &str) -> Result<StatusCode> {

@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Args, builder::RangedU64ValueParser};
 use serde::Serialize;
 use serde_json::json;
 
@@ -35,8 +35,9 @@ pub struct Tail {
     /// Watch the events of this source
     #[arg(long = "source", value_name = "ID")]
     source_id: Option<SourceId>,
-    /// How many earlier ones to start with
+    /// How many earlier ones to start with, up to 200
     #[arg(long, short = 'n', value_name = "COUNT", default_value_t = 10)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(..=IN_VIEW as u64))]
     #[serde(skip)]
     last: usize,
 }

@@ -1,6 +1,6 @@
 //! Logs, and what the server says when it starts.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
@@ -9,12 +9,13 @@ use super::Server;
 use crate::{
     cli::{program, shell_word},
     keys::ADMIN_KEY_FILE,
+    process::streams,
     settings::{LogFormat, ServeArgs},
 };
 
 pub fn start_logging(args: &ServeArgs) {
     let lines = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
+        .with_writer(|| &streams::ERRORS)
         .with_target(false)
         .log_internal_errors(false);
     let lines = match args.log_format {
@@ -26,6 +27,8 @@ pub fn start_logging(args: &ServeArgs) {
         .with_target("hookgate", args.log_level)
         .with_default(args.log_level.min(LevelFilter::ERROR));
     tracing_subscriber::registry().with(lines).with(ours).init();
+    // The usual hook writes to standard error itself, and so could wait for ever.
+    std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
 }
 
 /// It says where the key is, and never what it is.
@@ -53,8 +56,9 @@ pub fn started(args: &ServeArgs, server: &Server) {
     let public = public
         .map(|url| format!("  Public     {url} (receive and portal routes only)\n"))
         .unwrap_or_default();
-    let _ = write!(
-        std::io::stdout(),
+    // On a terminal, the warnings belong above this.
+    streams::ERRORS.wait_until_written();
+    streams::OUTPUT.push(format!(
         "Hookgate {version} is listening on {url}
 
   Console    {url}/ui
@@ -70,5 +74,5 @@ Or see it at work, with endpoints and traffic of its own: {program} demo
 ",
         program = program(),
         version = env!("CARGO_PKG_VERSION"),
-    );
+    ));
 }

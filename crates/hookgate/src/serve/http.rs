@@ -1,88 +1,77 @@
-//! Accepting connections, within limits, until told to stop.
+//! Accepting connections until told to stop.
 
-use std::{io, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
+use std::{io, net::SocketAddr, time::Duration};
 
-use anyhow::{Context, Result};
-use hyper::{server::conn::http1, service::service_fn};
-use hyper_util::rt::{TokioIo, TokioTimer};
+use anyhow::{Context, Result, bail};
 use tokio::{
     net::{TcpListener, TcpSocket, TcpStream},
-    sync::{Semaphore, watch},
+    sync::watch,
 };
 
-use crate::{api::Service, settings::LimitArgs};
+use super::connections::Connections;
 
-/// Also bounds a request's headers.
-const READ_BUFFER: usize = 128 << 10;
-const LINGER: Duration = Duration::from_secs(2);
+const BACKLOG: u32 = 4096;
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// This many in a row, with no connection left to close, will not pass by themselves.
+const MAX_FAILED_ACCEPTS: u32 = 50;
 
 pub fn bind(address: SocketAddr) -> Result<TcpListener> {
     let listen = || -> io::Result<_> {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         socket.set_reuseaddr(cfg!(unix))?;
         socket.bind(address)?;
-        socket.listen(4096)
+        socket.listen(BACKLOG)
     };
     listen().with_context(|| format!("cannot listen on {address}"))
 }
 
-/// Returns when the sender of `stop` is dropped and the open requests are answered.
+/// Returns when the sender of `stop` is dropped and the open requests are answered. Fails if it
+/// can accept no connection at all.
 pub async fn serve(
     listener: TcpListener,
-    service: Service,
-    limits: LimitArgs,
-    max_connections: usize,
+    mut connections: Connections,
     mut stop: watch::Receiver<()>,
-) {
-    let slots = Arc::new(Semaphore::new(max_connections));
-    loop {
-        let next = async { (slots.clone().acquire_owned().await, listener.accept().await) };
-        let (slot, accepted) = tokio::select! {
-            next = next => next,
-            _ = stop.changed() => break,
-        };
-        match accepted {
-            Ok((stream, _)) => {
-                let connection =
-                    connection(stream, service.clone(), limits.header_timeout, stop.clone());
-                tokio::spawn(async move { (connection.await, slot) });
-            }
-            Err(error) => {
-                tracing::warn!(%error, "cannot accept a connection");
-                tokio::time::sleep(Duration::from_millis(100)).await;
-            }
+) -> Result<()> {
+    tokio::select! {
+        failure = accept(&listener, &mut connections) => return failure,
+        _ = stop.changed() => {}
+    }
+    // Callers in the system's queue may have sent a whole request, which closing the port would lose.
+    let listener = listener.into_std()?;
+    for stream in listener.incoming().take(BACKLOG as usize).map_while(Result::ok) {
+        if let Ok(stream) = stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream)) {
+            connections.add(stream);
         }
     }
     drop(listener);
-    let _ =
-        tokio::time::timeout(limits.body_timeout, slots.acquire_many(max_connections as u32)).await;
+    connections.finish().await;
+    Ok(())
 }
 
-async fn connection(
-    mut stream: TcpStream,
-    service: Service,
-    header_timeout: Duration,
-    mut stop: watch::Receiver<()>,
-) {
-    let _ = stream.set_nodelay(true);
-    let mut stopping = pin!(stop.changed());
-    {
-        let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(header_timeout).max_buf_size(READ_BUFFER);
-        let mut serving = pin!(http.serve_connection(
-            TokioIo::new(&mut stream),
-            service_fn(|request| service.call(request))
-        ));
-        tokio::select! {
-            biased;
-            served = &mut serving => if served.is_err() { return },
-            _ = &mut stopping => {
-                serving.as_mut().graceful_shutdown();
-                return drop(serving.await);
+/// Returns only with an error.
+async fn accept(listener: &TcpListener, connections: &mut Connections) -> Result<()> {
+    let mut failures = 0;
+    loop {
+        let error = match listener.accept().await {
+            Ok((stream, _)) => {
+                failures = 0;
+                connections.add(stream);
+                connections.keep_to_limit().await;
+                continue;
             }
+            // That caller gave up while it was in the queue.
+            Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => continue,
+            Err(error) => error,
+        };
+        tracing::warn!(%error, "cannot accept a connection");
+        if connections.count() > 0 {
+            connections.evict_one().await;
+        } else if failures < MAX_FAILED_ACCEPTS {
+            failures += 1;
+            tokio::time::sleep(ACCEPT_PAUSE).await;
+        } else {
+            let limit = rlimit::increase_nofile_limit(0)?;
+            bail!("cannot accept any connection, under a limit of {limit} open files: {error}");
         }
     }
-    // Closing with a refused body unread would reset the connection, and the caller might never see why.
-    let _ =
-        tokio::time::timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
 }

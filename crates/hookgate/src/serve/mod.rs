@@ -1,42 +1,60 @@
 //! `hookgate serve`: from flags to a running gateway, and back to a clean exit.
 
 mod announce;
+mod connections;
 mod http;
 mod open_files;
+mod socket;
 
-use std::{net::SocketAddr, path::PathBuf};
+use std::net::SocketAddr;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use clap::ArgMatches;
 use hookgate_gateway::{Config, Gateway, Limits};
 use hookgate_webhook::Sender;
-use tokio::{net::TcpListener, sync::watch, task::JoinSet};
-
-use self::open_files::OpenFiles;
-use crate::{
-    api::{self, App},
-    keys,
-    settings::ServeArgs,
+use tokio::{
+    net::TcpListener,
+    sync::{oneshot, watch},
+    task::JoinSet,
 };
 
-/// Holds the running server's address, by which the command line finds it.
-pub const URL_FILE: &str = "url";
+use self::{connections::Connections, open_files::OpenFiles};
+use crate::{
+    address_file::AddressFile,
+    api::{self, App},
+    keys,
+    process::{
+        self,
+        signals::{self, Signal},
+    },
+    settings::ServeArgs,
+};
 
 pub struct Server {
     gateway: Gateway,
     url: String,
     public_address: Option<SocketAddr>,
     admin_key: String,
-    url_file: Option<PathBuf>,
+    address_file: Option<AddressFile>,
     stop: watch::Sender<()>,
-    listeners: JoinSet<()>,
+    listeners: JoinSet<Result<()>>,
+}
+
+/// Comes before the runtime is built, which already needs open files.
+pub fn prepare(args: &mut ServeArgs, given: &ArgMatches) -> Result<()> {
+    announce::start_logging(args);
+    let files = OpenFiles::share_out(args)?;
+    args.fit(given, files.limit, files.attempts)
 }
 
 pub async fn run(args: ServeArgs) -> Result<()> {
-    announce::start_logging(&args);
-    let stop = stop_signal()?;
-    let server = Server::start(&args).await?;
+    let mut stop = stop_signal()?;
+    let server = tokio::select! {
+        server = Server::start(&args) => server?,
+        _ = &mut stop => return Ok(()),
+    };
     announce::started(&args, &server);
-    server.run_until(stop).await
+    server.run_until(async { _ = stop.await }).await
 }
 
 impl Server {
@@ -47,7 +65,7 @@ impl Server {
             has_keys || !on_postgres,
             "with --database-url, give --admin-key and --master-key too, the same on every node"
         );
-        let files = OpenFiles::share_out(args);
+        let files = OpenFiles::share_out(args)?;
         let sender = sender(args, files.idle_connections)?;
         let store = args.store.open().await?;
         let master_key = keys::master_key(&args.store, &store).await?;
@@ -57,7 +75,9 @@ impl Server {
         let public_listener = args.public_listen.map(http::bind).transpose()?;
         let url = local_url(listener.local_addr()?);
         let public_address = public_listener.as_ref().map(TcpListener::local_addr).transpose()?;
-        let config = config(args, args.public_url.clone().unwrap_or(url.clone()), files.attempts);
+        let public_url = args.public_url.clone().or(public_address.map(local_url));
+        let attempts = args.limits.max_in_flight.min(files.attempts);
+        let config = config(args, public_url.unwrap_or(url.clone()), attempts);
         let gateway = Gateway::start(config, store, sender, master_key, &admin_key).await?;
 
         let app = App::new(gateway.clone(), args.limits);
@@ -65,26 +85,20 @@ impl Server {
         let mut listeners = JoinSet::new();
         let mut serve = |listener, routes| {
             let service = api::Service::new(routes, gateway.clone());
-            listeners.spawn(http::serve(
-                listener,
-                service,
-                args.limits,
-                files.connections,
-                stopped.clone(),
-            ));
+            let connections = Connections::new(service, &args.limits, files.connections);
+            listeners.spawn(http::serve(listener, connections, stopped.clone()));
         };
         serve(listener, api::all_routes(&app, &args.portal_frame_origin));
         public_listener.into_iter().for_each(|listener| {
             serve(listener, api::public_routes(&app, &args.portal_frame_origin))
         });
 
-        let url_file = (!on_postgres).then(|| args.store.data_dir.join(URL_FILE));
-        if let Some(Err(error)) =
-            url_file.as_ref().map(|path| std::fs::write(path, format!("{url}\n")))
-        {
+        let address_file = (!on_postgres).then(|| AddressFile::write(&args.store.data_dir, &url));
+        let address_file = address_file.transpose().unwrap_or_else(|error| {
             tracing::warn!(%error, "cannot note the address in the data folder; commands will need --gateway");
-        }
-        Ok(Self { gateway, url, public_address, admin_key, url_file, stop, listeners })
+            None
+        });
+        Ok(Self { gateway, url, public_address, admin_key, address_file, stop, listeners })
     }
 
     pub fn url(&self) -> &str {
@@ -104,48 +118,41 @@ impl Server {
             () = stop => {}
             error = failure(&self.gateway, &mut self.listeners) => {
                 tracing::error!(%error, "the server cannot go on");
-                let _ = self.url_file.map(std::fs::remove_file);
                 return Err(error);
             }
         }
         tracing::info!("stopping: finishing what is in flight");
+        drop(self.address_file);
         drop(self.stop);
         self.gateway.wind_down();
         self.listeners.join_all().await;
-        let _ = self.url_file.map(std::fs::remove_file);
         self.gateway.stop().await;
         tracing::info!("stopped");
         Ok(())
     }
 }
 
-async fn failure(gateway: &Gateway, listeners: &mut JoinSet<()>) -> anyhow::Error {
+async fn failure(gateway: &Gateway, listeners: &mut JoinSet<Result<()>>) -> anyhow::Error {
     tokio::select! {
         error = gateway.failed() => error.into(),
         Some(ended) = listeners.join_next() => match ended {
-            Ok(()) => anyhow!("a listener has stopped accepting connections"),
+            Ok(Err(error)) => error,
+            Ok(Ok(())) => anyhow!("a listener has stopped accepting connections"),
             Err(panic) => anyhow!("a listener has failed: {panic}"),
         },
     }
 }
 
-/// Ends at SIGTERM or Ctrl-C, both of which it hears from the moment that it is made.
-pub fn stop_signal() -> Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    {
-        use tokio::signal::unix::{SignalKind, signal};
-        let (mut terminate, mut interrupt) =
-            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        Ok(async move {
-            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-            // Whoever presses Ctrl-C again does not want to wait; the store is safe at any moment.
-            tokio::spawn(
-                async move { interrupt.recv().await.inspect(|()| std::process::exit(130)) },
-            );
-        })
-    }
-    #[cfg(not(unix))]
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
+fn stop_signal() -> Result<oneshot::Receiver<()>> {
+    let (stop, stopped) = oneshot::channel();
+    let mut stop = Some(stop);
+    signals::on_each(move |signal| match stop.take() {
+        Some(stop) => _ = stop.send(()),
+        // Whoever presses Ctrl-C again does not want to wait; the store is safe at any moment.
+        None if signal == Signal::Interrupt => process::exit(process::INTERRUPTED),
+        None => {}
+    })?;
+    Ok(stopped)
 }
 
 /// An address that this machine can call, even if the server listens on all of them.

@@ -1,12 +1,17 @@
 //! Shares out the limit on open files, so that neither callers nor receivers can use it all up.
 
+use anyhow::{Result, ensure};
+
 use crate::settings::ServeArgs;
 
 /// For the store, the resolver and the logs.
 const RESERVED: usize = 64;
-const WANTED: u64 = 65_536;
+/// With fewer, each share below would be empty.
+const NEEDED: usize = RESERVED + 8;
+const WANTED: usize = 65_536;
 
 pub struct OpenFiles {
+    pub limit: usize,
     pub attempts: usize,
     pub idle_connections: usize,
     /// For each listener.
@@ -14,18 +19,22 @@ pub struct OpenFiles {
 }
 
 impl OpenFiles {
-    pub fn share_out(args: &ServeArgs) -> Self {
-        let limit =
-            rlimit::increase_nofile_limit(WANTED).map_or(1024, |limit| limit.min(1 << 20) as usize);
-        let eighth = (limit.saturating_sub(RESERVED) / 8).max(1);
-        // An attempt that races two addresses has two sockets for a moment: one eighth is left for that.
-        let attempts = args.limits.max_in_flight.min(2 * eighth);
-        if attempts < args.limits.max_in_flight {
-            tracing::warn!(
-                "the limit of {limit} open files allows only {attempts} attempts at once"
-            );
-        }
+    pub fn share_out(args: &ServeArgs) -> Result<Self> {
+        let wanted = WANTED.max(NEEDED + 4 * args.limits.max_in_flight);
+        let limit = rlimit::increase_nofile_limit(wanted as u64)
+            .map_or(1024, |limit| limit.min(1 << 20) as usize);
+        ensure!(
+            limit >= NEEDED,
+            "the limit of {limit} open files is too low: raise it to at least {NEEDED}, and best to {WANTED}, with `ulimit -n` or LimitNOFILE"
+        );
+        let eighth = (limit - RESERVED) / 8;
         let listeners = 1 + usize::from(args.public_listen.is_some());
-        Self { attempts, idle_connections: eighth.min(4096), connections: 4 * eighth / listeners }
+        Ok(Self {
+            limit,
+            // An attempt that races two addresses has two sockets for a moment: one eighth is left for that.
+            attempts: 2 * eighth,
+            idle_connections: eighth.min(4096),
+            connections: 4 * eighth / listeners,
+        })
     }
 }

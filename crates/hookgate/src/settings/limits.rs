@@ -10,8 +10,8 @@ use super::duration;
 #[derive(Args, Clone, Copy)]
 #[command(next_help_heading = "Limits")]
 pub struct LimitArgs {
-    /// A publish request, or any other that comes with a key
-    #[arg(long, env = "HOOKGATE_MAX_PUBLISH_SIZE", default_value = "5MiB", value_name = "SIZE", value_parser = size)]
+    /// A publish request, or any other that comes with a key; at most --body-memory
+    #[arg(long, env = "HOOKGATE_MAX_PUBLISH_SIZE", default_value = "5MiB", value_name = "SIZE", value_parser = body_size)]
     pub max_publish_size: usize,
     /// Messages in a batch
     #[arg(long, env = "HOOKGATE_MAX_BATCH", default_value = "1000", value_name = "COUNT", value_parser = count)]
@@ -19,8 +19,8 @@ pub struct LimitArgs {
     /// Deliveries that one publish request may make
     #[arg(long, env = "HOOKGATE_MAX_FAN_OUT", default_value = "100000", value_name = "COUNT", value_parser = count)]
     pub max_fan_out: usize,
-    /// An inbound body
-    #[arg(long, env = "HOOKGATE_MAX_INBOUND_SIZE", default_value = "25MiB", value_name = "SIZE", value_parser = size)]
+    /// An inbound body, as it is sent and once it is decompressed; at most a quarter of --unverified-memory
+    #[arg(long, env = "HOOKGATE_MAX_INBOUND_SIZE", default_value = "25MiB", value_name = "SIZE", value_parser = body_size)]
     pub max_inbound_size: usize,
     /// Levels of nesting in a generic source's body
     #[arg(long, env = "HOOKGATE_MAX_INBOUND_NESTING", default_value = "128", value_name = "COUNT", value_parser = count)]
@@ -28,12 +28,15 @@ pub struct LimitArgs {
     /// Bodies held in memory for callers with a key
     #[arg(long, env = "HOOKGATE_BODY_MEMORY", default_value = "256MiB", value_name = "SIZE", value_parser = size)]
     pub body_memory: usize,
-    /// Bodies held in memory for callers without a key; one source may take a quarter
+    /// Bodies held in memory for callers without a key; one source may take a quarter, and the slowest upload makes room
     #[arg(long, env = "HOOKGATE_UNVERIFIED_MEMORY", default_value = "256MiB", value_name = "SIZE", value_parser = size)]
     pub unverified_memory: usize,
-    /// Time to send a request's headers; an idle connection closes after as long
+    /// Time to send a request's headers
     #[arg(long, env = "HOOKGATE_HEADER_TIMEOUT", default_value = "10s", value_name = "TIME", value_parser = duration)]
     pub header_timeout: Duration,
+    /// How long an idle connection stays open; keep it above your load balancer's limit
+    #[arg(long, env = "HOOKGATE_IDLE_TIMEOUT", default_value = "620s", value_name = "TIME", value_parser = duration)]
+    pub idle_timeout: Duration,
     /// Time to send a request's body
     #[arg(long, env = "HOOKGATE_BODY_TIMEOUT", default_value = "60s", value_name = "TIME", value_parser = duration)]
     pub body_timeout: Duration,
@@ -43,22 +46,22 @@ pub struct LimitArgs {
     /// An endpoint's URL
     #[arg(long, env = "HOOKGATE_MAX_URL_SIZE", default_value = "4096", value_name = "SIZE", value_parser = size)]
     pub max_url_size: usize,
-    /// Each of an endpoint's `filter`, `events`, `headers` and `retry_statuses`, as compact JSON
+    /// Each of an endpoint's `filter`, `events`, `headers` and `retry_statuses`, as compact JSON, and a source's `secret` and `verify_token`
     #[arg(long, env = "HOOKGATE_MAX_ENDPOINT_FIELD_SIZE", default_value = "16KiB", value_name = "SIZE", value_parser = size)]
     pub max_endpoint_field_size: usize,
     /// Active endpoints of a tenant
     #[arg(long, env = "HOOKGATE_MAX_ENDPOINTS", default_value = "1000", value_name = "COUNT", value_parser = count)]
     pub max_endpoints: usize,
-    /// How much of a receiver's reply is kept
+    /// How much of a receiver's reply is kept; at most --reply-read
     #[arg(long, env = "HOOKGATE_REPLY_KEPT", default_value = "4KiB", value_name = "SIZE", value_parser = size)]
     pub reply_kept: usize,
     /// How much of a receiver's reply is read
     #[arg(long, env = "HOOKGATE_REPLY_READ", default_value = "64KiB", value_name = "SIZE", value_parser = size)]
     pub reply_read: usize,
-    /// Attempts at once on this node; lowered to fit the limit on open files
+    /// Attempts at once on this node; at most about a quarter of the limit on open files
     #[arg(long, env = "HOOKGATE_MAX_IN_FLIGHT", default_value = "4096", value_name = "COUNT", value_parser = count)]
     pub max_in_flight: usize,
-    /// Attempts at once for one tenant on this node
+    /// Attempts at once for one tenant on this node; at most --max-in-flight
     #[arg(long, env = "HOOKGATE_MAX_IN_FLIGHT_PER_TENANT", default_value = "1024", value_name = "COUNT", value_parser = count)]
     pub max_in_flight_per_tenant: usize,
     /// Failed attempts in a row that open an endpoint's breaker
@@ -67,6 +70,13 @@ pub struct LimitArgs {
     /// How long an endpoint may fail without a success before it is deactivated
     #[arg(long, env = "HOOKGATE_DISABLE_AFTER", default_value = "5d", value_name = "TIME", value_parser = duration)]
     pub disable_after: Duration,
+}
+
+impl LimitArgs {
+    /// A flood at one source leaves the other three quarters to the rest.
+    pub fn memory_of_one_source(&self) -> usize {
+        self.unverified_memory / 4
+    }
 }
 
 fn count(text: &str) -> Result<usize, String> {
@@ -78,6 +88,11 @@ fn size(text: &str) -> Result<usize, String> {
     let bytes =
         text.trim().parse::<ByteSize>().ok().and_then(|size| usize::try_from(size.as_u64()).ok());
     bytes.filter(|bytes| *bytes > 0).ok_or("must be a size above 0, such as 512KiB or 5MiB".into())
+}
+
+/// No more than this can wait for a commit.
+fn body_size(text: &str) -> Result<usize, String> {
+    Some(size(text)?).filter(|bytes| *bytes <= 512 << 20).ok_or("must be at most 512MiB".into())
 }
 
 /// Two names must fit in one entry of a PostgreSQL index.

@@ -1,20 +1,23 @@
 //! The server's flags. Each is also a `HOOKGATE_*` variable.
 
+mod fit;
 mod limits;
 #[cfg(test)]
 mod reference;
 mod store;
+mod variables;
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::{Args, ValueEnum, builder::BoolishValueParser};
 use hookgate_gateway::{Retry, RetryOn};
-use hookgate_webhook::{Format, HeaderPrefix};
+use hookgate_webhook::{EgressPolicy, Format, HeaderPrefix};
 use ipnet::IpNet;
 pub use limits::LimitArgs;
 pub use store::{DATABASE_FILE, StoreArgs};
 use tracing::level_filters::LevelFilter;
 use url::Url;
+pub use variables::{variable, without_empty_variables};
 
 #[derive(Args)]
 pub struct ServeArgs {
@@ -24,7 +27,7 @@ pub struct ServeArgs {
     /// A second address with only the receive and portal routes, to face the internet
     #[arg(long, env = "HOOKGATE_PUBLIC_LISTEN", value_name = "ADDRESS", value_parser = address)]
     pub public_listen: Option<SocketAddr>,
-    /// The address that providers and portal users see; by default that of --listen
+    /// The address that providers and portal users see; by default that of --public-listen, or else of --listen
     #[arg(long, env = "HOOKGATE_PUBLIC_URL", value_name = "URL", value_parser = base_url)]
     pub public_url: Option<String>,
     #[command(flatten)]
@@ -121,12 +124,17 @@ fn duration(text: &str) -> Result<Duration, String> {
 }
 
 fn range(text: &str) -> Result<IpNet, String> {
-    hookgate_gateway::address_range(text).map_err(Into::into)
+    let range = hookgate_gateway::address_range(text)?;
+    let policy = EgressPolicy::default().allow_ranges([range]);
+    let is_reachable = |address| policy.check_address(address).is_ok();
+    let has_effect = is_reachable(range.network()) || is_reachable(range.broadcast());
+    has_effect.then_some(range).ok_or("stays blocked whatever is allowed".into())
 }
 
 fn web_url(text: &str) -> Result<Url, String> {
-    let is_plain =
-        |url: &Url| url.query().is_none() && url.fragment().is_none() && url.username().is_empty();
+    let is_plain = |url: &Url| {
+        url.query().is_none() && url.fragment().is_none() && !url.authority().contains('@')
+    };
     let url = Url::parse(text)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url));
@@ -138,5 +146,10 @@ fn base_url(text: &str) -> Result<String, String> {
 }
 
 fn origin(text: &str) -> Result<String, String> {
-    Ok(web_url(text)?.origin().ascii_serialization())
+    let url = web_url(text)?;
+    let origin = url.origin().ascii_serialization();
+    match url.path() {
+        "/" => Ok(origin),
+        _ => Err(format!("cannot have a path, since every page of {origin} would be allowed")),
+    }
 }

@@ -13,11 +13,15 @@ const INTRODUCTION: &str = "\
 <!-- Generated from the flags by `HOOKGATE_UPDATE_DOCS=1 cargo test -p hookgate settings_page`. -->
 
 These are the flags of `hookgate serve`; none is required. Each is also a variable: `--data-dir` is
-`HOOKGATE_DATA_DIR`, and a switch is `HOOKGATE_DEV=true`. A flag wins over its variable. Give keys as
-variables, since other users of the machine can read a command line.
+`HOOKGATE_DATA_DIR`, and a switch is `HOOKGATE_DEV=true`. A flag wins over its variable, and an
+empty variable counts as unset. Give keys as variables, since other users of the machine can read a
+command line.
 
 A `TIME` is written like `30s`, `12h` or `90d`, and is at least a second. A `SIZE` is bytes, or
 written like `512KiB` or `5MiB`. An endpoint's own settings are in [Sending](sending.md#endpoints).
+
+Some limits bound others. If you set one above its bound, the server names both and does not start.
+If you lower a bound, the defaults under it follow.
 ";
 
 fn row(flag: &Arg) -> String {

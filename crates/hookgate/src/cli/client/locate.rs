@@ -1,20 +1,25 @@
 //! Which gateway a command talks to, and with which key.
 //!
 //! A running server leaves its address in the data folder, beside its admin key. That key goes to
-//! that address alone, so a `--gateway` that is mistyped, or someone else's, never receives it.
+//! that server alone, so a `--gateway` that is mistyped, or someone else's, never receives it. Nor
+//! does a program that takes the port once the server has gone.
 
-use std::{env, fs, io::ErrorKind, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use http::{HeaderMap, HeaderValue, header::AUTHORIZATION};
 use url::Url;
 
 use super::{Client, Http};
 use crate::{
+    address_file::AddressFile,
     cli::{input, output::Output},
     keys::ADMIN_KEY_FILE,
-    serve::URL_FILE,
+    settings::variable,
 };
 
 #[derive(Args)]
@@ -29,7 +34,7 @@ pub struct GatewayArgs {
     #[arg(long, env = "HOOKGATE_KEY", hide_env_values = true, global = true)]
     key: Option<String>,
     /// The tenant to act for; the admin may list across tenants with '*'
-    #[arg(long, env = "HOOKGATE_TENANT", global = true)]
+    #[arg(long, env = "HOOKGATE_TENANT", value_parser = tenant, global = true)]
     tenant: Option<String>,
     /// Where a local server keeps its address and key
     #[arg(long, env = "HOOKGATE_DATA_DIR", default_value = "./hookgate-data", global = true)]
@@ -53,49 +58,53 @@ impl GatewayArgs {
     }
 
     pub fn client(&self) -> Result<Client> {
-        let (url, key) = self.address_and_key()?;
+        let (url, key, data_dir) = match (&self.url, &self.key) {
+            (Some(url), Some(key)) => (url.clone(), key.clone(), None),
+            (_, Some(key)) => (self.local_url()?, key.clone(), Some(self.data_dir.clone())),
+            (_, None) => (self.local_url()?, self.admin_key()?, Some(self.data_dir.clone())),
+        };
         let headers = credentials(&key, self.tenant.as_deref())?;
-        Ok(Client { http: self.http()?, url, headers, output: self.output() })
+        Ok(Client { http: self.http()?, url, data_dir, headers, output: self.output() })
     }
 
-    fn address_and_key(&self) -> Result<(Url, String)> {
-        if let (Some(url), Some(key)) = (&self.url, &self.key) {
-            return Ok((url.clone(), key.clone()));
-        }
-        let folder = self.data_dir.display();
-        let local = self.read(URL_FILE)?.map(|url| input::url(&url)).transpose();
-        let local = local.with_context(|| format!("{folder}/url is damaged"))?;
-        match (local, &self.key) {
-            (Some(local), Some(key)) => Ok((local, key.clone())),
-            (Some(local), None) if self.url.as_ref().is_none_or(|url| *url == local) => {
-                let key = match env::var("HOOKGATE_ADMIN_KEY") {
-                    Ok(key) => Some(key),
-                    Err(_) => self.read(ADMIN_KEY_FILE)?,
-                };
-                Ok((
-                    local,
-                    key.with_context(|| format!("{folder} holds no admin key: pass --key"))?,
-                ))
-            }
+    fn local_url(&self) -> Result<Url> {
+        match server_using(&self.data_dir)? {
+            Some(local) if self.url.as_ref().is_none_or(|url| *url == local) => Ok(local),
             _ if self.url.is_some() => bail!(
                 "that gateway needs --key or HOOKGATE_KEY: a key from a data folder goes only to the server using it"
             ),
-            _ if env::var_os("HOOKGATE_DATABASE_URL").is_some() => {
+            _ if variable("HOOKGATE_DATABASE_URL").is_some() => {
                 bail!("a gateway on PostgreSQL has no data folder: pass --gateway and --key")
             }
             _ => bail!(
-                "no server is using {folder}: start one with `hookgate serve`, or pass --data-dir, or --gateway and --key"
+                "no server is using {}: start one with `hookgate serve`, or pass --data-dir, or --gateway and --key",
+                self.data_dir.display()
             ),
         }
     }
 
-    fn read(&self, name: &str) -> Result<Option<String>> {
-        let path = self.data_dir.join(name);
-        match fs::read_to_string(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            read => read.map(Some).with_context(|| format!("cannot read {}", path.display())),
+    fn admin_key(&self) -> Result<String> {
+        if let Some(key) = variable("HOOKGATE_ADMIN_KEY") {
+            return Ok(key);
         }
+        let path = self.data_dir.join(ADMIN_KEY_FILE);
+        let advice = || format!("pass --key, since {} gives no admin key", path.display());
+        let key = fs::read_to_string(&path).with_context(advice)?;
+        ensure!(!key.trim().is_empty(), "{}: it is empty", advice());
+        Ok(key)
     }
+}
+
+/// The address of the server that is using the folder now.
+pub(super) fn server_using(data_dir: &Path) -> Result<Option<Url>> {
+    let url = || AddressFile::read(data_dir)?.map(|url| input::url(&url)).transpose();
+    url().with_context(|| format!("cannot read the server's address in {}", data_dir.display()))
+}
+
+/// A script's unset variable must not act for the tenant `default`.
+fn tenant(name: &str) -> Result<String> {
+    ensure!(!name.trim().is_empty(), "a tenant's name cannot be empty");
+    Ok(name.trim().into())
 }
 
 pub(super) fn credentials(key: &str, tenant: Option<&str>) -> Result<HeaderMap> {
@@ -103,7 +112,7 @@ pub(super) fn credentials(key: &str, tenant: Option<&str>) -> Result<HeaderMap> 
         .context("the key has a control character in it")?;
     bearer.set_sensitive(true);
     let mut headers = HeaderMap::from_iter([(AUTHORIZATION, bearer)]);
-    if let Some(tenant) = tenant.map(str::trim).filter(|tenant| !tenant.is_empty()) {
+    if let Some(tenant) = tenant {
         let tenant = tenant.try_into().context("--tenant has a control character in it")?;
         headers.insert("hookgate-tenant", tenant);
     }

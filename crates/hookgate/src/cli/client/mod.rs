@@ -3,7 +3,7 @@
 mod http;
 mod locate;
 
-use std::{fmt::Display, time::Duration};
+use std::{fmt::Display, path::PathBuf, time::Duration};
 
 use ::http::{HeaderMap, Method, Response, StatusCode, header::CONTENT_TYPE};
 use anyhow::{Context, Result, bail};
@@ -30,13 +30,15 @@ pub struct Client {
     pub http: Http,
     pub output: Output,
     url: Url,
+    /// Where the address came from, unless the user gave it.
+    data_dir: Option<PathBuf>,
     headers: HeaderMap,
 }
 
 impl Client {
     pub fn new(url: Url, key: &str, tenant: &str) -> Result<Self> {
         let headers = locate::credentials(key, Some(tenant))?;
-        Ok(Self { http: Http::new(None)?, output: Output::Text, url, headers })
+        Ok(Self { http: Http::new(None)?, output: Output::Text, url, data_dir: None, headers })
     }
 
     pub fn spans_tenants(&self) -> bool {
@@ -62,6 +64,17 @@ impl Client {
     fn call(&self, method: Method, route: &str) -> Call<'_> {
         let (url, headers) = (self.url.clone(), self.headers.clone());
         Call { client: self, method, url, headers, body: Bytes::new(), mistake: None }.at(route)
+    }
+
+    /// Asked before every call, since a command such as `listen` can outlive the server.
+    fn check_address(&self) -> Result<()> {
+        if let Some(folder) = &self.data_dir
+            && locate::server_using(folder)?.as_ref() != Some(&self.url)
+        {
+            let cause = format!("the server of {} is no longer there", folder.display());
+            bail!(NoReply::Unreachable(self.url.authority().into(), cause));
+        }
+        Ok(())
     }
 
     /// Repeats `read` for as long as the gateway is away. Only a refusal ends it.
@@ -189,6 +202,7 @@ impl Call<'_> {
         if let Some(mistake) = self.mistake {
             bail!(mistake);
         }
+        self.client.check_address()?;
         let uri = self.url.as_str().parse().context("the request's URL is not usable")?;
         let reply = self.client.http.open(self.method, uri, self.headers, self.body).await?;
         match reply.status() {

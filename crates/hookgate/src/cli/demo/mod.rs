@@ -9,11 +9,10 @@ use std::{ffi::OsStr, io::Write, path::Path};
 
 use anyhow::{Context, Result};
 use clap::{Args, FromArgMatches};
-use tokio::sync::oneshot;
 
 use self::traffic::Traffic;
 use super::output;
-use crate::{serve::Server, settings::ServeArgs};
+use crate::{process::signals, serve::Server, settings::ServeArgs};
 
 #[derive(Args)]
 pub struct Demo {
@@ -24,27 +23,26 @@ pub struct Demo {
 
 impl Demo {
     pub async fn run(self) -> Result<()> {
-        let stop = any_stop_signal()?;
+        // Unlike a server it ignores a second Ctrl-C, which would leave its folder behind.
+        let mut signals = signals::channel()?;
         let folder = tempfile::Builder::new().prefix("hookgate-demo-").tempdir();
         let folder = folder.context("cannot make a temporary folder")?;
         let server = Server::start(&self.settings(folder.path())?).await?;
         let (url, key) = (server.url().to_owned(), server.admin_key().to_owned());
 
-        let (finished, on_finished) = oneshot::channel::<()>();
         let play = async {
-            let _finished = finished;
-            let traffic = async {
-                let traffic = Traffic::set_up(&url, &key, &receivers::start().await?).await?;
-                welcome(&url, &key, folder.path())?;
-                traffic.run().await
-            };
+            let traffic = Traffic::set_up(&url, &key, &receivers::start().await?).await?;
+            welcome(&url, &key, folder.path())?;
+            traffic.run().await
+        };
+        let mut played = Ok(());
+        let stop = async {
             tokio::select! {
-                failure = traffic => failure,
-                () = stop => Ok(()),
+                failure = play => played = failure,
+                _ = signals.recv() => {}
             }
         };
-        let serve = server.run_until(async { _ = on_finished.await });
-        let (served, played) = tokio::join!(serve, play);
+        let served = server.run_until(stop).await;
         folder.close().context("cannot remove the demo's folder")?;
         served.and(played)
     }
@@ -57,27 +55,6 @@ impl Demo {
         let matches = parser.get_matches_from(flags.into_iter().chain([folder.as_os_str()]));
         Ok(ServeArgs::from_arg_matches(&matches)?)
     }
-}
-
-/// Unlike a server, it also ends when its terminal is closed, and a second Ctrl-C does not cut it
-/// short: either would leave its folder behind.
-fn any_stop_signal() -> Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    {
-        use tokio::signal::unix::{SignalKind, signal};
-        let mut interrupt = signal(SignalKind::interrupt())?;
-        let mut terminate = signal(SignalKind::terminate())?;
-        let mut hang_up = signal(SignalKind::hangup())?;
-        Ok(async move {
-            tokio::select! {
-                _ = interrupt.recv() => {}
-                _ = terminate.recv() => {}
-                _ = hang_up.recv() => {}
-            }
-        })
-    }
-    #[cfg(not(unix))]
-    crate::serve::stop_signal()
 }
 
 fn welcome(url: &str, key: &str, folder: &Path) -> std::io::Result<()> {
