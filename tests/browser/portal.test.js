@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
 import { test } from "node:test";
 import {
   follow,
@@ -129,8 +130,97 @@ test("a new link takes over the page, and a bad one says so", async (t) => {
     await sees(page, `${id}-shop`);
     assert.doesNotMatch(page.url(), /token/);
   }
-  await page.goto(`${gateway.url}/portal#token=stale`);
-  await sees(page, "This link has expired");
+  for (const token of ["stale", "hg_12…", "hg_12%0A34", "%"]) {
+    await page.goto("about:blank");
+    await page.goto(`${gateway.url}/portal#token=${token}`);
+    await sees(page, "This link has expired or is not valid");
+  }
+});
+
+test("after Back or a reload, a page has the link that it was opened with", async (t) => {
+  const [gateway, receiver] = [await startGateway(t), await startSite(t)];
+  const [acme, rival] = [
+    await addTenant(gateway, receiver, "acme"),
+    await addTenant(gateway, receiver, "rival"),
+  ];
+  for (const between of [null, `${receiver.url}/ok`]) {
+    const page = await newPage(t);
+    await page.goto(acme.link);
+    await follow(page, "Deliveries");
+    await sees(page, "acme.sale");
+    if (between) await page.goto(between);
+    await page.goto(rival.link);
+    await sees(page, "rival-shop");
+    await press(page, "New endpoint");
+    await page.goBack();
+    if (between) await page.goBack();
+    await sees(page, "acme.sale");
+    assert.equal(await page.getByRole("dialog").count(), 0);
+    await page.reload();
+    await sees(page, "acme.sale");
+    await page.goBack();
+    await press(page, "New endpoint");
+    await sees(page.getByRole("dialog"), "Tenant acme");
+    await submit(page, "Create endpoint", { URL: receiver.url });
+    await takeSecret(page, "Signing secret");
+  }
+  const countOf = async (tenant) => (await gateway.call("GET", "/endpoints", undefined, tenant)).count;
+  assert.deepEqual([await countOf("acme"), await countOf("rival")], [3, 1]);
+});
+
+test("the manual's frame has a size, can copy, keeps a secret through a renewal, and shows errors in place", async (t) => {
+  const [frame] = /<iframe[^]*?<\/iframe>/.exec(await readFile("docs/console.md", "utf8"));
+  const host = await startSite(t, `<link rel=icon href=/ok>${frame.replace(/src="[^"]*"/, "")}`);
+  const gateway = await startGateway(t, "--portal-frame-origin", host.url);
+  const page = await newPage(t, { permissions: ["clipboard-read", "clipboard-write"] });
+  const embed = (link) => page.locator("iframe").evaluate((element, src) => (element.src = src), link);
+  await page.goto(`${host.url}/ok`);
+  await embed(await gateway.addPortal("acme"));
+  const { width, height } = await page.locator("iframe").boundingBox();
+  assert.ok(width > 1000 && height > 600);
+
+  const portal = page.frameLocator("iframe");
+  await press(portal, "New endpoint");
+  await submit(portal, "Create endpoint", { URL: `${host.url}/ok` });
+  const secret = await portal.getByRole("dialog").locator("pre").textContent();
+  const { url: renewed } = await gateway.call("POST", "/portal-links", undefined, "acme");
+  const bearer = `Bearer ${renewed.split("token=")[1]}`;
+  const usesRenewed = (request) =>
+    request.url().includes("/endpoints/") && request.headers().authorization === bearer;
+  await Promise.all([page.waitForRequest(usesRenewed), embed(renewed)]);
+  await press(portal, "Copy");
+  await sees(portal, "Copied");
+  assert.equal(await page.evaluate(() => navigator.clipboard.readText()), secret);
+  await press(portal, "Done");
+
+  await page.route("**/test", (route) => route.abort());
+  await press(portal, "Send a test");
+  await sees(portal.locator(".heading + [role=alert]"), "cannot be reached");
+});
+
+test("the portal fits a phone of 320 px", async (t) => {
+  const [gateway, receiver] = [await startGateway(t), await startSite(t)];
+  const { link, delivery } = await addTenant(gateway, receiver, "acme");
+  const page = await newPage(t, { viewport: { width: 320, height: 600 } });
+  await page.goto(link);
+  await titled(page, "Endpoints");
+  for (const route of [
+    "/endpoints",
+    "/endpoints/acme-shop",
+    "/deliveries",
+    `/deliveries/${delivery}`,
+    "/dead-letters",
+  ]) {
+    await visit(page, route);
+    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), route);
+  }
+});
+
+test("the tenant default is offered no link", async (t) => {
+  const page = await signIn(t, await startGateway(t));
+  await visit(page, "/portal-links");
+  await sees(page, "has no portal");
+  assert.equal(await page.getByRole("button", { name: "Create a link" }).count(), 0);
 });
 
 test("only a named origin can frame the portal, and none the console", async (t) => {
@@ -140,7 +230,7 @@ test("only a named origin can frame the portal, and none the console", async (t)
     await startGateway(t, "--portal-frame-origin", named.url),
     await startGateway(t),
   ];
-  const linkOf = async (server) => (await server.call("POST", "/portal-links")).url;
+  const [link, unnamedLink] = [await gateway.addPortal("acme"), await unnamed.addPortal("acme")];
   async function embed(site, url) {
     const page = await newPage(t);
     await page.goto(`${site.url}/ok`);
@@ -148,10 +238,10 @@ test("only a named origin can frame the portal, and none the console", async (t)
     return page;
   }
 
-  await titled((await embed(named, await linkOf(gateway))).frameLocator("iframe"), "Endpoints");
+  await titled((await embed(named, link)).frameLocator("iframe"), "Endpoints");
   for (const [site, url] of [
-    [other, await linkOf(gateway)],
-    [named, await linkOf(unnamed)],
+    [other, link],
+    [named, unnamedLink],
     [named, `${gateway.url}/ui`],
   ]) {
     const page = await embed(site, url);

@@ -1,6 +1,16 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { follow, hasStatus, press, sees, signIn, submit, takeSecret, titled } from "./support/browser.js";
+import {
+  follow,
+  hasStatus,
+  press,
+  sees,
+  signIn,
+  submit,
+  takeSecret,
+  titled,
+  visit,
+} from "./support/browser.js";
 import { eventually, sendEvent, startGateway, startSite } from "./support/gateway.js";
 
 test("a source shows its URL, its events and its rejections, and forwards", async (t) => {
@@ -38,5 +48,85 @@ test("a provider's secret can be added after its URL is known", async (t) => {
   await press(page, "Edit");
   await submit(page, "Save", { Name: "Payments" });
   await titled(page, "Payments");
+  assert.deepEqual(page.faults, []);
+});
+
+test("a source's provider can be changed, and a source filter that is no number says so", async (t) => {
+  const gateway = await startGateway(t);
+  const { id } = await gateway.call("POST", "/sources", {
+    name: "Shop",
+    provider: "stripe",
+    secret: "whsec_x",
+  });
+  const page = await signIn(t, gateway);
+  await visit(page, `/sources/${id}`);
+  await press(page, "Edit");
+  await page.getByLabel("Provider", { exact: true }).selectOption("github");
+  await submit(page, "Save");
+  await sees(page, `Source ${id} · github`);
+
+  await follow(page, "All events");
+  await page.getByLabel("Source id").fill("Shop");
+  await page.keyboard.press("Enter");
+  await sees(page.locator(".filters"), "is a number");
+  assert.deepEqual(page.faults, []);
+});
+
+test("a URL with a token is shown once and rotated, and a form and its query are shown and forwarded", async (t) => {
+  const [gateway, receiver] = [await startGateway(t), await startSite(t)];
+  const post = (url) => fetch(url, { method: "POST", body: new URLSearchParams({ Body: "café & tea" }) });
+  const page = await signIn(t, gateway);
+  await follow(page, "Sources");
+  await press(page, "New source");
+  await page.getByLabel("Provider", { exact: true }).selectOption("custom");
+  await page.getByLabel("The sender proves itself with").selectOption("url");
+  await submit(page, "Create source", { Name: "Monitor" });
+  const first = await takeSecret(page, "URL to paste at the provider");
+  await sees(page, "shown only once");
+  assert.ok(!(await page.content()).includes(first));
+
+  await press(page, "Rotate secret");
+  await page.getByLabel("Keep the old secret").selectOption("Not at all");
+  await submit(page, "Rotate");
+  const second = await takeSecret(page, "URL to paste at the provider");
+  await press(page, "Add forwarding");
+  await page.getByText("More options").click();
+  await page.getByLabel("Forward the query string").check();
+  await submit(page, "Create endpoint", { URL: `${receiver.url}/ok` });
+  await takeSecret(page, "Signing secret");
+  assert.deepEqual([(await post(first)).ok, (await post(`${second}?project=lantern`)).status], [false, 201]);
+  assert.equal((await eventually("the forward", () => receiver.requests[0])).path, "/ok?project=lantern");
+
+  await follow(page, "Events");
+  await titled(page, "Events");
+  await page.locator("tbody a").first().click();
+  await sees(page.getByRole("region", { name: "Form fields" }), "Body: café & tea");
+  await sees(page.getByRole("region", { name: "Query" }), "project: lantern");
+  assert.deepEqual(page.faults, []);
+});
+
+test("a custom scheme takes a batch, several ids and an echo, and drops equal bodies only on request", async (t) => {
+  const gateway = await startGateway(t);
+  const scheme = {
+    header: "X-Signature",
+    batch: "body:value",
+    id: ["body:a", "body:b"],
+    echo: "query:token",
+  };
+  const page = await signIn(t, gateway);
+  await follow(page, "Sources");
+  await press(page, "New source");
+  await page.getByLabel("Provider", { exact: true }).selectOption("custom");
+  await submit(page, "Create source", { Name: "Graph", Secret: "secret", Scheme: JSON.stringify(scheme) });
+  await titled(page, "Graph");
+  const saved = async () => (await gateway.call("GET", "/sources")).sources[0].custom;
+  const { header, batch, id, echo, keep_equal_bodies } = await saved();
+  assert.deepEqual([{ header, batch, id, echo }, keep_equal_bodies], [scheme, undefined]);
+
+  await press(page, "Edit");
+  await page.getByLabel("Drop a body that came before").check();
+  await submit(page, "Save", { Scheme: '{"header": "X-Signature"}' });
+  await sees(page, "Source saved");
+  assert.equal((await saved()).keep_equal_bodies, false);
   assert.deepEqual(page.faults, []);
 });

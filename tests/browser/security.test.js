@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { newPage, press, signIn, titled } from "./support/browser.js";
 import { eventually, freeAddress, startGateway, startSite } from "./support/gateway.js";
 
-test("the sign-in cookie is HttpOnly and SameSite, and the browser keeps no key", async (t) => {
+test("the sign-in cookie is HttpOnly and SameSite, and a copy of it ends at sign-out", async (t) => {
   const gateway = await startGateway(t);
   const page = await signIn(t, gateway);
   const [cookie, ...others] = await page.context().cookies();
@@ -17,6 +17,10 @@ test("the sign-in cookie is HttpOnly and SameSite, and the browser keeps no key"
   await press(page, "Sign out");
   await titled(page, "Sign in");
   assert.deepEqual(await page.context().cookies(), []);
+
+  await page.context().addCookies([cookie]);
+  await page.reload();
+  await titled(page, "Sign in");
 });
 
 test("a page of another origin cannot write with the cookie", async (t) => {
@@ -71,7 +75,7 @@ test("the public address serves the portal, but neither the console nor the API"
   const origin = `http://${address}`;
   const gateway = await startGateway(t, "--public-listen", address, "--public-url", origin);
   const page = await newPage(t);
-  await page.goto((await gateway.call("POST", "/portal-links")).url);
+  await page.goto(await gateway.addPortal("acme"));
   await titled(page, "Endpoints");
   assert.equal(new URL(page.url()).origin, origin);
   assert.deepEqual(page.faults, []);

@@ -165,3 +165,40 @@ test("the live tail shows a delivery without a reload", async (t) => {
   await gateway.deliver({ event_type: "just.now", data: {} });
   await sees(page.getByRole("row", { name: "just.now" }), "succeeded");
 });
+
+test("an endpoint's form warns of dropped headers, and speaks in its own labels", async (t) => {
+  const [gateway, receiver] = [await startGateway(t), await startSite(t)];
+  await gateway.call("POST", "/endpoints", { id: "shop", url: receiver.url, headers: { "X-Token": "abc" } });
+  const page = await signIn(t, gateway);
+  await visit(page, "/endpoints/shop");
+  await press(page, "Edit");
+  const [url, warning] = [page.getByLabel("URL", { exact: true }), page.getByText(/saving drops X-Token/i)];
+  await url.fill("http://127.0.0.1:1/");
+  await warning.waitFor();
+  await url.fill(`${receiver.url}/ok`);
+  await warning.waitFor({ state: "hidden" });
+
+  await page.getByText("More options").click();
+  await submit(page, "Save", { "Timeout in seconds": "99999" });
+  await sees(page.getByRole("alert"), /^Timeout in seconds: /);
+});
+
+test("an endpoint's page gives its real schedule and what it retries, and a test shows a redirect", async (t) => {
+  const [gateway, receiver] = [await startGateway(t), await startSite(t)];
+  const retry = { max_attempts: 4, base_delay_seconds: 22.5, max_delay_seconds: 3600 };
+  await gateway.call("POST", "/endpoints", { id: "shop", url: `${receiver.url}/moved`, retry });
+  const page = await signIn(t, gateway);
+  await visit(page, "/endpoints/shop");
+  await sees(page, "4 attempts over 2.6 min, 22.5 s to 1.5 min apart");
+  await press(page, "Edit");
+  await page.getByText("More options").click();
+  assert.equal(await page.getByLabel("Forward the query string").count(), 0);
+  await page.getByLabel("Retry on").selectOption("any");
+  await submit(page, "Save");
+  await sees(page.locator("main"), "every 4xx but 410");
+  assert.equal((await gateway.call("GET", "/endpoints/shop")).retry_on, "any");
+
+  await press(page, "Send a test");
+  await sees(page.getByRole("dialog"), /It redirects to .*\/ok/);
+  assert.deepEqual(page.faults, []);
+});

@@ -2,11 +2,11 @@
 
 import { button } from "./components/button.js";
 import { icon } from "./components/icon.js";
-import { startShell } from "./components/shell.js";
-import { searchBox, tenantSwitcher } from "./components/top-bar.js";
-import { api, messageOf, Problem } from "./lib/api.js";
-import { h, show } from "./lib/dom.js";
-import { can, session } from "./lib/session.js";
+import { createShell } from "./components/shell.js";
+import { topBar } from "./components/top-bar.js";
+import { apiClient, messageOf, Problem } from "./lib/api.js";
+import { h } from "./lib/dom.js";
+import { rightsOf } from "./lib/visit.js";
 import { deliveryRoutes } from "./pages/delivery-routes.js";
 import { eventPage, eventsPage } from "./pages/events.js";
 import { keysPage } from "./pages/keys.js";
@@ -19,8 +19,8 @@ import { sourcePage, sourcesPage } from "./pages/sources.js";
 import { tailPage } from "./pages/tail.js";
 import { tenantsPage } from "./pages/tenants.js";
 
-/** @returns {Route[]} */
-const routes = () => [
+/** @param {ReturnType<typeof rightsOf>} can @returns {Route[]} */
+const routes = (can) => [
   { path: "/overview", page: overviewPage, menu: { label: "Overview", icon: "overview" } },
   { path: "/tail", page: tailPage, menu: { label: "Live tail", icon: "tail" } },
   { path: "/search", page: searchPage },
@@ -32,26 +32,30 @@ const routes = () => [
   { path: "/events", page: eventsPage, menu: { label: "Events", icon: "event" } },
   { path: "/events/:id", page: eventPage },
   { path: "/keys", page: keysPage, menu: { label: "Keys", icon: "key", group: "Access" } },
-  ...(can.administer()
+  ...(can.administer
     ? [{ path: "/tenants", page: tenantsPage, menu: { label: "Tenants", icon: "tenant" } }]
     : []),
-  ...(can.manage()
+  ...(can.manage
     ? [{ path: "/portal-links", page: portalLinksPage, menu: { label: "Portal links", icon: "portal" } }]
     : []),
 ];
 
 /** @param {Caller} caller */
 function start(caller) {
-  session.caller = caller;
-  const switcher = tenantSwitcher();
-  const sidebar = h("aside");
+  const can = rightsOf(caller);
+  const bar = topBar(caller);
   const toggle = h("button.menu", { "aria-label": "Menu" }, icon("menu"));
   toggle.onclick = () => (toggle.ariaExpanded = `${toggle.ariaExpanded !== "true"}`);
-  const role = can.administer() ? "Admin key" : `Key with ${caller.scope} scope`;
+  const role = can.administer ? "Admin key" : `Key with ${caller.scope} scope`;
 
-  const stop = startShell({
+  const shell = createShell({
     name: "Hookgate",
-    routes: routes(),
+    session: {
+      caller,
+      onEnd: () =>
+        end("Your sign-in has ended: it expired, you signed out elsewhere, or its key was revoked."),
+    },
+    routes: routes(can),
     frame(menu, main) {
       const footer = h(
         "footer",
@@ -59,30 +63,32 @@ function start(caller) {
         h("p.hint", `${role} · v${caller.version}`),
         button("Sign out", signOut, "small"),
       );
-      show(sidebar, h("header", brand(), toggle), menu, footer);
-      return [sidebar, h("div.content", h("header.top-bar", searchBox(), switcher.element), main)];
+      return [h("aside", h("header", brand(), toggle), menu, footer), h("div.content", bar.element, main)];
     },
-    onVisit() {
+    onDraw(visit) {
       toggle.ariaExpanded = "false";
-      switcher.update();
+      bar.update(visit);
     },
   });
+  addEventListener("popstate", shell.open);
+  shell.open();
 
   async function signOut() {
-    await api.delete("/ui/session");
+    await apiClient().delete("/ui/session");
     end();
   }
 
   /** @param {string} [reason] */
   function end(reason) {
-    stop();
-    Object.assign(session, { caller: null, tenant: "" });
+    removeEventListener("popstate", shell.open);
+    shell.stop();
     signInPage(start, reason);
   }
-  session.onEnd = () => end("Your sign-in has ended: it expired, or its key was revoked.");
 }
 
-api.get("/whoami").then(start, (error) => {
-  const signedOut = error instanceof Problem && error.status === 401;
-  signInPage(start, signedOut ? undefined : messageOf(error));
-});
+apiClient()
+  .get("/whoami")
+  .then(start, (error) => {
+    const signedOut = error instanceof Problem && error.status === 401;
+    signInPage(start, signedOut ? undefined : messageOf(error));
+  });

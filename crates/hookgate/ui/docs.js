@@ -4,7 +4,7 @@ import { empty, heading } from "./components/layout.js";
 import { toasts } from "./components/toast.js";
 import { operationView } from "./docs/operation.js";
 import { prose } from "./docs/schema.js";
-import { api, messageOf } from "./lib/api.js";
+import { apiClient, messageOf } from "./lib/api.js";
 import { h, show } from "./lib/dom.js";
 import { brand } from "./pages/sign-in.js";
 
@@ -62,7 +62,7 @@ function narrow(sections, text) {
   }
 }
 
-api
+apiClient()
   .get("/openapi.json")
   .then(draw, (error) =>
     show(document.body, h("main.alone", empty("dead", "The reference did not load", messageOf(error)))),

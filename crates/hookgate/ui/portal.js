@@ -1,64 +1,84 @@
 // The portal: one tenant's endpoints and their deliveries, for whoever holds a link.
 //
-// The link's token comes in the fragment, which no server or proxy logs, and goes out as a bearer
-// key, because browsers withhold cookies from a framed page.
+// The link's token comes in the fragment, which no server or proxy logs, and goes out as a bearer key,
+// because browsers withhold cookies from a framed page. It is kept in each entry of the tab's history,
+// so that after Back or a reload a page still has the link that it was opened with.
 
 import { empty } from "./components/layout.js";
-import { startShell } from "./components/shell.js";
-import { api, messageOf, Problem } from "./lib/api.js";
+import { createShell } from "./components/shell.js";
+import { apiClient, messageOf, Problem } from "./lib/api.js";
 import { h, show } from "./lib/dom.js";
-import { session } from "./lib/session.js";
 import { deliveryRoutes } from "./pages/delivery-routes.js";
 
-const STORED = "hookgate-portal-token";
-const linkToken = () => new URLSearchParams(location.hash.slice(1)).get("token");
+/** @typedef {{ link: PortalLink, tokens: Set<string>, caller: Caller, shell: ReturnType<typeof createShell>, visit?: Visit }} Portal */
 
-/** Moves the token out of the address, and into storage that lasts for a reload. */
-function takeToken() {
-  const token = linkToken();
-  if (token) history.replaceState(null, "", "#/");
+/** The portal that is on screen. `tokens` are those of its link and its renewals. @type {Portal | undefined} */
+let shown;
+let arrivals = 0;
+
+/** Shows the portal that belongs to the current entry of the history. */
+async function arrive() {
+  const turn = ++arrivals;
+  const given = new URLSearchParams(location.hash.slice(1)).get("token")?.trim();
+  // An entry with no token of its own was made by a link on the page before it.
+  const token = given ?? history.state?.token ?? shown?.link.token;
+  if (given !== undefined) history.replaceState({ token }, "", "#/");
+  if (!token)
+    return close(
+      "This link is incomplete",
+      "Open the whole link that you were given, with the part after the #.",
+    );
+  if (given === undefined && shown?.tokens.has(token)) return shown.shell.open();
+  if (!/^\w+$/.test(token)) return refuse();
   try {
-    if (token) sessionStorage.setItem(STORED, token);
-    return sessionStorage.getItem(STORED);
-  } catch {
-    // A frame may be denied storage. The token then lasts as long as the page.
-    return token;
+    const caller = await apiClient({ link: { token } }).get("/whoami");
+    if (given && shown && caller.tenant_id === shown.caller.tenant_id) renew(shown, token);
+    else if (turn === arrivals) start(caller, { token });
+  } catch (error) {
+    if (turn !== arrivals) return;
+    if (error instanceof Problem && error.status === 401) refuse();
+    else close("The portal did not load", messageOf(error));
   }
 }
 
-/** @param {string} title @param {string} text */
-const close = (title, text) => show(document.body, h("main.alone", empty("portal", title, text)));
-const expire = () =>
-  close("This link has expired", "Links last an hour. Get a new one where you got this one.");
-
-/** @param {Caller} caller */
-function start(caller) {
-  session.caller = caller;
-  const stop = startShell({
+/** @param {Caller} caller @param {PortalLink} link */
+function start(caller, link) {
+  shown?.shell.stop();
+  const shell = createShell({
     name: "Webhooks",
+    session: { caller, link, onEnd: refuse },
     routes: deliveryRoutes,
     frame: (menu, main) =>
       h("div.content", h("header.top-bar", menu, h("span.muted", caller.tenant_id)), main),
+    onDraw(visit) {
+      portal.visit = visit;
+      history.replaceState({ ...history.state, token: link.token }, "");
+    },
   });
-  session.onEnd = () => {
-    stop();
-    expire();
-  };
+  /** @type {Portal} */
+  const portal = (shown = { link, tokens: new Set([link.token]), caller, shell });
+  shell.open();
 }
 
-// An embedding page renews the link by changing the frame's address, which loads nothing by itself.
-addEventListener("hashchange", (event) => {
-  if (!linkToken()) return;
-  event.stopImmediatePropagation();
-  location.reload();
-});
-
-session.token = takeToken() ?? "";
-if (session.token) {
-  api.get("/whoami").then(start, (error) => {
-    if (error instanceof Problem && error.status === 401) expire();
-    else close("The portal did not load", messageOf(error));
-  });
-} else {
-  close("This link is incomplete", "Open the whole link that you were given, with the part after the #.");
+/** A new link for the same tenant leaves the page as it is, with its dialogs. @param {Portal} portal @param {string} token */
+function renew({ link, tokens, visit }, token) {
+  link.token = token;
+  tokens.add(token);
+  if (visit) history.replaceState({ token }, "", visit.href(visit.route, visit.query));
 }
+
+/** @param {string} title @param {string} text */
+function close(title, text) {
+  shown?.shell.stop();
+  shown = undefined;
+  show(document.body, h("main.alone", empty("portal", title, text)));
+}
+
+const refuse = () =>
+  close(
+    "This link has expired or is not valid",
+    "Links last an hour, and work only if they are copied whole. Get a new one where you got this one.",
+  );
+
+addEventListener("popstate", arrive);
+arrive();

@@ -4,11 +4,25 @@ type Child = Node | string | number | false | null | undefined | Child[];
 type Query = Record<string, string | number | boolean | null | undefined>;
 type Tone = "good" | "warn" | "bad" | "info" | "plain";
 
-/** What a page is given: the id in its path, its query, and a signal that fires when it is left. */
-interface Visit {
-  id: string;
-  query: Record<string, string>;
-  signal: AbortSignal;
+type Visit = import("./lib/visit.js").Visit;
+
+/** Part of a list, and the way to its next part. */
+interface Page<T> {
+  items: T[];
+  next: (() => Promise<Page<T>>) | null;
+}
+
+/** Who the pages act as: the holder of a portal link, or else of the sign-in cookie. */
+interface Session {
+  caller: Caller;
+  link?: PortalLink;
+  /** Called when the server stops accepting the caller. */
+  onEnd: () => void;
+}
+
+/** A link to one tenant's portal. Renewing it replaces the token. */
+interface PortalLink {
+  token: string;
 }
 
 interface Route {
@@ -39,6 +53,7 @@ interface Key {
   scope: string;
   all_tenants: boolean;
   name: string | null;
+  made_by: { id: string; name: string | null } | null;
   created_at: string;
 }
 
@@ -56,6 +71,7 @@ interface Endpoint {
   format: string;
   public_key: string | null;
   retry: Retry;
+  retry_on: "transient" | "any";
   retry_statuses: number[];
   timeout_seconds: number;
   max_concurrency: number;
@@ -65,6 +81,8 @@ interface Endpoint {
   headers: Record<string, string>;
   filter: unknown;
   source_id: number | null;
+  forward_query: boolean;
+  overlap_until: string | null;
   created_at: string;
   secret?: string;
   health: {
@@ -110,6 +128,7 @@ interface Attempt {
   http_status: number | null;
   error: string | null;
   response: string | null;
+  location: string | null;
   probe: boolean;
 }
 
@@ -139,8 +158,9 @@ interface Source {
   active: boolean;
   provider: string;
   tolerance_seconds: number | null;
-  custom: unknown;
+  custom: Record<string, unknown> | null;
   has_secret: boolean;
+  overlap_until: string | null;
   url: string;
   created_at: string;
 }
@@ -151,7 +171,8 @@ interface SourceEvent {
   source_id: number;
   event_id: string;
   event_type: string;
-  payload: string | null;
+  payload: string;
+  query: string | null;
   received_at: string;
   headers: Record<string, string>;
   deliveries: Delivery[];

@@ -24,8 +24,14 @@ after(() => browser.close());
 
 /** A page whose `faults` collects script errors, policy violations and assets or calls that failed. */
 export async function newPage(t, options) {
-  const page = await browser.newPage(options);
-  t.after(() => page.close());
+  const profile = await browser.newContext(options);
+  t.after(() => profile.close());
+  return newTab(profile);
+}
+
+/** A page that shares its cookies with the others of that profile. */
+export async function newTab(profile) {
+  const page = await profile.newPage();
   page.setDefaultTimeout(PATIENCE_MS);
   page.faults = [];
   page.on("pageerror", (error) => page.faults.push(error.stack));
@@ -64,6 +70,23 @@ export async function visit(page, route) {
     route,
   );
   await page.locator("main:not([aria-busy]) h1").waitFor();
+}
+
+/** Collects the page's requests that can change something, as "METHOD /path". */
+export function writesOf(page) {
+  const writes = [];
+  page.on("request", (request) => {
+    if (request.method() !== "GET") writes.push(`${request.method()} ${new URL(request.url()).pathname}`);
+  });
+  return writes;
+}
+
+/** Holds back the page's requests to `url` until the function that it returns is called. */
+export async function holdRequests(page, url) {
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  await page.route(url, (route) => released.then(() => route.continue()));
+  return release;
 }
 
 /** Fills in the open dialog's fields by their labels, and presses its button. */

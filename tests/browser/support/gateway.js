@@ -11,7 +11,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
-export const PATIENCE_MS = 60_000;
+export const PATIENCE_MS = 25_000;
 
 /** Resolves to the first truthy value of `probe`. */
 export async function eventually(what, probe) {
@@ -79,7 +79,13 @@ export async function startGateway(t, ...flags) {
     return published;
   }
 
-  return { url, adminKey, call, deliver };
+  /** Makes a tenant, and returns a link to its portal. */
+  async function addPortal(id) {
+    await call("POST", "/tenants", { id });
+    return (await call("POST", "/portal-links", undefined, id)).url;
+  }
+
+  return { url, adminKey, call, deliver, addPortal };
 }
 
 /** Sends an event to a generic source. */
@@ -90,12 +96,14 @@ export async function sendEvent(url, secret, event) {
   return response.json();
 }
 
-/** Accepts requests at `/ok` and refuses all others, always with the same HTML. */
+/** Accepts requests at `/ok`, redirects `/moved` there, and refuses all others, always with the same HTML. */
 export async function startSite(t, reply = "No such hook") {
   const requests = [];
   const server = createServer(async (request, response) => {
     requests.push({ path: request.url, headers: request.headers, body: await text(request) });
-    response.writeHead(request.url === "/ok" ? 200 : 404, { "Content-Type": "text/html" }).end(reply);
+    if (request.url === "/moved") response.setHeader("Location", "/ok");
+    const status = { "/ok": 200, "/moved": 302 }[request.url.split("?")[0]] ?? 404;
+    response.writeHead(status, { "Content-Type": "text/html" }).end(reply);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   t.after(() => server.close().closeAllConnections());

@@ -2,11 +2,11 @@
 
 import { h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
-import { indented, parsePayload } from "../lib/json.js";
+import { indentedText } from "../lib/json.js";
 import { copyButton } from "./button.js";
 
 /** A body may have 25 MiB, and laying that out would freeze the tab. */
-const MAX_SHOWN = 50_000;
+export const MAX_SHOWN = 50_000;
 const JSON_STRING = /("(?:[^"\\]|\\.)*":?)/;
 
 /** @param {string} text @param {Child} shown */
@@ -22,7 +22,8 @@ export function body(text) {
 /** @param {string} text */
 function highlighted(text) {
   try {
-    const pieces = indented(parsePayload(text)).split(JSON_STRING);
+    JSON.parse(text);
+    const pieces = indentedText(text).split(JSON_STRING);
     return pieces.map((piece, at) =>
       at % 2 ? h(piece.endsWith(":") ? "span.name" : "span.string", piece) : piece,
     );
@@ -31,8 +32,14 @@ function highlighted(text) {
   }
 }
 
+/** The fields of a form or a query, decoded, in the order sent. @param {string} text */
+export const formFields = (text) => namedLines([...new URLSearchParams(text.slice(0, MAX_SHOWN))]);
+
 /** @param {Record<string, string>} headers @param {string} [firstLine] */
-export function headerLines(headers, firstLine) {
-  const lines = Object.entries(headers).map(([name, value]) => [h("span.name", `${name}: `), value, "\n"]);
+export const headerLines = (headers, firstLine) => namedLines(Object.entries(headers), firstLine);
+
+/** @param {[string, string][]} pairs @param {string} [firstLine] */
+function namedLines(pairs, firstLine) {
+  const lines = pairs.map(([name, value]) => [h("span.name", `${name}: `), value, "\n"]);
   return h("div.code", h("pre", { tabindex: 0 }, firstLine && h("strong", firstLine, "\n"), lines));
 }

@@ -1,48 +1,75 @@
-// Modal dialogs. The browser's own element brings focus trapping and Escape.
+// Modal dialogs. Each belongs to a visit: it names the visit's tenant, and closes when the page is left.
+// The browser's own element brings focus trapping and Escape.
 
 import { messageOf, Problem } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { button } from "./button.js";
+import { withLocalTimes } from "../lib/format.js";
+import { ALL_TENANTS } from "../lib/visit.js";
+import { button, unlessBusy } from "./button.js";
 import { code } from "./code.js";
+import { icon } from "./icon.js";
+import { toast } from "./toast.js";
 
 /** @import { Field } from "./fields.js" */
 
-/** @param {string} title @param {Child} content */
-function open(title, content) {
-  const dialog = h("dialog", { "aria-label": title }, h("h2", title), content);
-  dialog.onclose = () => dialog.remove();
+/** `tenant` stands in for the visit's, for an object in a view of all tenants. Null names none. @typedef {{ title: string, tenant?: Child }} Subject */
+
+/** @param {Child} tenant */
+export const tenantName = (tenant) =>
+  tenant === ALL_TENANTS ? h("strong", "All tenants") : ["Tenant ", h("strong", tenant)];
+
+/** @param {Visit} visit @param {Subject} subject @param {Child} content */
+function open(visit, { title, tenant = visit.tenant }, content) {
+  const name = typeof tenant === "string" ? tenantName(tenant) : tenant;
+  const header = h("header", h("h2", title), name && h("p.owner", icon("tenant"), h("span", name)));
+  const dialog = h("dialog", { "aria-label": title }, header, content);
+  function close() {
+    visit.signal.removeEventListener("abort", close);
+    dialog.close();
+    dialog.remove();
+  }
+  dialog.onclose = close;
+  visit.signal.addEventListener("abort", close);
   document.body.append(dialog);
   dialog.showModal();
-  return dialog;
+  return { close, isOpen: () => dialog.open };
 }
 
-/** @param {string} title @param {...Child} content */
-export function inform(title, ...content) {
-  const dialog = open(
-    title,
-    h(
-      "div.stack",
-      content,
-      h(
-        "footer",
-        button("Done", () => dialog.close(), "primary"),
-      ),
-    ),
-  );
+/** @param {Visit} visit @param {Subject} subject @param {Child} content */
+function openWithDone(visit, subject, content) {
+  const done = button("Done", () => dialog.close(), "primary");
+  const dialog = open(visit, subject, h("div.stack", content, h("footer", done)));
 }
 
-/** @param {string} title @param {string} secret @param {string} use */
-export function revealOnce(title, secret, use) {
-  inform(title, h("p.muted", `${use} Copy it now: it is not shown again.`), code(secret));
+/** @param {Visit} visit @param {Subject} subject @param {...Child} content */
+export function inform(visit, subject, ...content) {
+  if (!visit.signal.aborted) openWithDone(visit, subject, content);
+}
+
+/**
+ * Shows a new secret, even if its page was left before the reply came, since there is no second chance.
+ * @param {Visit} visit @param {Subject & { secret: string, use: string, note?: Child }} parts
+ */
+export function revealOnce(visit, { secret, use, note, ...subject }) {
+  openWithDone(visit, subject, [
+    h("p.muted", `${use} Copy it now: it is not shown again.`),
+    code(secret),
+    note,
+  ]);
 }
 
 /**
  * Asks for values, or with no fields for consent. A refusal keeps the dialog open with all that was typed.
  * `submit` gets the fields that are filled in; when `editing`, those that changed, with null for a cleared one.
- * @param {{ title: string, about?: string, fields?: Field[], advanced?: Field[], editing?: boolean, verb: string,
- *   danger?: boolean, submit: (values: Record<string, any>) => Promise<unknown> }} form
+ * @param {Visit} visit
+ * @param {Subject & { about?: string, fields?: Field[], advanced?: Field[], details?: Child, editing?: boolean,
+ *   verb: string, danger?: boolean, submit: (values: Record<string, any>) => Promise<unknown> }} form
  */
-export function ask({ title, about, fields = [], advanced = [], editing, verb, danger, submit }) {
+export function ask(
+  visit,
+  { about, fields = [], advanced = [], details, editing, verb, danger, submit, ...subject },
+) {
+  if (visit.signal.aborted) return;
   const all = [...fields, ...advanced];
   const before = all.map((field) => JSON.stringify(editing ? field.read() : null));
   const error = h("p.notice.bad", { role: "alert", hidden: true });
@@ -56,12 +83,14 @@ export function ask({ title, about, fields = [], advanced = [], editing, verb, d
   );
   const confirm = h(danger ? "button.danger" : "button.primary", verb);
   const dialog = open(
-    title,
+    visit,
+    subject,
     h(
       "form.stack",
       { onsubmit },
       about && h("p.muted", about),
       fields.map((field) => field.element),
+      details,
       advanced.length > 0 && more,
       error,
       h(
@@ -73,31 +102,37 @@ export function ask({ title, about, fields = [], advanced = [], editing, verb, d
   );
 
   /** @param {SubmitEvent} event */
-  async function onsubmit(event) {
+  function onsubmit(event) {
     event.preventDefault();
-    if (confirm.ariaBusy) return;
-    confirm.ariaBusy = "true";
-    try {
+    unlessBusy(confirm, async () => {
       const values = all.map((field) => [field.name, field.read()]);
       await submit(
         Object.fromEntries(values.filter(([, value], at) => JSON.stringify(value) !== before[at])),
       );
       dialog.close();
-    } catch (problem) {
-      report(problem);
-    }
-    confirm.ariaBusy = null;
+    }).catch(report);
   }
 
   /** @param {unknown} problem */
   function report(problem) {
     const name = problem instanceof Problem && problem.field?.split(/[.[]/)[0];
     const culprit = all.find((field) => field.name === name && !field.element.hidden);
+    const message = inFormsWords(messageOf(problem), culprit);
+    if (!dialog.isOpen()) return toast(`${subject.title}: ${message}`, "bad");
     for (const field of all) field.control.ariaInvalid = `${field === culprit}`;
-    Object.assign(error, { hidden: false, textContent: messageOf(problem) });
+    Object.assign(error, { hidden: false, textContent: message });
     if (!culprit) return confirm.parentElement?.before(error);
     if (advanced.includes(culprit)) more.open = true;
     culprit.element.append(error);
     culprit.control.focus();
   }
+}
+
+/** The API says `timeout_seconds: …` and gives times in UTC. @param {string} message @param {Field} [field] */
+function inFormsWords(message, field) {
+  const named = field && new RegExp(`^${field.name}(?:\\.([^:]+)|\\[\\d+\\])?:`);
+  const labelled = named
+    ? message.replace(named, (_, part) => `${field.label}${part ? ` (${part})` : ""}:`)
+    : message;
+  return withLocalTimes(labelled);
 }

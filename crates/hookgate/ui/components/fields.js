@@ -4,7 +4,7 @@ import { messageOf, Problem } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { indented, parsePayload } from "../lib/json.js";
 
-/** @typedef {{ name: string, element: HTMLElement, control: HTMLElement, read: () => any }} Field */
+/** @typedef {{ name: string, label: string, element: HTMLElement, control: HTMLElement, read: () => any }} Field */
 /** @typedef {{ hint?: string, placeholder?: string, required?: boolean }} Extras */
 
 let made = 0;
@@ -34,7 +34,7 @@ function field(name, label, control, { hint, placeholder, required = false }, pa
       throw new Problem({ field: name, detail: `${label}: ${messageOf(error)}` });
     }
   }
-  return { name, element, control, read };
+  return { name, label, element, control, read };
 }
 
 /** @template V @typedef {(name: string, label: string, value?: V | null, extras?: Extras) => Field} Maker */
@@ -109,9 +109,12 @@ export function checkField(name, label, checked, extras = {}) {
   return { ...base, read: () => control.checked };
 }
 
-/** Makes `dependent` appear, and count, only while `choice` reads as `value`. @param {Field} choice @param {string} value @param {Field} dependent @returns {Field} */
-export function onlyWhen(choice, value, dependent) {
-  const update = () => (dependent.element.hidden = choice.read() !== value);
+/**
+ * Makes `dependent` appear, and count, only while the value of `choice` passes `test`.
+ * @param {Field} choice @param {(value: string) => boolean} test @param {Field} dependent @returns {Field}
+ */
+export function onlyWhen(choice, test, dependent) {
+  const update = () => (dependent.element.hidden = !test(choice.read()));
   choice.control.addEventListener("change", update);
   update();
   return { ...dependent, read: () => (dependent.element.hidden ? null : dependent.read()) };

@@ -1,55 +1,75 @@
 // Filters keep their state in the address.
 
 import { h } from "../lib/dom.js";
-import { currentAddress, href, setQuery } from "../lib/router.js";
 import { empty, linkButton } from "./layout.js";
 
-/** @param {...Child} filters */
-export const filterBar = (...filters) => h("div.filters", filters);
+/**
+ * Text that is typed counts from Enter, or from the next use of the bar. Leaving a field does not apply it,
+ * since that would draw the page again in the middle of the click that left it.
+ * An action that works on what the filters match calls `apply` first, and goes on with the visit that it returns.
+ * @param {Visit} visit @param {...Child} filters
+ */
+export function filterBar(visit, ...filters) {
+  const submit = h("button", { hidden: true }, "Apply");
+  const form = h("form.filters", { oninput, onsubmit }, filters, submit);
+  const inputs = [...form.querySelectorAll("input")];
+  const typed = () => Object.fromEntries(inputs.map(({ name, value }) => [name, value.trim()]));
+  const isApplied = () => inputs.every(({ value, defaultValue }) => value === defaultValue);
 
-/** One of a few values; the first is the default. @param {string} name @param {Record<string, string>} choices values by label */
-export function choiceFilter(name, choices) {
-  const { route, query } = currentAddress();
-  const chosen = query[name] ?? Object.values(choices)[0];
-  return h(
-    "div.choices",
-    { role: "group", "aria-label": name },
-    Object.entries(choices).map(([label, value]) =>
-      h(
-        "a",
-        { href: href(route, { ...query, [name]: value }), "aria-current": value === chosen && "true" },
-        label,
-      ),
+  function oninput() {
+    submit.hidden = isApplied();
+    for (const choice of form.querySelectorAll("a"))
+      choice.href = visit.hrefWith({ ...typed(), [`${choice.dataset.name}`]: choice.dataset.value });
+  }
+
+  /** @param {SubmitEvent} event */
+  function onsubmit(event) {
+    event.preventDefault();
+    visit.filter(typed());
+  }
+
+  return Object.assign(form, { apply: () => (isApplied() ? visit : visit.filter(typed())) });
+}
+
+/** One of a few values; the first is the default. @param {Visit} visit @param {string} name @param {Record<string, string>} choices values by label */
+export function choiceFilter(visit, name, choices) {
+  const chosen = visit.query[name] ?? Object.values(choices)[0];
+  const links = Object.entries(choices).map(([label, value]) =>
+    h(
+      "a",
+      { href: visit.hrefWith({ [name]: value }), "aria-current": value === chosen && "true" },
+      { "data-name": name, "data-value": value },
+      label,
     ),
   );
+  return h("div.choices", { role: "group", "aria-label": name }, links);
 }
 
-/** @param {string} name @param {string} label */
-export function textFilter(name, label) {
-  const input = h("input", {
+/** @param {Visit} visit @param {string} name @param {string} label @param {string | false} [fault] what is wrong with its value */
+export const textFilter = (visit, name, label, fault) => [
+  h("input", {
     type: "search",
+    name,
+    autocomplete: "off",
     placeholder: label,
     "aria-label": label,
-    value: currentAddress().query[name],
-  });
-  input.onchange = () => setQuery({ [name]: input.value.trim() });
-  return input;
-}
+    "aria-invalid": fault && "true",
+    value: visit.query[name],
+  }),
+  fault && h("span.fault.bad", { role: "alert" }, fault),
+];
 
-/** How far back to look. The address holds a span, so that a bookmark stays useful. */
-export const ageFilter = () => choiceFilter("hours", { "Any time": "", Hour: "1", Day: "24", Week: "168" });
+/** How far back to look. The address holds a span, so that a bookmark stays useful. @param {Visit} visit */
+export const ageFilter = (visit) =>
+  choiceFilter(visit, "hours", { "Any time": "", Hour: "1", Day: "24", Week: "168" });
 
-/** @param {Visit["query"]} query */
-export const since = ({ hours }) =>
-  +hours > 0 ? new Date(Date.now() - +hours * 3_600_000).toISOString() : undefined;
+/** @param {Visit} visit */
+export const since = ({ query: { hours } }) =>
+  +hours > 0 ? new Date(Math.max(0, Date.now() - +hours * 3_600_000)).toISOString() : undefined;
 
-/** The empty state of a list: `whenUnfiltered`, unless the filters are to blame. @param {Query} filters @param {Child} whenUnfiltered */
-export function emptyList(filters, whenUnfiltered) {
+/** The empty state of a list: `whenUnfiltered`, unless the filters are to blame. @param {Visit} visit @param {Query} filters @param {Child} whenUnfiltered */
+export function emptyList(visit, filters, whenUnfiltered) {
   if (!Object.values(filters).some(Boolean)) return whenUnfiltered;
-  return empty(
-    "search",
-    "Nothing matches",
-    "Filters match whole values.",
-    linkButton("Clear filters", currentAddress().route),
-  );
+  const clear = linkButton(visit, "Clear filters", visit.route);
+  return empty("search", "Nothing matches", "Filters match whole values.", clear);
 }

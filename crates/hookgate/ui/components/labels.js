@@ -1,9 +1,8 @@
 // Small inline things: states, times and links.
 
-import { api, path } from "../lib/api.js";
+import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { dateTime, endpointName, relative, shortId } from "../lib/format.js";
-import { href } from "../lib/router.js";
 
 /** @type {Record<string, Tone>} */
 const TONES = {
@@ -41,30 +40,34 @@ setInterval(() => {
     time.textContent = relative(time.getAttribute("datetime") ?? "");
 }, 1000);
 
-/** @param {Child} text @param {string} route @param {Query} [query] */
-export const link = (text, route, query) => h("a", { href: href(route, query) }, text);
+/** @param {Visit} visit @param {Child} text @param {string} route @param {Query} [query] */
+export const link = (visit, text, route, query) => h("a", { href: visit.href(route, query) }, text);
 
 /** @param {string} id */
 export const idLabel = (id) => h("code.muted", { title: id }, shortId(id));
 
-/** Names are looked up once for each page, however many rows show them. @type {Map<string, Promise<string>>} */
-const names = new Map();
-addEventListener("hashchange", () => names.clear());
+/** Names are looked up once for each visit, however many rows show them. @type {WeakMap<Visit, Map<string, Promise<string>>>} */
+const namesByVisit = new WeakMap();
 
-/** Shows `standIn` until the object's name is known. @param {string} route @param {string} tenant @param {string} standIn @param {(object: any) => string} nameOf */
-function namedLink(route, tenant, standIn, nameOf) {
-  const element = link(standIn, route, { tenant });
+/**
+ * Shows `standIn` until the object's name is known.
+ * @param {Visit} visit @param {string} route @param {string} tenant @param {string} standIn @param {(object: any) => string} nameOf
+ */
+function namedLink(visit, route, tenant, standIn, nameOf) {
+  const element = link(visit, standIn, route, { tenant });
+  /** @type {Map<string, Promise<string>>} */
+  const names = namesByVisit.get(visit) ?? new Map();
   const key = `${tenant}${route}`;
-  const name = names.get(key) ?? api.get(route, { tenant }).then(nameOf, () => standIn);
-  names.set(key, name);
+  const name = names.get(key) ?? visit.api.get(route, { tenant }).then(nameOf, () => standIn);
+  namesByVisit.set(visit, names.set(key, name));
   name.then((text) => (element.textContent = text));
   return element;
 }
 
-/** @param {{ endpoint_id: string, tenant_id: string }} owner */
-export const endpointLink = ({ endpoint_id: id, tenant_id }) =>
-  namedLink(path`/endpoints/${id}`, tenant_id, shortId(id), endpointName);
+/** @param {{ endpoint_id: string, tenant_id: string }} owner @param {Visit} visit */
+export const endpointLink = ({ endpoint_id: id, tenant_id }, visit) =>
+  namedLink(visit, path`/endpoints/${id}`, tenant_id, shortId(id), endpointName);
 
-/** @param {{ source_id: number | null, tenant_id: string }} owner */
-export const sourceLink = ({ source_id: id, tenant_id }) =>
-  id !== null && namedLink(path`/sources/${id}`, tenant_id, `Source ${id}`, ({ name }) => name);
+/** @param {{ source_id: number | null, tenant_id: string }} owner @param {Visit} visit */
+export const sourceLink = ({ source_id: id, tenant_id }, visit) =>
+  id !== null && namedLink(visit, path`/sources/${id}`, tenant_id, `Source ${id}`, ({ name }) => name);

@@ -1,16 +1,15 @@
 // The blocks that pages are made of.
 
 import { h } from "../lib/dom.js";
-import { href } from "../lib/router.js";
 import { icon } from "./icon.js";
 
-/** @param {string} title @param {{ about?: Child, back?: [label: string, route: string], badge?: Child, actions?: Child }} parts */
+/** @param {string} title @param {{ about?: Child, back?: [label: string, href: string], badge?: Child, actions?: Child }} parts */
 export function heading(title, { about, back, badge, actions } = {}) {
   return h(
     "header.heading",
     h(
       "div",
-      back && h("a.back", { href: href(back[1]) }, `← ${back[0]}`),
+      back && h("a.back", { href: back[1] }, `← ${back[0]}`),
       h("div.title", h("h1", title), badge),
       about && h("p.muted", about),
     ),
@@ -42,5 +41,6 @@ export const empty = (symbol, title, text, nextStep) =>
 export const notice = (tone, title, text) =>
   h(`div.notice.${tone}`, h("strong", title), text && h("p", text));
 
-/** @param {string} label @param {string} route @param {Query} [query] */
-export const linkButton = (label, route, query) => h("a.button", { href: href(route, query) }, label);
+/** @param {Visit} visit @param {string} label @param {string} route @param {Query} [query] */
+export const linkButton = (visit, label, route, query) =>
+  h("a.button", { href: visit.href(route, query) }, label);

@@ -1,29 +1,28 @@
 import { messageOf } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
+import { keepingSelection } from "../lib/selection.js";
 import { notice } from "./layout.js";
 
 /**
- * Content that keeps itself current while its page is open and visible. It is drawn again only when
- * the data changed, and not in the middle of a click or under a selection.
+ * Content that keeps itself current while its page is open and visible. It is drawn again only when the
+ * data changed. That waits for a click to end, and for a busy button, whose twin could be pressed again.
  * @template T
- * @param {{ signal: AbortSignal, everyMs: number, load: () => Promise<T>, draw: (data: T) => Child, paused?: () => boolean }} options
+ * @param {Visit} visit
+ * @param {{ everyMs: number, load: () => Promise<T>, draw: (data: T) => Child, paused?: () => boolean }} options
  */
-export async function live({ signal, everyMs, load, draw, paused }) {
+export async function live(visit, { everyMs, load, draw, paused }) {
   const warning = h("div.stack");
   const content = h("div.stack");
   let drawn = "";
   async function update() {
     const data = await load();
     const fingerprint = JSON.stringify(data);
-    const inUse =
-      content.matches(":active") ||
-      (getSelection()?.toString() && getSelection()?.containsNode(content, true));
-    if (fingerprint === drawn || inUse) return;
-    show(content, draw(data));
+    if (fingerprint === drawn || content.matches(":active, :has([aria-busy])")) return;
+    keepingSelection(content, () => show(content, draw(data)));
     drawn = fingerprint;
   }
   async function poll() {
-    if (signal.aborted) return;
+    if (visit.signal.aborted || !content.isConnected) return;
     try {
       if (!document.hidden && !paused?.()) await update();
       show(warning);

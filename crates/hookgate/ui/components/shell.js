@@ -2,64 +2,76 @@
 
 import { messageOf, Problem } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
-import { currentAddress, href, refresh } from "../lib/router.js";
-import { can, session } from "../lib/session.js";
+import { Visit } from "../lib/visit.js";
 import { button } from "./button.js";
 import { icon } from "./icon.js";
 import { empty, heading, linkButton } from "./layout.js";
 import { toasts } from "./toast.js";
 
 /**
- * Takes over the document. The first route is the home page.
- * @param {{ name: string, routes: Route[], frame: (menu: HTMLElement, main: HTMLElement) => Child, onVisit?: () => void }} app
- * @returns {() => void} a function that stops it
+ * Takes over the document. The first route is the home page. `open` starts a visit to the current address.
+ * @param {{ name: string, session: Session, routes: Route[], frame: (menu: HTMLElement, main: HTMLElement) => Child,
+ *   onDraw: (visit: Visit) => void }} app
  */
-export function startShell({ name, routes, frame, onVisit }) {
+export function createShell({ name, session, routes, frame, onDraw }) {
   const menu = h("nav", { "aria-label": "Pages" });
   const main = h("main.stack", { tabindex: -1 });
-  let visiting = new AbortController();
-  /** @type {string | undefined} */
-  let shownRoute;
+  /** @type {Visit | undefined} */
+  let current;
+  /** @type {Visit | undefined} */
+  let shown;
+  let draws = 0;
 
-  async function visit() {
-    visiting.abort();
-    const { signal } = (visiting = new AbortController());
-    const { route, section, id, query } = currentAddress();
-    const current = section === "/" ? routes[0].path : section;
-    if (can.switchTenant()) session.tenant = query.tenant || "default";
-    show(menu, menuItems(routes, current));
-    onVisit?.();
+  /** @returns {Visit} */
+  function open() {
+    current?.end();
+    const visit = (current = new Visit(session, { open, draw: () => draw(visit) }));
+    draw(visit);
+    return visit;
+  }
+
+  /** @param {Visit} visit */
+  async function draw(visit) {
+    const turn = ++draws;
+    const section = visit.section === "/" ? routes[0].path : visit.section;
+    const page = routes.find(({ path }) => path === (visit.id ? `${section}/:id` : section))?.page;
+    show(menu, menuItems(visit, routes, section));
+    onDraw(visit);
     main.ariaBusy = "true";
-    const page = routes.find(({ path }) => path === (id ? `${current}/:id` : current))?.page ?? missingPage;
-    const content = await (async () => page({ id: decodeURIComponent(id), query, signal }))().catch(failure);
-    if (signal.aborted) return;
+    const content = await (async () => (page ?? missingPage)(visit))().catch((error) =>
+      failure(visit, error),
+    );
+    if (visit.signal.aborted || turn !== draws) return;
     show(main, content);
     main.ariaBusy = null;
     document.title = `${main.querySelector("h1")?.textContent} · ${name}`;
-    if (shownRoute !== undefined && route !== shownRoute) {
-      scrollTo(0, 0);
-      main.focus({ preventScroll: true });
+    if (visit.route !== shown?.route) {
+      scrollTo(0, history.state?.scrollY ?? 0);
+      if (shown) main.focus({ preventScroll: true });
     }
-    shownRoute = route;
+    shown = visit;
   }
+
+  // On Back the browser restores the position before the page has loaded, when there is nowhere to scroll.
+  main.addEventListener("click", () => history.replaceState({ ...history.state, scrollY }, ""), true);
 
   const skip = h("button.skip", { onclick: () => main.focus() }, "Skip to content");
   show(document.body, skip, frame(menu, main), toasts);
-  addEventListener("hashchange", visit);
-  visit();
-  return () => {
-    visiting.abort();
-    removeEventListener("hashchange", visit);
-  };
+  return { open, stop: () => current?.end() };
 }
 
-/** @param {Route[]} routes @param {string} current */
-function menuItems(routes, current) {
+/** @param {Visit} visit @param {Route[]} routes @param {string} section */
+function menuItems(visit, routes, section) {
   return routes.map(
     ({ path, menu }) =>
       menu && [
         menu.group && h("span.group", menu.group),
-        h("a", { href: href(path), "aria-current": path === current && "page" }, icon(menu.icon), menu.label),
+        h(
+          "a",
+          { href: visit.href(path), "aria-current": path === section && "page" },
+          icon(menu.icon),
+          menu.label,
+        ),
       ],
   );
 }
@@ -69,16 +81,14 @@ function missingPage() {
   throw new Problem({ status: 404, detail: "There is no such page." });
 }
 
-/** @param {unknown} error */
-function failure(error) {
+/** @param {Visit} visit @param {unknown} error */
+function failure(visit, error) {
   if (error instanceof Problem && error.status === 404) {
-    return [
-      heading("Not found"),
-      empty("search", "Nothing is here", error.message, linkButton("Back to the start", "/", { tenant: "" })),
-    ];
+    const home = linkButton(visit, "Back to the start", "/", { tenant: "" });
+    return [heading("Not found"), empty("search", "Nothing is here", error.message, home)];
   }
   return [
     heading("Something went wrong"),
-    empty("dead", "This page did not load", messageOf(error), button("Try again", refresh)),
+    empty("dead", "This page did not load", messageOf(error), button("Try again", visit.refresh)),
   ];
 }

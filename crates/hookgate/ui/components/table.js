@@ -1,17 +1,18 @@
 // Tables, which become cards on a phone. A row's first link is where a click on the row leads.
 
-import { newest } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { acrossTenants } from "../lib/session.js";
 import { button } from "./button.js";
+import { live } from "./live.js";
 
-const PAGE_SIZE = 50;
+export const PAGE_SIZE = 50;
+/** How many pages an address can ask for at once. */
+const MAX_RESTORED_PAGES = 40;
 
-/** Each column's title, and what it shows of an item. @template T @typedef {Record<string, (item: T) => Child>} Columns */
+/** Each column's title, and what it shows of an item. @template T @typedef {Record<string, (item: T, visit: Visit) => Child>} Columns */
 
-/** @template {object} T @param {Columns<T>} columns @param {T[]} items */
-export function table(columns, items) {
-  const withTenant = acrossTenants() && items.some((item) => "tenant_id" in item);
+/** @template {object} T @param {Visit} visit @param {Columns<T>} columns @param {T[]} items */
+export function table(visit, columns, items) {
+  const withTenant = visit.acrossTenants && items.some((item) => "tenant_id" in item);
   const [first, ...rest] = Object.entries(columns);
   /** @type {[string, (item: any) => Child][]} */
   const tenant = withTenant ? [["Tenant", (item) => item.tenant_id]] : [];
@@ -20,7 +21,7 @@ export function table(columns, items) {
     h(
       "tr",
       { onclick: followRow },
-      shown.map(([title, cell]) => h("td", { "data-title": title }, cell(item))),
+      shown.map(([title, cell]) => h("td", { "data-title": title }, cell(item, visit))),
     );
   const rows = h("tbody", items.map(row));
   const titles = h(
@@ -42,20 +43,49 @@ function followRow({ target, currentTarget }) {
 }
 
 /**
- * A list route as a table, newest first, with a button for the next page.
+ * A table with a button for its next page. The address counts the pages that are shown, under `counter`.
  * @template {object} T
- * @param {string} route @param {Query} query @param {Columns<T>} columns @param {Child} whenEmpty
+ * @param {Visit} visit @param {Columns<T>} columns @param {Page<T>} page @param {string} counter
  */
-export async function pagedTable(route, query, columns, whenEmpty) {
-  let page = await newest(route, { limit: PAGE_SIZE, ...query });
-  if (!page.items.length && !page.cursor) return whenEmpty;
-  const element = table(columns, page.items);
+export async function pagedTable(visit, columns, page, counter = "pages") {
+  const element = table(visit, columns, page.items);
   const footer = h("footer", button("Show older", showOlder));
-  async function showOlder() {
-    page = await newest(route, { limit: PAGE_SIZE, ...query, cursor: page.cursor });
+  let pages = 1;
+  async function addPage() {
+    if (!page.next) return;
+    page = await page.next();
+    pages += 1;
     element.add(page.items);
-    if (!page.cursor) footer.remove();
   }
-  if (page.cursor) element.append(footer);
+  async function showOlder() {
+    await addPage();
+    visit.remember({ [counter]: `${pages}` });
+    if (!page.next) footer.remove();
+  }
+  while (page.next && pages < Math.min(+visit.query[counter], MAX_RESTORED_PAGES)) await addPage();
+  if (page.next) element.append(footer);
   return element;
+}
+
+/**
+ * A list route as a table, newest first. An empty one watches for its first item. One with rows stays still,
+ * so that no row slides under the pointer.
+ * @template {object} T
+ * @param {Visit} visit @param {string} route @param {Query} query @param {Columns<T>} columns @param {Child} whenEmpty
+ */
+export function listTable(visit, route, query, columns, whenEmpty) {
+  /** @type {Child} */
+  let rows = null;
+  async function load() {
+    const page = await visit.api.list(route, { limit: PAGE_SIZE, ...query });
+    if (page.items.length || page.next) rows = await pagedTable(visit, columns, page);
+    return rows !== null;
+  }
+  let isDrawn = false;
+  /** @param {boolean} hasRows */
+  function draw(hasRows) {
+    isDrawn = hasRows;
+    return rows ?? whenEmpty;
+  }
+  return live(visit, { everyMs: 3000, load, draw, paused: () => isDrawn });
 }

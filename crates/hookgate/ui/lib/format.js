@@ -17,6 +17,14 @@ export function span(seconds) {
   return `${Math.floor(seconds / 86_400)} days`;
 }
 
+/** Unlike `span`, this keeps a fraction: 90 seconds are 1.5 min. @param {number} seconds */
+export function duration(seconds) {
+  if (seconds < 60) return `${+seconds.toFixed(2)} s`;
+  if (seconds < 3600) return `${+(seconds / 60).toFixed(1)} min`;
+  if (seconds < 172_800) return `${+(seconds / 3600).toFixed(1)} h`;
+  return `${+(seconds / 86_400).toFixed(1)} days`;
+}
+
 /** @param {number} ms */
 export const milliseconds = (ms) =>
   ms < 1000 ? `${+ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${+(ms / 1000).toFixed(2)} s`;
@@ -31,6 +39,9 @@ export function relative(at) {
 /** @param {string} at */
 export const dateTime = (at) =>
   new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+/** Rewrites the API's UTC times in a sentence. @param {string} text */
+export const withLocalTimes = (text) => text.replace(/\d{4}-\d\d-\d\dT[\d:.]+(?:Z|\+00:00)/g, dateTime);
 
 /** Generated ids that are close in time start alike, so their end tells them apart. @param {string} id */
 export const shortId = (id) => id.replace(/^([a-z]+_)?[0-9a-f]{24}([0-9a-f]{8})$/, "$1…$2");

@@ -1,8 +1,9 @@
 import { ageFilter, choiceFilter, emptyList, filterBar, since, textFilter } from "../components/filters.js";
 import { ago, badge, endpointLink, link } from "../components/labels.js";
-import { empty, heading, linkButton } from "../components/layout.js";
-import { pagedTable } from "../components/table.js";
-import { path } from "../lib/api.js";
+import { empty, heading, linkButton, section } from "../components/layout.js";
+import { live } from "../components/live.js";
+import { listTable, table } from "../components/table.js";
+import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 
 /** A pending delivery's badge says what it waits for. @param {Delivery} delivery */
@@ -13,7 +14,7 @@ export function deliveryBadge({ status, held, attempt_count }) {
 
 /** @type {import("../components/table.js").Columns<Delivery>} */
 export const deliveryColumns = {
-  "Event type": ({ id, event_type }) => link(event_type, path`/deliveries/${id}`),
+  "Event type": ({ id, event_type }, visit) => link(visit, event_type, path`/deliveries/${id}`),
   Status: deliveryBadge,
   Endpoint: endpointLink,
   "Last result": ({ last_http_status: status, last_error: error }) =>
@@ -22,34 +23,50 @@ export const deliveryColumns = {
   Created: ({ created_at }) => ago(created_at),
 };
 
+/**
+ * All the deliveries of a message or an event. They are watched apart from their payload, which may be large.
+ * @param {Visit} visit @param {Query} origin @param {Child} whenNone
+ */
+export const liveDeliveries = (visit, origin, whenNone) =>
+  live(visit, {
+    everyMs: 2000,
+    load: () => visit.api.listAll("/deliveries", { ...origin, order: "asc" }),
+    draw(deliveries) {
+      const content = deliveries.length ? table(visit, deliveryColumns, deliveries) : whenNone;
+      return content && section("Deliveries", content);
+    },
+  });
+
 /** @param {Visit} visit */
-export async function deliveriesPage({ query }) {
+export async function deliveriesPage(visit) {
+  const { query } = visit;
   const filters = {
     status: query.status,
     endpoint_id: query.endpoint_id,
     event_type: query.event_type,
-    since: since(query),
+    since: since(visit),
   };
   const none = empty(
     "delivery",
     "No deliveries yet",
     "Each event makes one delivery for every endpoint that wants it.",
-    linkButton("Go to endpoints", "/endpoints"),
+    linkButton(visit, "Go to endpoints", "/endpoints"),
   );
   return [
     heading("Deliveries", { about: "Each event’s way to one endpoint." }),
     filterBar(
-      choiceFilter("status", {
+      visit,
+      choiceFilter(visit, "status", {
         All: "",
         Pending: "pending",
         Succeeded: "succeeded",
         Dead: "dead",
         Cancelled: "cancelled",
       }),
-      ageFilter(),
-      textFilter("event_type", "Event type"),
-      textFilter("endpoint_id", "Endpoint id"),
+      ageFilter(visit),
+      textFilter(visit, "event_type", "Event type"),
+      textFilter(visit, "endpoint_id", "Endpoint id"),
     ),
-    await pagedTable("/deliveries", filters, deliveryColumns, emptyList(filters, none)),
+    await listTable(visit, "/deliveries", filters, deliveryColumns, emptyList(visit, filters, none)),
   ];
 }

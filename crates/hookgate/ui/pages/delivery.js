@@ -1,59 +1,69 @@
 // The answer to "where is my webhook?": what happened, what happens next, and the evidence.
 
 import { attemptView } from "../components/attempt.js";
-import { button } from "../components/button.js";
-import { body, headerLines } from "../components/code.js";
+import { button, changeButton } from "../components/button.js";
+import { body, headerLines, MAX_SHOWN } from "../components/code.js";
 import { ask } from "../components/dialog.js";
 import { ago, endpointLink, link, moment } from "../components/labels.js";
 import { card, facts, heading, notice, section } from "../components/layout.js";
 import { live } from "../components/live.js";
 import { toast } from "../components/toast.js";
-import { api, path } from "../lib/api.js";
+import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
-import { shortId } from "../lib/format.js";
-import { refresh } from "../lib/router.js";
-import { can, isPortal } from "../lib/session.js";
+import { plural, shortId, withLocalTimes } from "../lib/format.js";
 import { deliveryBadge } from "./deliveries.js";
 
 /** @type {Record<Delivery["status"], Tone>} */
 const TONES = { pending: "info", succeeded: "good", dead: "bad", cancelled: "plain" };
 
 /** @param {Visit} visit */
-export function deliveryPage({ id, signal }) {
+export function deliveryPage(visit) {
+  /** @type {DeliveryDetail | undefined} */
+  let known;
   let finished = false;
+  async function load() {
+    // The reply holds the body, so a large one is fetched again only when there is news.
+    const isLarge = (known?.request?.body.length ?? 0) > MAX_SHOWN;
+    if (known && isLarge && !(await hasChanged(visit, known))) return known;
+    return (known = await visit.api.get(path`/deliveries/${visit.id}`));
+  }
   /** @param {DeliveryDetail} delivery */
   function draw(delivery) {
     finished = delivery.status !== "pending";
-    return view(delivery);
+    return view(visit, delivery);
   }
-  return live({
-    signal,
-    everyMs: 1000,
-    load: () => api.get(path`/deliveries/${id}`),
-    draw,
-    paused: () => finished,
-  });
+  return live(visit, { everyMs: 1000, load, draw, paused: () => finished });
 }
 
-/** @param {DeliveryDetail} delivery */
-function view(delivery) {
+/** @param {Visit} visit @param {Delivery} known */
+async function hasChanged(visit, known) {
+  const { id, endpoint_id, message_id, source_event_id } = known;
+  const { items } = await visit.api.list("/deliveries", { endpoint_id, message_id, source_event_id });
+  const now = items.find((delivery) => delivery.id === id);
+  return now?.status !== known.status || now.attempt_count !== known.attempt_count || now.held !== known.held;
+}
+
+/** @param {Visit} visit @param {DeliveryDetail} delivery */
+function view(visit, delivery) {
   const { id, message_id, source_event_id, request, explanation } = delivery;
   const tone = delivery.status === "pending" && delivery.last_error ? "warn" : TONES[delivery.status];
   return [
     heading(delivery.event_type, {
-      back: ["Deliveries", "/deliveries"],
+      back: ["Deliveries", visit.href("/deliveries")],
       badge: deliveryBadge(delivery),
       about: h("code", id),
-      actions: actions(delivery),
+      actions: actions(visit, delivery),
     }),
-    notice(tone, explanation.happened, explanation.next),
+    notice(tone, withLocalTimes(explanation.happened), explanation.next && withLocalTimes(explanation.next)),
     card(
       facts({
-        Endpoint: endpointLink(delivery),
-        Message: message_id && !isPortal() && link(shortId(message_id), path`/messages/${message_id}`),
-        "Forwarded event": source_event_id && link(`#${source_event_id}`, path`/events/${source_event_id}`),
+        Endpoint: endpointLink(delivery, visit),
+        Message:
+          message_id && !visit.isPortal && link(visit, shortId(message_id), path`/messages/${message_id}`),
+        "Forwarded event":
+          source_event_id && link(visit, `#${source_event_id}`, path`/events/${source_event_id}`),
         Created: moment(delivery.created_at),
-        Tenant: !isPortal() && delivery.tenant_id,
+        Tenant: !visit.isPortal && delivery.tenant_id,
       }),
     ),
     h(
@@ -70,35 +80,43 @@ function view(delivery) {
 }
 
 /** @param {DeliveryDetail} delivery */
-function timeline({ attempts, created_at, next_attempt_at, status }) {
+function timeline({ attempts, attempt_count, created_at, next_attempt_at, status }) {
   /** @param {string} title @param {Child} when */
   const step = (title, when) =>
     h("li", h("div.attempt.plain", h("header", h("strong", title), h("span.hint", when))));
   const due = status === "pending" && next_attempt_at;
+  // The API gives the last 1,000.
+  const earlier = Math.max(0, attempt_count - attempts.length);
   return h(
     "ol.timeline",
     { reversed: true },
     due && step(Date.parse(due) > Date.now() ? "Next attempt" : "Waiting for its turn", ["due ", ago(due)]),
-    attempts.map((attempt, at) => h("li", attemptView(attempt, `Attempt ${at + 1}`))).reverse(),
+    attempts.map((attempt, at) => h("li", attemptView(attempt, `Attempt ${earlier + at + 1}`))).reverse(),
+    earlier > 0 && step(plural(earlier, "earlier attempt"), "not shown"),
     step("Queued", moment(created_at)),
   );
 }
 
-/** @param {Delivery} delivery */
-function actions({ id, status }) {
+/** @param {Visit} visit @param {Delivery} delivery */
+function actions(visit, { id, status, tenant_id }) {
   async function resend() {
-    await api.post(path`/deliveries/${id}/resend`);
+    await visit.api.post(path`/deliveries/${id}/resend`);
     toast("Queued to be sent again");
-    refresh();
   }
   const cancel = () =>
-    ask({
+    ask(visit, {
       title: "Cancel this delivery?",
+      tenant: tenant_id,
       about: "No more attempts are made. You can resend it later.",
       verb: "Cancel delivery",
       danger: true,
-      submit: () => api.post(path`/deliveries/${id}/cancel`).then(refresh),
+      submit: () => visit.api.post(path`/deliveries/${id}/cancel`).then(visit.refresh),
     });
-  if (status === "pending") return can.manage() && button("Cancel delivery", cancel);
-  return can.write() && (status === "dead" ? button("Replay", resend, "primary") : button("Resend", resend));
+  if (status === "pending") return visit.can.manage && button("Cancel delivery", cancel);
+  return (
+    visit.can.write &&
+    (status === "dead"
+      ? changeButton(visit, "Replay", resend, "primary")
+      : changeButton(visit, "Resend", resend))
+  );
 }

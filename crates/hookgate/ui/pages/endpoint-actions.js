@@ -1,45 +1,41 @@
 import { attemptView } from "../components/attempt.js";
-import { button } from "../components/button.js";
+import { button, changeButton } from "../components/button.js";
 import { ask, inform } from "../components/dialog.js";
 import { timeField } from "../components/fields.js";
-import { rotateSecret } from "../components/rotate.js";
 import { toast } from "../components/toast.js";
-import { api, path } from "../lib/api.js";
+import { path } from "../lib/address.js";
 import { plural } from "../lib/format.js";
-import { refresh } from "../lib/router.js";
 import { editEndpoint, revealSecret } from "./endpoint-form.js";
+import { rotateSecret } from "./secrets.js";
 
-/** @param {Endpoint} endpoint */
-export function endpointActions(endpoint) {
+/** @param {Visit} visit @param {Endpoint} endpoint */
+export function endpointActions(visit, endpoint) {
   const route = path`/endpoints/${endpoint.id}`;
-  const change = (/** @type {Partial<Endpoint>} */ body) => api.patch(route, { body }).then(refresh);
-  const edit = button("Edit", () => editEndpoint(endpoint));
-  if (!endpoint.active) return [edit, button("Activate", () => change({ active: true }), "primary")];
+  const change = (/** @type {Partial<Endpoint>} */ body) => visit.api.patch(route, { body });
+  const rotate = () =>
+    rotateSecret(visit, endpoint, { placeholder: "Generated" }, (reply) => revealSecret(visit, reply));
+  const edit = button("Edit", () => editEndpoint(visit, endpoint));
+  if (!endpoint.active)
+    return [edit, changeButton(visit, "Activate", () => change({ active: true }), "primary")];
   return [
-    button("Deactivate", () => deactivate(route)),
-    button("Rotate secret", () => rotateSecret(route, { placeholder: "Generated" }, rotated)),
-    button("Backfill", () => backfill(route)),
-    button(endpoint.paused ? "Resume" : "Pause", () => change({ paused: !endpoint.paused })),
+    button("Deactivate", () => deactivate(visit, route)),
+    button("Rotate secret", rotate),
+    button("Backfill", () => backfill(visit, route)),
+    changeButton(visit, endpoint.paused ? "Resume" : "Pause", () => change({ paused: !endpoint.paused })),
     edit,
-    button("Send a test", () => sendTest(route), "primary"),
+    button("Send a test", () => sendTest(visit, route), "primary"),
   ];
 }
 
-/** @param {Endpoint} endpoint */
-function rotated(endpoint) {
-  toast("Secret rotated");
-  revealSecret(endpoint);
-  refresh();
+/** @param {Visit} visit @param {string} route */
+async function sendTest(visit, route) {
+  const attempt = await visit.api.post(`${route}/test`, { body: {} });
+  inform(visit, { title: "Test result" }, attemptView(attempt, "Sample event"));
 }
 
-/** @param {string} route */
-async function sendTest(route) {
-  inform("Test result", attemptView(await api.post(`${route}/test`, { body: {} }), "Sample event"));
-}
-
-/** @param {string} route */
-function backfill(route) {
-  ask({
+/** @param {Visit} visit @param {string} route */
+function backfill(visit, route) {
+  ask(visit, {
     title: "Backfill",
     about:
       "Queues the matching events that this endpoint never got, or whose delivery was cancelled. Times are in your time zone.",
@@ -49,20 +45,25 @@ function backfill(route) {
     ],
     verb: "Queue deliveries",
     async submit(body) {
-      const { count } = await api.post(`${route}/backfill`, { body });
+      const { count } = await visit.api.post(`${route}/backfill`, { body });
+      if (!count) {
+        throw new Error(
+          "Nothing matched. Every event of that time that fits its event types and filter already has a delivery. To send failed ones again, replay the dead letters.",
+        );
+      }
       toast(`${plural(count, "delivery", "deliveries")} queued`);
-      refresh();
+      visit.refresh();
     },
   });
 }
 
-/** @param {string} route */
-function deactivate(route) {
-  ask({
+/** @param {Visit} visit @param {string} route */
+function deactivate(visit, route) {
+  ask(visit, {
     title: "Deactivate this endpoint?",
     about: "It gets no new events, and its pending deliveries are cancelled. To keep them, pause it instead.",
     verb: "Deactivate",
     danger: true,
-    submit: () => api.delete(route).then(refresh),
+    submit: () => visit.api.delete(route).then(visit.refresh),
   });
 }

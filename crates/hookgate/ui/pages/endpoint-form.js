@@ -5,80 +5,97 @@ import {
   jsonField,
   listField,
   numberField,
-  onlyWhen,
   secretField,
   selectField,
   statusesField,
   textField,
 } from "../components/fields.js";
 import { toast } from "../components/toast.js";
-import { api, path } from "../lib/api.js";
+import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
-import { go, refresh } from "../lib/router.js";
+import { RETRY_ON, retryField } from "./retries.js";
+import { secretsInUse } from "./secrets.js";
 
-/** @import { Field } from "../components/fields.js" */
-
-/** @type {Record<string, string>} */
-export const POLICIES = {
-  default: "5 attempts over 15 seconds",
-  aggressive: "10 attempts over 17 minutes",
-  patient: "25 attempts over 3 days",
-};
 const SERVER_DEFAULT = { "": "The server’s default" };
 
-/** @param {Endpoint} endpoint */
-export function revealSecret({ secret }) {
-  if (secret) revealOnce("Signing secret", secret, "The receiver checks signatures with this secret.");
+/** @param {Visit} visit @param {Endpoint} endpoint */
+export function revealSecret(visit, endpoint) {
+  const { secret, tenant_id, overlap_until } = endpoint;
+  if (!secret) return;
+  revealOnce(visit, {
+    title: "Signing secret",
+    tenant: tenant_id,
+    secret,
+    use: "The receiver checks signatures with this secret.",
+    note: overlap_until && h("p.notice.info", secretsInUse(endpoint, overlap_until)),
+  });
 }
 
-/** @param {Source} [source] the source whose events it forwards */
-export function createEndpoint(source) {
-  ask({
+/** @param {Visit} visit @param {Source} [source] the source whose events it forwards */
+export function createEndpoint(visit, source) {
+  ask(visit, {
     title: source ? `Forward ${source.name}` : "New endpoint",
+    tenant: source?.tenant_id,
     fields: basicFields({}),
     advanced: [
       textField("id", "Id", "", { placeholder: "Generated" }),
       secretField("secret", "Secret", "", { placeholder: "Generated" }),
-      ...advancedFields({}),
+      ...advancedFields({ source_id: source?.id }),
     ],
     verb: "Create endpoint",
     async submit(values) {
       /** @type {Endpoint} */
-      const endpoint = await api.post("/endpoints", {
+      const endpoint = await visit.api.post("/endpoints", {
         body: { ...values, source_id: source?.id },
         tenant: source?.tenant_id,
       });
-      go(path`/endpoints/${endpoint.id}`, { tenant: endpoint.tenant_id });
-      revealSecret(endpoint);
+      revealSecret(visit.go(path`/endpoints/${endpoint.id}`, { tenant: endpoint.tenant_id }), endpoint);
     },
   });
 }
 
-/** @param {Endpoint} endpoint */
-export function editEndpoint(endpoint) {
-  ask({
+/** @param {Visit} visit @param {Endpoint} endpoint */
+export function editEndpoint(visit, endpoint) {
+  ask(visit, {
     title: "Edit endpoint",
     fields: basicFields(endpoint),
-    advanced: advancedFields(endpoint),
+    advanced: [
+      secretField("secret", "Secret", "", {
+        placeholder: "Unchanged",
+        hint: "A secret that you set signs at once, and every earlier one ends.",
+      }),
+      ...advancedFields(endpoint),
+    ],
     editing: true,
     verb: "Save",
     async submit(changes) {
-      await api.patch(path`/endpoints/${endpoint.id}`, { body: changes });
+      await visit.api.patch(path`/endpoints/${endpoint.id}`, { body: changes });
       toast("Endpoint saved");
-      refresh();
+      visit.refresh();
     },
   });
 }
 
+/** Warns, as it is typed, of a URL that would drop the stored credentials. @param {Partial<Endpoint>} endpoint */
+function urlField({ url = "", has_credentials, headers = {} }) {
+  const field = textField("url", "URL", url, { required: true, placeholder: "https://example.com/webhooks" });
+  const stored = [...Object.keys(headers), ...(has_credentials ? ["the URL’s password"] : [])];
+  const warning = h(
+    "p.notice.warn",
+    { hidden: true, "aria-live": "polite" },
+    `This is another host, port or scheme, so saving drops ${stored.join(", ")}. Enter their values again to keep them.`,
+  );
+  const originOf = (/** @type {string} */ text) => URL.canParse(text) && new URL(text).origin;
+  field.control.oninput = () => (warning.hidden = !stored.length || originOf(field.read()) === originOf(url));
+  field.element.append(warning);
+  return field;
+}
+
 /** @param {Partial<Endpoint>} endpoint */
-function basicFields({ url, description, events, has_credentials, headers = {} }) {
-  const hasSecrets = has_credentials || Object.keys(headers).length > 0;
+function basicFields(endpoint) {
+  const { description, events } = endpoint;
   return [
-    textField("url", "URL", url, {
-      required: true,
-      placeholder: "https://example.com/webhooks",
-      hint: hasSecrets ? "Moving to another host clears the stored headers and password." : undefined,
-    }),
+    urlField(endpoint),
     textField("description", "Description", description),
     listField("events", "Event types", events, {
       placeholder: "All",
@@ -89,6 +106,9 @@ function basicFields({ url, description, events, has_credentials, headers = {} }
 
 /** @param {Partial<Endpoint>} endpoint */
 function advancedFields(endpoint) {
+  const forwardQuery = checkField("forward_query", "Forward the query string", endpoint.forward_query, {
+    hint: "Adds the query that an event came with to this endpoint’s URL.",
+  });
   return [
     selectField(
       "format",
@@ -97,6 +117,7 @@ function advancedFields(endpoint) {
       endpoint.format,
     ),
     retryField(endpoint.retry),
+    selectField("retry_on", "Retry on", { ...SERVER_DEFAULT, ...RETRY_ON }, endpoint.retry_on),
     statusesField("retry_statuses", "Also retry these 4xx statuses", endpoint.retry_statuses, {
       placeholder: "404, 408",
     }),
@@ -110,31 +131,10 @@ function advancedFields(endpoint) {
       placeholder: "Authorization: Bearer …",
       hint: "One on each line. [hidden] keeps a stored value.",
     }),
-    jsonField("filter", "Filter on the data", endpoint.filter, { placeholder: '{"amount": {"$gte": 100}}' }),
+    jsonField("filter", "Filter on the data", endpoint.filter, {
+      placeholder: '{"customer.plan": "team", "amount": {"$gte": 100}}',
+      hint: "A key with dots is a path into the data, and a number in it is a place in a list.",
+    }),
+    ...(endpoint.source_id ? [forwardQuery] : []),
   ];
-}
-
-/** A policy's name, or three numbers. @param {Retry | undefined} retry @returns {Field} */
-function retryField(retry) {
-  const own =
-    typeof retry === "object" ? retry : { max_attempts: 8, base_delay_seconds: 5, max_delay_seconds: 3600 };
-  const choice = selectField(
-    "retry",
-    "Retries",
-    { ...SERVER_DEFAULT, ...POLICIES, custom: "Custom" },
-    typeof retry === "object" ? "custom" : retry,
-  );
-  const numbers = [
-    numberField("max_attempts", "Attempts", own.max_attempts),
-    numberField("base_delay_seconds", "First wait (s)", own.base_delay_seconds),
-    numberField("max_delay_seconds", "Longest wait (s)", own.max_delay_seconds),
-  ].map((field) => onlyWhen(choice, "custom", field));
-  choice.element.append(
-    h(
-      "div.row",
-      numbers.map((field) => field.element),
-    ),
-  );
-  const readNumbers = () => Object.fromEntries(numbers.map((field) => [field.name, field.read()]));
-  return { ...choice, read: () => (choice.read() === "custom" ? readNumbers() : choice.read()) };
 }

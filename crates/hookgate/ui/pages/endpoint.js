@@ -2,26 +2,34 @@ import { badge, moment, sourceLink } from "../components/labels.js";
 import { card, empty, facts, heading, linkButton, notice, section } from "../components/layout.js";
 import { live } from "../components/live.js";
 import { table, without } from "../components/table.js";
-import { api, newest, path } from "../lib/api.js";
+import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
-import { endpointName, endpointNote, plural, span } from "../lib/format.js";
-import { can } from "../lib/session.js";
+import { endpointName, endpointNote } from "../lib/format.js";
 import { deliveryColumns } from "./deliveries.js";
 import { endpointActions } from "./endpoint-actions.js";
-import { POLICIES } from "./endpoint-form.js";
 import { subscriptions } from "./endpoints.js";
+import { describeRetry, RETRY_ON } from "./retries.js";
+import { overlapNotice } from "./secrets.js";
 
 const RECENT = 10;
 
 /** @param {Visit} visit */
-export function endpointPage({ id, signal }) {
+export function endpointPage(visit) {
+  const { id } = visit;
   const load = () =>
-    Promise.all([api.get(path`/endpoints/${id}`), newest("/deliveries", { endpoint_id: id, limit: RECENT })]);
-  return live({ signal, everyMs: 3000, load, draw: ([endpoint, recent]) => view(endpoint, recent.items) });
+    Promise.all([
+      visit.api.get(path`/endpoints/${id}`),
+      visit.api.list("/deliveries", { endpoint_id: id, limit: RECENT }),
+    ]);
+  return live(visit, {
+    everyMs: 3000,
+    load,
+    draw: ([endpoint, recent]) => view(visit, endpoint, recent.items),
+  });
 }
 
-/** @param {Endpoint} endpoint @param {Delivery[]} deliveries */
-function view(endpoint, deliveries) {
+/** @param {Visit} visit @param {Endpoint} endpoint @param {Delivery[]} deliveries */
+function view(visit, endpoint, deliveries) {
   const columns = without("Endpoint", deliveryColumns);
   const none = empty(
     "delivery",
@@ -31,16 +39,17 @@ function view(endpoint, deliveries) {
   const filter = { endpoint_id: endpoint.id };
   return [
     heading(endpointName(endpoint), {
-      back: ["Endpoints", "/endpoints"],
+      back: ["Endpoints", visit.href("/endpoints")],
       badge: badge(endpoint.health.status),
       about: h("code", endpoint.url),
-      actions: can.write() && endpointActions(endpoint),
+      actions: visit.can.write && endpointActions(visit, endpoint),
     }),
     trouble(endpoint),
-    card(settings(endpoint)),
-    section("Recent deliveries", deliveries.length ? table(columns, deliveries) : none, [
-      linkButton("Dead letters", "/dead-letters", filter),
-      linkButton("All deliveries", "/deliveries", filter),
+    overlapNotice(visit, endpoint, visit.can.write),
+    card(settings(visit, endpoint)),
+    section("Recent deliveries", deliveries.length ? table(visit, columns, deliveries) : none, [
+      linkButton(visit, "Dead letters", "/dead-letters", filter),
+      linkButton(visit, "All deliveries", "/deliveries", filter),
     ]),
   ];
 }
@@ -54,18 +63,20 @@ function trouble({ health, disabled_reason }) {
   return notice(health.status === "failing" ? "bad" : "warn", title, failures);
 }
 
-/** @param {Endpoint} endpoint */
-function settings(endpoint) {
+/** @param {Visit} visit @param {Endpoint} endpoint */
+function settings(visit, endpoint) {
   const { rate_limit } = endpoint;
   return facts({
     Id: h("code", endpoint.id),
     Description: endpointNote(endpoint),
-    Forwards: sourceLink(endpoint),
+    Forwards: sourceLink(endpoint, visit),
+    "Query string": endpoint.source_id !== null && (endpoint.forward_query ? "Forwarded" : "Not forwarded"),
     "Event types": subscriptions(endpoint),
     Filter: endpoint.filter != null && h("code", JSON.stringify(endpoint.filter)),
     Format: endpoint.format,
     "Public key": endpoint.public_key && h("code", endpoint.public_key),
     Retries: describeRetry(endpoint.retry),
+    "Retried on": RETRY_ON[endpoint.retry_on],
     "Also retried": endpoint.retry_statuses.join(", "),
     Timeout: `${endpoint.timeout_seconds} s`,
     Pace: [
@@ -79,10 +90,4 @@ function settings(endpoint) {
     "URL password": endpoint.has_credentials && "Stored",
     Created: moment(endpoint.created_at),
   });
-}
-
-/** @param {Retry} retry */
-function describeRetry(retry) {
-  if (typeof retry === "string") return POLICIES[retry] ?? retry;
-  return `${plural(retry.max_attempts, "attempt")}, ${span(retry.base_delay_seconds)} to ${span(retry.max_delay_seconds)} apart`;
 }

@@ -2,11 +2,10 @@ import { button } from "../components/button.js";
 import { choiceFilter, emptyList, filterBar } from "../components/filters.js";
 import { ago, badge, link } from "../components/labels.js";
 import { empty, heading } from "../components/layout.js";
-import { pagedTable } from "../components/table.js";
-import { path } from "../lib/api.js";
+import { listTable } from "../components/table.js";
+import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { endpointName, endpointNote } from "../lib/format.js";
-import { can } from "../lib/session.js";
 import { createEndpoint } from "./endpoint-form.js";
 
 /** @param {Endpoint} endpoint */
@@ -15,8 +14,8 @@ export const subscriptions = ({ events, source_id }) =>
 
 /** @type {import("../components/table.js").Columns<Endpoint>} */
 export const endpointColumns = {
-  Endpoint: (endpoint) => [
-    link(endpointName(endpoint), path`/endpoints/${endpoint.id}`, { tenant: endpoint.tenant_id }),
+  Endpoint: (endpoint, visit) => [
+    link(visit, endpointName(endpoint), path`/endpoints/${endpoint.id}`, { tenant: endpoint.tenant_id }),
     endpointNote(endpoint) && h("span.note", endpoint.description),
     !endpoint.url.endsWith(`//${endpointName(endpoint)}`) &&
       h("small", { title: endpoint.url }, endpoint.url),
@@ -28,13 +27,14 @@ export const endpointColumns = {
 };
 
 /** @param {Visit} visit */
-export async function endpointsPage({ query }) {
+export async function endpointsPage(visit) {
+  const { query } = visit;
   const filters = {
     active: { active: "true", inactive: "false" }[query.show],
     troubled: query.show === "troubled" || undefined,
   };
   const create = (/** @type {string} */ label) =>
-    can.create() && button(label, () => createEndpoint(), "primary");
+    visit.can.create && button(label, () => createEndpoint(visit), "primary");
   const none = empty(
     "endpoint",
     "No endpoints yet",
@@ -44,13 +44,14 @@ export async function endpointsPage({ query }) {
   return [
     heading("Endpoints", { about: "Where webhooks are sent.", actions: create("New endpoint") }),
     filterBar(
-      choiceFilter("show", {
+      visit,
+      choiceFilter(visit, "show", {
         All: "",
         Active: "active",
         "Needs attention": "troubled",
         Inactive: "inactive",
       }),
     ),
-    await pagedTable("/endpoints", filters, endpointColumns, emptyList(filters, none)),
+    await listTable(visit, "/endpoints", filters, endpointColumns, emptyList(visit, filters, none)),
   ];
 }

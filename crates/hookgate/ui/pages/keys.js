@@ -1,74 +1,104 @@
 import { button } from "../components/button.js";
-import { ask, revealOnce } from "../components/dialog.js";
-import { checkField, selectField, textField } from "../components/fields.js";
+import { ask, revealOnce, tenantName } from "../components/dialog.js";
+import { checkField, onlyWhen, selectField, textField } from "../components/fields.js";
 import { ago, badge, idLabel } from "../components/labels.js";
 import { empty, heading } from "../components/layout.js";
-import { pagedTable } from "../components/table.js";
-import { api, path } from "../lib/api.js";
-import { refresh } from "../lib/router.js";
-import { can } from "../lib/session.js";
+import { listTable } from "../components/table.js";
+import { path } from "../lib/address.js";
+import { h, show } from "../lib/dom.js";
+import { ALL_TENANTS } from "../lib/visit.js";
 
 const SCOPES = {
   publish: "Publish: only post messages",
   read: "Read: see everything, change nothing",
   manage: "Manage: everything in the tenant",
 };
+const ADMIN_SCOPES = { metrics: "Metrics: only /metrics, for Prometheus" };
+const NO_TENANT = "Belongs to no tenant";
 
-/** @returns {import("../components/table.js").Columns<Key>} */
-export const keyColumns = () => ({
+/** @type {import("../components/table.js").Columns<Key>} */
+export const keyColumns = {
   Name: ({ name }) => name || "Unnamed",
   Scope: ({ scope, all_tenants }) => [badge(scope, "info"), " ", all_tenants && badge("all tenants", "warn")],
+  "Made by": ({ made_by }) => (made_by ? made_by.name || idLabel(made_by.id) : "The admin"),
   Id: ({ id }) => idLabel(id),
   Created: ({ created_at }) => ago(created_at),
-  "": (key) => can.manage() && button("Revoke", () => revoke(key), "small"),
-});
+  "": (key, visit) => visit.can.manage && button("Revoke", () => revoke(visit, key), "small"),
+};
 
-export async function keysPage() {
+/** @param {Visit} visit */
+export async function keysPage(visit) {
   const none = empty(
     "key",
     "No keys yet",
     "Give each application its own key, with the narrowest scope that will do.",
-    can.create() && button("Create the first key", create, "primary"),
+    visit.can.create && button("Create the first key", () => createKey(visit), "primary"),
   );
   return [
     heading("Keys", {
       about: "What applications and people sign in with.",
-      actions: can.create() && button("New key", create, "primary"),
+      actions: visit.can.create && button("New key", () => createKey(visit), "primary"),
     }),
-    await pagedTable("/keys", {}, keyColumns(), none),
+    await listTable(visit, "/keys", {}, keyColumns, none),
   ];
 }
 
-function create() {
-  ask({
+/** @param {Visit} visit */
+function createKey(visit) {
+  const { administer } = visit.can;
+  const scope = selectField("scope", "Scope", administer ? { ...SCOPES, ...ADMIN_SCOPES } : SCOPES);
+  const allTenants = onlyWhen(
+    scope,
+    (chosen) => administer && chosen !== "metrics",
+    checkField("all_tenants", "For all tenants", false, {
+      hint: "Each request names its tenant in Hookgate-Tenant.",
+    }),
+  );
+  const owner = h("span", { "aria-live": "polite" });
+  const nameOwner = () =>
+    show(
+      owner,
+      scope.read() === "metrics" ? NO_TENANT : tenantName(allTenants.read() ? ALL_TENANTS : visit.tenant),
+    );
+  for (const { control } of [scope, allTenants]) control.addEventListener("change", nameOwner);
+  nameOwner();
+  ask(visit, {
     title: "New key",
-    fields: [
-      textField("name", "Name", "", { placeholder: "Billing service" }),
-      selectField("scope", "Scope", SCOPES),
-      ...(can.administer()
-        ? [
-            checkField("all_tenants", "For all tenants", false, {
-              hint: "Each request names its tenant in Hookgate-Tenant.",
-            }),
-          ]
-        : []),
-    ],
+    tenant: owner,
+    fields: [textField("name", "Name", "", { placeholder: "Billing service" }), scope, allTenants],
     verb: "Create key",
     async submit(body) {
-      const { key } = await api.post("/keys", { body });
-      revealOnce("Your new key", key, "Send it as a bearer token.");
-      refresh();
+      const key = await visit.api.post("/keys", { body });
+      revealOnce(visit, {
+        title: "Your new key",
+        tenant: ownerOf(key),
+        secret: key.key,
+        use: "Send it as a bearer token.",
+      });
+      visit.refresh();
     },
   });
 }
 
 /** @param {Key} key */
-function revoke({ id, name }) {
-  ask({
+const ownerOf = ({ scope, tenant_id }) =>
+  scope === "metrics" ? [NO_TENANT] : tenantName(tenant_id ?? ALL_TENANTS);
+
+/** @param {Visit} visit @param {Key} key */
+function revoke(visit, key) {
+  const { id, name, scope } = key;
+  const keepMade = checkField("keep_made", "Keep the keys that it made", false, {
+    hint: "Leave this off if the key may have leaked, since a thief can have made them.",
+  });
+  const makesKeys = scope === "manage";
+  ask(visit, {
     title: `Revoke ${name || "this key"}?`,
-    about: "It stops working, and whoever signed in with it is signed out.",
+    tenant: ownerOf(key),
+    about: `It stops working, ${makesKeys ? "as do the keys that it made, " : ""}and whoever signed in with it is signed out.`,
+    fields: makesKeys ? [keepMade] : [],
     verb: "Revoke",
     danger: true,
-    submit: () => api.delete(path`/keys/${id}`).then(refresh),
+    submit: ({ keep_made }) =>
+      visit.api.delete(path`/keys/${id}`, { query: { keep_made: keep_made || null } }).then(visit.refresh),
   });
 }

@@ -5,55 +5,60 @@ import { jsonField, textField } from "../components/fields.js";
 import { ageFilter, emptyList, filterBar, since, textFilter } from "../components/filters.js";
 import { ago, idLabel, link, moment } from "../components/labels.js";
 import { card, empty, facts, heading, linkButton, section } from "../components/layout.js";
-import { live } from "../components/live.js";
-import { pagedTable, table } from "../components/table.js";
+import { listTable } from "../components/table.js";
 import { toast } from "../components/toast.js";
-import { api, getText, path } from "../lib/api.js";
+import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
-import { parseJson, parsePayload } from "../lib/json.js";
-import { go } from "../lib/router.js";
-import { can, session } from "../lib/session.js";
-import { deliveryColumns } from "./deliveries.js";
+import { memberText, parseJson } from "../lib/json.js";
+import { liveDeliveries } from "./deliveries.js";
 
 /** @type {import("../components/table.js").Columns<Message>} */
 export const messageColumns = {
-  "Event type": ({ id, event_type }) => link(event_type, path`/messages/${id}`),
+  "Event type": ({ id, event_type }, visit) => link(visit, event_type, path`/messages/${id}`),
   Job: ({ id, job_id }) => job_id !== id && h("code", job_id),
   Id: ({ id }) => idLabel(id),
   Published: ({ created_at }) => ago(created_at),
 };
 
 /** @param {Visit} visit */
-export async function messagesPage({ query }) {
-  const filters = { event_type: query.event_type, job_id: query.job_id, since: since(query) };
+export async function messagesPage(visit) {
+  const { query } = visit;
+  const filters = { event_type: query.event_type, job_id: query.job_id, since: since(visit) };
   const none = empty(
     "message",
     "No messages yet",
     "Publish one from your application, and each matching endpoint gets it.",
-    code(publishCommand()),
+    code(publishCommand(visit)),
   );
   return [
     heading("Messages", {
       about: "What your application published.",
-      actions: can.create() && button("Publish a message", publish, "primary"),
+      actions: visit.can.create && button("Publish a message", () => publish(visit), "primary"),
     }),
-    filterBar(ageFilter(), textFilter("event_type", "Event type"), textFilter("job_id", "Job id")),
-    await pagedTable("/messages", filters, messageColumns, emptyList(filters, none)),
+    filterBar(
+      visit,
+      ageFilter(visit),
+      textFilter(visit, "event_type", "Event type"),
+      textFilter(visit, "job_id", "Job id"),
+    ),
+    await listTable(visit, "/messages", filters, messageColumns, emptyList(visit, filters, none)),
   ];
 }
 
-function publishCommand() {
-  const named = /^[\w.-]+$/.test(session.tenant) && session.tenant !== "default";
+/** @param {Visit} visit */
+function publishCommand(visit) {
+  const named = visit.can.switchTenant && /^[\w.-]+$/.test(visit.tenant) && visit.tenant !== "default";
   return [
     `curl ${new URL("messages", location.href)}`,
     `-H "Authorization: Bearer $KEY"`,
-    ...(named ? [`-H "Hookgate-Tenant: ${session.tenant}"`] : []),
+    ...(named ? [`-H "Hookgate-Tenant: ${visit.tenant}"`] : []),
     `-d '{"event_type": "invoice.paid", "data": {"amount": 4200}}'`,
   ].join(" \\\n  ");
 }
 
-function publish() {
-  ask({
+/** @param {Visit} visit */
+function publish(visit) {
+  ask(visit, {
     title: "Publish a message",
     about: "It goes to every matching endpoint, like one from your application.",
     fields: [
@@ -63,32 +68,28 @@ function publish() {
     advanced: [textField("job_id", "Job id"), textField("ordering_key", "Ordering key")],
     verb: "Publish",
     async submit(message) {
-      const { id } = await api.post("/messages", { body: { data: null, ...message } });
-      go(path`/messages/${id}`);
+      const { id } = await visit.api.post("/messages", { body: { data: null, ...message } });
+      visit.go(path`/messages/${id}`);
     },
   });
 }
 
 /** @param {Visit} visit */
-export function messagePage({ id, signal }) {
-  return live({ signal, everyMs: 3000, load: () => getText(path`/messages/${id}`), draw });
-}
-
-/** @param {string} reply */
-function draw(reply) {
-  /** @type {Message & { deliveries: Delivery[] }} */
+export async function messagePage(visit) {
+  const reply = await visit.api.getText(path`/messages/${visit.id}`);
+  /** @type {Message} */
   const message = parseJson(reply);
   const unmatched = empty(
     "endpoint",
     "No endpoint matched",
     "An endpoint added later can still get this message, through a backfill.",
-    linkButton("Go to endpoints", "/endpoints"),
+    linkButton(visit, "Go to endpoints", "/endpoints"),
   );
   return [
     heading(message.event_type, {
-      back: ["Messages", "/messages"],
+      back: ["Messages", visit.href("/messages")],
       about: h("code", message.id),
-      actions: can.manage() && button("Erase", () => erase(message)),
+      actions: visit.can.manage && button("Erase", () => erase(visit, message)),
     }),
     card(
       facts({
@@ -100,22 +101,23 @@ function draw(reply) {
         Tenant: message.tenant_id,
       }),
     ),
-    section("Deliveries", message.deliveries.length ? table(deliveryColumns, message.deliveries) : unmatched),
-    section("Data", body(JSON.stringify(parsePayload(reply).data))),
+    await liveDeliveries(visit, { message_id: message.id }, unmatched),
+    section("Data", body(memberText(reply, "data"))),
   ];
 }
 
-/** @param {Message} message */
-function erase({ id }) {
-  ask({
+/** @param {Visit} visit @param {Message} message */
+function erase(visit, { id, tenant_id }) {
+  ask(visit, {
     title: "Erase this message?",
+    tenant: tenant_id,
     about: "Its data, deliveries and dead letters are removed for good.",
     verb: "Erase",
     danger: true,
     async submit() {
-      await api.delete(path`/messages/${id}`);
+      await visit.api.delete(path`/messages/${id}`);
       toast("Message erased");
-      go("/messages");
+      visit.go("/messages");
     },
   });
 }

@@ -4,38 +4,45 @@ import { ago, badge } from "../components/labels.js";
 import { empty, heading, linkButton, notice, section } from "../components/layout.js";
 import { live } from "../components/live.js";
 import { table } from "../components/table.js";
-import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { compact, milliseconds, number, plural, span } from "../lib/format.js";
-import { href } from "../lib/router.js";
 import { endpointColumns } from "./endpoints.js";
 
 /** A chart with fewer would be a few fat bars. */
 const MIN_STEPS = 15;
 
 /** @param {Visit} visit */
-export async function overviewPage({ query, signal }) {
-  const setUpAt = Math.min(...(await Promise.all(["endpoints", "sources"].map(firstCreated))));
-  if (setUpAt === Infinity) return [heading("Overview"), firstSteps()];
-  const load = () => api.get("/overview", { query: { window: query.window ?? "1h" } });
+export async function overviewPage(visit) {
+  let setUpAt = Infinity;
+  /** @returns {Promise<Overview>} */
+  async function load() {
+    if (setUpAt === Infinity)
+      setUpAt = Math.min(
+        ...(await Promise.all(["endpoints", "sources"].map((kind) => firstCreated(visit, kind)))),
+      );
+    const overview = await visit.api.get("/overview", { query: { window: visit.query.window ?? "1h" } });
+    return { ...overview, setUpAt };
+  }
+  /** @param {Overview} overview */
+  function draw(overview) {
+    const isNew = setUpAt === Infinity;
+    if (isNew && !overview.series.some(({ published }) => published)) return firstSteps(visit);
+    return [
+      figures(visit, overview),
+      isNew
+        ? firstSteps(visit)
+        : [charts(stepsSince(setUpAt, overview)), attention(visit, overview.attention)],
+    ];
+  }
   return [
-    heading("Overview", { actions: choiceFilter("window", { Hour: "1h", Day: "24h", Week: "7d" }) }),
-    await live({
-      signal,
-      everyMs: 5000,
-      load,
-      draw: (overview) => [
-        figures(overview),
-        charts(stepsSince(setUpAt, overview)),
-        attention(overview.attention),
-      ],
-    }),
+    heading("Overview", { actions: choiceFilter(visit, "window", { Hour: "1h", Day: "24h", Week: "7d" }) }),
+    await live(visit, { everyMs: 5000, load, draw }),
   ];
 }
 
-/** When the oldest of a kind was made, or Infinity. @param {string} kind */
-async function firstCreated(kind) {
-  const [first] = (await api.get(`/${kind}`, { query: { limit: 1 } }))[kind];
+/** When the oldest of a kind was made, or Infinity. @param {Visit} visit @param {string} kind */
+async function firstCreated(visit, kind) {
+  const [first] = (await visit.api.get(`/${kind}`, { query: { limit: 1 } }))[kind];
   return first ? Date.parse(first.created_at) : Infinity;
 }
 
@@ -45,25 +52,26 @@ function stepsSince(start, { series, step_seconds }) {
   return series.slice(-Math.max(lived.length, MIN_STEPS));
 }
 
-const firstSteps = () =>
+/** @param {Visit} visit */
+const firstSteps = (visit) =>
   h(
     "div.columns",
     empty(
       "delivery",
       "Send webhooks",
       "Add a receiver’s URL, then publish a message. Hookgate signs it and retries until it arrives.",
-      linkButton("Go to endpoints", "/endpoints"),
+      linkButton(visit, "Go to endpoints", "/endpoints"),
     ),
     empty(
       "source",
       "Receive webhooks",
       "Add a source and paste its URL at the provider. Hookgate verifies and stores each event.",
-      linkButton("Go to sources", "/sources"),
+      linkButton(visit, "Go to sources", "/sources"),
     ),
   );
 
-/** @param {Overview} overview */
-function figures({ series, backlog, dead_letters }) {
+/** @param {Visit} visit @param {Overview} overview */
+function figures(visit, { series, backlog, dead_letters }) {
   /** @param {"published" | "received" | "succeeded" | "failed"} name */
   const total = (name) => series.reduce((sum, step) => sum + step[name], 0);
   const attempts = total("succeeded") + total("failed");
@@ -76,25 +84,25 @@ function figures({ series, backlog, dead_letters }) {
       "Accepted",
       total("published") + total("received"),
       `${compact(total("published"))} published, ${compact(total("received"))} received`,
-      href("/messages"),
+      visit.href("/messages"),
     ),
     figure(
       "Delivered",
       total("succeeded"),
       attempts ? rate : "No attempts yet",
-      href("/deliveries", { status: "succeeded" }),
+      visit.href("/deliveries", { status: "succeeded" }),
     ),
     figure(
       "Backlog",
       backlog.pending,
       age === null ? "Nothing is overdue" : `Oldest due for ${span(age)}`,
-      href("/deliveries", { status: "pending" }),
+      visit.href("/deliveries", { status: "pending" }),
     ),
     figure(
       "Dead letters",
       dead_letters,
       dead_letters ? "Waiting to be replayed" : "Nothing to replay",
-      href("/dead-letters"),
+      visit.href("/dead-letters"),
       dead_letters ? "bad" : "plain",
     ),
   );
@@ -145,12 +153,13 @@ function charts(steps) {
   ];
 }
 
-/** @param {Endpoint[]} endpoints */
-function attention(endpoints) {
+/** @param {Visit} visit @param {Endpoint[]} endpoints */
+function attention(visit, endpoints) {
   if (!endpoints.length) return notice("good", "No endpoint needs attention");
   return section(
     "Needs attention",
     table(
+      visit,
       {
         Endpoint: endpointColumns.Endpoint,
         Health: ({ health }) => badge(health.status),
@@ -159,5 +168,6 @@ function attention(endpoints) {
       },
       endpoints,
     ),
+    linkButton(visit, "All that need attention", "/endpoints", { show: "troubled" }),
   );
 }

@@ -1,29 +1,43 @@
-import { button } from "../components/button.js";
+import { button, outlastingDoublePress } from "../components/button.js";
 import { code } from "../components/code.js";
 import { moment } from "../components/labels.js";
-import { card, empty, heading, section } from "../components/layout.js";
-import { api } from "../lib/api.js";
+import { card, empty, heading, linkButton, section } from "../components/layout.js";
 import { h, show } from "../lib/dom.js";
-import { can } from "../lib/session.js";
 
-export function portalLinksPage() {
-  const about =
-    "With a link, a tenant’s customer manages their endpoints and replays their deliveries for an hour. They see no keys, sources or other tenants.";
-  const result = h(
-    "div.stack",
-    can.create()
-      ? empty("portal", "Let customers help themselves", about, button("Create a link", create, "primary"))
-      : empty("tenant", "Choose a tenant first", about),
-  );
+const ABOUT =
+  "With a link, a tenant’s customer manages their endpoints and replays their deliveries for an hour. They see no keys, sources or other tenants.";
+const FRAME =
+  '<iframe src="THE_LINK" title="Webhooks" width="100%" height="800" allow="clipboard-write"></iframe>';
+
+/** @param {Visit} visit */
+export function portalLinksPage(visit) {
+  const result = h("div.stack", firstStep());
+
+  function firstStep() {
+    if (visit.acrossTenants) return empty("tenant", "Choose a tenant first", ABOUT);
+    if (visit.tenant !== "default")
+      return empty(
+        "portal",
+        "Let customers help themselves",
+        ABOUT,
+        button("Create a link", create, "primary"),
+      );
+    return empty(
+      "tenant",
+      "The tenant “default” has no portal",
+      "It holds your own webhooks, which a customer must not see. Give each customer a tenant, and make their links there.",
+      visit.can.administer && linkButton(visit, "Go to tenants", "/tenants"),
+    );
+  }
 
   async function create() {
     /** @type {{ url: string, expires_at: string }} */
-    const { url, expires_at } = await api.post("/portal-links", { body: {} });
+    const { url, expires_at } = await outlastingDoublePress(visit.api.post("/portal-links", { body: {} }));
     const open = h("a.button", { href: url, target: "_blank", rel: "noopener" }, "Open the portal");
     show(
       result,
       section(
-        "Your link",
+        `Your link for ${visit.tenant}`,
         [code(url), h("p.hint", "Anyone who has it can use it until ", moment(expires_at), ".")],
         [button("Create another", create), open],
       ),
@@ -37,12 +51,16 @@ export function portalLinksPage() {
       "Embed it in your product",
       card(
         h(
-          "p.muted",
-          "Have your server call ",
-          h("code", "POST /portal-links"),
-          " for each visit, and put the URL in an iframe. Name your product’s origin with ",
-          h("code", "--portal-frame-origin"),
-          ", or browsers will refuse to show it.",
+          "div.stack",
+          h(
+            "p.muted",
+            "Have your server call ",
+            h("code", "POST /portal-links"),
+            " for each visit, and put the URL in an iframe. Name your product’s origin with ",
+            h("code", "--portal-frame-origin"),
+            ", or browsers will refuse to show it.",
+          ),
+          code(FRAME),
         ),
       ),
     ),

@@ -1,9 +1,11 @@
 // One box for every kind of id. The text's shape rules some kinds out; the rest are asked at once.
 
 import { empty, heading, linkButton, section } from "../components/layout.js";
-import { table } from "../components/table.js";
-import { api, newest, path, Problem } from "../lib/api.js";
-import { acrossTenants, ALL_TENANTS, can } from "../lib/session.js";
+import { PAGE_SIZE, pagedTable } from "../components/table.js";
+import { path } from "../lib/address.js";
+import { Problem } from "../lib/api.js";
+import { filtered, flatMapped, merged, onePage } from "../lib/paging.js";
+import { ALL_TENANTS } from "../lib/visit.js";
 import { deadLetterColumns } from "./dead-letters.js";
 import { deliveryColumns } from "./deliveries.js";
 import { endpointColumns } from "./endpoints.js";
@@ -12,17 +14,15 @@ import { keyColumns } from "./keys.js";
 import { messageColumns } from "./messages.js";
 import { sourceColumns } from "./sources.js";
 
-const SHOWN = 20;
-
 /** Text that cannot be an id or a filter of some kind simply finds none of that kind. @param {unknown} error */
 function noMatch(error) {
-  if (error instanceof Problem && (error.status === 404 || error.status === 422)) return [];
+  if (error instanceof Problem && (error.status === 404 || error.status === 422)) return onePage([]);
   throw error;
 }
 
 /** @param {Visit} visit */
-export async function searchPage({ query }) {
-  const text = (query.q ?? "").trim();
+export async function searchPage(visit) {
+  const text = (visit.query.q ?? "").trim();
   if (!text)
     return [
       heading("Search"),
@@ -32,29 +32,37 @@ export async function searchPage({ query }) {
 
   /** @param {string} route @param {RegExp} shape */
   const byId = async (route, shape) =>
-    shape.test(lower) ? api.get(route + path`/${lower}`).then((found) => [found], noMatch) : [];
-  /** @param {string} route @param {string} filter */
-  const byFilter = (route, filter) =>
-    newest(route, { [filter]: text, limit: SHOWN }).then(({ items }) => items, noMatch);
+    shape.test(lower)
+      ? visit.api.get(route + path`/${lower}`).then((found) => onePage([found]), noMatch)
+      : onePage([]);
+  /** @param {string} route @param {string} filter @param {string} value */
+  const byFilter = (route, filter, value = text) =>
+    visit.api.list(route, { [filter]: value, limit: PAGE_SIZE }).catch(noMatch);
   /** @param {string} route @param {...string} fields */
-  const byText = async (route, ...fields) =>
-    (await newest(route, { limit: 1000 })).items.filter((item) =>
+  const byText = (route, ...fields) =>
+    filtered(visit.api.list(route, { limit: 1000 }), (item) =>
       fields.some((field) => item[field]?.toLowerCase().includes(lower)),
     );
+  /** @param {string} title @param {import("../components/table.js").Columns<any>} columns @param {...Promise<Page<any>>} lookups */
+  async function results(title, columns, ...lookups) {
+    const page = await filtered(merged(lookups), firstSightings());
+    const counter = `${title.toLowerCase().replace(" ", "_")}_pages`;
+    return page.items.length > 0 && section(title, await pagedTable(visit, columns, page, counter));
+  }
 
   // Whoever names a message or a job wants to know where it went.
-  const named = [byId("/messages", /^msg_[0-9a-f]{32}$/), byFilter("/messages", "job_id")];
+  const named = merged([byId("/messages", /^msg_[0-9a-f]{32}$/), byFilter("/messages", "job_id")]);
   const sections = await Promise.all([
-    results("Messages", messageColumns, ...named, byFilter("/messages", "event_type")),
+    results("Messages", messageColumns, named, byFilter("/messages", "event_type")),
     results(
       "Deliveries",
       deliveryColumns,
       byId("/deliveries", /^[0-9a-f]{32}$/),
-      ...named.map(deliveriesOf),
+      flatMapped(named, ({ id }) => byFilter("/deliveries", "message_id", id)),
       byFilter("/deliveries", "event_type"),
       byFilter("/deliveries", "endpoint_id"),
     ),
-    results("Dead letters", deadLetterColumns(), byId("/dead-letters", /^dl_[0-9a-f]{32}$/)),
+    results("Dead letters", deadLetterColumns, byId("/dead-letters", /^dl_[0-9a-f]{32}$/)),
     results("Endpoints", endpointColumns, byText("/endpoints", "id", "url", "description")),
     results(
       "Events",
@@ -64,12 +72,12 @@ export async function searchPage({ query }) {
       byFilter("/events", "event_type"),
     ),
     results("Sources", sourceColumns, byId("/sources", /^\d+$/), byText("/sources", "name")),
-    lower.startsWith("key_") && results("Keys", keyColumns(), byText("/keys", "id")),
+    lower.startsWith("key_") && results("Keys", keyColumns, byText("/keys", "id")),
   ]);
   const widen =
-    can.administer() &&
-    !acrossTenants() &&
-    linkButton("Search all tenants", "/search", { q: text, tenant: ALL_TENANTS });
+    visit.can.administer &&
+    !visit.acrossTenants &&
+    linkButton(visit, "Search all tenants", "/search", { q: text, tenant: ALL_TENANTS });
   const nothing = empty(
     "search",
     "Nothing found",
@@ -82,16 +90,11 @@ export async function searchPage({ query }) {
   ];
 }
 
-/** @param {Promise<Message[]>} messages */
-async function deliveriesOf(messages) {
-  const pages = (await messages).map(({ id }) => newest("/deliveries", { message_id: id, limit: SHOWN }));
-  return (await Promise.all(pages)).flatMap(({ items }) => items);
-}
-
-/** @param {string} title @param {import("../components/table.js").Columns<any>} columns @param {...Promise<any[]>} lookups */
-async function results(title, columns, ...lookups) {
-  const found = new Map(
-    (await Promise.all(lookups)).flat().map((item) => [`${item.tenant_id}/${item.id}`, item]),
-  );
-  return found.size > 0 && section(title, table(columns, [...found.values()].slice(0, SHOWN)));
+/** A test that passes each object once, since several lookups may find the same one. */
+function firstSightings() {
+  const seen = new Set();
+  return (/** @type {{ tenant_id: string, id: unknown }} */ { tenant_id, id }) => {
+    const key = `${tenant_id}/${id}`;
+    return !seen.has(key) && Boolean(seen.add(key));
+  };
 }

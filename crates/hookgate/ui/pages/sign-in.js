@@ -1,4 +1,5 @@
-import { api, messageOf, Problem } from "../lib/api.js";
+import { unlessBusy } from "../components/button.js";
+import { apiClient, messageOf, Problem } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
 
 export const brand = () =>
@@ -8,10 +9,16 @@ export const brand = () =>
 export function signInPage(onSignedIn, reason) {
   const key = h("input", { id: "key", type: "password", required: true, autocomplete: "current-password" });
   const alert = h("p.notice.bad", { role: "alert", hidden: !reason }, reason);
+  const confirm = h("button.primary", "Sign in");
 
   /** @param {SubmitEvent} event */
-  async function onsubmit(event) {
+  function onsubmit(event) {
     event.preventDefault();
+    unlessBusy(confirm, signIn);
+  }
+
+  async function signIn() {
+    const api = apiClient();
     try {
       await api.post("/ui/session", { body: { key: key.value.trim() } });
       onSignedIn(await api.get("/whoami"));
@@ -32,7 +39,7 @@ export function signInPage(onSignedIn, reason) {
     h("h1", "Sign in"),
     h("div.field", h("label", { for: "key" }, "API key"), key, hint),
     alert,
-    h("button.primary", "Sign in"),
+    confirm,
   );
   document.title = "Sign in · Hookgate";
   show(document.body, h("main.alone.stack", brand(), form));

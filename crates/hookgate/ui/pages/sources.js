@@ -1,23 +1,20 @@
-import { button } from "../components/button.js";
+import { button, changeButton } from "../components/button.js";
 import { code } from "../components/code.js";
 import { ask } from "../components/dialog.js";
-import { secretField } from "../components/fields.js";
 import { ago, badge, httpStatus, link } from "../components/labels.js";
 import { card, empty, heading, linkButton, notice, section } from "../components/layout.js";
 import { live } from "../components/live.js";
-import { rotateSecret } from "../components/rotate.js";
-import { pagedTable, table, without } from "../components/table.js";
-import { toast } from "../components/toast.js";
-import { api, newest, path } from "../lib/api.js";
+import { listTable, table, without } from "../components/table.js";
+import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
-import { refresh } from "../lib/router.js";
-import { can } from "../lib/session.js";
 import { createEndpoint } from "./endpoint-form.js";
 import { endpointColumns } from "./endpoints.js";
 import { eventColumns } from "./events.js";
-import { createSource, editSource } from "./source-form.js";
+import { overlapNotice, rotateSecret, setSecret } from "./secrets.js";
+import { createSource, editSource, hasTokenInUrl, revealUrl } from "./source-form.js";
 
 const RECENT = 5;
+const REJECTIONS_KEPT = 100;
 
 /** @param {Source} source */
 const sourceBadge = ({ active, has_secret }) =>
@@ -25,7 +22,10 @@ const sourceBadge = ({ active, has_secret }) =>
 
 /** @type {import("../components/table.js").Columns<Source>} */
 export const sourceColumns = {
-  Source: ({ id, name, url }) => [link(name, path`/sources/${id}`), h("small", url)],
+  Source: (source, visit) => [
+    link(visit, source.name, path`/sources/${source.id}`),
+    h("small", source.url, hasTokenInUrl(source) && "/…"),
+  ],
   State: sourceBadge,
   Provider: ({ provider }) => provider,
   Created: ({ created_at }) => ago(created_at),
@@ -38,8 +38,10 @@ const rejectionColumns = {
   When: ({ at }) => ago(at),
 };
 
-export async function sourcesPage() {
-  const create = (/** @type {string} */ label) => can.create() && button(label, createSource, "primary");
+/** @param {Visit} visit */
+export async function sourcesPage(visit) {
+  const create = (/** @type {string} */ label) =>
+    visit.can.create && button(label, () => createSource(visit), "primary");
   const none = empty(
     "source",
     "No sources yet",
@@ -48,27 +50,28 @@ export async function sourcesPage() {
   );
   return [
     heading("Sources", { about: "Where webhooks come from.", actions: create("New source") }),
-    await pagedTable("/sources", {}, sourceColumns, none),
+    await listTable(visit, "/sources", {}, sourceColumns, none),
   ];
 }
 
 /** @param {Visit} visit */
-export function sourcePage({ id, signal }) {
+export function sourcePage(visit) {
+  const { id } = visit;
   const route = path`/sources/${id}`;
   async function load() {
     const [source, events, { rejections }, forwards] = await Promise.all([
-      api.get(route),
-      newest(`${route}/events`, { limit: RECENT }),
-      api.get(`${route}/rejections`),
-      newest("/endpoints", { source_id: id }),
+      visit.api.get(route),
+      visit.api.list(`${route}/events`, { limit: RECENT }),
+      visit.api.get(`${route}/rejections`),
+      visit.api.listAll("/endpoints", { source_id: id }),
     ]);
-    return { source, events: events.items, rejections, forwards: forwards.items };
+    return { source, events: events.items, rejections, forwards };
   }
-  return live({ signal, everyMs: 3000, load, draw });
+  return live(visit, { everyMs: 3000, load, draw: (data) => draw(visit, data) });
 }
 
-/** @param {{ source: Source, events: SourceEvent[], rejections: Rejection[], forwards: Endpoint[] }} data */
-function draw({ source, events, rejections, forwards }) {
+/** @param {Visit} visit @param {{ source: Source, events: SourceEvent[], rejections: Rejection[], forwards: Endpoint[] }} data */
+function draw(visit, { source, events, rejections, forwards }) {
   const waiting = empty(
     "event",
     "Waiting for the first event",
@@ -79,10 +82,10 @@ function draw({ source, events, rejections, forwards }) {
   const refusedLast = refusal && refusal.at > (events[0]?.received_at ?? "");
   return [
     heading(source.name, {
-      back: ["Sources", "/sources"],
+      back: ["Sources", visit.href("/sources")],
       badge: sourceBadge(source),
       about: `Source ${source.id} · ${source.provider}`,
-      actions: can.manage() && actions(source),
+      actions: visit.can.manage && actions(visit, source),
     }),
     !source.has_secret &&
       notice(
@@ -93,57 +96,65 @@ function draw({ source, events, rejections, forwards }) {
     source.has_secret &&
       refusedLast &&
       notice("warn", ["A request was refused ", ago(refusal.at)], refusal.reason),
-    section("URL to paste at the provider", code(source.url)),
+    overlapNotice(visit, source, visit.can.manage && !hasTokenInUrl(source)),
+    section("URL to paste at the provider", urlToPaste(source)),
     section(
       "Recent events",
-      events.length ? table(without("From", eventColumns), events) : waiting,
-      linkButton("All events", "/events", { source_id: source.id }),
+      events.length ? table(visit, without("From", eventColumns), events) : waiting,
+      linkButton(visit, "All events", "/events", { source_id: source.id }),
     ),
     section(
       "Forwarded to",
       forwards.length
-        ? table(endpointColumns, forwards)
+        ? table(visit, endpointColumns, forwards)
         : card(h("p.muted", "Events are stored, and not sent on.")),
-      can.manage() && button("Add forwarding", () => createEndpoint(source)),
+      visit.can.manage && button("Add forwarding", () => createEndpoint(visit, source)),
     ),
     section(
       "Rejections",
       rejections.length
-        ? table(rejectionColumns, latestFirst)
+        ? table(visit, rejectionColumns, latestFirst)
         : card(h("p.muted", "No request has been refused.")),
+      rejections.length >= REJECTIONS_KEPT && h("span.hint", `Only the last ${REJECTIONS_KEPT} are kept.`),
     ),
   ];
 }
 
-/** @param {Source} source */
-function actions(source) {
+/** @param {Visit} visit @param {Source} source */
+function actions(visit, source) {
   const route = path`/sources/${source.id}`;
   const deactivate = () =>
-    ask({
+    ask(visit, {
       title: "Deactivate this source?",
+      tenant: source.tenant_id,
       about: "The provider’s requests get a 403. Stored events stay.",
       verb: "Deactivate",
       danger: true,
-      submit: () => api.delete(route).then(refresh),
+      submit: () => visit.api.delete(route).then(visit.refresh),
     });
   const addSecret = () =>
-    ask({
-      title: "Add the secret",
-      fields: [secretField("secret", "Secret", "", { required: true, hint: "As the provider shows it." })],
-      verb: "Save",
-      submit: (body) => api.patch(route, { body }).then(secretSaved),
-    });
-  function secretSaved() {
-    toast("Secret saved");
-    refresh();
-  }
+    setSecret(visit, source, { title: "Add the secret", hint: "As the provider shows it." });
+  const rotate = () =>
+    rotateSecret(visit, source, hasTokenInUrl(source) ? null : { required: true }, (reply) =>
+      revealUrl(visit, reply),
+    );
   return [
     source.active
       ? button("Deactivate", deactivate)
-      : button("Activate", () => api.patch(route, { body: { active: true } }).then(refresh)),
-    source.has_secret
-      ? button("Rotate secret", () => rotateSecret(route, { required: true }, secretSaved))
-      : button("Add secret", addSecret, "primary"),
-    button("Edit", () => editSource(source)),
+      : changeButton(visit, "Activate", () => visit.api.patch(route, { body: { active: true } })),
+    source.has_secret ? button("Rotate secret", rotate) : button("Add secret", addSecret, "primary"),
+    button("Edit", () => editSource(visit, source)),
   ];
 }
+
+/** @param {Source} source */
+const urlToPaste = (source) =>
+  hasTokenInUrl(source)
+    ? card(
+        h(
+          "p.muted",
+          h("code", `${source.url}/…`),
+          " ends in a secret, so it was shown only once. If it is lost, rotate the secret for a new URL.",
+        ),
+      )
+    : code(source.url);

@@ -3,7 +3,6 @@ import { choiceFilter, filterBar, textFilter } from "../components/filters.js";
 import { empty, heading } from "../components/layout.js";
 import { live } from "../components/live.js";
 import { table } from "../components/table.js";
-import { newest } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { deliveryColumns } from "./deliveries.js";
 import { eventColumns } from "./events.js";
@@ -17,7 +16,8 @@ const STREAMS = new Map(
 );
 
 /** @param {Visit} visit */
-export async function tailPage({ query, signal }) {
+export async function tailPage(visit) {
+  const { query } = visit;
   const stream = STREAMS.has(query.of) ? query.of : "deliveries";
   const state = h("span.badge.good.pulse", "live");
   const toggle = button("Pause", () => {
@@ -36,7 +36,7 @@ export async function tailPage({ query, signal }) {
 
   /** @param {{ id: unknown }[]} items */
   function draw(items) {
-    const element = table(STREAMS.get(stream) ?? {}, items);
+    const element = table(visit, STREAMS.get(stream) ?? {}, items);
     element
       .querySelectorAll("tbody tr")
       .forEach((row, at) => row.classList.toggle("fresh", seen?.has(items[at].id) === false));
@@ -46,7 +46,8 @@ export async function tailPage({ query, signal }) {
       : empty("tail", `Waiting for ${stream}`, "They appear here as they happen.");
   }
 
-  const load = async () => (await newest(`/${stream}`, { limit: SHOWN, event_type: query.event_type })).items;
+  const load = async () =>
+    (await visit.api.list(`/${stream}`, { limit: SHOWN, event_type: query.event_type })).items;
   return [
     heading("Live tail", {
       badge: state,
@@ -54,9 +55,10 @@ export async function tailPage({ query, signal }) {
       actions: toggle,
     }),
     filterBar(
-      choiceFilter("of", { Deliveries: "deliveries", Messages: "messages", Events: "events" }),
-      textFilter("event_type", "Event type"),
+      visit,
+      choiceFilter(visit, "of", { Deliveries: "deliveries", Messages: "messages", Events: "events" }),
+      textFilter(visit, "event_type", "Event type"),
     ),
-    await live({ signal, everyMs: 1000, load, draw, paused: () => paused }),
+    await live(visit, { everyMs: 1000, load, draw, paused: () => paused }),
   ];
 }

@@ -3,32 +3,32 @@ import { ask } from "../components/dialog.js";
 import { listField, textField } from "../components/fields.js";
 import { ago, link } from "../components/labels.js";
 import { heading } from "../components/layout.js";
-import { pagedTable } from "../components/table.js";
-import { api, path, Problem } from "../lib/api.js";
+import { listTable } from "../components/table.js";
+import { path } from "../lib/address.js";
+import { Problem } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { go, refresh } from "../lib/router.js";
-import { session } from "../lib/session.js";
 
 /** @type {import("../components/table.js").Columns<Tenant>} */
 const columns = {
-  Tenant: ({ id }) => link(id, "/overview", { tenant: id }),
+  Tenant: ({ id }, visit) => link(visit, id, "/overview", { tenant: id }),
   Name: ({ name }) => name,
   "Private ranges": ({ egress_allow }) => egress_allow.join(", ") || h("span.muted", "None"),
   Created: ({ created_at }) => ago(created_at),
-  "": (tenant) => [
-    tenant.id !== "default" && button("Delete", () => erase(tenant), "small"),
+  "": (tenant, visit) => [
+    tenant.id !== "default" && button("Delete", () => erase(visit, tenant), "small"),
     " ",
-    button("Edit", () => edit(tenant), "small"),
+    button("Edit", () => edit(visit, tenant), "small"),
   ],
 };
 
-export async function tenantsPage() {
+/** @param {Visit} visit */
+export async function tenantsPage(visit) {
   return [
     heading("Tenants", {
       about: "Each has its own endpoints, sources and keys, and sees no other’s.",
-      actions: button("New tenant", create, "primary"),
+      actions: button("New tenant", () => create(visit), "primary"),
     }),
-    await pagedTable("/tenants", {}, columns, null),
+    await listTable(visit, "/tenants", {}, columns, null),
   ];
 }
 
@@ -41,39 +41,43 @@ const fieldsOf = ({ name, egress_allow }) => [
   }),
 ];
 
-function create() {
+/** @param {Visit} visit */
+function create(visit) {
   const fields = [textField("id", "Id", "", { required: true, placeholder: "acme" }), ...fieldsOf({})];
-  ask({
+  ask(visit, {
     title: "New tenant",
+    tenant: null,
     fields,
     verb: "Create tenant",
-    submit: (body) => api.post("/tenants", { body }).then(refresh),
+    submit: (body) => visit.api.post("/tenants", { body }).then(visit.refresh),
   });
 }
 
-/** @param {Tenant} tenant */
-function edit(tenant) {
-  ask({
+/** @param {Visit} visit @param {Tenant} tenant */
+function edit(visit, tenant) {
+  ask(visit, {
     title: `Edit ${tenant.id}`,
+    tenant: null,
     fields: fieldsOf(tenant),
     editing: true,
     verb: "Save",
-    submit: (body) => api.patch(path`/tenants/${tenant.id}`, { body }).then(refresh),
+    submit: (body) => visit.api.patch(path`/tenants/${tenant.id}`, { body }).then(visit.refresh),
   });
 }
 
-/** @param {Tenant} tenant */
-function erase({ id }) {
-  ask({
+/** @param {Visit} visit @param {Tenant} tenant */
+function erase(visit, { id }) {
+  ask(visit, {
     title: `Delete ${id}?`,
+    tenant: null,
     about: "All of its endpoints, sources, keys, messages and history are erased for good.",
     fields: [textField("id", "Type its id to confirm", "", { required: true })],
     verb: "Delete tenant",
     danger: true,
     async submit(typed) {
       if (typed.id !== id) throw new Problem({ field: "id", detail: `That is not “${id}”.` });
-      await api.delete(path`/tenants/${id}`);
-      go("/tenants", session.tenant === id ? { tenant: "default" } : {});
+      await visit.api.delete(path`/tenants/${id}`);
+      visit.go("/tenants", visit.tenant === id ? { tenant: "default" } : {});
     },
   });
 }
