@@ -15,7 +15,7 @@ macro_rules! step {
 
 /// Each step for SQLite and for PostgreSQL. A released step is never edited.
 const MIGRATIONS: &[(&str, &str)] =
-    &[step!("001_initial"), step!("002_access"), step!("003_receiving")];
+    &[step!("001_initial"), step!("002_access"), step!("003_receiving"), step!("004_restores")];
 
 /// The schema that this version reads and writes.
 pub(crate) const SCHEMA: usize = MIGRATIONS.len();

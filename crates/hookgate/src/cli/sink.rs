@@ -153,7 +153,8 @@ async fn receive(
         ));
         body.lines().for_each(|line| output::say(format_args!("  {line}")));
     }
-    let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Signature")]);
+    let challenge =
+        (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Signature")]);
     (status, challenge, reply)
 }
 

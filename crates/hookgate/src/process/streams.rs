@@ -73,9 +73,13 @@ impl Stream {
         loop {
             let line = self.next_line();
             let is_written = (self.write)(&line).is_ok();
-            let dropped = if is_written { std::mem::take(&mut self.queue.lock().dropped) } else { 0 };
+            let dropped =
+                if is_written { std::mem::take(&mut self.queue.lock().dropped) } else { 0 };
             if dropped > 0 {
-                tracing::warn!(lines = dropped, "log lines were dropped, because nothing read them");
+                tracing::warn!(
+                    lines = dropped,
+                    "log lines were dropped, because nothing read them"
+                );
             }
             let mut queue = self.queue.lock();
             queue.bytes -= line.len();

@@ -90,7 +90,7 @@ impl Connections {
         let _ = timeout(LAST_REPLY_PATIENCE, all_ended).await;
     }
 
-    fn longest_waiting(&mut self) -> Option<(WaitStart, &Activity)> {
+    fn longest_waiting(&mut self) -> Option<(WaitStart, Arc<Activity>)> {
         let has_gone_on = |(since, it): &mut (_, Arc<Activity>)| it.waiting_since() != Some(*since);
         while self.waiting.pop_if(has_gone_on).is_some() {}
         if self.waiting.is_empty() {
@@ -98,7 +98,7 @@ impl Connections {
             self.waiting.extend(all.filter_map(|it| Some((it.waiting_since()?, it.clone()))));
             self.waiting.sort_unstable_by_key(|(since, _)| Reverse(*since));
         }
-        self.waiting.last().map(|(since, activity)| (*since, &**activity))
+        self.waiting.last().cloned()
     }
 
     /// A panic in one request has been logged, and is no reason to stop serving the others.

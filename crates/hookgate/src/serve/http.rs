@@ -39,7 +39,8 @@ pub async fn serve(
     // Callers in the system's queue may have sent a whole request, which closing the port would lose.
     let listener = listener.into_std()?;
     for stream in listener.incoming().take(BACKLOG as usize).map_while(Result::ok) {
-        if let Ok(stream) = stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream)) {
+        if let Ok(stream) = stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream))
+        {
             connections.add(stream);
         }
     }
