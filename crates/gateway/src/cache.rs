@@ -1,4 +1,7 @@
-//! Recently read configuration, so that a request costs no read.
+//! A cache of recently read configuration, so that most requests cost no read.
+//!
+//! Its owner forgets entries when news of a change arrives. News from another node can be lost, so
+//! an entry is also trusted only for a short time.
 
 use std::{
     collections::HashMap,
@@ -11,7 +14,10 @@ use hookgate_store::{Store, Tx};
 use parking_lot::RwLock;
 use tokio::sync::Semaphore;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+
+/// How long a change on another node can go unnoticed, if its announcement is lost.
+pub(crate) const FRESH_FOR: Duration = Duration::from_secs(3);
 
 /// An entry outlives its freshness by this much, as proof that its key is a real one.
 const REMEMBERED: Duration = Duration::from_secs(600);
@@ -20,7 +26,7 @@ pub(crate) struct Cache<K, V> {
     fresh_for: Duration,
     state: RwLock<State<K, V>>,
     /// Unknown keys are looked up one at a time, so that a flood of guesses delays only itself.
-    strangers: Semaphore,
+    unknown_keys: Semaphore,
 }
 
 struct State<K, V> {
@@ -32,7 +38,7 @@ struct State<K, V> {
 impl<K: Hash + Eq + Clone + Send + Sync + 'static, V: Send + Sync + 'static> Cache<K, V> {
     pub fn new(fresh_for: Duration) -> Arc<Self> {
         let state = State { entries: HashMap::new(), forgotten_at: Instant::now() };
-        Arc::new(Self { fresh_for, state: state.into(), strangers: Semaphore::new(1) })
+        Arc::new(Self { fresh_for, state: state.into(), unknown_keys: Semaphore::new(1) })
     }
 
     /// The cached value if it is fresh and `usable`, else what `load` finds.
@@ -46,9 +52,9 @@ impl<K: Hash + Eq + Clone + Send + Sync + 'static, V: Send + Sync + 'static> Cac
         if let Some(value) = self.fresh(key).filter(|value| usable(value)) {
             return Ok(Some(value));
         }
-        let is_stranger = !self.state.read().entries.contains_key(key);
-        let _turn = if is_stranger {
-            Some(self.strangers.acquire().await.map_err(Error::internal)?)
+        let is_unknown = !self.state.read().entries.contains_key(key);
+        let _turn = if is_unknown {
+            Some(self.unknown_keys.acquire().await.map_err(Error::internal)?)
         } else {
             None
         };

@@ -46,6 +46,10 @@ impl Error {
         Self::new(ErrorKind::NotFound, "not_found", format!("There is no such {what}."))
     }
 
+    pub fn unauthorized(detail: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unauthorized, "unauthorized", detail)
+    }
+
     pub fn forbidden(detail: impl Into<String>) -> Self {
         Self::new(ErrorKind::Forbidden, "forbidden", detail)
     }

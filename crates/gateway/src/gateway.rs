@@ -7,30 +7,30 @@ use hookgate_webhook::Sender;
 use parking_lot::Mutex;
 use tokio::{
     runtime::Runtime,
-    sync::{Notify, SetOnce},
+    sync::Notify,
     task::{JoinHandle, JoinSet},
 };
 
 use crate::{
-    Config, Error, LiveSource, MasterKey, Principal, Result,
-    access::{
-        Credential, admin_key,
-        standing_keys::{self, StandingKeys},
-    },
-    cache::Cache,
-    cluster::{self, Cluster, News},
-    dispatch::{self, Signal, Signals},
+    Config, Error, LiveSource, MasterKey, Result,
+    access::{Access, Keys, KnownKeys, Sessions, admin_key},
+    cache::{Cache, FRESH_FOR},
+    cluster::{self, Cluster, Node},
+    complaints::Complaints,
+    database::{Database, to_the_end},
+    dispatch,
     endpoint::{Routes, TestSlots},
     journal::Journal,
     metrics::Metrics,
-    supervisor, threads,
+    news::{Announcer, News},
+    signals::{Signal, Signals},
+    supervisor::Supervisor,
+    threads,
     upgrade::upgrade,
     upkeep,
-    vault::DataKey,
+    vault::{DataKey, Vault},
 };
 
-/// How long another node's revocation can go unnoticed.
-const ACCESS_FRESH_FOR: Duration = Duration::from_secs(3);
 /// Routes are checked against the tenant's version by every commit, so this only bounds memory.
 const ROUTES_FRESH_FOR: Duration = Duration::from_secs(300);
 
@@ -39,26 +39,33 @@ const ROUTES_FRESH_FOR: Duration = Duration::from_secs(300);
 pub struct Gateway(Arc<Shared>);
 
 pub struct Shared {
-    pub config: Config,
+    pub access: Access,
+    pub keys: Keys,
+    pub sessions: Sessions,
+
+    pub config: Arc<Config>,
+    pub complaints: Complaints,
+    pub(crate) database: Database,
+    pub(crate) vault: Arc<Vault>,
+    pub(crate) journal: Arc<Journal>,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) signals: Signals,
+    /// `None` on SQLite, where this process is the only one.
+    pub(crate) cluster: Option<Arc<Cluster>>,
+
     pub(crate) store: Store,
     pub(crate) committer: Committer,
     pub(crate) sender: Sender,
     pub(crate) master_key: MasterKey,
     pub(crate) data_key: DataKey,
     pub(crate) ids: IdKey,
-    pub(crate) standing_keys: StandingKeys,
-    pub(crate) keys: Arc<Cache<Credential, Principal>>,
-    pub(crate) tenants: Arc<Cache<Arc<str>, ()>>,
     pub(crate) routes: Arc<Cache<Arc<str>, Routes>>,
-    pub(crate) sources: Arc<Cache<i64, LiveSource>>,
-    pub(crate) signals: Signals,
-    /// `None` on SQLite, where this process is the only one.
-    pub(crate) cluster: Option<Cluster>,
-    pub(crate) outbox_filled: Notify,
+    pub(crate) live_sources: Arc<Cache<i64, LiveSource>>,
+    pub(crate) outbox_filled: Arc<Notify>,
     pub(crate) test_slots: TestSlots,
-    pub(crate) journal: Journal,
-    pub(crate) metrics: Metrics,
-    fatal_error: SetOnce<Error>,
+
+    node: Option<Node>,
+    supervisor: Supervisor,
     tasks: Mutex<Option<Tasks>>,
 }
 
@@ -101,54 +108,98 @@ impl Gateway {
             upgrade(tx, &key)?;
             let data_key = DataKey::of_store(tx, &key)?;
             let admin_key_is_new = admin_key::adopt(tx, &data_key, &admin, is_generated)?;
-            let standing_keys = StandingKeys::new(&admin, &data_key);
-            standing_keys.read(tx).map(|()| (data_key, standing_keys, admin_key_is_new))
+            let known_keys = KnownKeys::new(&admin, &data_key);
+            known_keys.read(tx).map(|()| (data_key, known_keys, admin_key_is_new))
         };
-        let (data_key, standing_keys, admin_key_is_new) = store.upkeep(prepare).await?;
+        let (data_key, known_keys, admin_key_is_new) = store.upkeep(prepare).await?;
+        let known_keys = Arc::new(known_keys);
+
+        let config = Arc::new(config);
+        let vault = Arc::new(Vault { master_key, data_key, ids });
+        let (complaints, supervisor) = (Complaints::default(), Supervisor::default());
+        let journal = Journal::new(store.clone());
+        let metrics = Arc::new(Metrics::new().map_err(Error::internal)?);
         let (signals, inbox) = dispatch::channel();
+        let cluster = store.is_clustered().then(Arc::<Cluster>::default);
+        let other_nodes = cluster.clone();
+        let announcer = Announcer::new(signals.clone(), move |news| {
+            other_nodes.iter().for_each(|cluster| cluster.announce(news));
+        });
+        let database = Database { store: store.clone(), announcer };
+        let node = cluster.clone().map(|cluster| Node {
+            cluster,
+            database: database.clone(),
+            signals: signals.clone(),
+            complaints: complaints.clone(),
+            supervisor: supervisor.clone(),
+            master_key: vault.master_key.clone(),
+            lease: config.lease,
+        });
+
+        let access = Access::new(&database, vault.clone(), known_keys.clone());
+        let keys =
+            Keys { database: database.clone(), config: config.clone(), ids: vault.ids.clone() };
+        let sessions = Sessions { database: database.clone(), access: access.clone() };
+
+        let live_sources = Cache::<i64, LiveSource>::new(FRESH_FOR);
+        let outbox_filled = Arc::new(Notify::new());
+        let (cached, filled) = (live_sources.clone(), outbox_filled.clone());
+        database.announcer.subscribe(move |news| match news {
+            News::TenantChanged(id) => cached.forget(|_, source| source.tenant_id == *id),
+            News::SourceChanged(id) => cached.forget(|cached, _| cached == id),
+            News::Outbox => filled.notify_one(),
+            _ => {}
+        });
+
         let observer = signals.clone();
         let gateway = Self(Arc::new(Shared {
+            access,
+            keys,
+            sessions,
+
             committer: Committer::start(&store, move |committed| {
                 observer.send(Signal::Committed(committed))
             })?,
-            standing_keys,
-            keys: Cache::new(ACCESS_FRESH_FOR),
-            tenants: Cache::new(ACCESS_FRESH_FOR),
             routes: Cache::new(ROUTES_FRESH_FOR),
-            sources: Cache::new(ACCESS_FRESH_FOR),
-            cluster: store.is_clustered().then(Cluster::default),
-            outbox_filled: Notify::new(),
+            live_sources,
+            outbox_filled,
             test_slots: TestSlots::default(),
-            journal: Journal::default(),
-            metrics: Metrics::new().map_err(Error::internal)?,
-            fatal_error: SetOnce::new(),
-            tasks: Mutex::default(),
-            config,
             store,
             sender,
-            master_key,
-            data_key,
-            ids,
+            master_key: vault.master_key.clone(),
+            data_key: vault.data_key.clone(),
+            ids: vault.ids.clone(),
+
+            config,
+            complaints,
+            database,
+            vault,
+            journal,
+            metrics,
             signals,
+            cluster,
+            node,
+            supervisor,
+            tasks: Mutex::default(),
         }));
         let mut background = JoinSet::new();
-        if gateway.cluster.is_some() {
-            cluster::start(&gateway, &mut background).await?;
+        if let Some(node) = &gateway.node {
+            cluster::start(node, &mut background).await?;
         } else {
-            gateway
-                .signals
-                .send(Signal::Waiting(gateway.store.look_up(|tx| tx.waiting_lanes()).await?));
+            gateway.signals.send(Signal::Waiting(
+                gateway.database.look_up(|tx| Ok(tx.waiting_lanes()?)).await?,
+            ));
         }
         if admin_key_is_new {
             gateway.spread(News::KeysChanged);
         }
-        background.spawn(standing_keys::keep_current(gateway.clone()));
+        background.spawn(known_keys.keep_current(gateway.store.clone()));
         upkeep::start(&gateway, &mut background);
         let sending = threads::sending_runtime()?;
         let mut dispatcher = JoinSet::new();
         dispatcher.spawn_on(dispatch::run(gateway.clone(), inbox), sending.handle());
-        let dispatcher = gateway.supervise("the dispatcher", dispatcher);
-        let background = gateway.supervise("a background task", background);
+        let dispatcher = gateway.supervisor.supervise("the dispatcher", dispatcher);
+        let background = gateway.supervisor.supervise("a background task", background);
         *gateway.tasks.lock() = Some(Tasks { sending, dispatcher, background });
         Ok(gateway)
     }
@@ -156,27 +207,13 @@ impl Gateway {
     /// Ends when this node can no longer do its work. The process should then exit, so that its
     /// supervisor sees the failure.
     pub async fn failed(&self) -> Error {
-        self.fatal_error.wait().await.clone()
-    }
-
-    fn supervise(&self, what: &'static str, tasks: JoinSet<()>) -> JoinHandle<()> {
-        let gateway = self.clone();
-        tokio::spawn(async move {
-            if let Err(error) = supervisor::watch(what, tasks).await {
-                gateway.fail(error);
-            }
-        })
-    }
-
-    /// The first reason is the one that is kept.
-    pub(crate) fn fail(&self, error: Error) {
-        let _ = self.fatal_error.set(error);
+        self.supervisor.failed().await
     }
 
     /// Starts no more attempts, and hands this node's endpoints to the others as they fall quiet.
     pub fn wind_down(&self) {
         self.signals.send(Signal::Stop);
-        self.cluster.iter().for_each(Cluster::begin_leaving);
+        self.cluster.iter().for_each(|cluster| cluster.begin_leaving());
     }
 
     /// Finishes the attempts in flight, records them, and closes the store.
@@ -190,7 +227,11 @@ impl Gateway {
         self.committer.close().await;
         background.abort();
         let _ = background.await;
-        if let Err(error) = cluster::leave(self).await.and(self.flush_journal().await) {
+        let left = match &self.node {
+            Some(node) => cluster::leave(node).await,
+            None => Ok(()),
+        };
+        if let Err(error) = left.and(self.journal.flush().await) {
             tracing::warn!(%error, "stopped without a last write");
         }
         self.store.close().await;
@@ -202,7 +243,7 @@ impl Gateway {
         T: Send + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        tokio::spawn(operation(self.clone())).await.map_err(Error::internal)?
+        to_the_end(operation(self.clone())).await
     }
 
     /// Writes, then tells this node and the others what the work put in its list of news.
@@ -210,17 +251,16 @@ impl Gateway {
         &self,
         work: impl FnOnce(&Self, &Tx, &mut Vec<News>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.to_the_end(|gateway| async move {
-            let inside = gateway.clone();
-            let write = move |tx: &Tx| {
-                let mut news = Vec::new();
-                work(&inside, tx, &mut news).map(|value| (value, news))
-            };
-            let (value, news) = gateway.store.write(write).await?;
-            news.into_iter().for_each(|news| gateway.spread(news));
-            Ok(value)
-        })
-        .await
+        let gateway = self.clone();
+        self.database.change(None, move |tx, news| work(&gateway, tx, news)).await
+    }
+
+    pub(crate) fn spread(&self, news: News) {
+        self.database.announcer.spread(news);
+    }
+
+    pub fn complain(&self, what: &'static str, error: impl std::fmt::Display) {
+        self.complaints.complain(what, error);
     }
 
     /// A read for a person.
@@ -229,6 +269,6 @@ impl Gateway {
         work: impl FnOnce(&Self, &Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let gateway = self.clone();
-        self.store.browse(move |tx| work(&gateway, tx)).await
+        self.database.browse(None, move |tx| work(&gateway, tx)).await
     }
 }

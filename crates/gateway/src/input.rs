@@ -31,8 +31,20 @@ macro_rules! words {
         pub enum $name { $(#[serde(rename = $word)] $variant),* }
 
         impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
             pub fn as_str(self) -> &'static str {
                 match self { $(Self::$variant => $word),* }
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> std::result::Result<Self, String> {
+                let all = [$(Self::$variant),*];
+                let found = all.into_iter().find(|word| word.as_str().eq_ignore_ascii_case(text.trim()));
+                found.ok_or_else(|| format!("must be one of {}", all.map(Self::as_str).join(", ")))
             }
         }
 
@@ -40,9 +52,7 @@ macro_rules! words {
             type Error = String;
 
             fn try_from(text: String) -> std::result::Result<Self, String> {
-                let all = [$(Self::$variant),*];
-                let found = all.into_iter().find(|word| word.as_str().eq_ignore_ascii_case(text.trim()));
-                found.ok_or_else(|| format!("must be one of {}", all.map(Self::as_str).join(", ")))
+                text.parse()
             }
         }
     };

@@ -1,32 +1,34 @@
-//! Counts for the charts, and refused requests. They gather in memory and are written now and
-//! then, so that neither costs a request a write; a crash loses the last few seconds of them.
+//! The journal holds the counts for the charts, and the inbound requests that were refused.
+//!
+//! Neither should cost a request a write. So they gather in memory and are written now and then,
+//! and a crash loses the last few seconds of them.
 
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},
     sync::Arc,
-    time::{Duration, Instant},
 };
 
-use hookgate_store::{
-    ALL_TENANTS, Activity, Millis, Next, REJECTIONS_KEPT, RejectionRecord, Settlement, now,
-};
+use hookgate_store::{ALL_TENANTS, Activity, Millis, REJECTIONS_KEPT, RejectionRecord, Store, now};
 use parking_lot::Mutex;
 
-use crate::{Gateway, Result, dispatch::Flight};
+use crate::error::Result;
 
 pub(crate) const MINUTE: Millis = 60_000;
-const COMPLAIN_EVERY: Duration = Duration::from_secs(10);
 
-#[derive(Default)]
 pub(crate) struct Journal {
+    store: Store,
     activity: Mutex<HashMap<(Arc<str>, i64), Activity>>,
     rejections: Mutex<HashMap<i64, VecDeque<RejectionRecord>>>,
     /// Held from taking the entries until they are written, so that a reader who flushes sees all.
     flushing: tokio::sync::Mutex<()>,
-    complaints: Mutex<HashMap<&'static str, Instant>>,
 }
 
 impl Journal {
+    pub fn new(store: Store) -> Arc<Self> {
+        let (activity, rejections, flushing) = Default::default();
+        Arc::new(Self { store, activity, rejections, flushing })
+    }
+
     pub fn count(&self, tenant_id: &Arc<str>, activity: Activity) {
         *self.activity.lock().entry((tenant_id.clone(), now() / MINUTE)).or_default() += activity;
     }
@@ -46,60 +48,13 @@ impl Journal {
         older.drain(..older.len().saturating_sub(REJECTIONS_KEPT));
         rejections.insert(source, older);
     }
-}
 
-impl Gateway {
-    /// Counts and logs an attempt.
-    pub(crate) fn observe(&self, flight: &Flight, settlement: &Settlement) {
-        let Settlement { tenant_id, attempt, next, .. } = settlement;
-        let (succeeded, dead) =
-            (i64::from(*next == Next::Succeeded), i64::from(*next == Next::Dead));
-        let duration_ms = attempt.duration_ms;
-        self.journal.count(
-            tenant_id,
-            Activity { succeeded, failed: 1 - succeeded, dead, duration_ms, ..Activity::default() },
-        );
-        self.metrics.observe(flight, settlement);
-
-        let (tenant, endpoint) = (&**tenant_id, flight.endpoint.endpoint_id.as_str());
-        let delivery = || self.ids.show(flight.job.delivery);
-        let error = attempt.error.as_deref();
-        if *next == Next::Dead {
-            tracing::warn!(tenant, endpoint, delivery = %delivery(), error, "a delivery became a dead letter");
-        } else {
-            tracing::debug!(tenant, endpoint, delivery = %delivery(), status = attempt.http_status, error, "attempt");
-        }
-        if settlement
-            .health
-            .as_ref()
-            .is_some_and(|health| health.failures == self.config.limits.breaker_failures)
-        {
-            tracing::warn!(
-                tenant,
-                endpoint,
-                error,
-                "an endpoint keeps failing; its deliveries wait"
-            );
-        }
-        if let Some(reason) = &settlement.disable {
-            tracing::warn!(tenant, endpoint, reason, "an endpoint was deactivated");
-        }
-    }
-
-    /// Logs a fault that may repeat many times a second, once in a while.
-    pub fn complain(&self, what: &'static str, error: impl std::fmt::Display) {
-        let mut complaints = self.journal.complaints.lock();
-        if complaints.get(what).is_none_or(|last| last.elapsed() >= COMPLAIN_EVERY) {
-            complaints.insert(what, Instant::now());
-            tracing::warn!(%error, "{what}");
-        }
-    }
-
-    pub(crate) async fn flush_journal(&self) -> Result<()> {
+    /// Writes all that has gathered.
+    pub async fn flush(&self) -> Result<()> {
         self.flush_rejections().await?;
-        let _flushing = self.journal.flushing.lock().await;
+        let _flushing = self.flushing.lock().await;
         let mut rows = BTreeMap::<_, Activity>::new();
-        for ((tenant_id, minute), activity) in std::mem::take(&mut *self.journal.activity.lock()) {
+        for ((tenant_id, minute), activity) in std::mem::take(&mut *self.activity.lock()) {
             *rows.entry((minute, ALL_TENANTS.into())).or_default() += activity;
             rows.insert((minute, tenant_id), activity);
         }
@@ -114,9 +69,9 @@ impl Gateway {
         Ok(())
     }
 
-    pub(crate) async fn flush_rejections(&self) -> Result<()> {
-        let _flushing = self.journal.flushing.lock().await;
-        let rejections = std::mem::take(&mut *self.journal.rejections.lock());
+    pub async fn flush_rejections(&self) -> Result<()> {
+        let _flushing = self.flushing.lock().await;
+        let rejections = std::mem::take(&mut *self.rejections.lock());
         let mut written = Ok(());
         for (source, latest) in rejections {
             if written.is_ok() {
@@ -125,7 +80,7 @@ impl Gateway {
             }
             // What was refused while the store was away is what an operator most wants to see.
             if written.is_err() {
-                self.journal.put_back(source, latest);
+                self.put_back(source, latest);
             }
         }
         Ok(written?)

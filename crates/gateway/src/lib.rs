@@ -10,7 +10,9 @@
 mod access;
 mod cache;
 mod cluster;
+mod complaints;
 mod config;
+mod database;
 mod dispatch;
 mod endpoint;
 mod error;
@@ -21,8 +23,10 @@ mod input;
 mod journal;
 mod list;
 mod metrics;
+mod news;
 mod outbound;
 mod overview;
+mod signals;
 mod supervisor;
 mod tenants;
 mod threads;
@@ -32,9 +36,10 @@ mod upkeep;
 mod vault;
 
 pub use access::{
-    Caller, Key, KeyInput, Kind, PortalLink, PortalLinkInput, Principal, Revocation, Right,
-    SESSION_LIFE, Scope, generate_key,
+    Access, Caller, Key, KeyInput, KeyMaker, Keys, Kind, PortalLink, Principal, Right,
+    SESSION_LIFE, Scope, Sessions, generate_key,
 };
+pub use complaints::Complaints;
 pub use config::{Config, Limits};
 pub use endpoint::{Endpoint, EndpointInput, EndpointQuery, Retry, RetryOn, Rotation, TestInput};
 pub use error::{Error, ErrorKind, Result};
@@ -44,7 +49,7 @@ pub use inbound::{
     Acknowledgement, Event, EventQuery, Inbound, LiveSource, Rejection, Source, SourceInput,
     SourceQuery, WholeList,
 };
-pub use list::{List, PageQuery};
+pub use list::{List, Order, PageQuery};
 pub use outbound::{
     Accepted, AcceptedDelivery, Attempt, Backfill, DeadLetter, DeadLetterQuery, Delivery,
     DeliveryDetail, DeliveryQuery, Message, MessageInput, MessageQuery,

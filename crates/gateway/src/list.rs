@@ -1,12 +1,12 @@
-//! Paging, as callers see it.
+//! A list is read one page at a time. This module turns a caller's request for a page into the
+//! store's, and the store's position into the cursor for the next page.
 
 use hookgate_store::{Id, IdKey, Listing, Page};
-use serde::Deserialize;
-use utoipa::IntoParams;
 
 use crate::{
-    Error, Result, Time,
+    error::{Error, Result},
     input::{within, words},
+    time::Time,
 };
 
 /// Tells a cursor from any other 32 hex digits.
@@ -16,28 +16,19 @@ words! {
     pub enum Order { Ascending = "asc", Descending = "desc" }
 }
 
-#[derive(Debug, Clone, Default, Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
+#[derive(Debug, Clone, Default)]
 pub struct PageQuery {
-    /// A page of large items ends early.
-    #[param(minimum = 1, maximum = 1000, default = 100)]
     pub limit: Option<usize>,
     /// The `next_cursor` of the page before.
     pub cursor: Option<String>,
-    #[param(inline)]
     pub order: Option<Order>,
     /// Inclusive.
-    #[param(value_type = Option<String>, format = DateTime)]
     pub since: Option<Time>,
     /// Exclusive.
-    #[param(value_type = Option<String>, format = DateTime)]
     pub until: Option<Time>,
 }
 
 impl PageQuery {
-    pub const FIELDS: [&str; 5] = ["limit", "cursor", "order", "since", "until"];
-
     pub(crate) fn page(&self) -> Result<Page> {
         self.page_by(|cursor| cursor.parse().ok().filter(|row| *row >= 0))
     }

@@ -9,7 +9,7 @@ use prometheus::{
 };
 use tokio::time::timeout;
 
-use crate::{Error, Gateway, Result, dispatch::Flight};
+use crate::{Error, Gateway, Result};
 
 const QUICK: [f64; 12] =
     [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0];
@@ -115,7 +115,7 @@ impl Metrics {
         self.attempts.iter().map(IntCounter::get).sum()
     }
 
-    pub fn observe(&self, flight: &Flight, Settlement { attempt, next, .. }: &Settlement) {
+    pub fn observe(&self, due_at: Millis, Settlement { attempt, next, .. }: &Settlement) {
         let [succeeded, retried, dead] = &self.attempts;
         match next {
             Next::Succeeded => succeeded.inc(),
@@ -123,7 +123,7 @@ impl Metrics {
             Next::Dead => dead.inc(),
         }
         self.attempt_seconds.observe(attempt.duration_ms as f64 / 1000.0);
-        self.delay_seconds.observe((attempt.started_at - flight.job.due_at).max(0) as f64 / 1000.0);
+        self.delay_seconds.observe((attempt.started_at - due_at).max(0) as f64 / 1000.0);
     }
 }
 

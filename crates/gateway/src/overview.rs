@@ -57,7 +57,7 @@ impl Gateway {
             Window::Day => (72, 20),
             Window::Week => (84, 120),
         };
-        let _ = self.flush_journal().await;
+        let _ = self.journal.flush().await;
         self.browse(move |gateway, tx| {
             let now = now();
             let first = (now / MINUTE / step_minutes + 1 - steps) * step_minutes;

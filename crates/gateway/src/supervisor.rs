@@ -1,14 +1,43 @@
-//! Noticing that one of the gateway's own tasks has died.
+//! The supervisor notices when one of the gateway's own tasks has died.
 //!
 //! A node whose dispatcher is gone would go on accepting messages and send none. It is better for
 //! the process to exit, since its supervisor then restarts it and the store has all of its work.
 
-use tokio::task::JoinSet;
+use std::sync::Arc;
 
-use crate::{Error, Result};
+use tokio::{
+    sync::SetOnce,
+    task::{JoinHandle, JoinSet},
+};
+
+use crate::error::{Error, Result};
+
+#[derive(Clone, Default)]
+pub(crate) struct Supervisor(Arc<SetOnce<Error>>);
+
+impl Supervisor {
+    /// Fails the node if one of the tasks dies.
+    pub fn supervise(&self, what: &'static str, tasks: JoinSet<()>) -> JoinHandle<()> {
+        let this = self.clone();
+        tokio::spawn(async move {
+            if let Err(error) = watch(what, tasks).await {
+                this.fail(error);
+            }
+        })
+    }
+
+    /// Says that this node can no longer do its work. The first reason is the one that is kept.
+    pub fn fail(&self, error: Error) {
+        let _ = self.0.set(error);
+    }
+
+    pub async fn failed(&self) -> Error {
+        self.0.wait().await.clone()
+    }
+}
 
 /// Returns when all of the tasks have finished, or as soon as one dies.
-pub(crate) async fn watch(what: &str, mut tasks: JoinSet<()>) -> Result<()> {
+async fn watch(what: &str, mut tasks: JoinSet<()>) -> Result<()> {
     while let Some(ended) = tasks.join_next().await {
         ended.map_err(|cause| Error::internal(format_args!("{what} has died: {cause}")))?;
     }

@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 
 use crate::{
     Error, Gateway, List, PageQuery, Result, Time,
-    cluster::News,
     input::{given, required},
+    news::News,
     upkeep::CHUNK,
 };
 

@@ -7,7 +7,7 @@ use aws_lc_rs::{
     digest::{SHA256, digest},
     hmac,
 };
-use hookgate_store::{Digest, Store, Tx};
+use hookgate_store::{Digest, IdKey, Store, Tx};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Error, Result};
@@ -17,6 +17,15 @@ const CHECK: &str = "master key check";
 
 /// The name in `meta` of the [`DataKey`], and what it is sealed to.
 const DATA_KEY: &str = "data key";
+
+/// The installation's own keys. Services share it as an `Arc<Vault>`.
+pub(crate) struct Vault {
+    /// Seals the secrets of endpoints and sources.
+    pub master_key: MasterKey,
+    pub data_key: DataKey,
+    /// Turns row numbers into public ids, and back.
+    pub ids: IdKey,
+}
 
 #[derive(Clone)]
 pub struct MasterKey(Arc<RandomizedNonceKey>);

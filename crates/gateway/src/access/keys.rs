@@ -1,69 +1,56 @@
-//! Making, listing and revoking keys and portal links.
+//! Makes, lists and revokes keys and portal links.
+//!
+//! Each key remembers the key that made it, so that revoking a leaked key also ends whatever was
+//! made with it. Keys are not one tenant's business, so their changes take no tenant's turn.
+
+use std::sync::Arc;
 
 use hookgate_store::{DEFAULT_TENANT, Id, IdKey, KeyRecord, Millis, Tx, now};
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
 
-use super::{Caller, Scope};
+use super::{
+    caller::{Caller, Scope},
+    principals::PORTAL_SCOPE,
+};
 use crate::{
-    Error, Gateway, List, PageQuery, Result, Time,
-    cluster::News,
+    config::Config,
+    database::Database,
+    error::{Error, Result},
+    list::{List, PageQuery},
+    news::News,
+    time::Time,
     vault::{random_hex, sha256},
 };
 
-pub(super) const PORTAL_SCOPE: &str = "portal";
 const PORTAL_LIFE: Millis = 3_600_000;
 
-#[derive(Debug, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
 pub struct KeyInput {
-    scope: Scope,
-    /// Only the admin can make one.
-    all_tenants: Option<bool>,
-    name: Option<String>,
-    tenant_id: Option<String>,
+    pub scope: Scope,
+    pub all_tenants: bool,
+    pub name: Option<String>,
+    pub tenant_id: Option<String>,
 }
 
-#[derive(Serialize, ToSchema)]
 pub struct Key {
-    id: String,
-    tenant_id: Option<String>,
-    scope: Scope,
-    all_tenants: bool,
-    name: Option<String>,
-    /// The key that made it, or null for the admin key.
-    made_by: Option<KeyMaker>,
-    created_at: Time,
-    /// Shown once, when it is made.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    key: Option<String>,
+    pub id: String,
+    /// `None` for a key that acts for all tenants.
+    pub tenant_id: Option<String>,
+    pub scope: Scope,
+    pub name: Option<String>,
+    /// `None` for the admin key.
+    pub made_by: Option<KeyMaker>,
+    pub created_at: Time,
+    /// The key itself, which is known only when it is made.
+    pub key: Option<String>,
 }
 
-#[derive(Serialize, ToSchema)]
 pub struct KeyMaker {
-    id: String,
-    /// Null if it has none, was revoked, or is not in the caller's list.
-    name: Option<String>,
+    pub id: String,
+    pub name: Option<String>,
 }
 
-#[derive(Debug, Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct Revocation {
-    /// Spares the keys that this key made.
-    keep_made: Option<bool>,
-}
-
-#[derive(Debug, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct PortalLinkInput {
-    tenant_id: Option<String>,
-}
-
-#[derive(Serialize, ToSchema)]
 pub struct PortalLink {
-    url: String,
-    expires_at: Time,
+    pub url: String,
+    pub expires_at: Time,
 }
 
 /// 256 random bits, so a plain hash is enough to store it by.
@@ -71,78 +58,92 @@ pub fn generate_key() -> String {
     format!("hg_{}", random_hex::<32>())
 }
 
-impl Gateway {
-    pub async fn create_key(&self, caller: Caller, input: KeyInput) -> Result<Key> {
+#[derive(Clone)]
+pub struct Keys {
+    pub(crate) database: Database,
+    pub(crate) config: Arc<Config>,
+    pub(crate) ids: IdKey,
+}
+
+impl Keys {
+    pub async fn create(&self, caller: Caller, input: KeyInput) -> Result<Key> {
         let tenant_id = owner(&caller, &input)?;
         let name = self.config.limits.optional_name("name", input.name.as_deref())?;
-        self.change(move |gateway, tx, news| {
-            if tenant_id.is_none() {
-                news.push(News::KeysChanged);
-            }
-            let record = new_record(tx, &caller, tenant_id, input.scope.as_str())?;
-            let record = KeyRecord { name, ..record };
-            let key = issue(tx, &record)?;
-            Ok(Key { key: Some(key), ..show(tx, &gateway.ids, &caller, record)? })
-        })
-        .await
+        let ids = self.ids.clone();
+        self.database
+            .change(None, move |tx, news| {
+                if tenant_id.is_none() {
+                    news.push(News::KeysChanged);
+                }
+                let record = new_record(tx, &caller, tenant_id, input.scope.as_str())?;
+                let record = KeyRecord { name, ..record };
+                let key = issue(tx, &record)?;
+                Ok(Key { key: Some(key), ..show(tx, &ids, &caller, record)? })
+            })
+            .await
     }
 
     pub async fn create_portal_link(
         &self,
         caller: Caller,
-        input: PortalLinkInput,
+        tenant_id: Option<&str>,
     ) -> Result<PortalLink> {
-        let tenant_id = caller.tenant(input.tenant_id.as_deref())?.to_string();
+        let tenant_id = caller.tenant(tenant_id)?.to_string();
         // It is also what a request acts for when the customer's name was left out by mistake.
         if tenant_id == DEFAULT_TENANT {
             let problem = "must name a customer's tenant: default is your own, and has no portal";
             return Err(Error::invalid("Hookgate-Tenant", problem).with_code("tenant_required"));
         }
-        self.change(move |gateway, tx, _| {
-            let expires_at = now() + PORTAL_LIFE;
-            let record = new_record(tx, &caller, Some(tenant_id), PORTAL_SCOPE)?;
-            let token = issue(tx, &KeyRecord { expires_at: Some(expires_at), ..record })?;
-            // In the fragment, which reaches no server's log and no Referer.
-            Ok(PortalLink {
-                url: format!("{}/portal#token={token}", gateway.config.public_url),
-                expires_at: Time(expires_at),
+        let config = self.config.clone();
+        self.database
+            .change(None, move |tx, _| {
+                let expires_at = now() + PORTAL_LIFE;
+                let record = new_record(tx, &caller, Some(tenant_id), PORTAL_SCOPE)?;
+                let token = issue(tx, &KeyRecord { expires_at: Some(expires_at), ..record })?;
+                // In the fragment, which reaches no server's log and no Referer.
+                Ok(PortalLink {
+                    url: format!("{}/portal#token={token}", config.public_url),
+                    expires_at: Time(expires_at),
+                })
             })
-        })
-        .await
+            .await
     }
 
-    pub async fn list_keys(&self, caller: Caller, page: PageQuery) -> Result<List<Key>> {
-        self.browse(move |gateway, tx| {
-            List::of(
-                tx.list_keys(caller.reach()?.as_deref(), caller.is_admin(), page.page()?)?,
-                |record| show(tx, &gateway.ids, &caller, record),
-            )
-        })
-        .await
+    pub async fn list(&self, caller: Caller, page: PageQuery) -> Result<List<Key>> {
+        let ids = self.ids.clone();
+        self.database
+            .browse(caller.turn().as_deref(), move |tx| {
+                List::of(
+                    tx.list_keys(caller.reach()?.as_deref(), caller.is_admin(), page.page()?)?,
+                    |record| show(tx, &ids, &caller, record),
+                )
+            })
+            .await
     }
 
     /// Whoever had the key could make others, so those end with it unless they are spared.
-    pub async fn revoke_key(&self, caller: Caller, id: String, how: Revocation) -> Result<()> {
+    pub async fn revoke(&self, caller: Caller, id: String, keep_made: bool) -> Result<()> {
         let id = id
             .strip_prefix("key_")
             .and_then(|id| self.ids.read(id))
             .ok_or_else(|| Error::not_found("key"))?;
-        self.change(move |_, tx, news| {
-            let key = find(tx, &caller, id)?;
-            if how.keep_made == Some(true) {
-                tx.spare_keys_made_by(&key)?;
-            }
-            news.push(News::KeysChanged);
-            Ok(tx.delete_key(id)?)
-        })
-        .await
+        self.database
+            .change(None, move |tx, news| {
+                let key = find(tx, &caller, id)?;
+                if keep_made {
+                    tx.spare_keys_made_by(&key)?;
+                }
+                news.push(News::KeysChanged);
+                Ok(tx.delete_key(id)?)
+            })
+            .await
     }
 }
 
 /// The new key's tenant, or `None` if it belongs to none.
 fn owner(caller: &Caller, input: &KeyInput) -> Result<Option<String>> {
     let is_for_metrics = input.scope == Scope::Metrics;
-    if !is_for_metrics && input.all_tenants != Some(true) {
+    if !is_for_metrics && !input.all_tenants {
         return Ok(Some(caller.tenant(input.tenant_id.as_deref())?.to_string()));
     }
     let what = if is_for_metrics { "metrics" } else { "all tenants" };
@@ -173,7 +174,7 @@ fn new_record(
 ) -> Result<KeyRecord> {
     maker.principal.confirm(tx)?;
     if let Some(tenant_id) = &tenant_id {
-        crate::tenants::existing(tx, tenant_id)?;
+        tx.tenant(tenant_id)?.ok_or_else(|| Error::not_found("tenant"))?;
     }
     Ok(KeyRecord {
         id: tx.new_key_id()?,
@@ -199,9 +200,8 @@ fn show(tx: &Tx, ids: &IdKey, caller: &Caller, record: KeyRecord) -> Result<Key>
         |id| KeyMaker { id: public(id), name: find(tx, caller, id).ok().and_then(|key| key.name) };
     Ok(Key {
         id: public(record.id),
-        all_tenants: record.tenant_id.is_none(),
         tenant_id: record.tenant_id,
-        scope: record.scope.try_into().map_err(Error::internal)?,
+        scope: record.scope.parse().map_err(Error::internal)?,
         name: record.name,
         made_by: record.maker.map(maker),
         created_at: Time(record.created_at),

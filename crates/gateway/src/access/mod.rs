@@ -1,195 +1,20 @@
-//! Who is calling, for which tenant, and what they may do.
+//! This module decides who is calling, for which tenant, and what they may do.
+//!
+//! [`Access`] turns a key or a session into a [`Caller`], which every other service takes. [`Keys`]
+//! makes and revokes keys and portal links, and [`Sessions`] signs the console in and out.
 
 pub(crate) mod admin_key;
+mod authentication;
+mod caller;
 mod keys;
+mod known_keys;
 mod portal;
-mod sign_in;
-pub(crate) mod standing_keys;
+mod principals;
+mod sessions;
 
-use std::sync::Arc;
-
-use hookgate_store::{ALL_TENANTS, DEFAULT_TENANT, Id, Millis};
-pub use keys::{Key, KeyInput, PortalLink, PortalLinkInput, Revocation, generate_key};
+pub use authentication::Access;
+pub use caller::{Caller, Kind, Principal, Right, Scope};
+pub use keys::{Key, KeyInput, KeyMaker, Keys, PortalLink, generate_key};
+pub(crate) use known_keys::KnownKeys;
 pub(crate) use portal::is_private_endpoint;
-pub(crate) use sign_in::Credential;
-pub use sign_in::SESSION_LIFE;
-
-use crate::{Error, Gateway, Result, input::words};
-
-words! {
-    pub enum Scope { Publish = "publish", Read = "read", Manage = "manage", Metrics = "metrics" }
-}
-
-words! {
-    pub enum Kind { Admin = "admin", Key = "key", Portal = "portal" }
-}
-
-/// What a key stands for.
-#[derive(Debug, Clone)]
-pub struct Principal {
-    pub kind: Kind,
-    pub scope: Scope,
-    /// `None` for the admin, and for a key that acts for all tenants.
-    pub tenant_id: Option<Arc<str>>,
-    /// `None` for the admin.
-    key: Option<Id>,
-    proof: Proof,
-    expires_at: Option<Millis>,
-}
-
-/// What the store must still hold for a principal to be valid.
-#[derive(Debug, Clone)]
-enum Proof {
-    AdminKey(Vec<u8>),
-    Key(Id),
-    Session([u8; 32]),
-}
-
-/// What a route asks of its caller.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Right {
-    /// To learn what the key itself is, and what the server offers.
-    Describe,
-    Publish,
-    Read,
-    Manage,
-    /// `Read` on a route that the portal has too.
-    PortalRead,
-    /// `Manage` on a route that the portal has too.
-    PortalManage,
-    Metrics,
-    Admin,
-}
-
-/// A principal at work for a tenant.
-#[derive(Debug, Clone)]
-pub struct Caller {
-    pub principal: Arc<Principal>,
-    acting: Acting,
-}
-
-#[derive(Debug, Clone)]
-enum Acting {
-    For(Arc<str>),
-    AcrossTenants,
-    Unnamed,
-}
-
-impl Principal {
-    pub fn require(&self, right: Right) -> Result<()> {
-        use Right::*;
-        let allowed = match (self.kind, self.scope) {
-            (Kind::Admin, _) => true,
-            (_, Scope::Metrics) => right == Metrics,
-            _ if right == Describe => true,
-            (Kind::Portal, _) => matches!(right, PortalRead | PortalManage),
-            (_, Scope::Publish) => right == Publish,
-            (_, Scope::Read) => {
-                matches!(right, Read | PortalRead) || (right == Metrics && self.tenant_id.is_none())
-            }
-            (_, Scope::Manage) => !matches!(right, Metrics | Admin),
-        };
-        match right {
-            _ if allowed => Ok(()),
-            _ if self.kind == Kind::Portal => {
-                Err(Error::forbidden("A portal link cannot do this."))
-            }
-            Admin => Err(Error::forbidden("This needs the admin key.")),
-            Metrics => Err(Error::forbidden("This needs a key with the scope metrics.")),
-            _ => Err(Error::forbidden(format!(
-                "A key with the scope {} cannot do this.",
-                self.scope.as_str()
-            ))),
-        }
-    }
-}
-
-impl Gateway {
-    /// `named` is the `Hookgate-Tenant` header.
-    pub async fn caller(&self, principal: Arc<Principal>, named: Option<&str>) -> Result<Caller> {
-        let acting = match (&principal.tenant_id, tenant_name("Hookgate-Tenant", named)?) {
-            (Some(own), Some(named)) if **own != *named => {
-                return Err(other_tenant("Hookgate-Tenant"));
-            }
-            (Some(own), _) => Acting::For(own.clone()),
-            (None, Some(ALL_TENANTS)) => Acting::AcrossTenants,
-            (None, Some(named)) => {
-                let tenant_id = named.into();
-                let found = self.tenants.get(
-                    &self.store,
-                    &tenant_id,
-                    |()| true,
-                    |tx, id| Ok(tx.tenant(id)?.map(drop)),
-                );
-                found.await?.ok_or_else(|| Error::not_found("tenant"))?;
-                Acting::For(tenant_id)
-            }
-            (None, None) if principal.kind == Kind::Admin => Acting::For(DEFAULT_TENANT.into()),
-            (None, None) => Acting::Unnamed,
-        };
-        Ok(Caller { principal, acting })
-    }
-}
-
-impl Caller {
-    /// The one tenant that the request is for. `in_body` is the body's `tenant_id`.
-    pub(crate) fn tenant(&self, in_body: Option<&str>) -> Result<Arc<str>> {
-        match (&self.acting, tenant_name("tenant_id", in_body)?) {
-            (Acting::For(own), Some(named)) if **own != *named => Err(other_tenant("tenant_id")),
-            (Acting::For(own), _) => Ok(own.clone()),
-            (_, Some(named)) => Ok(named.into()),
-            (_, None) => Err(Error::invalid("Hookgate-Tenant", "must name one tenant")
-                .with_code("tenant_required")),
-        }
-    }
-
-    /// The tenant whose objects the caller sees, or `None` for all.
-    pub(crate) fn reach(&self) -> Result<Option<String>> {
-        match self.acting {
-            Acting::AcrossTenants => Ok(None),
-            _ => Ok(Some(self.tenant(None)?.to_string())),
-        }
-    }
-
-    /// Another tenant's object is as good as none, and so is a [private](portal) one to a portal user.
-    pub(crate) fn pick<T>(
-        &self,
-        what: &str,
-        found: Option<T>,
-        owner: impl Fn(&T) -> (&str, bool),
-    ) -> Result<T> {
-        let reach = self.reach()?;
-        let visible = |object: &T| {
-            let (tenant_id, is_private) = owner(object);
-            reach.as_ref().is_none_or(|own| own == tenant_id) && !(is_private && self.is_portal())
-        };
-        found.filter(visible).ok_or_else(|| Error::not_found(what))
-    }
-
-    pub(crate) fn is_portal(&self) -> bool {
-        self.principal.kind == Kind::Portal
-    }
-
-    /// A URL's path or query often holds a token, so only those who could replace it see it.
-    pub(crate) fn sees_urls(&self) -> bool {
-        self.principal.scope == Scope::Manage
-    }
-
-    pub(crate) fn is_admin(&self) -> bool {
-        self.principal.kind == Kind::Admin
-    }
-}
-
-/// An empty name usually comes from an unset variable, and must not pass for no name at all.
-fn tenant_name<'a>(field: &str, named: Option<&'a str>) -> Result<Option<&'a str>> {
-    match named.map(str::trim) {
-        Some("") => Err(Error::invalid(field, "is empty: name a tenant")),
-        named => Ok(named),
-    }
-}
-
-fn other_tenant(field: &str) -> Error {
-    Error::forbidden(format!(
-        "{field} names another tenant than the one that this request acts for."
-    ))
-}
+pub use sessions::{SESSION_LIFE, Sessions};

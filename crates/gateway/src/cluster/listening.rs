@@ -1,21 +1,23 @@
-//! Hears what other nodes announce, and says so if announcements do not get through.
+//! This task hears what other nodes announce, and warns if announcements do not get through.
 
 use std::time::Duration;
 
-use hookgate_store::Listener;
+use hookgate_store::{Listener, Store};
 
-use super::{News, RECONNECT_AFTER};
-use crate::Gateway;
+use super::node::{Node, RECONNECT_AFTER};
+use crate::{news::News, signals::Signal};
 
 const ECHO_PATIENCE: Duration = Duration::from_secs(5);
 
-pub(super) async fn run(gateway: Gateway) {
+pub(super) async fn run(Node { database, signals, .. }: Node) {
     loop {
-        if let Ok(mut listener) = gateway.store.listen().await {
-            gateway.assume_everything_changed();
-            let mut heard = test_hearing(&gateway, &mut listener).await;
+        if let Ok(mut listener) = database.store.listen().await {
+            // Anything may have changed while this node was not listening.
+            signals.send(Signal::TenantChanged(None));
+            database.announcer.hear(News::Members);
+            let mut heard = test_hearing(&database.store, &mut listener).await;
             while let Some(text) = heard {
-                News::decode(&text).into_iter().for_each(|news| gateway.hear(news));
+                News::decode(&text).into_iter().for_each(|news| database.announcer.hear(news));
                 heard = listener.next().await;
             }
         }
@@ -25,8 +27,8 @@ pub(super) async fn run(gateway: Gateway) {
 
 /// A pooler in transaction mode accepts `LISTEN` and then drops what it brings. So the node makes
 /// an announcement on another connection, which it should hear. Returns the first that it hears.
-async fn test_hearing(gateway: &Gateway, listener: &mut Listener) -> Option<String> {
-    if gateway.store.coordinate(|tx| tx.announce(&News::Members.encode())).await.is_ok() {
+async fn test_hearing(store: &Store, listener: &mut Listener) -> Option<String> {
+    if store.coordinate(|tx| tx.announce(&News::Members.encode())).await.is_ok() {
         if let Ok(heard) = tokio::time::timeout(ECHO_PATIENCE, listener.next()).await {
             return heard;
         }

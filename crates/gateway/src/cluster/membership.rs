@@ -1,42 +1,46 @@
-//! The heartbeat that keeps this node's lease, and ends those of dead nodes.
+//! The heartbeat keeps this node's lease, and ends the leases of dead nodes.
 
 use std::time::Duration;
 
 use hookgate_store::Tx;
 use tokio::time::Instant;
 
-use super::{Membership, News};
-use crate::{Error, Gateway, Result, dispatch::Signal};
+use super::node::Node;
+use crate::{
+    error::{Error, Result},
+    news::News,
+    signals::{Membership, Signal},
+    vault::MasterKey,
+};
 
 /// However long the lease, a node soon notices a failover or a newer schema.
 const LONGEST_PAUSE: Duration = Duration::from_millis(1500);
 
-pub(super) async fn keep(gateway: Gateway) {
-    let Some(cluster) = &gateway.cluster else { return };
-    let lease = gateway.config.lease;
+pub(super) async fn keep(this: Node) {
+    let (cluster, lease) = (&this.cluster, this.lease);
     let mut in_touch_since = Instant::now();
     loop {
         let pause = LONGEST_PAUSE.min(lease / 10);
         let _ = tokio::time::timeout(pause, cluster.members_changed.notified()).await;
         // After an outage every lease has expired. The living get time to renew theirs first.
-        if let Err(error) = renew(&gateway, in_touch_since.elapsed() >= lease / 3).await {
-            gateway.complain("cannot renew this node's lease", &error);
+        if let Err(error) = renew(&this, in_touch_since.elapsed() >= lease / 3).await {
+            this.complaints.complain("cannot renew this node's lease", &error);
             in_touch_since = Instant::now();
         }
     }
 }
 
-pub(super) async fn renew(gateway: &Gateway, may_expel: bool) -> Result<()> {
-    let Some(cluster) = &gateway.cluster else { return Ok(()) };
+pub(super) async fn renew(this: &Node, may_expel: bool) -> Result<()> {
+    let cluster = &this.cluster;
     let (before, leaving) = {
         let state = cluster.state.lock();
         (state.membership.clone(), state.leaving)
     };
-    let (known, lease, started) = (before.clone(), gateway.config.lease, Instant::now());
-    let inside = gateway.clone();
+    let (known, lease, started) = (before.clone(), this.lease, Instant::now());
+    let (master_key, supervisor) = (this.master_key.clone(), this.supervisor.clone());
     let beat = move |tx: &Tx| -> Result<_> {
-        if let Some(reason) = reason_to_exit(&inside, tx)? {
-            inside.fail(reason.clone());
+        if let Some(reason) = reason_to_exit(&master_key, tx)? {
+            supervisor.fail(reason.clone());
             return Err(reason);
         }
         let mut node = known.as_ref().map(|membership| membership.node);
@@ -59,7 +63,7 @@ pub(super) async fn renew(gateway: &Gateway, may_expel: bool) -> Result<()> {
         }
         Ok(Membership { node, nodes, valid_until: started + lease * 4 / 5 })
     };
-    let membership = gateway.store.coordinate(beat).await?;
+    let membership = this.database.store.coordinate(beat).await?;
 
     let changed = before.is_none_or(|before| before.nodes != membership.nodes);
     if changed {
@@ -72,11 +76,19 @@ pub(super) async fn renew(gateway: &Gateway, may_expel: bool) -> Result<()> {
     // Under the lock, so that the dispatcher hears of leases and memberships in their true order.
     let mut state = cluster.state.lock();
     state.membership = Some(membership.clone());
-    gateway.signals.send(Signal::Membership(membership));
+    this.signals.send(Signal::Membership(membership));
     if changed {
         cluster.poll_now.notify_one();
     }
     Ok(())
+}
+
+/// Frees all of this node's endpoints at once.
+pub(crate) async fn leave(this: &Node) -> Result<()> {
+    let membership = this.cluster.state.lock().membership.take();
+    let Some(Membership { node, .. }) = membership else { return Ok(()) };
+    let leave = move |tx: &Tx| tx.leave(node).and_then(|()| tx.announce(&News::Members.encode()));
+    Ok(this.database.store.coordinate(leave).await?)
 }
 
 /// A restored dump can hold a dead node whose lease ends far ahead, if it was longer or another
@@ -88,10 +100,10 @@ fn join(tx: &Tx, lease: Duration) -> hookgate_store::Result<i64> {
 }
 
 /// What no amount of waiting would mend.
-fn reason_to_exit(gateway: &Gateway, tx: &Tx) -> Result<Option<Error>> {
+fn reason_to_exit(master_key: &MasterKey, tx: &Tx) -> Result<Option<Error>> {
     if let Some(mismatch) = tx.schema_mismatch()? {
         return Ok(Some(mismatch.into()));
     }
     let rotated = "the master key was rotated: restart this node with the new one";
-    Ok((!gateway.master_key.fits_in(tx)?).then(|| Error::internal(rotated)))
+    Ok((!master_key.fits_in(tx)?).then(|| Error::internal(rotated)))
 }

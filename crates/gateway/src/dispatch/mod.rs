@@ -10,6 +10,7 @@ mod clock;
 mod lane;
 mod loading;
 mod notices;
+mod observe;
 mod outcome;
 mod retry_after;
 mod runner;
@@ -19,59 +20,37 @@ mod simulation;
 mod turns;
 mod window;
 
-use std::sync::Arc;
-
-use hookgate_store::{Committed, Millis, WaitingLane};
+use hookgate_store::Millis;
 pub(crate) use outcome::attempt_record;
 pub(crate) use runner::run;
 pub(crate) use scheduler::Flight;
 use tokio::sync::mpsc;
 
 use self::{loading::Loaded, outcome::Finished};
-use crate::cluster::Membership;
+use crate::signals::{Signal, Signals};
 
-pub(crate) enum Signal {
-    Committed(Committed),
-    /// This node has queued something for the endpoint.
-    Queued(i64),
-    /// Another node has.
-    Announced(Vec<i64>),
-    /// The endpoint's settings have changed, or a delivery was taken off its queue.
-    LaneChanged(i64),
-    /// `None` for all of them.
-    TenantChanged(Option<Arc<str>>),
-    /// All that the store holds.
-    Waiting(Vec<WaitingLane>),
+/// What wakes the dispatcher: a signal from outside, or the end of work that it started.
+pub(crate) enum Input {
+    Signal(Signal),
     Loaded(i64, crate::Result<Loaded>),
     /// `None` if it was abandoned.
     Landed(Flight, Option<Finished>),
-    Membership(Membership),
-    Leases {
-        released: Vec<i64>,
-        leased: Vec<i64>,
-    },
     /// The queue's times have been moved by the wall clock's step.
     QueueShifted,
-    Stop,
 }
 
 /// The channel is unbounded, but what feeds it is not: commits wait for the disk, and attempts and
 /// loads have their caps.
 pub(crate) fn channel() -> (Signals, Inbox) {
-    let (sender, inbox) = mpsc::unbounded_channel();
-    (Signals(sender), inbox)
+    let (sender, receiver) = mpsc::unbounded_channel();
+    let outside = sender.clone();
+    let signals = Signals::new(move |signal| drop(outside.send(Input::Signal(signal))));
+    (signals, Inbox { sender, receiver })
 }
 
-pub(crate) type Inbox = mpsc::UnboundedReceiver<Signal>;
-
-#[derive(Clone)]
-pub(crate) struct Signals(mpsc::UnboundedSender<Signal>);
-
-impl Signals {
-    /// After the dispatcher has stopped, nothing is lost by not hearing: the store has it all.
-    pub fn send(&self, signal: Signal) {
-        let _ = self.0.send(signal);
-    }
+pub(crate) struct Inbox {
+    sender: mpsc::UnboundedSender<Input>,
+    receiver: mpsc::UnboundedReceiver<Input>,
 }
 
 fn earliest(a: Option<Millis>, b: Option<Millis>) -> Option<Millis> {

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use hookgate_store::{AttemptRecord, Committed, Millis, Next, Payload, Settlement, now};
-use tokio::{task::JoinSet, time::Instant};
+use tokio::{sync::mpsc::UnboundedSender, task::JoinSet, time::Instant};
 
 use super::{
-    Inbox, Signal, attempt_record,
+    Inbox, Input, attempt_record,
     clock::Clock,
     loading::LoadRequest,
     outcome::Finished,
@@ -14,8 +14,9 @@ use super::{
 };
 use crate::{
     Gateway,
-    cluster::{Holdings, Membership},
+    cluster::Leases,
     endpoint::is_own_event,
+    signals::{Membership, Signal},
     upkeep::CHUNK,
 };
 
@@ -26,9 +27,10 @@ const LONGEST_SLEEP: Millis = 1000;
 
 struct Runner {
     gateway: Gateway,
+    inbox: UnboundedSender<Input>,
     scheduler: Scheduler,
     /// `None` on SQLite, where every lane is this process's.
-    holdings: Option<Holdings>,
+    leases: Option<Leases>,
     flights: JoinSet<()>,
     /// Outcomes that have not been handed to the committer yet.
     settlements: Vec<Settlement>,
@@ -41,12 +43,13 @@ struct Runner {
 pub(crate) async fn run(gateway: Gateway, mut inbox: Inbox) {
     let mut runner = Runner {
         scheduler: Scheduler::new(gateway.config.limits),
-        holdings: gateway.cluster.as_ref().map(|_| Holdings::default()),
+        leases: gateway.cluster.as_ref().map(|_| Leases::default()),
         flights: JoinSet::new(),
         settlements: Vec::new(),
         unwritten: 0,
         clock: Clock::new(),
         stopping: false,
+        inbox: inbox.sender,
         gateway,
     };
     let (mut signals, mut actions) = (Vec::new(), Vec::new());
@@ -55,12 +58,12 @@ pub(crate) async fn run(gateway: Gateway, mut inbox: Inbox) {
     loop {
         tokio::select! {
             biased;
-            _ = inbox.recv_many(&mut signals, 1024) => {}
+            _ = inbox.receiver.recv_many(&mut signals, 1024) => {}
             () = &mut alarm => {}
         }
         let mut now = runner.clock.now();
         for signal in signals.drain(..) {
-            runner.hear(signal, &mut now);
+            runner.take(signal, &mut now);
         }
         runner.act(&mut actions, now);
 
@@ -74,7 +77,7 @@ pub(crate) async fn run(gateway: Gateway, mut inbox: Inbox) {
             .scheduler
             .next_deadline()
             .map_or(LONGEST_SLEEP, |at| (at - now).clamp(0, LONGEST_SLEEP));
-        let lease_end = runner.holdings.as_ref().and_then(Holdings::valid_until);
+        let lease_end = runner.leases.as_ref().and_then(Leases::valid_until);
         let wake_at = lease_end
             .into_iter()
             .fold(Instant::now() + Duration::from_millis(wait as u64), Instant::min);
@@ -85,8 +88,26 @@ pub(crate) async fn run(gateway: Gateway, mut inbox: Inbox) {
 }
 
 impl Runner {
-    fn hear(&mut self, signal: Signal, time: &mut Millis) {
+    fn take(&mut self, input: Input, time: &mut Millis) {
         let now = *time;
+        match input {
+            Input::Signal(signal) => self.hear(signal, now),
+            Input::Loaded(endpoint, loaded) => {
+                let loaded = loaded.inspect_err(|error| {
+                    self.gateway.complain("cannot read an endpoint's queue", error)
+                });
+                self.scheduler.loaded(endpoint, loaded.ok(), now);
+            }
+            Input::Landed(flight, finished) => {
+                let settlement = self.scheduler.landed(&flight, finished, fastrand::f64(), now);
+                settlement.iter().for_each(|settlement| self.gateway.observe(&flight, settlement));
+                self.settlements.extend(settlement);
+            }
+            Input::QueueShifted => *time = self.adopt_clock_step(now),
+        }
+    }
+
+    fn hear(&mut self, signal: Signal, now: Millis) {
         match signal {
             Signal::Committed(committed) => self.committed(committed, now),
             Signal::Queued(endpoint) => {
@@ -107,27 +128,15 @@ impl Runner {
             Signal::TenantChanged(tenant_id) => {
                 self.scheduler.invalidate_tenant(tenant_id.as_deref(), now)
             }
-            Signal::Loaded(endpoint, loaded) => {
-                let loaded = loaded.inspect_err(|error| {
-                    self.gateway.complain("cannot read an endpoint's queue", error)
-                });
-                self.scheduler.loaded(endpoint, loaded.ok(), now);
-            }
-            Signal::Landed(flight, finished) => {
-                let settlement = self.scheduler.landed(&flight, finished, fastrand::f64(), now);
-                settlement.iter().for_each(|settlement| self.gateway.observe(&flight, settlement));
-                self.settlements.extend(settlement);
-            }
             Signal::Membership(membership) => self.rebalance(membership, now),
             Signal::Leases { released, leased } => self.leases_changed(released, leased, now),
-            Signal::QueueShifted => *time = self.adopt_clock_step(now),
             Signal::Stop => {
                 self.stopping = true;
                 self.scheduler
                     .endpoints()
                     .into_iter()
                     .for_each(|endpoint| self.retire(endpoint, now));
-                let leased = self.holdings.iter().flat_map(Holdings::all).collect::<Vec<_>>();
+                let leased = self.leases.iter().flat_map(Leases::all).collect::<Vec<_>>();
                 leased.into_iter().for_each(|endpoint| self.retire(endpoint, now));
             }
         }
@@ -153,7 +162,7 @@ impl Runner {
     }
 
     fn holds(&self, endpoint: i64) -> bool {
-        !self.stopping && self.holdings.as_ref().is_none_or(|holdings| holdings.holds(endpoint))
+        !self.stopping && self.leases.as_ref().is_none_or(|leases| leases.holds(endpoint))
     }
 
     /// For work that this node queued: whether to send it from here. If not, it is passed on.
@@ -169,18 +178,18 @@ impl Runner {
     fn found(&mut self, endpoint: i64, due_at: Millis, tenant_version: i64) {
         if self.holds(endpoint) {
             self.scheduler.wake(endpoint, due_at, tenant_version);
-        } else if let (Some(cluster), Some(holdings)) = (&self.gateway.cluster, &self.holdings)
-            && holdings.should_lease(endpoint)
+        } else if let (Some(cluster), Some(leases)) = (&self.gateway.cluster, &self.leases)
+            && leases.should_lease(endpoint)
         {
             cluster.lease(endpoint);
         }
     }
 
     fn leases_changed(&mut self, released: Vec<i64>, leased: Vec<i64>, now: Millis) {
-        self.holdings.iter_mut().for_each(|holdings| holdings.released(&released));
+        self.leases.iter_mut().for_each(|leases| leases.released(&released));
         for endpoint in leased {
-            let Some(holdings) = &mut self.holdings else { return };
-            match holdings.add(endpoint) {
+            let Some(leases) = &mut self.leases else { return };
+            match leases.add(endpoint) {
                 None => {}
                 Some(true) if !self.stopping => self.scheduler.wake(endpoint, now, 0),
                 Some(_) => self.retire(endpoint, now),
@@ -189,22 +198,22 @@ impl Runner {
     }
 
     fn rebalance(&mut self, membership: Membership, now: Millis) {
-        let Some(holdings) = &mut self.holdings else { return };
-        if holdings.node().is_some_and(|node| node != membership.node) {
+        let Some(leases) = &mut self.leases else { return };
+        if leases.node().is_some_and(|node| node != membership.node) {
             self.flights.abort_all();
         }
-        holdings.update(membership).into_iter().for_each(|endpoint| self.retire(endpoint, now));
+        leases.update(membership).into_iter().for_each(|endpoint| self.retire(endpoint, now));
     }
 
     fn retire(&mut self, endpoint: i64, now: Millis) {
-        self.holdings.iter_mut().for_each(|holdings| holdings.begin_release(endpoint));
+        self.leases.iter_mut().for_each(|leases| leases.begin_release(endpoint));
         self.scheduler.retire(endpoint, now);
     }
 
     fn act(&mut self, actions: &mut Vec<Action>, now: Millis) {
         // Another node may be about to take over, and two attempts must never overlap.
         let lease_is_valid =
-            self.holdings.as_ref().is_none_or(|holdings| holdings.valid_until().is_some());
+            self.leases.as_ref().is_none_or(|leases| leases.valid_until().is_some());
         if !lease_is_valid {
             self.flights.abort_all();
         }
@@ -213,17 +222,20 @@ impl Runner {
             match action {
                 Action::Start(flight) => {
                     let flight =
-                        Flight { node: self.holdings.as_ref().and_then(Holdings::node), ..flight };
+                        Flight { node: self.leases.as_ref().and_then(Leases::node), ..flight };
                     self.flights.spawn(
                         Landing {
                             gateway: self.gateway.clone(),
+                            inbox: self.inbox.clone(),
                             flight: Some(flight),
                             finished: None,
                         }
                         .fly(),
                     );
                 }
-                Action::Load(request) => drop(tokio::spawn(load(self.gateway.clone(), request))),
+                Action::Load(request) => {
+                    drop(tokio::spawn(load(self.gateway.clone(), self.inbox.clone(), request)))
+                }
                 Action::Retired(endpoint) => {
                     self.gateway.cluster.iter().for_each(|cluster| cluster.release(endpoint))
                 }
@@ -246,12 +258,13 @@ impl Runner {
         };
         tracing::warn!(milliseconds = by, "the clock has stepped; waits keep their length");
         let (gateway, endpoints) = (self.gateway.clone(), self.scheduler.endpoints());
+        let inbox = self.inbox.clone();
         tokio::spawn(async move {
             let shift = gateway.store.write(move |tx| tx.shift_queue(&endpoints, by, now()));
             if let Err(error) = shift.await {
                 gateway.complain("cannot move the queue's times with the clock", error);
             }
-            gateway.signals.send(Signal::QueueShifted);
+            let _ = inbox.send(Input::QueueShifted);
         });
     }
 
@@ -268,7 +281,7 @@ impl Runner {
     }
 }
 
-async fn load(gateway: Gateway, request: LoadRequest) {
+async fn load(gateway: Gateway, inbox: UnboundedSender<Input>, request: LoadRequest) {
     let (endpoint, inside) = (request.endpoint, gateway.clone());
     let loaded = async {
         if request.sweep {
@@ -281,12 +294,13 @@ async fn load(gateway: Gateway, request: LoadRequest) {
             })
             .await
     };
-    gateway.signals.send(Signal::Loaded(endpoint, loaded.await));
+    let _ = inbox.send(Input::Loaded(endpoint, loaded.await));
 }
 
 /// Reports an attempt however it ends: finished, aborted, or in a panic.
 struct Landing {
     gateway: Gateway,
+    inbox: UnboundedSender<Input>,
     flight: Option<Flight>,
     finished: Option<Finished>,
 }
@@ -324,7 +338,7 @@ impl Landing {
 impl Drop for Landing {
     fn drop(&mut self) {
         if let Some(flight) = self.flight.take() {
-            self.gateway.signals.send(Signal::Landed(flight, self.finished.take()));
+            let _ = self.inbox.send(Input::Landed(flight, self.finished.take()));
         }
     }
 }

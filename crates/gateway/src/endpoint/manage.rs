@@ -10,7 +10,7 @@ use super::{
     settings::Sealed,
 };
 use crate::{
-    Caller, Error, Gateway, List, PageQuery, Result, access::is_private_endpoint, cluster::News,
+    Caller, Error, Gateway, List, PageQuery, Result, access::is_private_endpoint, news::News,
     tenants, upkeep::CHUNK, vault::random_hex,
 };
 

@@ -92,11 +92,3 @@ impl FromStr for Retry {
         RetryName::try_from(name.to_owned()).map(Self::Named)
     }
 }
-
-impl FromStr for RetryOn {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        name.to_owned().try_into()
-    }
-}

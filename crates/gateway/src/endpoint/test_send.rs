@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 
 use super::{LiveEndpoint, find};
 use crate::{
-    Attempt, Caller, Error, Gateway, Result, cluster::News, dispatch::attempt_record, tenants,
+    Attempt, Caller, Error, Gateway, Result, dispatch::attempt_record, news::News, tenants,
 };
 
 const TESTS_AT_ONCE: usize = 32;

@@ -13,7 +13,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{StoredHeaders, sources};
 use crate::{
     AcceptedDelivery, Caller, Delivery, Error, Gateway, List, PageQuery, Result, Time,
-    cluster::News, endpoint::Routes, input::trimmed, outbound::show_deliveries,
+    endpoint::Routes, input::trimmed, news::News, outbound::show_deliveries,
 };
 
 #[derive(Debug, Clone, Default, Deserialize, IntoParams)]

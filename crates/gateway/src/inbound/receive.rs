@@ -118,7 +118,7 @@ impl Gateway {
         let gateway = self.clone();
         let load = move |tx: &Tx, id: &i64| LiveSource::load(tx, *id, &gateway);
         let source = self
-            .sources
+            .live_sources
             .get(&self.store, &id, move |source| source.routes.version >= version, load)
             .await?;
         let source = source.ok_or_else(|| Error::not_found("source"))?;

@@ -7,9 +7,9 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     Caller, Error, Gateway, List, MasterKey, PageQuery, Result, Rotation, Time,
-    cluster::News,
     endpoint::SecretRing,
     input::{at_most, given, not_reset, required},
+    news::News,
     tenants,
     vault::random_hex,
 };
@@ -246,7 +246,7 @@ impl Gateway {
         page: PageQuery,
     ) -> Result<List<Rejection>> {
         // If the store cannot write, what it already has is still worth showing.
-        let _ = self.flush_rejections().await;
+        let _ = self.journal.flush_rejections().await;
         self.browse(move |_, tx| {
             let found = tx.list_rejections(find(tx, &caller, id)?.id, page.page()?)?;
             List::of(found, |RejectionRecord { at, http_status, code, reason }| {

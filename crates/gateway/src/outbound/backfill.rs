@@ -11,8 +11,8 @@ use utoipa::ToSchema;
 use super::deliveries::requeue;
 use crate::{
     Caller, Error, Gateway, Result, Time,
-    cluster::News,
     endpoint::{Route, find, must_be_active},
+    news::News,
     upkeep::CHUNK,
 };
 

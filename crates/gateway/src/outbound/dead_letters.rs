@@ -10,9 +10,9 @@ use utoipa::{IntoParams, ToSchema};
 use super::deliveries::{endpoint_at, pick, requeue, requeue_one};
 use crate::{
     Caller, Error, Gateway, List, PageQuery, Result, Time,
-    cluster::News,
     endpoint::{Settings, body},
     input::trimmed,
+    news::News,
     upkeep::CHUNK,
 };
 

@@ -16,10 +16,10 @@ use super::{
 use crate::{
     Caller, Error, Gateway, List, PageQuery, Result, Time,
     access::is_private_endpoint,
-    cluster::News,
     endpoint::{Redactor, Sealed, Settings, body, masked_url, must_be_active},
     inbound::StoredHeaders,
     input::{trimmed, words},
+    news::News,
 };
 
 /// Probes can run to thousands.

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Delivery, message_id, parse_message_id, show_deliveries};
-use crate::{Caller, Gateway, List, PageQuery, Result, Time, cluster::News, input::trimmed};
+use crate::{Caller, Gateway, List, PageQuery, Result, Time, input::trimmed, news::News};
 
 #[derive(Debug, Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]

@@ -30,10 +30,10 @@ pub(crate) fn start(gateway: &Gateway, tasks: &mut JoinSet<()>) {
         gateway.clone(),
         seconds(1),
         "cannot write rejections",
-        async |g: Gateway| g.flush_rejections().await,
+        async |g: Gateway| g.journal.flush_rejections().await,
     ));
     tasks.spawn(repeat(gateway.clone(), seconds(10), "cannot write counts", async |g: Gateway| {
-        g.flush_journal().await
+        g.journal.flush().await
     }));
     if gateway.store.is_clustered() {
         tasks.spawn(vacuum(gateway.clone()));
@@ -58,10 +58,9 @@ async fn repeat<F>(
 
 /// Frees memory, and finishes the erasures that a crash interrupted.
 async fn tidy(gateway: Gateway) -> Result<()> {
-    gateway.keys.drop_unused();
-    gateway.tenants.drop_unused();
+    gateway.access.drop_unused();
     gateway.routes.drop_unused();
-    gateway.sources.drop_unused();
+    gateway.live_sources.drop_unused();
     for tenant_id in gateway.store.browse(|tx| tx.tenants_being_erased()).await? {
         gateway.finish_erasing(tenant_id).await?;
     }

@@ -11,8 +11,8 @@ use hookgate_store::{NewMessage, Published, Queued, Tx, now};
 use super::CHUNK;
 use crate::{
     Gateway, Result,
-    cluster::News,
     endpoint::{Routes, is_own_event},
+    news::News,
 };
 
 /// A chunk ends early at this many deliveries, so that a wide fan-out cannot hold up other changes.

@@ -11,11 +11,9 @@ use axum::{
     routing::post,
 };
 use cookie::{Cookie, SameSite};
-use hookgate_gateway::{
-    Key, KeyInput, Kind, PageQuery, PortalLink, PortalLinkInput, Revocation, SESSION_LIFE, Scope,
-};
+use hookgate_gateway::{self as gateway, SESSION_LIFE};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{
@@ -25,6 +23,7 @@ use super::{
     extract::{self, IdBeforeQuery, Input, Paged, Query},
     problem::Problem,
     replies::*,
+    wire::{PageParams, Time},
 };
 
 pub fn routes() -> Routes {
@@ -41,6 +40,88 @@ pub fn whoami_route() -> Routes {
 /// The console's own business, and no part of the described API.
 pub fn session_routes() -> Router<App> {
     Router::new().route("/ui/session", post(sign_in).delete(sign_out))
+}
+
+word!(Scope);
+word!(Kind);
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct KeyInput {
+    scope: Scope,
+    /// Only the admin can make one.
+    all_tenants: Option<bool>,
+    name: Option<String>,
+    tenant_id: Option<String>,
+}
+
+impl From<KeyInput> for gateway::KeyInput {
+    fn from(KeyInput { scope, all_tenants, name, tenant_id }: KeyInput) -> Self {
+        Self { scope: scope.0, all_tenants: all_tenants == Some(true), name, tenant_id }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct Key {
+    id: String,
+    tenant_id: Option<String>,
+    scope: Scope,
+    all_tenants: bool,
+    name: Option<String>,
+    /// The key that made it, or null for the admin key.
+    made_by: Option<KeyMaker>,
+    created_at: Time,
+    /// Shown once, when it is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct KeyMaker {
+    id: String,
+    /// Null if it has none, was revoked, or is not in the caller's list.
+    name: Option<String>,
+}
+
+impl From<gateway::Key> for Key {
+    fn from(key: gateway::Key) -> Self {
+        Self {
+            id: key.id,
+            all_tenants: key.tenant_id.is_none(),
+            tenant_id: key.tenant_id,
+            scope: Scope(key.scope),
+            name: key.name,
+            made_by: key.made_by.map(|maker| KeyMaker { id: maker.id, name: maker.name }),
+            created_at: Time(key.created_at),
+            key: key.key,
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Revocation {
+    /// Spares the keys that this key made.
+    keep_made: Option<bool>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct PortalLinkInput {
+    tenant_id: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PortalLink {
+    url: String,
+    expires_at: Time,
+}
+
+impl From<gateway::PortalLink> for PortalLink {
+    fn from(link: gateway::PortalLink) -> Self {
+        Self { url: link.url, expires_at: Time(link.expires_at) }
+    }
 }
 
 list_reply!(KeyList { keys: Key });
@@ -64,17 +145,17 @@ async fn create_key(
     Member(caller): Member,
     input: Input<KeyInput>,
 ) -> ReplyWith<Key> {
-    created(app.create_key(caller, input.value).await)
+    created(app.keys.create(caller, input.value.into()).await)
 }
 
 /// List keys
-#[utoipa::path(get, path = "/keys", params(PageQuery), responses((status = 200, description = "A page", body = KeyList)))]
+#[utoipa::path(get, path = "/keys", params(PageParams), responses((status = 200, description = "A page", body = KeyList)))]
 async fn list_keys(
     State(app): State<App>,
     Member(caller): Member,
     Paged(_, page): Paged,
 ) -> Reply<KeyList> {
-    ok(app.list_keys(caller, page).await)
+    ok(app.keys.list(caller, page).await)
 }
 
 /// Revoke a key
@@ -87,7 +168,7 @@ async fn revoke_key(
     IdBeforeQuery(id): IdBeforeQuery<String>,
     Query(how): Query<Revocation>,
 ) -> NoContent {
-    no_content(app.revoke_key(caller, id, how).await)
+    no_content(app.keys.revoke(caller, id, how.keep_made == Some(true)).await)
 }
 
 /// Create a link to the tenant's portal, valid for an hour
@@ -100,16 +181,16 @@ async fn create_portal_link(
     Member(caller): Member,
     input: Input<PortalLinkInput>,
 ) -> ReplyWith<PortalLink> {
-    created(app.create_portal_link(caller, input.value).await)
+    created(app.keys.create_portal_link(caller, input.value.tenant_id.as_deref()).await)
 }
 
 /// Describe the calling key
 #[utoipa::path(get, path = "/whoami", responses((status = 200, description = "What it stands for", body = Identity)))]
 async fn whoami(State(app): State<App>, Operator(principal): Operator) -> Json<Identity> {
     Json(Identity {
-        kind: principal.kind,
+        kind: Kind(principal.kind),
         tenant_id: principal.tenant_id.clone(),
-        scope: principal.scope,
+        scope: Scope(principal.scope),
         all_tenants: principal.tenant_id.is_none(),
         public_url: app.config.public_url.clone(),
         version: env!("CARGO_PKG_VERSION"),
@@ -129,14 +210,14 @@ async fn sign_in(
 ) -> Result<Response, Problem> {
     require_own_origin(&headers, &app)?;
     let (body, _charge) = body::read(&app, body, Account::SignIn).await?;
-    let session = app.start_session(&extract::json::<SignIn>(&body)?.key).await?;
+    let session = app.sessions.start(&extract::json::<SignIn>(&body)?.key).await?;
     Ok(set_cookie(&headers, &session, SESSION_LIFE))
 }
 
 async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Result<Response, Problem> {
     require_own_origin(&headers, &app)?;
     if let Some(session) = auth::session(&headers) {
-        app.end_session(&session).await?;
+        app.sessions.end(&session).await?;
     }
     Ok(set_cookie(&headers, "", Duration::ZERO))
 }

@@ -31,7 +31,7 @@ macro_rules! callers {
                 let principal = principal(parts, app).await?;
                 principal.require(if parts.method.is_safe() { Right::$read } else { Right::$write })?;
                 let tenant = parts.headers.get(TENANT).map(|name| String::from_utf8_lossy(name.as_bytes()));
-                Ok(Self(app.caller(principal, tenant.as_deref()).await?))
+                Ok(Self(app.access.caller(principal, tenant.as_deref()).await?))
             }
         }
     )*};
@@ -66,7 +66,7 @@ impl FromRequestParts<App> for Scraper {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
         let principal = match bearer(&parts.headers) {
-            Some(key) => app.authenticate_scrape(key).await?,
+            Some(key) => app.access.authenticate_scrape(key).await?,
             None => principal(parts, app).await?,
         };
         principal.require(Right::Metrics)?;
@@ -87,23 +87,22 @@ impl FromRequestParts<App> for Admin {
 
 async fn principal(parts: &Parts, app: &App) -> Result<Arc<Principal>> {
     let portal_only = parts.extensions.get::<PortalOnly>().is_some();
-    let unauthorized = |detail| Error::new(ErrorKind::Unauthorized, "unauthorized", detail);
     let key = bearer(&parts.headers);
     match (key, key.is_none().then(|| session(&parts.headers)).flatten()) {
         // The same answer for a good key and a bad one, so that none can be guessed from outside.
-        (Some(key), _) if portal_only => match app.authenticate(key).await {
+        (Some(key), _) if portal_only => match app.access.authenticate(key).await {
             Ok(principal) if principal.kind == Kind::Portal => Ok(principal),
             Err(error) if error.kind != ErrorKind::Unauthorized => Err(error),
-            _ => Err(unauthorized("This portal link is not valid, or has expired.")),
+            _ => Err(Error::unauthorized("This portal link is not valid, or has expired.")),
         },
-        (Some(key), _) => app.authenticate(key).await,
+        (Some(key), _) => app.access.authenticate(key).await,
         (None, Some(session)) if !portal_only => {
             if !parts.method.is_safe() {
                 require_own_origin(&parts.headers, app)?;
             }
-            app.resume_session(&session).await
+            app.access.resume_session(&session).await
         }
-        _ => Err(unauthorized("Send a key, as the header `Authorization: Bearer KEY`.")),
+        _ => Err(Error::unauthorized("Send a key, as the header `Authorization: Bearer KEY`.")),
     }
 }
 

@@ -16,6 +16,7 @@ use super::{
     extract::{Id, Input, Paged, Query},
     problem::Problem,
     replies::*,
+    wire::PageParams,
 };
 
 pub fn routes() -> Routes {
@@ -60,7 +61,7 @@ impl DeadLetterSelection {
 }
 
 /// List dead letters
-#[utoipa::path(get, path = "/dead-letters", params(DeadLetterQuery, PageQuery),
+#[utoipa::path(get, path = "/dead-letters", params(DeadLetterQuery, PageParams),
     responses((status = 200, description = "A page", body = DeadLetterList)))]
 async fn list_dead_letters(
     State(app): State<App>,

@@ -1,5 +1,5 @@
 use axum::extract::State;
-use hookgate_gateway::{Delivery, DeliveryDetail, DeliveryQuery, PageQuery};
+use hookgate_gateway::{Delivery, DeliveryDetail, DeliveryQuery};
 use utoipa_axum::routes;
 
 use super::{
@@ -7,6 +7,7 @@ use super::{
     auth::{Customer, Member},
     extract::{Id, Paged},
     replies::*,
+    wire::PageParams,
 };
 
 pub fn routes() -> Routes {
@@ -23,7 +24,7 @@ pub fn operator_routes() -> Routes {
 list_reply!(DeliveryList { deliveries: Delivery });
 
 /// List deliveries
-#[utoipa::path(get, path = "/deliveries", params(DeliveryQuery, PageQuery),
+#[utoipa::path(get, path = "/deliveries", params(DeliveryQuery, PageParams),
     responses((status = 200, description = "A page", body = DeliveryList)))]
 async fn list_deliveries(
     State(app): State<App>,

@@ -1,6 +1,6 @@
 use axum::extract::State;
 use hookgate_gateway::{
-    Attempt, Backfill, Endpoint, EndpointInput, EndpointQuery, PageQuery, Rotation, TestInput,
+    Attempt, Backfill, Endpoint, EndpointInput, EndpointQuery, Rotation, TestInput,
 };
 use utoipa_axum::routes;
 
@@ -9,6 +9,7 @@ use super::{
     auth::Customer,
     extract::{Id, Input, Paged},
     replies::*,
+    wire::PageParams,
 };
 
 pub fn routes() -> Routes {
@@ -34,7 +35,7 @@ async fn create_endpoint(
 }
 
 /// List endpoints
-#[utoipa::path(get, path = "/endpoints", params(EndpointQuery, PageQuery),
+#[utoipa::path(get, path = "/endpoints", params(EndpointQuery, PageParams),
     responses((status = 200, description = "A page", body = EndpointList)))]
 async fn list_endpoints(
     State(app): State<App>,

@@ -5,7 +5,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::stream;
-use hookgate_gateway::{AcceptedDelivery, Error, Event, EventQuery, PageQuery, WholeList};
+use hookgate_gateway::{AcceptedDelivery, Error, Event, EventQuery, WholeList};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -16,6 +16,7 @@ use super::{
     extract::{Id, IdBeforeQuery, Paged},
     problem::Problem,
     replies::*,
+    wire::PageParams,
 };
 
 pub fn routes() -> Routes {
@@ -35,7 +36,7 @@ struct Forwarded {
 }
 
 /// Search events
-#[utoipa::path(get, path = "/events", params(EventQuery, PageQuery), responses((status = 200, description = "A page", body = EventList)))]
+#[utoipa::path(get, path = "/events", params(EventQuery, PageParams), responses((status = 200, description = "A page", body = EventList)))]
 async fn list_events(
     State(app): State<App>,
     Member(caller): Member,
@@ -48,7 +49,7 @@ async fn list_events(
 ///
 /// Without `limit` and `cursor`, the list is whole. Any event's `id` works as the cursor, and
 /// following it leaves no gap.
-#[utoipa::path(get, path = "/sources/{id}/events", params(("id" = i64, Path), EventQuery, PageQuery),
+#[utoipa::path(get, path = "/sources/{id}/events", params(("id" = i64, Path), EventQuery, PageParams),
     responses((status = 200, description = "All of them, or a page", body = EventList)))]
 async fn list_source_events(
     State(app): State<App>,

@@ -13,6 +13,7 @@ use super::{
     App,
     body::{self, Account, Charge},
     problem::Problem,
+    wire::PageParams,
 };
 
 /// The path's `{id}`, on a route that takes no query.
@@ -140,8 +141,11 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Paged<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Problem> {
-        let is_paging = |name: &str| PageQuery::FIELDS.contains(&name);
-        Ok(Self(query(parts, |name| !is_paging(name))?, query(parts, is_paging)?))
+        let is_paging = |name: &str| PageParams::FIELDS.contains(&name);
+        Ok(Self(
+            query(parts, |name| !is_paging(name))?,
+            query::<PageParams>(parts, is_paging)?.into(),
+        ))
     }
 }
 

@@ -2,7 +2,7 @@ use axum::{
     extract::{FromRequestParts, State},
     http::request::Parts,
 };
-use hookgate_gateway::{Accepted, Error, Message, MessageInput, MessageQuery, PageQuery};
+use hookgate_gateway::{Accepted, Error, Message, MessageInput, MessageQuery};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -13,6 +13,7 @@ use super::{
     extract::{Id, Input, Paged},
     problem::Problem,
     replies::*,
+    wire::PageParams,
 };
 
 pub fn routes() -> Routes {
@@ -87,7 +88,7 @@ async fn publish_batch(
 }
 
 /// List messages
-#[utoipa::path(get, path = "/messages", params(MessageQuery, PageQuery),
+#[utoipa::path(get, path = "/messages", params(MessageQuery, PageParams),
     responses((status = 200, description = "A page", body = MessageList)))]
 async fn list_messages(
     State(app): State<App>,

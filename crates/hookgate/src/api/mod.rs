@@ -2,6 +2,8 @@
 
 #[macro_use]
 mod replies;
+#[macro_use]
+mod wire;
 
 mod access;
 mod auth;

@@ -14,8 +14,8 @@ pub fn ok<T>(result: hookgate_gateway::Result<impl Into<T>>) -> Reply<T> {
     Ok(Json(result?.into()))
 }
 
-pub fn created<T>(result: hookgate_gateway::Result<T>) -> ReplyWith<T> {
-    Ok((StatusCode::CREATED, Json(result?)))
+pub fn created<T>(result: hookgate_gateway::Result<impl Into<T>>) -> ReplyWith<T> {
+    Ok((StatusCode::CREATED, Json(result?.into())))
 }
 
 pub fn accepted<T>(result: hookgate_gateway::Result<impl Into<T>>) -> ReplyWith<T> {
@@ -48,9 +48,10 @@ macro_rules! list_reply {
             next_cursor: Option<String>,
         }
 
-        impl From<hookgate_gateway::List<$item>> for $name {
-            fn from(list: hookgate_gateway::List<$item>) -> Self {
-                Self { count: list.items.len(), $plural: list.items, next_cursor: list.next_cursor }
+        impl<T: Into<$item>> From<hookgate_gateway::List<T>> for $name {
+            fn from(list: hookgate_gateway::List<T>) -> Self {
+                let items: Vec<_> = list.items.into_iter().map(Into::into).collect();
+                Self { count: items.len(), $plural: items, next_cursor: list.next_cursor }
             }
         }
     };

@@ -1,5 +1,5 @@
 use axum::{Json, extract::State};
-use hookgate_gateway::{PageQuery, Rejection, Rotation, Source, SourceInput, SourceQuery};
+use hookgate_gateway::{Rejection, Rotation, Source, SourceInput, SourceQuery};
 use hookgate_providers::Provider;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -10,6 +10,7 @@ use super::{
     auth::{Member, Operator},
     extract::{Id, IdBeforeQuery, Input, Paged},
     replies::*,
+    wire::PageParams,
 };
 
 pub fn routes() -> Routes {
@@ -40,7 +41,7 @@ async fn create_source(
 }
 
 /// List sources
-#[utoipa::path(get, path = "/sources", params(SourceQuery, PageQuery), responses((status = 200, description = "A page", body = SourceList)))]
+#[utoipa::path(get, path = "/sources", params(SourceQuery, PageParams), responses((status = 200, description = "A page", body = SourceList)))]
 async fn list_sources(
     State(app): State<App>,
     Member(caller): Member,
@@ -97,7 +98,7 @@ async fn rotate_source_secret(
 }
 
 /// List the last 100 requests that a source refused, and why
-#[utoipa::path(get, path = "/sources/{id}/rejections", params(("id" = i64, Path), PageQuery),
+#[utoipa::path(get, path = "/sources/{id}/rejections", params(("id" = i64, Path), PageParams),
     responses((status = 200, description = "A page", body = RejectionList)))]
 async fn list_rejections(
     State(app): State<App>,

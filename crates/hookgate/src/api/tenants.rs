@@ -1,5 +1,5 @@
 use axum::extract::State;
-use hookgate_gateway::{PageQuery, Tenant, TenantInput};
+use hookgate_gateway::{Tenant, TenantInput};
 use utoipa_axum::routes;
 
 use super::{
@@ -7,6 +7,7 @@ use super::{
     auth::Admin,
     extract::{Id, Input, Paged},
     replies::*,
+    wire::PageParams,
 };
 
 pub fn routes() -> Routes {
@@ -30,7 +31,7 @@ async fn create_tenant(
 }
 
 /// List tenants
-#[utoipa::path(get, path = "/tenants", params(PageQuery), responses((status = 200, description = "A page", body = TenantList)))]
+#[utoipa::path(get, path = "/tenants", params(PageParams), responses((status = 200, description = "A page", body = TenantList)))]
 async fn list_tenants(
     State(app): State<App>,
     _: Admin,

@@ -4,14 +4,7 @@ use std::collections::HashSet;
 
 use tokio::time::Instant;
 
-#[derive(Debug, Clone)]
-pub(crate) struct Membership {
-    pub node: i64,
-    /// The nodes that take endpoints, in the order that all of them see.
-    pub nodes: Vec<i64>,
-    /// Safely before the lease ends on the database's clock.
-    pub valid_until: Instant,
-}
+use crate::signals::Membership;
 
 impl Membership {
     /// Fibonacci hashing, which spreads ids evenly whatever their stride. Versions that share a schema
@@ -25,13 +18,13 @@ impl Membership {
 }
 
 #[derive(Default)]
-pub(crate) struct Holdings {
+pub(crate) struct Leases {
     membership: Option<Membership>,
     held: HashSet<i64>,
     releasing: HashSet<i64>,
 }
 
-impl Holdings {
+impl Leases {
     pub fn node(&self) -> Option<i64> {
         self.membership.as_ref().map(|membership| membership.node)
     }

@@ -3,20 +3,20 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use hookgate_store::{AdminKeyState, Tx};
+use hookgate_store::{AdminKeyState, Store, Tx};
 use parking_lot::RwLock;
 use tokio::sync::Notify;
 
-use super::{Credential, Principal, Right};
+use super::caller::{Principal, Right};
 use crate::{
-    Gateway, Result,
+    error::Result,
     vault::{DataKey, sha256},
 };
 
 /// For a change on another node whose announcement was lost.
 const POLL_EVERY: Duration = Duration::from_secs(2);
 
-pub(crate) struct StandingKeys {
+pub(crate) struct KnownKeys {
     admin_hash: [u8; 32],
     admin_digest: Vec<u8>,
     known: RwLock<Known>,
@@ -30,7 +30,7 @@ struct Known {
     for_metrics: HashMap<Vec<u8>, Arc<Principal>>,
 }
 
-impl StandingKeys {
+impl KnownKeys {
     pub fn new(admin_key: &str, data_key: &DataKey) -> Self {
         Self {
             admin_hash: sha256(admin_key),
@@ -63,26 +63,23 @@ impl StandingKeys {
     pub(super) fn for_metrics(&self, hash: &[u8; 32]) -> Option<Arc<Principal>> {
         self.known.read().for_metrics.get(hash.as_slice()).cloned()
     }
-}
 
-impl Gateway {
-    /// A key was made or revoked, or a session has ended, here or on another node.
-    pub(crate) fn keys_changed(&self) {
-        self.keys.forget(|_: &Credential, _| true);
-        self.standing_keys.changed.notify_one();
+    /// A key was made or revoked, here or on another node.
+    pub(super) fn read_again(&self) {
+        self.changed.notify_one();
     }
-}
 
-pub(crate) async fn keep_current(gateway: Gateway) {
-    let mut has_failed = false;
-    loop {
-        let changed = gateway.standing_keys.changed.notified();
-        if gateway.store.is_clustered() || has_failed {
-            let _ = tokio::time::timeout(POLL_EVERY, changed).await;
-        } else {
-            changed.await;
+    pub async fn keep_current(self: Arc<Self>, store: Store) {
+        let mut has_failed = false;
+        loop {
+            let changed = self.changed.notified();
+            if store.is_clustered() || has_failed {
+                let _ = tokio::time::timeout(POLL_EVERY, changed).await;
+            } else {
+                changed.await;
+            }
+            let this = self.clone();
+            has_failed = store.look_up(move |tx| this.read(tx)).await.is_err();
         }
-        let inside = gateway.clone();
-        has_failed = gateway.store.look_up(move |tx| inside.standing_keys.read(tx)).await.is_err();
     }
 }

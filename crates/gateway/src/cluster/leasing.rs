@@ -1,38 +1,40 @@
-//! Carries out the errands: leasing, releasing and announcing, many to a transaction.
+//! This task leases, releases and announces, with many requests in each transaction.
 
 use hookgate_store::{Result, Tx};
 
-use super::{Errands, News, RECONNECT_AFTER};
-use crate::{Gateway, dispatch::Signal};
+use super::{
+    node::{Node, RECONNECT_AFTER},
+    requests::Requests,
+};
+use crate::{news::News, signals::Signal};
 
 /// An announcement holds under 8,000 bytes.
 const ENDPOINTS_PER_ANNOUNCEMENT: usize = 350;
 
-pub(super) async fn run(gateway: Gateway) {
-    let Some(cluster) = &gateway.cluster else { return };
+pub(super) async fn run(Node { cluster, database, signals, .. }: Node) {
     loop {
-        cluster.errands_waiting.notified().await;
-        let (mut errands, membership) = {
+        cluster.requests_waiting.notified().await;
+        let (mut requests, membership) = {
             let mut state = cluster.state.lock();
-            (std::mem::take(&mut state.errands), state.membership.clone())
+            (std::mem::take(&mut state.requests), state.membership.clone())
         };
         let Some(membership) = membership else { return };
-        let own = errands.pass_on.iter().filter(|endpoint| membership.is_home_of(**endpoint));
-        errands.lease.extend(own);
-        let (node, taken) = (membership.node, errands.clone());
-        match gateway.store.coordinate(move |tx| carry_out(tx, taken, node)).await {
+        let own = requests.pass_on.iter().filter(|endpoint| membership.is_home_of(**endpoint));
+        requests.lease.extend(own);
+        let (node, taken) = (membership.node, requests.clone());
+        match database.store.coordinate(move |tx| carry_out(tx, taken, node)).await {
             Ok(mut leased) => {
                 let state = cluster.state.lock();
                 if state.membership.as_ref().is_none_or(|now| now.node != node) {
                     leased.clear();
                 }
-                let released = errands.release.into_iter().collect();
-                gateway.signals.send(Signal::Leases { released, leased });
+                let released = requests.release.into_iter().collect();
+                signals.send(Signal::Leases { released, leased });
             }
             // It may have committed all the same. A lease that this node did not know of would
             // never end, so it asks again, even for an endpoint whose home has moved meanwhile.
             Err(_) => {
-                cluster.put_back(errands);
+                cluster.put_back(requests);
                 tokio::time::sleep(RECONNECT_AFTER).await;
             }
         }
@@ -40,8 +42,8 @@ pub(super) async fn run(gateway: Gateway) {
 }
 
 /// Returns the endpoints that were leased.
-fn carry_out(tx: &Tx, errands: Errands, node: i64) -> Result<Vec<i64>> {
-    let Errands { pass_on, lease, release, news } = errands;
+fn carry_out(tx: &Tx, requests: Requests, node: i64) -> Result<Vec<i64>> {
+    let Requests { pass_on, lease, release, news } = requests;
     if !release.is_empty() {
         tx.release(node, &Vec::from_iter(release.iter().copied()))?;
     }

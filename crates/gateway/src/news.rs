@@ -1,8 +1,14 @@
 //! What one part of the gateway, or one node, tells the others after a write.
+//!
+//! A write can outdate caches, the dispatcher's lanes and other nodes. The writer should not have
+//! to know which, so it gives its [`News`] to the [`Announcer`]. Whoever keeps a copy of stored
+//! data subscribes there, and hears this node's news and other nodes' news in the same way.
 
 use std::sync::Arc;
 
-use crate::{Gateway, dispatch::Signal};
+use parking_lot::RwLock;
+
+use crate::signals::{Signal, Signals};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum News {
@@ -18,7 +24,7 @@ pub(crate) enum News {
 }
 
 impl News {
-    pub(super) fn encode(&self) -> String {
+    pub fn encode(&self) -> String {
         match self {
             Self::Queued(endpoints) => endpoints
                 .iter()
@@ -33,7 +39,7 @@ impl News {
     }
 
     /// `None` for what only a newer version says.
-    pub(super) fn decode(text: &str) -> Option<Self> {
+    pub fn decode(text: &str) -> Option<Self> {
         let (kind, rest) = text.split_once(' ').unwrap_or((text, ""));
         Some(match kind {
             "queued" => {
@@ -50,43 +56,48 @@ impl News {
     }
 }
 
-impl Gateway {
-    /// Acts on this node's own news at once, and passes it on.
-    pub(crate) fn spread(&self, news: News) {
+type Subscriber = Box<dyn Fn(&News) + Send + Sync>;
+
+#[derive(Clone)]
+pub(crate) struct Announcer(Arc<Audience>);
+
+struct Audience {
+    dispatcher: Signals,
+    subscribers: RwLock<Vec<Subscriber>>,
+    other_nodes: Subscriber,
+}
+
+impl Announcer {
+    pub fn new(dispatcher: Signals, other_nodes: impl Fn(&News) + Send + Sync + 'static) -> Self {
+        let other_nodes = Box::new(other_nodes);
+        Self(Arc::new(Audience { dispatcher, subscribers: RwLock::default(), other_nodes }))
+    }
+
+    /// The subscriber must not wait. It is kept for ever, so it should hold only its cache.
+    pub fn subscribe(&self, subscriber: impl Fn(&News) + Send + Sync + 'static) {
+        self.0.subscribers.write().push(Box::new(subscriber));
+    }
+
+    /// Acts on this node's own news at once, and passes it on to the other nodes.
+    pub fn spread(&self, news: News) {
         if let News::Queued(endpoints) = news {
             // The dispatcher knows which of them are other nodes' business.
             return endpoints
                 .into_iter()
-                .for_each(|endpoint| self.signals.send(Signal::Queued(endpoint)));
+                .for_each(|endpoint| self.0.dispatcher.send(Signal::Queued(endpoint)));
         }
-        if let Some(cluster) = &self.cluster {
-            cluster.add_errand(|errands| errands.news.insert(news.clone()));
-        }
+        (self.0.other_nodes)(&news);
         self.hear(news);
     }
 
-    pub(super) fn hear(&self, news: News) {
-        match news {
-            News::Queued(endpoints) => self.signals.send(Signal::Announced(endpoints)),
-            News::LaneChanged(endpoint) => self.signals.send(Signal::LaneChanged(endpoint)),
-            News::TenantChanged(tenant_id) => {
-                self.tenants.forget(|cached, ()| *cached == tenant_id);
-                self.sources.forget(|_, source| source.tenant_id == tenant_id);
-                self.signals.send(Signal::TenantChanged(Some(tenant_id)));
-            }
-            News::SourceChanged(id) => self.sources.forget(|cached, _| *cached == id),
-            News::KeysChanged => self.keys_changed(),
-            News::Outbox => self.outbox_filled.notify_one(),
-            News::Members => self.cluster.iter().for_each(|cluster| {
-                cluster.members_changed.notify_one();
-                cluster.poll_now.notify_one();
-            }),
-        }
-    }
-
-    /// After a gap in the announcements.
-    pub(super) fn assume_everything_changed(&self) {
-        self.signals.send(Signal::TenantChanged(None));
-        self.hear(News::Members);
+    /// Acts on news on this node only.
+    pub fn hear(&self, news: News) {
+        self.0.subscribers.read().iter().for_each(|subscriber| subscriber(&news));
+        self.0.dispatcher.send(match news {
+            News::Queued(endpoints) => Signal::Announced(endpoints),
+            News::LaneChanged(endpoint) => Signal::LaneChanged(endpoint),
+            News::TenantChanged(tenant_id) => Signal::TenantChanged(Some(tenant_id)),
+            _ => return,
+        });
     }
 }

@@ -1,0 +1,134 @@
+//! Turns a key, or the console's cookie, into a caller.
+//!
+//! Every request passes through here, so the answers are cached. A revocation clears the cache on
+//! every node as soon as its announcement arrives, and within a few seconds if that is lost.
+
+use std::{sync::Arc, time::Duration};
+
+use hookgate_store::{ALL_TENANTS, DEFAULT_TENANT, Store, Tx, now};
+
+use super::{
+    caller::{Acting, Caller, Kind, Principal, other_tenant, tenant_name},
+    known_keys::KnownKeys,
+    principals::{key_holder, session_holder},
+};
+use crate::{
+    cache::{Cache, FRESH_FOR},
+    database::Database,
+    error::{Error, ErrorKind, Result},
+    news::News,
+    vault::{Vault, sha256},
+};
+
+/// How long a scrape waits for the store to confirm its key. Prometheus gives up after 10 s.
+const SCRAPE_PATIENCE: Duration = Duration::from_secs(1);
+
+/// What a caller presents, by its hash.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Credential {
+    Key([u8; 32]),
+    Session([u8; 32]),
+}
+
+#[derive(Clone)]
+pub struct Access {
+    store: Store,
+    vault: Arc<Vault>,
+    known_keys: Arc<KnownKeys>,
+    principals: Arc<Cache<Credential, Principal>>,
+    /// The tenants that exist.
+    tenants: Arc<Cache<Arc<str>, ()>>,
+}
+
+impl Access {
+    pub(crate) fn new(database: &Database, vault: Arc<Vault>, known_keys: Arc<KnownKeys>) -> Self {
+        let (principals, tenants) = (Cache::new(FRESH_FOR), Cache::new(FRESH_FOR));
+        let access = Self { store: database.store.clone(), vault, known_keys, principals, tenants };
+        let this = access.clone();
+        database.announcer.subscribe(move |news| match news {
+            News::KeysChanged => {
+                this.principals.forget(|_, _| true);
+                this.known_keys.read_again();
+            }
+            News::TenantChanged(tenant_id) => this.tenants.forget(|cached, ()| cached == tenant_id),
+            _ => {}
+        });
+        access
+    }
+
+    pub async fn authenticate(&self, key: &str) -> Result<Arc<Principal>> {
+        let hash = sha256(key.trim());
+        if let Some(admin) = self.known_keys.admin(&hash) {
+            return Ok(admin);
+        }
+        let credential = Credential::Key(hash);
+        let found = match self.principals.fresh(&credential) {
+            Some(principal) => Some(principal),
+            None => {
+                let admin_digest = self.vault.data_key.digest(key.trim());
+                let load = move |tx: &Tx, _: &_| key_holder(tx, &hash, admin_digest);
+                self.principals.get(&self.store, &credential, |_| true, load).await?
+            }
+        };
+        unexpired(found, "The key is not valid. It may have been revoked, or have expired.")
+    }
+
+    /// Like [`Self::authenticate`], but while the store is away it goes by what it knew before.
+    pub async fn authenticate_scrape(&self, key: &str) -> Result<Arc<Principal>> {
+        let Some(known) = self.known_keys.for_metrics(&sha256(key.trim())) else {
+            return self.authenticate(key).await;
+        };
+        match tokio::time::timeout(SCRAPE_PATIENCE, self.authenticate(key)).await {
+            Ok(Err(refusal)) if refusal.kind == ErrorKind::Unauthorized => Err(refusal),
+            _ => Ok(known),
+        }
+    }
+
+    pub async fn resume_session(&self, cookie: &str) -> Result<Arc<Principal>> {
+        let hash = sha256(cookie);
+        let credential = Credential::Session(hash);
+        let found = self.principals.get(
+            &self.store,
+            &credential,
+            |_| true,
+            move |tx, _| session_holder(tx, hash),
+        );
+        unexpired(found.await?, "The session has ended. Sign in again.")
+    }
+
+    /// `named` is the `Hookgate-Tenant` header.
+    pub async fn caller(&self, principal: Arc<Principal>, named: Option<&str>) -> Result<Caller> {
+        let acting = match (&principal.tenant_id, tenant_name("Hookgate-Tenant", named)?) {
+            (Some(own), Some(named)) if **own != *named => {
+                return Err(other_tenant("Hookgate-Tenant"));
+            }
+            (Some(own), _) => Acting::For(own.clone()),
+            (None, Some(ALL_TENANTS)) => Acting::AcrossTenants,
+            (None, Some(named)) => {
+                let tenant_id = named.into();
+                let found = self.tenants.get(
+                    &self.store,
+                    &tenant_id,
+                    |()| true,
+                    |tx, id| Ok(tx.tenant(id)?.map(drop)),
+                );
+                found.await?.ok_or_else(|| Error::not_found("tenant"))?;
+                Acting::For(tenant_id)
+            }
+            (None, None) if principal.kind == Kind::Admin => Acting::For(DEFAULT_TENANT.into()),
+            (None, None) => Acting::Unnamed,
+        };
+        Ok(Caller { principal, acting })
+    }
+
+    /// Frees the memory of cached entries that nobody has used for a while.
+    pub(crate) fn drop_unused(&self) {
+        self.principals.drop_unused();
+        self.tenants.drop_unused();
+    }
+}
+
+fn unexpired(found: Option<Arc<Principal>>, otherwise: &str) -> Result<Arc<Principal>> {
+    let live = found.filter(|principal| principal.expires_at.is_none_or(|at| now() < at));
+    live.ok_or_else(|| Error::unauthorized(otherwise))
+}

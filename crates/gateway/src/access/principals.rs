@@ -1,0 +1,67 @@
+//! Reads from the store what a key or a session stands for.
+
+use hookgate_store::{AdminKeyState, KeyRecord, Tx};
+
+use super::caller::{Kind, Principal, Proof, Scope};
+use crate::error::{Error, Result};
+
+/// A portal link is stored as a key with this scope.
+pub(super) const PORTAL_SCOPE: &str = "portal";
+
+impl Principal {
+    pub(super) fn admin(digest: Vec<u8>) -> Self {
+        Self::admin_by(Proof::AdminKey(digest))
+    }
+
+    fn admin_by(proof: Proof) -> Self {
+        let (kind, scope) = (Kind::Admin, Scope::Manage);
+        Self { kind, scope, tenant_id: None, key: None, proof, expires_at: None }
+    }
+
+    pub(super) fn of_key(key: KeyRecord) -> Result<Self> {
+        let (kind, scope) = match key.scope.as_str() {
+            PORTAL_SCOPE => (Kind::Portal, Scope::Manage),
+            _ => (Kind::Key, key.scope.parse().map_err(Error::internal)?),
+        };
+        Ok(Self {
+            kind,
+            scope,
+            tenant_id: key.tenant_id.map(Into::into),
+            key: Some(key.id),
+            proof: Proof::Key(key.id),
+            expires_at: key.expires_at,
+        })
+    }
+
+    /// A node can trust an ended key or session for a few seconds more. That must not be enough to
+    /// make another, so whatever makes one asks the store first.
+    pub(super) fn confirm(&self, tx: &Tx) -> Result<()> {
+        let is_valid = match &self.proof {
+            Proof::AdminKey(digest) => tx.admin_key_state(digest)? == AdminKeyState::Current,
+            Proof::Key(id) => tx.key(*id)?.is_some(),
+            Proof::Session(hash) => session_holder(tx, *hash)?.is_some(),
+        };
+        is_valid
+            .then_some(())
+            .ok_or_else(|| Error::unauthorized("The key or session has just ended."))
+    }
+}
+
+/// During a rolling restart, the current admin key may be one that this node was not given.
+pub(super) fn key_holder(tx: &Tx, hash: &[u8], admin_digest: Vec<u8>) -> Result<Option<Principal>> {
+    if let Some(key) = tx.key_by_hash(hash)? {
+        return Principal::of_key(key).map(Some);
+    }
+    let is_admin = tx.admin_key_state(&admin_digest)? == AdminKeyState::Current;
+    Ok(is_admin.then(|| Principal::admin(admin_digest)))
+}
+
+pub(super) fn session_holder(tx: &Tx, hash: [u8; 32]) -> Result<Option<Principal>> {
+    let Some(session) = tx.session(&hash)? else { return Ok(None) };
+    let (proof, expires_at) = (Proof::Session(hash), Some(session.expires_at));
+    let holder = match session.parent {
+        Some(row) => tx.key_at(row)?.map(Principal::of_key).transpose()?,
+        None => Some(Principal::admin_by(proof.clone())),
+    };
+    Ok(holder.map(|holder| Principal { proof, expires_at, ..holder }))
+}

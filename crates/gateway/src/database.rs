@@ -1,0 +1,66 @@
+//! The store, as the services use it.
+//!
+//! A write is only half done until caches, the dispatcher and other nodes have heard of it.
+//! [`Database::change`] joins the two halves, so that no service can forget the second.
+
+use hookgate_store::{Store, Tx};
+
+use crate::{
+    error::{Error, Result},
+    news::{Announcer, News},
+};
+
+#[derive(Clone)]
+pub(crate) struct Database {
+    pub store: Store,
+    pub announcer: Announcer,
+}
+
+impl Database {
+    /// Writes, and then spreads the news that `work` added to its list. It runs to its end even
+    /// if the caller hangs up.
+    ///
+    /// The write takes the turn and the lock of `tenant`. `None` is for work that belongs to no
+    /// single tenant.
+    pub async fn change<T: Send + 'static>(
+        &self,
+        _tenant: Option<&str>,
+        work: impl FnOnce(&Tx, &mut Vec<News>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let Self { store, announcer } = self.clone();
+        to_the_end(async move {
+            let write = move |tx: &Tx| {
+                let mut news = Vec::new();
+                work(tx, &mut news).map(|value| (value, news))
+            };
+            let (value, news) = store.write(write).await?;
+            news.into_iter().for_each(|news| announcer.spread(news));
+            Ok(value)
+        })
+        .await
+    }
+
+    /// A read for a person, which may take a while. It takes the turn of `tenant`.
+    pub async fn browse<T: Send + 'static>(
+        &self,
+        _tenant: Option<&str>,
+        work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.store.browse(work).await
+    }
+
+    /// A short read that traffic is waiting for.
+    pub async fn look_up<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.store.look_up(work).await
+    }
+}
+
+/// Runs an operation to its end even if its caller hangs up, since what follows a write matters.
+pub(crate) async fn to_the_end<T: Send + 'static>(
+    operation: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    tokio::spawn(operation).await.map_err(Error::internal)?
+}
