@@ -1,6 +1,8 @@
 // Receives webhooks in the `nextpdf` format.
 //
 // WEBHOOK_SECRET=... PORT=9000 node receiver.mjs
+//
+// During a rotation, give the new secret as WEBHOOK_NEXT_SECRET. Either one is then accepted.
 
 import { Buffer } from "node:buffer";
 import { createHmac, timingSafeEqual } from "node:crypto";
@@ -8,7 +10,7 @@ import { createServer } from "node:http";
 import { env, stdout } from "node:process";
 import { buffer } from "node:stream/consumers";
 
-const SECRET = env.WEBHOOK_SECRET ?? "";
+const SECRETS = [env.WEBHOOK_SECRET ?? "", env.WEBHOOK_NEXT_SECRET ?? ""].filter(Boolean);
 const TOLERANCE_SECONDS = 300;
 const MAX_BODY_BYTES = 32 << 20;
 
@@ -39,14 +41,14 @@ async function receive(request) {
   const body = await buffer(request);
   const timestamp = String(request.headers["x-nextpdf-timestamp"]);
   const signature = String(request.headers["x-nextpdf-signature"]);
-  if (!verify(SECRET, timestamp, signature, body)) return 401;
+  if (!SECRETS.some((secret) => verify(secret, timestamp, signature, body))) return 401;
   // The body is a message's JSON envelope, or a forwarded event as its provider sent it.
   // A delivery can arrive twice: skip an id that you have handled. This header is unsigned.
   stdout.write(`received ${String(request.headers["x-nextpdf-delivery-id"])}\n`);
   return 204;
 }
 
-if (!SECRET) throw new Error("WEBHOOK_SECRET is not set");
+if (!env.WEBHOOK_SECRET) throw new Error("WEBHOOK_SECRET is not set");
 createServer((request, response) => {
   receive(request).then(
     (status) => response.writeHead(status).end(),

@@ -5,6 +5,8 @@
 // WEBHOOK_SECRET=... php -d enable_post_data_reading=0 -S 127.0.0.1:9000 receiver.php
 //
 // Without that setting PHP consumes a multipart body, whose signature then cannot be checked.
+//
+// During a rotation, give the new secret as WEBHOOK_NEXT_SECRET. Either one is then accepted.
 
 declare(strict_types=1);
 
@@ -22,12 +24,13 @@ function verify(string $secret, string $timestamp, string $signature, string $bo
     return hash_equals('sha256=' . hash_hmac('sha256', "{$timestamp}.{$body}", $secret), $signature);
 }
 
-function receive(string $secret): int
+/** @param string[] $secrets */
+function receive(array $secrets): int
 {
     $body = (string) file_get_contents('php://input');
     $timestamp = (string) ($_SERVER['HTTP_X_NEXTPDF_TIMESTAMP'] ?? '');
     $signature = (string) ($_SERVER['HTTP_X_NEXTPDF_SIGNATURE'] ?? '');
-    if (!verify($secret, $timestamp, $signature, $body)) {
+    if (!array_filter($secrets, fn ($secret) => verify($secret, $timestamp, $signature, $body))) {
         return 401;
     }
     // The body is a message's JSON envelope, or a forwarded event as its provider sent it.
@@ -36,4 +39,5 @@ function receive(string $secret): int
     return 204;
 }
 
-http_response_code(receive(getenv('WEBHOOK_SECRET') ?: throw new Exception('WEBHOOK_SECRET is not set')));
+$secret = getenv('WEBHOOK_SECRET') ?: throw new Exception('WEBHOOK_SECRET is not set');
+http_response_code(receive(array_filter([$secret, getenv('WEBHOOK_NEXT_SECRET')])));

@@ -1,6 +1,8 @@
 """Receives webhooks in the `nextpdf` format.
 
 WEBHOOK_SECRET=... PORT=9000 python3 receiver.py
+
+During a rotation, give the new secret as WEBHOOK_NEXT_SECRET. Either one is then accepted.
 """
 
 import hmac
@@ -9,7 +11,7 @@ import re
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-SECRET = os.environ["WEBHOOK_SECRET"]
+SECRETS = [os.environ["WEBHOOK_SECRET"], os.environ.get("WEBHOOK_NEXT_SECRET", "")]
 TOLERANCE_SECONDS = 300
 MAX_BODY_BYTES = 32 << 20
 
@@ -38,7 +40,7 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(length))
         timestamp = self.headers.get("X-NextPDF-Timestamp", "")
         signature = self.headers.get("X-NextPDF-Signature", "")
-        if not verify(SECRET, timestamp, signature, body):
+        if not any(verify(secret, timestamp, signature, body) for secret in SECRETS if secret):
             return 401
         # The body is a message's JSON envelope, or a forwarded event as its provider sent it.
         # A delivery can arrive twice: skip an id that you have handled. This header is unsigned.

@@ -43,6 +43,8 @@ pub struct Limits {
     /// Of a generic source's body.
     pub inbound_nesting: usize,
     pub active_endpoints: usize,
+    /// Of a tenant, inactive ones included.
+    pub stored_endpoints: usize,
     /// Attempts at once, on this node.
     pub in_flight: usize,
     pub in_flight_per_tenant: usize,

@@ -1,4 +1,19 @@
-//! One error for every operation: a stable code and a message for the caller, and a cause for the log.
+//! Every operation fails with the one [`Error`] here. It has a stable code and a message for the
+//! caller, and a cause that only the log shows.
+//!
+//! Each layer has one error type, so that nobody has to choose:
+//!
+//! - The store returns `hookgate_store::Error`, which says only whether trying again may help. It
+//!   knows nothing of callers, so a row that is missing is a `None` there, and not an error.
+//! - The gateway returns [`Error`]. `?` converts the store's error. Use [`Error::invalid`] and the
+//!   like when the caller can mend the request, and [`Error::internal`] when only the operator can.
+//! - The API turns an [`Error`] into a `Problem`, which is the reply. It has no errors of its own.
+//! - The command line and the server's start use `anyhow`, because a person reads the error and no
+//!   code looks inside it.
+//! - The libraries `hookgate_webhook` and `hookgate_providers` have typed errors, because their
+//!   users match on them. The gateway converts each where it knows which field was at fault.
+//!
+//! A receiver's failure is not an error at all. It is the outcome of an attempt, and is recorded.
 
 use std::fmt::{self, Display};
 

@@ -19,10 +19,13 @@ use crate::{
     complaints::Complaints,
     database::{Database, to_the_end},
     dispatch,
-    endpoint::{Routes, TestSlots},
+    endpoint::{Endpoints, Routes, TestSlots},
+    inbound::{Events, Sources},
     journal::Journal,
     metrics::Metrics,
     news::{Announcer, News},
+    outbound::Messages,
+    overview::Overviews,
     signals::{Signal, Signals},
     supervisor::Supervisor,
     threads,
@@ -42,6 +45,11 @@ pub struct Shared {
     pub access: Access,
     pub keys: Keys,
     pub sessions: Sessions,
+    pub endpoints: Endpoints,
+    pub sources: Sources,
+    pub events: Events,
+    pub messages: Messages,
+    pub overview: Overviews,
 
     pub config: Arc<Config>,
     pub complaints: Complaints,
@@ -156,6 +164,25 @@ impl Gateway {
             access,
             keys,
             sessions,
+            endpoints: Endpoints {
+                database: database.clone(),
+                config: config.clone(),
+                vault: vault.clone(),
+            },
+            sources: Sources {
+                database: database.clone(),
+                config: config.clone(),
+                master_key: vault.master_key.clone(),
+                journal: journal.clone(),
+            },
+            events: Events { database: database.clone(), ids: vault.ids.clone() },
+            messages: Messages { database: database.clone(), ids: vault.ids.clone() },
+            overview: Overviews {
+                database: database.clone(),
+                config: config.clone(),
+                vault: vault.clone(),
+                journal: journal.clone(),
+            },
 
             committer: Committer::start(&store, move |committed| {
                 observer.send(Signal::Committed(committed))

@@ -13,7 +13,7 @@ pub(crate) fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     Option::deserialize(from).map(Some)
 }
 
-/// For a [`given`] field that has no default to go back to.
+/// For a field of a change that has no default to go back to.
 pub(crate) fn not_reset<T>(field: &str, value: &Option<Option<T>>) -> Result<()> {
     match value {
         Some(None) => Err(Error::invalid(field, "cannot be null: give a value, or leave it out")),

@@ -41,20 +41,23 @@ pub use access::{
 };
 pub use complaints::Complaints;
 pub use config::{Config, Limits};
-pub use endpoint::{Endpoint, EndpointInput, EndpointQuery, Retry, RetryOn, Rotation, TestInput};
+pub use endpoint::{
+    Endpoint, EndpointHealth, EndpointInput, EndpointQuery, Endpoints, HealthStatus, HeldKey,
+    Retry, RetryName, RetryOn, Rotation, Settings, TestInput, plain_number,
+};
 pub use error::{Error, ErrorKind, Result};
 pub use gateway::Gateway;
 pub use hookgate_store::DEFAULT_TENANT;
 pub use inbound::{
-    Acknowledgement, Event, EventQuery, Inbound, LiveSource, Rejection, Source, SourceInput,
-    SourceQuery, WholeList,
+    Acknowledgement, Event, EventQuery, Events, Inbound, LiveSource, Rejection, Source,
+    SourceInput, Sources, WholeList,
 };
 pub use list::{List, Order, PageQuery};
 pub use outbound::{
     Accepted, AcceptedDelivery, Attempt, Backfill, DeadLetter, DeadLetterQuery, Delivery,
-    DeliveryDetail, DeliveryQuery, Message, MessageInput, MessageQuery,
+    DeliveryDetail, DeliveryQuery, Message, MessageInput, MessageQuery, Messages,
 };
-pub use overview::{Overview, OverviewQuery};
+pub use overview::{Backlog, Overview, Overviews, Step, Window};
 pub use tenants::{Tenant, TenantInput, address_range};
 pub use threads::{work_on, worker_threads};
 pub use time::{Time, read_time};

@@ -8,6 +8,7 @@ mod keys;
 mod process;
 mod serve;
 mod settings;
+mod shell;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 

@@ -137,6 +137,8 @@ impl Caller {
         found.filter(visible).ok_or_else(|| Error::not_found(what))
     }
 
+    /// A portal's user is somebody's customer, while what sources receive is the operator's. So
+    /// sources, events and forwarding endpoints are private, even within the user's own tenant.
     pub(crate) fn is_portal(&self) -> bool {
         self.principal.kind == Kind::Portal
     }

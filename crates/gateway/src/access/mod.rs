@@ -8,7 +8,6 @@ mod authentication;
 mod caller;
 mod keys;
 mod known_keys;
-mod portal;
 mod principals;
 mod sessions;
 
@@ -16,5 +15,4 @@ pub use authentication::Access;
 pub use caller::{Caller, Kind, Principal, Right, Scope};
 pub use keys::{Key, KeyInput, KeyMaker, Keys, PortalLink, generate_key};
 pub(crate) use known_keys::KnownKeys;
-pub(crate) use portal::is_private_endpoint;
 pub use sessions::{SESSION_LIFE, Sessions};

@@ -1,100 +1,46 @@
-//! Checking what a caller says of an endpoint. Whatever could fail at delivery time fails here.
+//! Checks what a caller says of an endpoint, and applies it to the stored settings.
+//!
+//! Whatever could fail when a delivery is sent fails here instead, while the caller can mend it.
 
 use std::collections::{BTreeMap, HashSet};
 
 use hookgate_webhook::{Destination, EgressPolicy, Format, SigningKey, custom_header};
-use serde::Deserialize;
 use serde_json::{Map, Value};
-use utoipa::ToSchema;
 
 use super::{
     Retry, RetryOn, SecretRing, Settings, filter, pattern, redaction::HIDDEN, settings::Sealed,
 };
 use crate::{
     Config, Error, ErrorKind, Limits, Result,
-    input::{at_most, given, not_reset, required, within},
+    input::{at_most, not_reset, required, within},
 };
 
 const DESCRIPTION_BYTES: usize = 4096;
 const SECRET_BYTES: usize = 4096;
 
-/// In a change, an absent field stays as it is, and null resets one that has a default.
-#[derive(Default, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields, default)]
+/// In a change, `None` leaves a field as it is, and `Some(None)` resets it to its default.
+#[derive(Default)]
 pub struct EndpointInput {
-    /// Unique in its tenant, and generated when absent. It cannot be changed.
-    pub(super) id: Option<String>,
-    pub(super) tenant_id: Option<String>,
-    /// Makes it a forwarding endpoint for this source. It cannot be changed.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<i64>)]
-    pub(super) source_id: Option<Option<i64>>,
-    /// Turning it off cancels what is pending.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<bool>)]
-    pub(super) active: Option<Option<bool>>,
-    /// Required at creation. A change of origin clears `headers` and credentials, unless they are given again.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<String>, example = "https://example.com/webhooks")]
-    url: Option<Option<String>>,
-    /// Generated when absent. Setting it ends all earlier secrets at once.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<String>)]
-    secret: Option<Option<String>>,
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<String>)]
-    description: Option<Option<String>>,
-    /// Names, or patterns such as `invoice.*`. None means all.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<Vec<String>>)]
-    pub(super) events: Option<Option<Vec<String>>>,
-    /// `nextpdf` or `standard`.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<String>)]
-    format: Option<Option<Format>>,
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<Retry>)]
-    retry: Option<Option<Retry>>,
-    /// Which failures are retried. A forwarding endpoint's default is `any`.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<RetryOn>)]
-    retry_on: Option<Option<RetryOn>>,
-    /// 4xx codes to retry as well.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<Vec<u16>>)]
-    retry_statuses: Option<Option<Vec<u16>>>,
-    /// For a whole attempt, from DNS to the reply; 15 by default.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<f64>, minimum = 0.1, maximum = 300)]
-    timeout_seconds: Option<Option<f64>>,
-    /// Requests at once; 64 by default.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<u32>, minimum = 1, maximum = 1024)]
-    max_concurrency: Option<Option<u32>>,
-    /// Requests a second.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<f64>, minimum = 0.001, maximum = 1000000)]
-    rate_limit: Option<Option<serde_json::Number>>,
-    /// One at a time for each `ordering_key`, in the order accepted.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<bool>)]
-    ordered: Option<Option<bool>>,
-    /// Deliveries queue up and spend no attempts.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<bool>)]
-    paused: Option<Option<bool>>,
-    /// Replaces all of them. The value `[hidden]` keeps the stored one.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<BTreeMap<String, String>>)]
-    headers: Option<Option<BTreeMap<String, String>>>,
-    /// Matched against `data`.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<Object>)]
-    filter: Option<Option<Map<String, Value>>>,
-    /// For a forwarding endpoint: adds each event's query, as it arrived, to that of `url`.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<bool>)]
-    forward_query: Option<Option<bool>>,
+    pub id: Option<String>,
+    pub tenant_id: Option<String>,
+    pub source_id: Option<Option<i64>>,
+    pub active: Option<Option<bool>>,
+    pub url: Option<Option<String>>,
+    pub secret: Option<Option<String>>,
+    pub description: Option<Option<String>>,
+    pub events: Option<Option<Vec<String>>>,
+    pub format: Option<Option<Format>>,
+    pub retry: Option<Option<Retry>>,
+    pub retry_on: Option<Option<RetryOn>>,
+    pub retry_statuses: Option<Option<Vec<u16>>>,
+    pub timeout_seconds: Option<Option<f64>>,
+    pub max_concurrency: Option<Option<u32>>,
+    pub rate_limit: Option<Option<serde_json::Number>>,
+    pub ordered: Option<Option<bool>>,
+    pub paused: Option<Option<bool>>,
+    pub headers: Option<Option<BTreeMap<String, String>>>,
+    pub filter: Option<Option<Map<String, Value>>>,
+    pub forward_query: Option<Option<bool>>,
 }
 
 impl EndpointInput {

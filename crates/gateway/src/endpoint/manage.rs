@@ -1,31 +1,45 @@
-//! Making, changing and listing endpoints.
+//! The service that makes, changes and lists endpoints.
+//!
+//! An endpoint is never deleted, only deactivated, because its deliveries refer to it.
+
+use std::sync::Arc;
 
 use hookgate_store::{DEFAULT_TENANT, EndpointFilter, EndpointRecord, Health, Tx, now};
-use serde::Deserialize;
-use utoipa::IntoParams;
 
 use super::{
-    Endpoint, EndpointInput, Rotation, Settings,
-    input::{Draft, check_secret},
-    settings::Sealed,
+    input::{Draft, EndpointInput, check_secret},
+    lookup::find,
+    secrets::Rotation,
+    settings::{Sealed, Settings},
+    view::{Endpoint, public_key},
 };
 use crate::{
-    Caller, Error, Gateway, List, PageQuery, Result, access::is_private_endpoint, news::News,
-    tenants, upkeep::CHUNK, vault::random_hex,
+    access::Caller,
+    config::Config,
+    database::Database,
+    error::{Error, Result},
+    list::{List, PageQuery},
+    news::News,
+    tenants,
+    upkeep::CHUNK,
+    vault::{Vault, random_hex},
 };
 
-#[derive(Debug, Default, Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
 pub struct EndpointQuery {
-    active: Option<bool>,
-    source_id: Option<i64>,
-    /// Only those whose last attempt failed, and that nobody deactivated on purpose.
-    troubled: Option<bool>,
+    pub active: Option<bool>,
+    pub source_id: Option<i64>,
+    pub troubled: Option<bool>,
 }
 
-impl Gateway {
-    pub async fn create_endpoint(&self, caller: Caller, input: EndpointInput) -> Result<Endpoint> {
+#[derive(Clone)]
+pub struct Endpoints {
+    pub(crate) database: Database,
+    pub(crate) config: Arc<Config>,
+    pub(crate) vault: Arc<Vault>,
+}
+
+impl Endpoints {
+    pub async fn create(&self, caller: Caller, input: EndpointInput) -> Result<Endpoint> {
         let tenant_id = caller.tenant(input.tenant_id.as_deref())?.to_string();
         let endpoint_id = match &input.id {
             Some(id) => self.config.limits.id(id)?,
@@ -36,42 +50,45 @@ impl Gateway {
         if caller.is_portal() && source.is_some() {
             return Err(Error::forbidden("A portal link cannot make a forwarding endpoint."));
         }
-        self.change(move |gateway, tx, news| {
-            if tx.endpoint(&tenant_id, &endpoint_id)?.is_some() {
-                return Err(Error::conflict(
-                    "duplicate_id",
-                    "id: this tenant already has an endpoint with this id",
-                ));
-            }
-            if let Some(source) = source
-                && tx.source(source)?.is_none_or(|source| source.tenant_id != tenant_id)
-            {
-                return Err(Error::not_found("source").within("source_id"));
-            }
-            let record = EndpointRecord {
-                row: tx.new_endpoint_row()?,
-                tenant_id,
-                endpoint_id,
-                source,
-                active: false,
-                disabled_reason: None,
-                settings: serde_json::to_string(&Settings::defaults(
-                    &gateway.config,
-                    source.is_some(),
-                ))?,
-                sealed: Vec::new(),
-                health: Health::default(),
-                created_at: now(),
-            };
-            let mut input = input;
-            input.active = Some(input.active.flatten().or(Some(true)));
-            gateway.edit(tx, &caller, record, Sealed::default(), input, news)
-        })
-        .await
+        let this = self.clone();
+        self.database
+            .change(Some(&tenant_id.clone()), move |tx, news| {
+                if tx.endpoint(&tenant_id, &endpoint_id)?.is_some() {
+                    return Err(Error::conflict(
+                        "duplicate_id",
+                        "id: this tenant already has an endpoint with this id",
+                    ));
+                }
+                if let Some(source) = source
+                    && tx.source(source)?.is_none_or(|source| source.tenant_id != tenant_id)
+                {
+                    return Err(Error::not_found("source").within("source_id"));
+                }
+                this.check_room(tx, &tenant_id)?;
+                let record = EndpointRecord {
+                    row: tx.new_endpoint_row()?,
+                    tenant_id,
+                    endpoint_id,
+                    source,
+                    active: false,
+                    disabled_reason: None,
+                    settings: serde_json::to_string(&Settings::defaults(
+                        &this.config,
+                        source.is_some(),
+                    ))?,
+                    sealed: Vec::new(),
+                    health: Health::default(),
+                    created_at: now(),
+                };
+                let mut input = input;
+                input.active = Some(input.active.flatten().or(Some(true)));
+                this.edit(tx, &caller, record, Sealed::default(), input, news)
+            })
+            .await
     }
 
     /// Deactivating cancels what is pending, in chunks, before this returns.
-    pub async fn update_endpoint(
+    pub async fn update(
         &self,
         caller: Caller,
         id: String,
@@ -80,8 +97,10 @@ impl Gateway {
         input.check_sizes(&self.config.limits)?;
         input.check_resets()?;
         let deactivates = input.active == Some(Some(false));
+        let this = self.clone();
         let (row, endpoint) = self
-            .change(move |gateway, tx, news| {
+            .database
+            .change(caller.turn().as_deref(), move |tx, news| {
                 caller.tenant(input.tenant_id.as_deref())?;
                 let record = find(tx, &caller, &id)?;
                 if input.id.as_ref().is_some_and(|given| given.trim() != id) {
@@ -93,59 +112,66 @@ impl Gateway {
                         "cannot be changed: make another endpoint",
                     ));
                 }
-                let sealed = Sealed::of(&record, &gateway.master_key)?;
-                Ok((record.row, gateway.edit(tx, &caller, record, sealed, input, news)?))
+                let sealed = Sealed::of(&record, &this.vault.master_key)?;
+                Ok((record.row, this.edit(tx, &caller, record, sealed, input, news)?))
             })
             .await?;
         // If this is cut short, the endpoint's lane finishes it.
-        while deactivates && self.store.write(move |tx| tx.sweep(row, CHUNK, now())).await? > 0 {}
+        while deactivates
+            && self.database.store.write(move |tx| tx.sweep(row, CHUNK, now())).await? > 0
+        {}
         Ok(endpoint)
     }
 
-    pub async fn deactivate_endpoint(&self, caller: Caller, id: String) -> Result<()> {
-        let mut input = EndpointInput::default();
-        input.active = Some(Some(false));
-        self.update_endpoint(caller, id, input).await.map(drop)
+    pub async fn deactivate(&self, caller: Caller, id: String) -> Result<()> {
+        let input = EndpointInput { active: Some(Some(false)), ..EndpointInput::default() };
+        self.update(caller, id, input).await.map(drop)
     }
 
-    pub async fn rotate_endpoint_secret(
+    pub async fn rotate_secret(
         &self,
         caller: Caller,
         id: String,
         rotation: Rotation,
     ) -> Result<Endpoint> {
-        self.change(move |gateway, tx, news| {
-            let mut record = find(tx, &caller, &id)?;
-            let (format, mut sealed) =
-                (Settings::of(&record)?.format, Sealed::of(&record, &gateway.master_key)?);
-            // Receivers of Ed25519 signatures could not verify an HMAC, so the kind stays.
-            let is_ed25519 = gateway.show_endpoint(&caller, record.clone())?.public_key.is_some();
-            let generate = || {
-                if is_ed25519 {
-                    hookgate_webhook::generate_ed25519_secret()
-                } else {
-                    format.generate_secret()
-                }
-            };
-            let secret = rotation.secret.clone().unwrap_or_else(generate);
-            check_secret(format, &secret)?;
-            sealed.secrets.rotate(secret.clone(), &rotation, now())?;
-            record.sealed = gateway.master_key.seal(&record.tenant_id, &sealed)?;
-            tx.save_endpoint(&record)?;
-            news.push(News::LaneChanged(record.row));
-            let mut endpoint = gateway.show_endpoint(&caller, record)?;
-            endpoint.secret = rotation.secret.is_none().then_some(secret);
-            Ok(endpoint)
-        })
-        .await
-    }
-
-    pub async fn endpoint(&self, caller: Caller, id: String) -> Result<Endpoint> {
-        self.browse(move |gateway, tx| gateway.show_endpoint(&caller, find(tx, &caller, &id)?))
+        let this = self.clone();
+        self.database
+            .change(caller.turn().as_deref(), move |tx, news| {
+                let mut record = find(tx, &caller, &id)?;
+                let (settings, mut sealed) =
+                    (Settings::of(&record)?, Sealed::of(&record, &this.vault.master_key)?);
+                // Receivers of Ed25519 signatures could not verify an HMAC, so the kind stays.
+                let is_ed25519 = public_key(&settings, &sealed).is_some();
+                let generate = || {
+                    if is_ed25519 {
+                        hookgate_webhook::generate_ed25519_secret()
+                    } else {
+                        settings.format.generate_secret()
+                    }
+                };
+                let secret = rotation.secret.clone().unwrap_or_else(generate);
+                check_secret(settings.format, &secret)?;
+                sealed.secrets.rotate(secret.clone(), &rotation, now())?;
+                record.sealed = this.vault.master_key.seal(&record.tenant_id, &sealed)?;
+                tx.save_endpoint(&record)?;
+                news.push(News::LaneChanged(record.row));
+                let mut endpoint = this.show(tx, &caller, record)?;
+                endpoint.secret = rotation.secret.is_none().then_some(secret);
+                Ok(endpoint)
+            })
             .await
     }
 
-    pub async fn list_endpoints(
+    pub async fn get(&self, caller: Caller, id: String) -> Result<Endpoint> {
+        let this = self.clone();
+        self.database
+            .browse(caller.turn().as_deref(), move |tx| {
+                this.show(tx, &caller, find(tx, &caller, &id)?)
+            })
+            .await
+    }
+
+    pub async fn list(
         &self,
         caller: Caller,
         query: EndpointQuery,
@@ -155,15 +181,31 @@ impl Gateway {
             tenant_id: caller.reach()?,
             active: query.active,
             source: query.source_id,
-            hidden: self.hidden_from(&caller).await?,
+            without_forwarding: caller.is_portal(),
             troubled: query.troubled.unwrap_or(false),
         };
-        self.browse(move |gateway, tx| {
-            List::of(tx.list_endpoints(&filter, page.page()?)?, |e| {
-                gateway.show_endpoint(&caller, e)
+        let this = self.clone();
+        self.database
+            .browse(caller.turn().as_deref(), move |tx| {
+                List::of(tx.list_endpoints(&filter, page.page()?)?, |e| this.show(tx, &caller, e))
             })
-        })
-        .await
+            .await
+    }
+
+    fn show(&self, tx: &Tx, caller: &Caller, record: EndpointRecord) -> Result<Endpoint> {
+        Endpoint::show(tx, &self.config, &self.vault, caller, record)
+    }
+
+    /// Inactive endpoints are kept for ever, and a portal's user can make them.
+    fn check_room(&self, tx: &Tx, tenant_id: &str) -> Result<()> {
+        let limit = self.config.limits.stored_endpoints;
+        if tx.count_endpoints(tenant_id)? < limit {
+            return Ok(());
+        }
+        let problem = format_args!(
+            "the tenant is at its limit of {limit} endpoints, inactive ones included: change and activate one of those"
+        );
+        Err(Error::invalid("id", problem).with_code("limit_exceeded"))
     }
 
     fn edit(
@@ -203,7 +245,7 @@ impl Gateway {
             tx.set_ordered(record.row, settings.ordered)?;
         }
         record.settings = serde_json::to_string(&settings)?;
-        record.sealed = self.master_key.seal(&record.tenant_id, &sealed)?;
+        record.sealed = self.vault.master_key.seal(&record.tenant_id, &sealed)?;
         tx.save_endpoint(&record)?;
         if !is_new {
             if activates || sealed.url != url_before {
@@ -211,19 +253,8 @@ impl Gateway {
             }
             news.push(News::LaneChanged(record.row));
         }
-        let mut endpoint = self.show_endpoint(caller, record)?;
+        let mut endpoint = self.show(tx, caller, record)?;
         endpoint.secret = generated;
         Ok(endpoint)
     }
-}
-
-pub(crate) fn find(tx: &Tx, caller: &Caller, id: &str) -> Result<EndpointRecord> {
-    let record = tx.endpoint(&caller.tenant(None)?, id)?;
-    caller.pick("endpoint", record, |record| (&record.tenant_id, is_private_endpoint(record)))
-}
-
-pub(crate) fn must_be_active(record: &EndpointRecord) -> Result<()> {
-    let inactive =
-        || Error::conflict("endpoint_inactive", "The endpoint is inactive. Activate it first.");
-    record.active.then_some(()).ok_or_else(inactive)
 }

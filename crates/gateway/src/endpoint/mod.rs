@@ -1,8 +1,13 @@
-//! Endpoints: where deliveries go, and on what terms.
+//! An endpoint says where deliveries go, and on what terms.
+//!
+//! [`Endpoints`] is the service that manages them. The other modules hold what is stored of an
+//! endpoint, which the intake and the sender read too.
 
 mod filter;
+mod health;
 mod input;
 mod live;
+mod lookup;
 mod manage;
 pub(crate) mod pattern;
 mod redaction;
@@ -14,17 +19,19 @@ mod test_send;
 mod view;
 
 pub(crate) use filter::Document;
+pub use health::{EndpointHealth, HealthStatus, HeldKey};
 pub use input::EndpointInput;
 pub(crate) use live::{LiveEndpoint, body};
-pub use manage::EndpointQuery;
-pub(crate) use manage::{find, must_be_active};
+pub(crate) use lookup::{find, must_be_active};
+pub use manage::{EndpointQuery, Endpoints};
 pub(crate) use pattern::is_own_event;
 pub(crate) use redaction::{Redactor, masked_url};
-pub use retry::{Retry, RetryOn};
+pub use retry::{Retry, RetryName, RetryOn, plain_number};
 pub(crate) use routes::{Route, Routes};
 pub use secrets::Rotation;
 pub(crate) use secrets::SecretRing;
-pub(crate) use settings::{Sealed, Settings};
+pub(crate) use settings::Sealed;
+pub use settings::Settings;
 pub use test_send::TestInput;
 pub(crate) use test_send::TestSlots;
 pub use view::Endpoint;

@@ -1,11 +1,10 @@
-//! An endpoint's retry policy: a name, or its own three numbers.
+//! An endpoint's retry policy is either a name or three numbers of its own.
 
 use std::{str::FromStr, time::Duration};
 
 use hookgate_webhook::WebhookRetryPolicy;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use utoipa::ToSchema;
 
 use crate::input::words;
 
@@ -20,17 +19,16 @@ words! {
     pub enum RetryOn { Transient = "transient", Any = "any" }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, try_from = "Value")]
 pub enum Retry {
     Named(RetryName),
     Custom(CustomRetry),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CustomRetry {
-    #[schema(minimum = 1, maximum = 1000)]
     max_attempts: u32,
     #[serde(serialize_with = "plain_number")]
     base_delay_seconds: f64,
@@ -39,7 +37,7 @@ pub struct CustomRetry {
 }
 
 /// Writes 15 rather than 15.0, as it was given.
-pub(super) fn plain_number<S: serde::Serializer>(number: &f64, to: S) -> Result<S::Ok, S::Error> {
+pub fn plain_number<S: serde::Serializer>(number: &f64, to: S) -> Result<S::Ok, S::Error> {
     if number.fract() == 0.0 { to.serialize_i64(*number as i64) } else { to.serialize_f64(*number) }
 }
 

@@ -1,8 +1,9 @@
-//! A secret and those that it has replaced, each with its own end. Sources use the same.
+//! Keeps a secret together with those that it has replaced, each of which has its own end.
+//!
+//! The overlap gives the other side time to change its copy. Sources keep their secrets so too.
 
 use hookgate_store::Millis;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::{Error, Result, Time, input::within};
 
@@ -10,14 +11,9 @@ const MAX_LIVE: usize = 8;
 /// A few are kept past their end, to tell an operator that a sender still uses one.
 const MAX_RETIRED: usize = 2;
 
-#[derive(Default, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Rotation {
-    /// An endpoint's is generated when absent.
-    pub(crate) secret: Option<String>,
-    /// How long the old secret stays valid. 0 ends every earlier secret at once.
-    #[schema(default = 86400, maximum = 31536000)]
-    overlap_seconds: Option<u32>,
+    pub secret: Option<String>,
+    pub overlap_seconds: Option<u32>,
 }
 
 /// Newest first.

@@ -1,4 +1,4 @@
-//! An endpoint as it is stored: its open settings, and its sealed ones.
+//! An endpoint is stored in two parts: its open settings as JSON, and its secrets, which are sealed.
 
 use std::collections::BTreeMap;
 
@@ -6,31 +6,28 @@ use hookgate_store::EndpointRecord;
 use hookgate_webhook::Format;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use utoipa::ToSchema;
 
-use super::{Retry, RetryOn, SecretRing, is_own_event, retry::plain_number};
+use super::{
+    Retry, RetryOn, SecretRing,
+    redaction::{HIDDEN, masked_url},
+};
 use crate::{Config, MasterKey, Result};
 
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-#[schema(as = EndpointSettings)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Settings {
-    pub(crate) description: Option<String>,
-    pub(crate) events: Vec<String>,
-    #[schema(value_type = String, example = "nextpdf")]
-    pub(crate) format: Format,
-    pub(crate) retry: Retry,
-    pub(crate) retry_on: RetryOn,
-    pub(crate) retry_statuses: Vec<u16>,
-    #[serde(serialize_with = "plain_number")]
-    pub(crate) timeout_seconds: f64,
-    pub(crate) max_concurrency: u32,
-    #[schema(value_type = Option<f64>)]
-    pub(crate) rate_limit: Option<serde_json::Number>,
-    pub(crate) ordered: bool,
-    pub(crate) paused: bool,
-    #[schema(value_type = Option<Object>)]
-    pub(crate) filter: Option<Map<String, Value>>,
-    pub(crate) forward_query: bool,
+    pub description: Option<String>,
+    pub events: Vec<String>,
+    pub format: Format,
+    pub retry: Retry,
+    pub retry_on: RetryOn,
+    pub retry_statuses: Vec<u16>,
+    pub timeout_seconds: f64,
+    pub max_concurrency: u32,
+    pub rate_limit: Option<serde_json::Number>,
+    pub ordered: bool,
+    pub paused: bool,
+    pub filter: Option<Map<String, Value>>,
+    pub forward_query: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -66,14 +63,20 @@ impl Settings {
     pub(crate) fn of(record: &EndpointRecord) -> Result<Self> {
         Ok(serde_json::from_str(&record.settings)?)
     }
-
-    pub(crate) fn asks_for_own_events(&self) -> bool {
-        self.events.iter().any(|name| is_own_event(name))
-    }
 }
 
 impl Sealed {
     pub fn of(record: &EndpointRecord, key: &MasterKey) -> Result<Self> {
         key.open(&record.tenant_id, &record.sealed)
+    }
+
+    /// The URL for a caller, who sees it `whole` or as its origin and a mask.
+    pub fn shown_url(&self, whole: bool) -> String {
+        if whole { self.url.clone() } else { masked_url(&self.url) }
+    }
+
+    /// The headers for a caller. Their values are write-only, so only the names are real.
+    pub fn shown_headers(&self) -> BTreeMap<String, String> {
+        self.headers.keys().map(|name| (name.clone(), HIDDEN.into())).collect()
     }
 }

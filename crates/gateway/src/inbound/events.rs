@@ -1,4 +1,4 @@
-//! Reading received events, and forwarding them again.
+//! The service that reads received events, and forwards them again.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -7,47 +7,37 @@ use std::{
 
 use bytes::Bytes;
 use hookgate_store::{self as store, EventFilter, IdKey, Origin, Payload, Tx, now};
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
 
 use super::{StoredHeaders, sources};
 use crate::{
-    AcceptedDelivery, Caller, Delivery, Error, Gateway, List, PageQuery, Result, Time,
+    AcceptedDelivery, Caller, Delivery, Error, List, PageQuery, Result, Time, database::Database,
     endpoint::Routes, input::trimmed, news::News, outbound::show_deliveries,
 };
 
-#[derive(Debug, Clone, Default, Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
+#[derive(Clone)]
 pub struct EventQuery {
     pub source_id: Option<i64>,
-    /// The provider's id.
-    event_id: Option<String>,
-    event_type: Option<String>,
+    pub event_id: Option<String>,
+    pub event_type: Option<String>,
 }
 
-#[derive(Serialize, ToSchema)]
 pub struct Event {
-    id: i64,
-    tenant_id: String,
-    source_id: i64,
-    event_id: Option<String>,
-    event_type: Option<String>,
-    /// The raw body, as text. `/events/{id}/body` has its exact bytes.
-    payload: String,
-    received_at: Time,
-    /// The request's query string, with credentials redacted.
-    query: Option<String>,
-    /// With credentials and signatures redacted.
-    headers: BTreeMap<String, String>,
-    /// Those that a forwarding endpoint gets.
-    forwarded_headers: BTreeMap<String, String>,
-    deliveries: Vec<Delivery>,
+    pub id: i64,
+    pub tenant_id: String,
+    pub source_id: i64,
+    pub event_id: Option<String>,
+    pub event_type: Option<String>,
+    pub payload: String,
+    pub received_at: Time,
+    pub query: Option<String>,
+    pub headers: BTreeMap<String, String>,
+    pub forwarded_headers: BTreeMap<String, String>,
+    pub deliveries: Vec<Delivery>,
 }
 
 /// All of a source's events that a query finds, read a page at a time so that memory stays bounded.
 pub struct WholeList {
-    gateway: Gateway,
+    events: Events,
     caller: Caller,
     query: EventQuery,
     /// `None` after the last page.
@@ -59,8 +49,7 @@ pub struct WholeList {
 impl WholeList {
     pub async fn next_page(&mut self) -> Result<Option<Vec<Event>>> {
         let Some(page) = self.page.take() else { return Ok(None) };
-        let listing =
-            self.gateway.list_events(self.caller.clone(), self.query.clone(), page.clone());
+        let listing = self.events.list(self.caller.clone(), self.query.clone(), page.clone());
         let List { items, next_cursor } = listing.await?;
         let has_caught_up = items.last().is_some_and(|last| last.id >= self.newest);
         if next_cursor.is_some() && !has_caught_up {
@@ -70,8 +59,14 @@ impl WholeList {
     }
 }
 
-impl Gateway {
-    pub async fn list_events(
+#[derive(Clone)]
+pub struct Events {
+    pub(crate) database: Database,
+    pub(crate) ids: IdKey,
+}
+
+impl Events {
+    pub async fn list(
         &self,
         caller: Caller,
         query: EventQuery,
@@ -84,15 +79,17 @@ impl Gateway {
             event_id,
             event_type,
         };
-        self.browse(move |gateway, tx| {
-            let found = tx.list_events(&filter, page.page()?)?;
-            Ok(List::new(show(tx, &gateway.ids, found.items)?, found.next))
-        })
-        .await
+        let ids = self.ids.clone();
+        self.database
+            .browse(caller.turn().as_deref(), move |tx| {
+                let found = tx.list_events_for_showing(&filter, page.page()?)?;
+                Ok(List::new(show(tx, &ids, found.items)?, found.next))
+            })
+            .await
     }
 
     /// Unlike a filter, an unknown source is an error here.
-    pub async fn list_source_events(
+    pub async fn list_of_source(
         &self,
         caller: Caller,
         id: i64,
@@ -100,11 +97,11 @@ impl Gateway {
         page: PageQuery,
     ) -> Result<List<Event>> {
         let query = self.of_source(caller.clone(), id, query).await?;
-        self.list_events(caller, query, page).await
+        self.list(caller, query, page).await
     }
 
     /// `page` gives the order and the period.
-    pub async fn all_source_events(
+    pub async fn all_of_source(
         &self,
         caller: Caller,
         id: i64,
@@ -115,51 +112,61 @@ impl Gateway {
         // Newest first, the list ends by itself.
         let newest = match page.page()?.descending {
             true => i64::MAX,
-            false => self.browse(|_, tx| Ok(tx.newest_event()?)).await?,
+            false => {
+                self.database.browse(caller.turn().as_deref(), |tx| Ok(tx.newest_event()?)).await?
+            }
         };
-        Ok(WholeList { gateway: self.clone(), caller, query, page: Some(page), newest })
+        Ok(WholeList { events: self.clone(), caller, query, page: Some(page), newest })
     }
 
     async fn of_source(&self, caller: Caller, id: i64, query: EventQuery) -> Result<EventQuery> {
         if query.source_id.is_some_and(|other| other != id) {
             return Err(Error::invalid("source_id", "contradicts the path"));
         }
-        self.browse(move |_, tx| sources::find(tx, &caller, id)).await?;
+        self.database
+            .browse(caller.turn().as_deref(), move |tx| sources::find(tx, &caller, id))
+            .await?;
         Ok(EventQuery { source_id: Some(id), ..query })
     }
 
-    pub async fn event(&self, caller: Caller, id: i64) -> Result<Event> {
-        self.browse(move |gateway, tx| {
-            Ok(show(tx, &gateway.ids, vec![find(tx, &caller, id)?])?.remove(0))
-        })
-        .await
+    pub async fn get(&self, caller: Caller, id: i64) -> Result<Event> {
+        let ids = self.ids.clone();
+        self.database
+            .browse(caller.turn().as_deref(), move |tx| {
+                Ok(show(tx, &ids, vec![find(tx, &caller, id)?])?.remove(0))
+            })
+            .await
     }
 
-    pub async fn event_body(&self, caller: Caller, id: i64) -> Result<Bytes> {
-        self.browse(move |_, tx| Ok(find(tx, &caller, id)?.body)).await
+    pub async fn body(&self, caller: Caller, id: i64) -> Result<Bytes> {
+        self.database
+            .browse(caller.turn().as_deref(), move |tx| Ok(find(tx, &caller, id)?.body))
+            .await
     }
 
     /// Makes new deliveries to the endpoints that match it now. They have new ids, so a receiver
     /// that drops repeats takes them.
-    pub async fn replay_event(&self, caller: Caller, id: i64) -> Result<Vec<AcceptedDelivery>> {
-        self.change(move |gateway, tx, news| {
-            let event = Arc::new(find(tx, &caller, id)?);
-            let routes = Routes::load(tx, &event.tenant_id, Some(event.source))?
-                .ok_or_else(|| Error::not_found("event"))?;
-            let targets = routes.targets_of_stored(&event);
-            let wanted: Vec<_> = targets
-                .iter()
-                .map(|target| (Payload::Event(event.clone()), target.clone()))
-                .collect();
-            let ids = tx.add_deliveries(&wanted, now())?;
-            news.push(News::Queued(targets.iter().map(|target| target.endpoint).collect()));
-            Ok(ids
-                .into_iter()
-                .zip(targets)
-                .map(|(id, target)| AcceptedDelivery::new(&gateway.ids, id, target.endpoint_id))
-                .collect())
-        })
-        .await
+    pub async fn replay(&self, caller: Caller, id: i64) -> Result<Vec<AcceptedDelivery>> {
+        let ids = self.ids.clone();
+        self.database
+            .change(caller.turn().as_deref(), move |tx, news| {
+                let event = Arc::new(find(tx, &caller, id)?);
+                let routes = Routes::load(tx, &event.tenant_id, Some(event.source))?
+                    .ok_or_else(|| Error::not_found("event"))?;
+                let targets = routes.targets_of_stored(&event);
+                let wanted: Vec<_> = targets
+                    .iter()
+                    .map(|target| (Payload::Event(event.clone()), target.clone()))
+                    .collect();
+                let added = tx.add_deliveries(&wanted, now())?;
+                news.push(News::Queued(targets.iter().map(|target| target.endpoint).collect()));
+                Ok(added
+                    .into_iter()
+                    .zip(targets)
+                    .map(|(id, target)| AcceptedDelivery::new(&ids, id, target.endpoint_id))
+                    .collect())
+            })
+            .await
     }
 }
 

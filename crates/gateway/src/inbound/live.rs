@@ -8,7 +8,7 @@ use std::sync::{
 use hookgate_providers::{self as providers, Rejection, Reply, Request, Verdict, Verifier};
 use hookgate_store::{FormerKey, Millis, NewEvent, NewEvents, Nonce, Tx, now};
 
-use super::{Inbound, StoredHeaders, sources::Opened};
+use super::{Inbound, StoredHeaders, opened::Opened};
 use crate::{
     Gateway, Result, Time,
     endpoint::Routes,

@@ -1,143 +1,70 @@
-//! Making, changing and listing sources.
+//! The service that makes, changes and lists sources, and shows what they refused.
 
-use hookgate_providers::{self as providers, CustomScheme, Provider, Verifier};
+use std::sync::Arc;
+
+use hookgate_providers::{CustomScheme, Provider};
 use hookgate_store::{RejectionRecord, SourceRecord, Tx, now};
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
 
+use super::opened::{Opened, Sealed, Settings};
 use crate::{
-    Caller, Error, Gateway, List, MasterKey, PageQuery, Result, Rotation, Time,
-    endpoint::SecretRing,
-    input::{at_most, given, not_reset, required},
+    access::Caller,
+    config::Config,
+    database::Database,
+    endpoint::{Rotation, SecretRing},
+    error::{Error, Result},
+    input::{at_most, not_reset, required},
+    journal::Journal,
+    list::{List, PageQuery},
     news::News,
     tenants,
-    vault::random_hex,
+    time::Time,
+    vault::MasterKey,
 };
 
-/// In a change, an absent field stays as it is, and null resets one that has a default.
-#[derive(Default, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields, default)]
+/// In a change, `None` leaves a field as it is, and `Some(None)` resets it to its default.
+#[derive(Default)]
 pub struct SourceInput {
-    /// Required at creation.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<String>, example = "Shop")]
-    name: Option<Option<String>>,
-    /// A named provider's source may start without one, and with `custom.auth: "url"` it is generated.
-    /// Setting it ends all earlier secrets at once.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<String>, example = "the secret that the sender signs with")]
-    secret: Option<Option<String>>,
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<bool>)]
-    active: Option<Option<bool>>,
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<Provider>)]
-    provider: Option<Option<Provider>>,
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<u32>)]
-    tolerance_seconds: Option<Option<u32>>,
-    /// For Meta's handshake. Write-only.
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<String>)]
-    verify_token: Option<Option<String>>,
-    #[serde(deserialize_with = "given")]
-    #[schema(value_type = Option<CustomScheme>)]
-    custom: Option<Option<CustomScheme>>,
-    tenant_id: Option<String>,
+    pub name: Option<Option<String>>,
+    pub secret: Option<Option<String>>,
+    pub active: Option<Option<bool>>,
+    pub provider: Option<Option<Provider>>,
+    pub tolerance_seconds: Option<Option<u32>>,
+    pub verify_token: Option<Option<String>>,
+    pub custom: Option<Option<CustomScheme>>,
+    pub tenant_id: Option<String>,
 }
 
-#[derive(Debug, Default, Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct SourceQuery {
-    active: Option<bool>,
-}
-
-#[derive(Serialize, ToSchema)]
 pub struct Source {
-    id: i64,
-    tenant_id: String,
-    name: String,
-    active: bool,
-    provider: Provider,
-    /// The window in force, where the provider signs a time.
-    tolerance_seconds: Option<u32>,
-    custom: Option<CustomScheme>,
-    has_secret: bool,
-    /// When the earlier secrets end, while a rotation's overlap runs.
-    overlap_until: Option<Time>,
-    /// What to give the provider. With `custom.auth: "url"`, only the reply that generates a token
-    /// has it as the last segment.
-    url: String,
-    created_at: Time,
+    pub id: i64,
+    pub tenant_id: String,
+    pub name: String,
+    pub active: bool,
+    pub provider: Provider,
+    pub tolerance_seconds: Option<u32>,
+    pub custom: Option<CustomScheme>,
+    pub has_secret: bool,
+    pub overlap_until: Option<Time>,
+    pub url: String,
+    pub created_at: Time,
 }
 
-#[derive(Serialize, ToSchema)]
 pub struct Rejection {
-    at: Time,
-    http_status: i64,
-    code: String,
-    reason: String,
+    pub at: Time,
+    pub http_status: i64,
+    pub code: String,
+    pub reason: String,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-struct Settings {
-    provider: Provider,
-    tolerance_seconds: Option<u32>,
-    custom: Option<CustomScheme>,
+#[derive(Clone)]
+pub struct Sources {
+    pub(crate) database: Database,
+    pub(crate) config: Arc<Config>,
+    pub(crate) master_key: MasterKey,
+    pub(crate) journal: Arc<Journal>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-struct Sealed {
-    secrets: SecretRing,
-    verify_token: Option<String>,
-}
-
-/// A source with its stored parts read.
-pub(super) struct Opened {
-    pub record: SourceRecord,
-    settings: Settings,
-    sealed: Sealed,
-    /// A token for the URL that was generated just now, and so is to be shown.
-    new_token: Option<String>,
-}
-
-impl Opened {
-    pub fn new(record: SourceRecord, key: &MasterKey) -> Result<Self> {
-        Ok(Self {
-            settings: serde_json::from_str(&record.settings)?,
-            sealed: key.open(&record.tenant_id, &record.sealed)?,
-            new_token: None,
-            record,
-        })
-    }
-
-    fn has_token_in_url(&self) -> bool {
-        self.settings.custom.as_ref().is_some_and(CustomScheme::has_token_in_url)
-    }
-
-    fn generate_token(&mut self) -> String {
-        self.new_token.insert(random_hex::<24>()).clone()
-    }
-
-    pub fn verifier(&self) -> Result<Verifier> {
-        let settings = providers::Settings {
-            provider: self.settings.provider,
-            tolerance_seconds: self.settings.tolerance_seconds,
-            verify_token: self.sealed.verify_token.clone(),
-            custom: self.settings.custom.clone(),
-        };
-        let secrets = self.sealed.secrets.0.iter().map(|secret| providers::Secret {
-            text: secret.text.clone(),
-            expires_at: secret.expires_at.map(|at| Time(at).timestamp()),
-        });
-        Verifier::new(&settings, &secrets.collect::<Vec<_>>())
-            .map_err(|error| Error::invalid(error.field, error.problem))
-    }
-}
-
-impl Gateway {
-    pub async fn create_source(&self, caller: Caller, input: SourceInput) -> Result<Source> {
+impl Sources {
+    pub async fn create(&self, caller: Caller, input: SourceInput) -> Result<Source> {
         let tenant_id = caller.tenant(input.tenant_id.as_deref())?.to_string();
         let name = required("name", input.name.clone().flatten())?;
         let (settings, sealed) = Default::default();
@@ -159,87 +86,88 @@ impl Gateway {
         self.apply(&mut source, input)?;
         // Checked before it takes a number, which PostgreSQL would not give back.
         source.verifier()?;
-        self.change(move |gateway, tx, news| {
-            tenants::existing(tx, &source.record.tenant_id)?;
-            source.record.id = tx.new_source_id()?;
-            gateway.save_source(tx, source, news)
-        })
-        .await
+        let this = self.clone();
+        self.database
+            .change(Some(&source.record.tenant_id.clone()), move |tx, news| {
+                tenants::existing(tx, &source.record.tenant_id)?;
+                source.record.id = tx.new_source_id()?;
+                this.save(tx, source, news)
+            })
+            .await
     }
 
-    pub async fn update_source(
-        &self,
-        caller: Caller,
-        id: i64,
-        input: SourceInput,
-    ) -> Result<Source> {
+    pub async fn update(&self, caller: Caller, id: i64, input: SourceInput) -> Result<Source> {
         not_reset("name", &input.name)?;
         not_reset("secret", &input.secret)?;
         not_reset("active", &input.active)?;
         not_reset("provider", &input.provider)?;
-        self.change(move |gateway, tx, news| {
-            let mut source = Opened::new(find(tx, &caller, id)?, &gateway.master_key)?;
-            if input.tenant_id.is_some()
-                && *caller.tenant(input.tenant_id.as_deref())? != source.record.tenant_id
-            {
-                return Err(Error::invalid("tenant_id", "cannot be changed"));
-            }
-            gateway.apply(&mut source, input)?;
-            gateway.save_source(tx, source, news)
-        })
-        .await
+        let this = self.clone();
+        self.database
+            .change(caller.turn().as_deref(), move |tx, news| {
+                let mut source = Opened::new(find(tx, &caller, id)?, &this.master_key)?;
+                if input.tenant_id.is_some()
+                    && *caller.tenant(input.tenant_id.as_deref())? != source.record.tenant_id
+                {
+                    return Err(Error::invalid("tenant_id", "cannot be changed"));
+                }
+                this.apply(&mut source, input)?;
+                this.save(tx, source, news)
+            })
+            .await
     }
 
-    pub async fn deactivate_source(&self, caller: Caller, id: i64) -> Result<()> {
-        self.update_source(
-            caller,
-            id,
-            SourceInput { active: Some(Some(false)), ..SourceInput::default() },
-        )
-        .await
-        .map(drop)
+    pub async fn deactivate(&self, caller: Caller, id: i64) -> Result<()> {
+        self.update(caller, id, SourceInput { active: Some(Some(false)), ..SourceInput::default() })
+            .await
+            .map(drop)
     }
 
     /// The sender chooses a secret, so only a token for the URL is generated.
-    pub async fn rotate_source_secret(
+    pub async fn rotate_secret(
         &self,
         caller: Caller,
         id: i64,
         rotation: Rotation,
     ) -> Result<Source> {
-        self.change(move |gateway, tx, news| {
-            let mut source = Opened::new(find(tx, &caller, id)?, &gateway.master_key)?;
-            let secret = match rotation.secret.clone() {
-                None if source.has_token_in_url() => source.generate_token(),
-                secret => gateway.checked_secret(&source, required("secret", secret)?)?,
-            };
-            source.sealed.secrets.rotate(secret, &rotation, now())?;
-            gateway.save_source(tx, source, news)
-        })
-        .await
+        let this = self.clone();
+        self.database
+            .change(caller.turn().as_deref(), move |tx, news| {
+                let mut source = Opened::new(find(tx, &caller, id)?, &this.master_key)?;
+                let secret = match rotation.secret.clone() {
+                    None if source.has_token_in_url() => source.generate_token(),
+                    secret => this.checked_secret(&source, required("secret", secret)?)?,
+                };
+                source.sealed.secrets.rotate(secret, &rotation, now())?;
+                this.save(tx, source, news)
+            })
+            .await
     }
 
-    pub async fn source(&self, caller: Caller, id: i64) -> Result<Source> {
-        self.browse(move |gateway, tx| {
-            gateway.show_source(Opened::new(find(tx, &caller, id)?, &gateway.master_key)?)
-        })
-        .await
+    pub async fn get(&self, caller: Caller, id: i64) -> Result<Source> {
+        let this = self.clone();
+        self.database
+            .browse(caller.turn().as_deref(), move |tx| {
+                this.show(Opened::new(find(tx, &caller, id)?, &this.master_key)?)
+            })
+            .await
     }
 
-    pub async fn list_sources(
+    pub async fn list(
         &self,
         caller: Caller,
-        query: SourceQuery,
+        active: Option<bool>,
         page: PageQuery,
     ) -> Result<List<Source>> {
-        self.browse(move |gateway, tx| {
-            let found = tx.list_sources(caller.reach()?.as_deref(), query.active, page.page()?)?;
-            List::of(found, |record| gateway.show_source(Opened::new(record, &gateway.master_key)?))
-        })
-        .await
+        let this = self.clone();
+        self.database
+            .browse(caller.turn().as_deref(), move |tx| {
+                let found = tx.list_sources(caller.reach()?.as_deref(), active, page.page()?)?;
+                List::of(found, |record| this.show(Opened::new(record, &this.master_key)?))
+            })
+            .await
     }
 
-    pub async fn list_rejections(
+    pub async fn rejections(
         &self,
         caller: Caller,
         id: i64,
@@ -247,13 +175,14 @@ impl Gateway {
     ) -> Result<List<Rejection>> {
         // If the store cannot write, what it already has is still worth showing.
         let _ = self.journal.flush_rejections().await;
-        self.browse(move |_, tx| {
-            let found = tx.list_rejections(find(tx, &caller, id)?.id, page.page()?)?;
-            List::of(found, |RejectionRecord { at, http_status, code, reason }| {
-                Ok(Rejection { at: Time(at), http_status, code, reason })
+        self.database
+            .browse(caller.turn().as_deref(), move |tx| {
+                let found = tx.list_rejections(find(tx, &caller, id)?.id, page.page()?)?;
+                List::of(found, |RejectionRecord { at, http_status, code, reason }| {
+                    Ok(Rejection { at: Time(at), http_status, code, reason })
+                })
             })
-        })
-        .await
+            .await
     }
 
     fn apply(&self, source: &mut Opened, input: SourceInput) -> Result<()> {
@@ -291,16 +220,16 @@ impl Gateway {
         Ok(secret)
     }
 
-    fn save_source(&self, tx: &Tx, mut source: Opened, news: &mut Vec<News>) -> Result<Source> {
+    fn save(&self, tx: &Tx, mut source: Opened, news: &mut Vec<News>) -> Result<Source> {
         source.record.settings = serde_json::to_string(&source.settings)?;
         source.record.sealed = self.master_key.seal(&source.record.tenant_id, &source.sealed)?;
         tx.save_source(&source.record)?;
         news.push(News::SourceChanged(source.record.id));
         // This builds its verifier, so settings that it refuses undo the transaction.
-        self.show_source(source)
+        self.show(source)
     }
 
-    fn show_source(&self, source: Opened) -> Result<Source> {
+    fn show(&self, source: Opened) -> Result<Source> {
         let verifier = source.verifier()?;
         let Opened { record, settings, sealed, new_token } = source;
         let token = new_token.map(|token| format!("/{token}")).unwrap_or_default();

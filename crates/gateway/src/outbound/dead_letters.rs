@@ -42,12 +42,12 @@ pub struct DeadLetter {
 }
 
 impl DeadLetterQuery {
-    async fn filter(self, gateway: &Gateway, caller: &Caller) -> Result<DeadLetterFilter> {
+    async fn filter(self, _: &Gateway, caller: &Caller) -> Result<DeadLetterFilter> {
         Ok(DeadLetterFilter {
             tenant_id: caller.reach()?,
             endpoint_id: trimmed(self.endpoint_id),
             replayed: self.replayed,
-            hidden: gateway.hidden_from(caller).await?,
+            without_forwarding: caller.is_portal(),
         })
     }
 }

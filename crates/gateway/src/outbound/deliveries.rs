@@ -15,7 +15,6 @@ use super::{
 };
 use crate::{
     Caller, Error, Gateway, List, PageQuery, Result, Time,
-    access::is_private_endpoint,
     endpoint::{Redactor, Sealed, Settings, body, masked_url, must_be_active},
     inbound::StoredHeaders,
     input::{trimmed, words},
@@ -143,7 +142,7 @@ impl Gateway {
                 .map(|id| parse_message_id(&self.ids, &id).unwrap_or(no_message)),
             event: query.source_event_id,
             event_type: trimmed(query.event_type),
-            hidden: self.hidden_from(&caller).await?,
+            without_forwarding: caller.is_portal(),
         };
         self.browse(move |gateway, tx| {
             let found = tx.list_deliveries(&filter, page.deciphered(&gateway.ids)?)?;
@@ -250,13 +249,13 @@ impl Gateway {
         } else {
             headers.push(("webhook-id".into(), id.clone()));
         }
-        let endpoint = self.show_endpoint(caller, endpoint)?;
-        headers.extend(endpoint.headers);
+        let sealed = crate::endpoint::Sealed::of(&endpoint, &self.master_key)?;
+        headers.extend(sealed.shown_headers());
         // In one case, so that a later header replaces an earlier one as it does on the wire.
         let headers =
             headers.into_iter().map(|(name, value)| (name.to_ascii_lowercase(), value)).collect();
         let body = String::from_utf8_lossy(&body(&self.ids, settings.format, &id, payload)).into();
-        Ok(DeliveryRequest { url: endpoint.url, headers, body })
+        Ok(DeliveryRequest { url: sealed.shown_url(caller.sees_urls()), headers, body })
     }
 }
 
@@ -279,7 +278,7 @@ pub(super) fn pick(
 ) -> Result<(store::Delivery, EndpointRecord)> {
     let endpoint = delivery.as_ref().map(|found| endpoint_at(tx, found.endpoint)).transpose()?;
     caller.pick(what, delivery.zip(endpoint), |(delivery, endpoint)| {
-        (&delivery.tenant_id, is_private_endpoint(endpoint))
+        (&delivery.tenant_id, endpoint.source.is_some())
     })
 }
 

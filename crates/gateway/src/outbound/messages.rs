@@ -1,40 +1,39 @@
-//! Reading and erasing messages.
+//! The service that reads and erases published messages.
 
 use hookgate_store::{self as store, IdKey, MessageFilter, Origin, Tx};
-use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use utoipa::{IntoParams, ToSchema};
 
 use super::{Delivery, message_id, parse_message_id, show_deliveries};
-use crate::{Caller, Gateway, List, PageQuery, Result, Time, input::trimmed, news::News};
+use crate::{
+    Caller, List, PageQuery, Result, Time, database::Database, input::trimmed, news::News,
+};
 
-#[derive(Debug, Default, Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
 pub struct MessageQuery {
-    event_type: Option<String>,
-    job_id: Option<String>,
+    pub event_type: Option<String>,
+    pub job_id: Option<String>,
 }
 
-#[derive(Serialize, ToSchema)]
 pub struct Message {
-    id: String,
-    tenant_id: String,
-    event_type: String,
-    job_id: String,
-    timestamp: Time,
-    ordering_key: Option<String>,
-    deliver_at: Option<Time>,
-    created_at: Time,
-    #[schema(value_type = Value)]
-    data: Box<RawValue>,
-    /// Not in lists.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    deliveries: Option<Vec<Delivery>>,
+    pub id: String,
+    pub tenant_id: String,
+    pub event_type: String,
+    pub job_id: String,
+    pub timestamp: Time,
+    pub ordering_key: Option<String>,
+    pub deliver_at: Option<Time>,
+    pub created_at: Time,
+    pub data: Box<RawValue>,
+    pub deliveries: Option<Vec<Delivery>>,
 }
 
-impl Gateway {
-    pub async fn list_messages(
+#[derive(Clone)]
+pub struct Messages {
+    pub(crate) database: Database,
+    pub(crate) ids: IdKey,
+}
+
+impl Messages {
+    pub async fn list(
         &self,
         caller: Caller,
         query: MessageQuery,
@@ -43,44 +42,52 @@ impl Gateway {
         let (event_type, job_id) = (trimmed(query.event_type), trimmed(query.job_id));
         let mut filter =
             MessageFilter { tenant_id: caller.reach()?, row: None, event_type, job_id };
-        self.browse(move |gateway, tx| {
-            let ids = &gateway.ids;
-            // A message without a job id has its own id for one, which is not stored twice.
-            if let Some(id) = filter.job_id.as_deref().and_then(|id| parse_message_id(ids, id))
-                && tx.message(id)?.is_some_and(|message| message.content.job_id.is_none())
-            {
-                (filter.row, filter.job_id) = (Some(id.row), None);
-            }
-            let found = tx.list_messages(&filter, page.deciphered(ids)?)?;
-            let shown = found.items.into_iter().map(|message| show(ids, message));
-            Ok(List::enciphered(ids, shown.collect::<Result<_>>()?, found.next))
-        })
-        .await
+        let ids = self.ids.clone();
+        self.database
+            .browse(caller.turn().as_deref(), move |tx| {
+                let ids = &ids;
+                // A message without a job id has its own id for one, which is not stored twice.
+                if let Some(id) = filter.job_id.as_deref().and_then(|id| parse_message_id(ids, id))
+                    && tx.message(id)?.is_some_and(|message| message.content.job_id.is_none())
+                {
+                    (filter.row, filter.job_id) = (Some(id.row), None);
+                }
+                let found = tx.list_messages(&filter, page.deciphered(ids)?)?;
+                let shown = found.items.into_iter().map(|message| show(ids, message));
+                Ok(List::enciphered(ids, shown.collect::<Result<_>>()?, found.next))
+            })
+            .await
     }
 
-    pub async fn message(&self, caller: Caller, id: String) -> Result<Message> {
-        self.browse(move |gateway, tx| {
-            let message = find(tx, &gateway.ids, &caller, &id)?;
-            let deliveries = show_deliveries(
-                tx,
-                &gateway.ids,
-                tx.deliveries_of(&[Origin::Message(message.id.row)])?,
-            )?;
-            Ok(Message { deliveries: Some(deliveries), ..show(&gateway.ids, message)? })
-        })
-        .await
+    pub async fn get(&self, caller: Caller, id: String) -> Result<Message> {
+        let ids = self.ids.clone();
+        self.database
+            .browse(caller.turn().as_deref(), move |tx| {
+                let message = find(tx, &ids, &caller, &id)?;
+                let deliveries = show_deliveries(
+                    tx,
+                    &ids,
+                    tx.deliveries_of(&[Origin::Message(message.id.row)])?,
+                )?;
+                Ok(Message { deliveries: Some(deliveries), ..show(&ids, message)? })
+            })
+            .await
     }
 
     /// With its deliveries, their attempts and their dead letters.
-    pub async fn erase_message(&self, caller: Caller, id: String) -> Result<()> {
-        self.change(move |gateway, tx, news| {
-            let message = find(tx, &gateway.ids, &caller, &id)?;
-            news.extend(
-                tx.erase(&[Origin::Message(message.id.row)])?.into_iter().map(News::LaneChanged),
-            );
-            Ok(())
-        })
-        .await
+    pub async fn erase(&self, caller: Caller, id: String) -> Result<()> {
+        let ids = self.ids.clone();
+        self.database
+            .change(caller.turn().as_deref(), move |tx, news| {
+                let message = find(tx, &ids, &caller, &id)?;
+                news.extend(
+                    tx.erase(&[Origin::Message(message.id.row)])?
+                        .into_iter()
+                        .map(News::LaneChanged),
+                );
+                Ok(())
+            })
+            .await
     }
 }
 

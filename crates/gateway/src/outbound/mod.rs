@@ -12,7 +12,7 @@ pub use dead_letters::{DeadLetter, DeadLetterQuery};
 pub(crate) use deliveries::show_deliveries;
 pub use deliveries::{Attempt, Delivery, DeliveryDetail, DeliveryQuery};
 use hookgate_store::{Id, IdKey};
-pub use messages::{Message, MessageQuery};
+pub use messages::{Message, MessageQuery, Messages};
 pub use publish::{Accepted, AcceptedDelivery, MessageInput};
 
 pub(crate) fn message_id(ids: &IdKey, id: Id) -> String {

@@ -1,3 +1,7 @@
+//! The routes for received events.
+
+use std::collections::BTreeMap;
+
 use axum::{
     body::Body,
     extract::State,
@@ -5,9 +9,9 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::stream;
-use hookgate_gateway::{AcceptedDelivery, Error, Event, EventQuery, WholeList};
-use serde::Serialize;
-use utoipa::ToSchema;
+use hookgate_gateway::{self as gateway, AcceptedDelivery, Delivery, Error, WholeList};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{
@@ -16,7 +20,7 @@ use super::{
     extract::{Id, IdBeforeQuery, Paged},
     problem::Problem,
     replies::*,
-    wire::PageParams,
+    wire::{PageParams, Time, all},
 };
 
 pub fn routes() -> Routes {
@@ -26,6 +30,59 @@ pub fn routes() -> Routes {
         .routes(routes!(get_event))
         .routes(routes!(get_event_body))
         .routes(routes!(replay_event))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct EventQuery {
+    source_id: Option<i64>,
+    /// The provider's id.
+    event_id: Option<String>,
+    event_type: Option<String>,
+}
+
+impl From<EventQuery> for gateway::EventQuery {
+    fn from(query: EventQuery) -> Self {
+        Self { source_id: query.source_id, event_id: query.event_id, event_type: query.event_type }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct Event {
+    id: i64,
+    tenant_id: String,
+    source_id: i64,
+    event_id: Option<String>,
+    event_type: Option<String>,
+    /// The raw body, as text. `/events/{id}/body` has its exact bytes.
+    payload: String,
+    received_at: Time,
+    /// The request's query string, with credentials redacted.
+    query: Option<String>,
+    /// With credentials and signatures redacted.
+    headers: BTreeMap<String, String>,
+    /// Those that a forwarding endpoint gets.
+    forwarded_headers: BTreeMap<String, String>,
+    deliveries: Vec<Delivery>,
+}
+
+impl From<gateway::Event> for Event {
+    fn from(event: gateway::Event) -> Self {
+        Self {
+            id: event.id,
+            tenant_id: event.tenant_id,
+            source_id: event.source_id,
+            event_id: event.event_id,
+            event_type: event.event_type,
+            payload: event.payload,
+            received_at: Time(event.received_at),
+            query: event.query,
+            headers: event.headers,
+            forwarded_headers: event.forwarded_headers,
+            deliveries: all(event.deliveries),
+        }
+    }
 }
 
 list_reply!(EventList { events: Event });
@@ -42,7 +99,7 @@ async fn list_events(
     Member(caller): Member,
     Paged(query, page): Paged<EventQuery>,
 ) -> Reply<EventList> {
-    ok(app.list_events(caller, query, page).await)
+    ok(app.events.list(caller, query.into(), page).await)
 }
 
 /// List a source's events
@@ -58,10 +115,10 @@ async fn list_source_events(
     Paged(query, page): Paged<EventQuery>,
 ) -> Result<Response, Problem> {
     if page.limit.is_some() || page.cursor.is_some() {
-        let list = app.list_source_events(caller, id, query, page).await;
+        let list = app.events.list_of_source(caller, id, query.into(), page).await;
         return Ok(ok::<EventList>(list)?.into_response());
     }
-    let list = app.all_source_events(caller, id, query, page).await?;
+    let list = app.events.all_of_source(caller, id, query.into(), page).await?;
     Ok(([(header::CONTENT_TYPE, "application/json")], stream_whole(list)).into_response())
 }
 
@@ -77,7 +134,7 @@ fn stream_whole(list: WholeList) -> Body {
         };
         for event in events {
             chunk.extend((count > 0).then_some(b','));
-            serde_json::to_writer(&mut chunk, &event).map_err(Error::internal)?;
+            serde_json::to_writer(&mut chunk, &Event::from(event)).map_err(Error::internal)?;
             count += 1;
         }
         Ok::<_, Error>(Some((chunk, Some((list, Vec::new(), count)))))
@@ -92,7 +149,7 @@ async fn get_event(
     Member(caller): Member,
     Id(id): Id<i64>,
 ) -> Reply<Event> {
-    ok(app.event(caller, id).await)
+    ok(app.events.get(caller, id).await)
 }
 
 /// Download an event's exact bytes
@@ -105,7 +162,7 @@ async fn get_event_body(
 ) -> Result<Response, Problem> {
     let attachment =
         [(header::CONTENT_DISPOSITION, format!("attachment; filename=\"event-{id}.bin\""))];
-    Ok((attachment, app.event_body(caller, id).await?).into_response())
+    Ok((attachment, app.events.body(caller, id).await?).into_response())
 }
 
 /// Forward an event again
@@ -118,5 +175,10 @@ async fn replay_event(
     Member(caller): Member,
     Id(id): Id<i64>,
 ) -> ReplyWith<Forwarded> {
-    accepted(app.replay_event(caller, id).await.map(|deliveries| Forwarded { deliveries }))
+    accepted(
+        app.events
+            .replay(caller, id)
+            .await
+            .map(|deliveries| Forwarded { deliveries: all(deliveries) }),
+    )
 }

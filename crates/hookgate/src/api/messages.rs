@@ -2,28 +2,16 @@ use axum::{
     extract::{FromRequestParts, State},
     http::request::Parts,
 };
-use hookgate_gateway::{Accepted, Error, Message, MessageInput, MessageQuery};
+use hookgate_gateway::{Accepted, Error, MessageInput};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{
-    App, Routes,
-    auth::{Member, Publisher},
-    extract::{Id, Input, Paged},
-    problem::Problem,
-    replies::*,
-    wire::PageParams,
-};
+use super::{App, Routes, auth::Publisher, extract::Input, problem::Problem, replies::*};
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(publish, list_messages))
-        .routes(routes!(publish_batch))
-        .routes(routes!(get_message, erase_message))
+    Routes::new().routes(routes!(publish)).routes(routes!(publish_batch))
 }
-
-list_reply!(MessageList { messages: Message });
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -85,30 +73,6 @@ async fn publish_batch(
             .await
             .map(|messages| AcceptedBatch { messages }),
     )
-}
-
-/// List messages
-#[utoipa::path(get, path = "/messages", params(MessageQuery, PageParams),
-    responses((status = 200, description = "A page", body = MessageList)))]
-async fn list_messages(
-    State(app): State<App>,
-    Member(caller): Member,
-    Paged(query, page): Paged<MessageQuery>,
-) -> Reply<MessageList> {
-    ok(app.list_messages(caller, query, page).await)
-}
-
-/// Get a message, with its deliveries
-#[utoipa::path(get, path = "/messages/{id}", params(("id" = String, Path)),
-    responses((status = 200, description = "The message", body = Message)))]
-async fn get_message(State(app): State<App>, Member(caller): Member, Id(id): Id) -> Reply<Message> {
-    ok(app.message(caller, id).await)
-}
-
-/// Erase a message, with its deliveries, attempts and dead letters
-#[utoipa::path(delete, path = "/messages/{id}", params(("id" = String, Path)), responses((status = 204, description = "Erased")))]
-async fn erase_message(State(app): State<App>, Member(caller): Member, Id(id): Id) -> NoContent {
-    no_content(app.erase_message(caller, id).await)
 }
 
 struct IdempotencyKey(Option<String>);

@@ -17,10 +17,12 @@ mod memory;
 mod messages;
 mod openapi;
 mod operations;
+mod overview;
 mod problem;
 mod receive;
 mod service;
 mod sources;
+mod stored_messages;
 mod tenants;
 
 use std::{ops::Deref, sync::Arc};
@@ -64,6 +66,7 @@ pub fn all_routes(app: &App, frame_origins: &[String]) -> Router {
     let routes = [
         customer_routes(),
         messages::routes(),
+        stored_messages::routes(),
         deliveries::operator_routes(),
         dead_letters::operator_routes(),
         sources::routes(),
@@ -72,6 +75,7 @@ pub fn all_routes(app: &App, frame_origins: &[String]) -> Router {
         tenants::routes(),
         access::routes(),
         operations::routes(),
+        overview::routes(),
     ];
     let (router, paths) = routes.into_iter().fold(Routes::new(), Routes::merge).split_for_parts();
     let description = bytes::Bytes::from(openapi::describe(paths));

@@ -1,4 +1,4 @@
-//! Health, metrics and the overview.
+//! The routes for health checks and metrics.
 
 use axum::{
     Json,
@@ -6,25 +6,14 @@ use axum::{
     http::header,
     response::{IntoResponse, Response},
 };
-use hookgate_gateway::{Overview, OverviewQuery};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{
-    App, Routes,
-    auth::{Member, Scraper},
-    extract::Query,
-    problem::Problem,
-    replies::*,
-};
+use super::{App, Routes, auth::Scraper, problem::Problem, replies::*};
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(healthz))
-        .routes(routes!(readyz))
-        .routes(routes!(metrics))
-        .routes(routes!(overview))
+    Routes::new().routes(routes!(healthz)).routes(routes!(readyz)).routes(routes!(metrics))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -53,14 +42,4 @@ async fn readyz(State(app): State<App>) -> Reply<Status> {
 async fn metrics(State(app): State<App>, _: Scraper) -> Result<Response, Problem> {
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.metrics().await?)
         .into_response())
-}
-
-/// Recent traffic, the backlog, and the endpoints that need attention
-#[utoipa::path(get, path = "/overview", params(OverviewQuery), responses((status = 200, description = "The overview", body = Overview)))]
-async fn overview(
-    State(app): State<App>,
-    Member(caller): Member,
-    Query(query): Query<OverviewQuery>,
-) -> Reply<Overview> {
-    ok(app.overview(caller, query).await)
 }

@@ -1,8 +1,10 @@
+//! The routes for sources.
+
 use axum::{Json, extract::State};
-use hookgate_gateway::{Rejection, Rotation, Source, SourceInput, SourceQuery};
-use hookgate_providers::Provider;
-use serde::Serialize;
-use utoipa::ToSchema;
+use hookgate_gateway as gateway;
+use hookgate_providers::{CustomScheme, Provider};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{
@@ -10,7 +12,7 @@ use super::{
     auth::{Member, Operator},
     extract::{Id, IdBeforeQuery, Input, Paged},
     replies::*,
-    wire::PageParams,
+    wire::{PageParams, Rotation, Time, given},
 };
 
 pub fn routes() -> Routes {
@@ -20,6 +22,111 @@ pub fn routes() -> Routes {
         .routes(routes!(rotate_source_secret))
         .routes(routes!(list_rejections))
         .routes(routes!(list_providers))
+}
+
+/// In a change, an absent field stays as it is, and null resets one that has a default.
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, default)]
+struct SourceInput {
+    /// Required at creation.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<String>, example = "Shop")]
+    name: Option<Option<String>>,
+    /// A named provider's source may start without one, and with `custom.auth: "url"` it is generated.
+    /// Setting it ends all earlier secrets at once.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<String>, example = "the secret that the sender signs with")]
+    secret: Option<Option<String>>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<bool>)]
+    active: Option<Option<bool>>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<Provider>)]
+    provider: Option<Option<Provider>>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<u32>)]
+    tolerance_seconds: Option<Option<u32>>,
+    /// For Meta's handshake. Write-only.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<String>)]
+    verify_token: Option<Option<String>>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<CustomScheme>)]
+    custom: Option<Option<CustomScheme>>,
+    tenant_id: Option<String>,
+}
+
+impl From<SourceInput> for gateway::SourceInput {
+    fn from(input: SourceInput) -> Self {
+        Self {
+            name: input.name,
+            secret: input.secret,
+            active: input.active,
+            provider: input.provider,
+            tolerance_seconds: input.tolerance_seconds,
+            verify_token: input.verify_token,
+            custom: input.custom,
+            tenant_id: input.tenant_id,
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct SourceQuery {
+    active: Option<bool>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Source {
+    id: i64,
+    tenant_id: String,
+    name: String,
+    active: bool,
+    provider: Provider,
+    /// The window in force, where the provider signs a time.
+    tolerance_seconds: Option<u32>,
+    custom: Option<CustomScheme>,
+    has_secret: bool,
+    /// When the earlier secrets end, while a rotation's overlap runs.
+    overlap_until: Option<Time>,
+    /// What to give the provider. With `custom.auth: "url"`, only the reply that generates a token
+    /// has it as the last segment.
+    url: String,
+    created_at: Time,
+}
+
+impl From<gateway::Source> for Source {
+    fn from(source: gateway::Source) -> Self {
+        Self {
+            id: source.id,
+            tenant_id: source.tenant_id,
+            name: source.name,
+            active: source.active,
+            provider: source.provider,
+            tolerance_seconds: source.tolerance_seconds,
+            custom: source.custom,
+            has_secret: source.has_secret,
+            overlap_until: source.overlap_until.map(Time),
+            url: source.url,
+            created_at: Time(source.created_at),
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct Rejection {
+    at: Time,
+    http_status: i64,
+    code: String,
+    reason: String,
+}
+
+impl From<gateway::Rejection> for Rejection {
+    fn from(gateway::Rejection { at, http_status, code, reason }: gateway::Rejection) -> Self {
+        Self { at: Time(at), http_status, code, reason }
+    }
 }
 
 list_reply!(SourceList { sources: Source });
@@ -37,7 +144,7 @@ async fn create_source(
     Member(caller): Member,
     input: Input<SourceInput>,
 ) -> ReplyWith<Source> {
-    created(app.create_source(caller, input.value).await)
+    created(app.sources.create(caller, input.value.into()).await)
 }
 
 /// List sources
@@ -47,7 +154,7 @@ async fn list_sources(
     Member(caller): Member,
     Paged(query, page): Paged<SourceQuery>,
 ) -> Reply<SourceList> {
-    ok(app.list_sources(caller, query, page).await)
+    ok(app.sources.list(caller, query.active, page).await)
 }
 
 /// Get a source
@@ -57,7 +164,7 @@ async fn get_source(
     Member(caller): Member,
     Id(id): Id<i64>,
 ) -> Reply<Source> {
-    ok(app.source(caller, id).await)
+    ok(app.sources.get(caller, id).await)
 }
 
 /// Change a source
@@ -69,7 +176,7 @@ async fn update_source(
     Id(id): Id<i64>,
     input: Input<SourceInput>,
 ) -> Reply<Source> {
-    ok(app.update_source(caller, id, input.value).await)
+    ok(app.sources.update(caller, id, input.value.into()).await)
 }
 
 /// Deactivate a source
@@ -79,7 +186,7 @@ async fn deactivate_source(
     Member(caller): Member,
     Id(id): Id<i64>,
 ) -> NoContent {
-    no_content(app.deactivate_source(caller, id).await)
+    no_content(app.sources.deactivate(caller, id).await)
 }
 
 /// Rotate a source's secret
@@ -94,7 +201,7 @@ async fn rotate_source_secret(
     Id(id): Id<i64>,
     input: Input<Rotation>,
 ) -> Reply<Source> {
-    ok(app.rotate_source_secret(caller, id, input.value).await)
+    ok(app.sources.rotate_secret(caller, id, input.value.into()).await)
 }
 
 /// List the last 100 requests that a source refused, and why
@@ -106,7 +213,7 @@ async fn list_rejections(
     IdBeforeQuery(id): IdBeforeQuery<i64>,
     Paged(_, page): Paged,
 ) -> Reply<RejectionList> {
-    ok(app.list_rejections(caller, id, page).await)
+    ok(app.sources.rejections(caller, id, page).await)
 }
 
 /// List the providers that a source can have

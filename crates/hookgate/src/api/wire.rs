@@ -5,12 +5,12 @@
 //! without changing the API, and a second API is only another such layer.
 
 use hookgate_gateway::{self as gateway, PageQuery};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 /// Declares the wire type of one of the gateway's enums of words, under the same name.
 macro_rules! word {
-    ($visibility:vis $name:ident) => {
+    ($visibility:vis $name:ident $(, $description:literal)?) => {
         #[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
         #[serde(transparent)]
         $visibility struct $name(pub hookgate_gateway::$name);
@@ -19,7 +19,7 @@ macro_rules! word {
             fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
                 let words = hookgate_gateway::$name::ALL.iter().map(|word| word.as_str());
                 let text = utoipa::openapi::ObjectBuilder::new().schema_type(utoipa::openapi::Type::String);
-                text.enum_values(Some(words)).into()
+                text.enum_values(Some(words))$(.description(Some($description)))?.into()
             }
         }
 
@@ -30,6 +30,34 @@ macro_rules! word {
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
 #[schema(value_type = String, format = DateTime, example = "2026-01-02T03:04:05.678Z")]
 pub struct Time(pub gateway::Time);
+
+/// Converts each item of a list.
+pub fn all<T>(items: Vec<impl Into<T>>) -> Vec<T> {
+    items.into_iter().map(Into::into).collect()
+}
+
+/// A field of a change: absent leaves it alone, and null resets it.
+pub fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    from: D,
+) -> Result<Option<Option<T>>, D::Error> {
+    Option::deserialize(from).map(Some)
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rotation {
+    /// An endpoint's is generated when absent.
+    secret: Option<String>,
+    /// How long the old secret stays valid. 0 ends every earlier secret at once.
+    #[schema(default = 86400, maximum = 31536000)]
+    overlap_seconds: Option<u32>,
+}
+
+impl From<Rotation> for gateway::Rotation {
+    fn from(rotation: Rotation) -> Self {
+        Self { secret: rotation.secret, overlap_seconds: rotation.overlap_seconds }
+    }
+}
 
 word!(Order);
 

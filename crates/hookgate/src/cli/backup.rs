@@ -44,7 +44,7 @@ impl Backup {
         let folder = self.destination.display();
         let size = self.copy(&database).with_context(|| format!("cannot back up into {folder}"))?;
         output::say(format_args!("Backed up {} into {folder}.", HumanBytes(size)));
-        let word = output::shell_word(&self.destination);
+        let word = crate::shell::shell_word(&self.destination);
         output::say(format_args!("To restore it: hookgate serve --data-dir {word}"));
         for (file, flag) in KEYS.iter().filter(|(file, _)| !self.destination.join(file).exists()) {
             output::say(format_args!("There was no {file} to copy, so pass the same {flag} too."));

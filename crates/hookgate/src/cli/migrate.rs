@@ -48,7 +48,7 @@ impl Migrate {
         for (variable, file) in [("ADMIN", ADMIN_KEY_FILE), ("MASTER", MASTER_KEY_FILE)] {
             let path = self.data_dir.join(file);
             let value = match path.exists() {
-                true => format!("\"$(cat {})\"", output::shell_word(&path)),
+                true => format!("\"$(cat {})\"", crate::shell::shell_word(&path)),
                 false => "...  # the one that you have been passing".into(),
             };
             output::say(format_args!("  export HOOKGATE_{variable}_KEY={value}"));

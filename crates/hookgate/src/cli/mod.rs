@@ -23,7 +23,6 @@ use anyhow::{Result, anyhow};
 use clap::{Args, Subcommand};
 use clap_complete::Shell;
 
-pub use self::output::{program, shell_word};
 use self::{
     client::{Client, GatewayArgs},
     manage::{

@@ -6,7 +6,6 @@
 use std::{
     fmt::{Display, Write as _},
     io::{self, ErrorKind, Write},
-    path::Path,
 };
 
 use comfy_table::{Table, presets::NOTHING};
@@ -137,20 +136,6 @@ pub fn shortened(text: &str) -> String {
 pub fn counted(count: impl Display, one: &str, many: &str) -> String {
     let count = count.to_string();
     format!("{count} {}", if count == "1" { one } else { many })
-}
-
-/// A path as it must be typed in a command that we suggest.
-pub fn shell_word(path: impl AsRef<Path>) -> String {
-    let path = path.as_ref().to_string_lossy();
-    if path.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {
-        return path.into();
-    }
-    format!("'{}'", path.replace('\'', r"'\''"))
-}
-
-/// This program as it was started: after `cargo run` it is not on the `PATH`.
-pub fn program() -> String {
-    std::env::args_os().next().map_or("hookgate".into(), shell_word)
 }
 
 /// The local time of day, which starts each line of a command that keeps running.

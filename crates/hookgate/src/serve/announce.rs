@@ -7,10 +7,10 @@ use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt, util::Sub
 
 use super::Server;
 use crate::{
-    cli::{program, shell_word},
     keys::ADMIN_KEY_FILE,
     process::streams,
     settings::{LogFormat, ServeArgs},
+    shell::{program, shell_word},
 };
 
 pub fn start_logging(args: &ServeArgs) {

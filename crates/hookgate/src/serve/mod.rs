@@ -207,6 +207,7 @@ fn config(args: &ServeArgs, public_url: String, in_flight: usize) -> Config {
             inbound_bytes: limits.max_inbound_size,
             inbound_nesting: limits.max_inbound_nesting,
             active_endpoints: limits.max_endpoints,
+            stored_endpoints: limits.max_stored_endpoints,
             in_flight,
             in_flight_per_tenant: limits.max_in_flight_per_tenant,
             breaker_failures: limits.breaker_failures as i64,

@@ -52,6 +52,9 @@ pub struct LimitArgs {
     /// Active endpoints of a tenant
     #[arg(long, env = "HOOKGATE_MAX_ENDPOINTS", default_value = "1000", value_name = "COUNT", value_parser = count)]
     pub max_endpoints: usize,
+    /// Endpoints of a tenant in all, inactive ones included
+    #[arg(long, env = "HOOKGATE_MAX_STORED_ENDPOINTS", default_value = "100000", value_name = "COUNT", value_parser = count)]
+    pub max_stored_endpoints: usize,
     /// How much of a receiver's reply is kept; at most --reply-read
     #[arg(long, env = "HOOKGATE_REPLY_KEPT", default_value = "4KiB", value_name = "SIZE", value_parser = size)]
     pub reply_kept: usize,

@@ -23,8 +23,8 @@ pub struct DeadLetterFilter {
     pub tenant_id: Option<String>,
     pub endpoint_id: Option<String>,
     pub replayed: Option<bool>,
-    /// Endpoints to leave out.
-    pub hidden: Option<Vec<i64>>,
+    /// Leaves out forwarding endpoints, with all that went to them.
+    pub without_forwarding: bool,
 }
 
 pub(crate) struct NewDeadLetter<'a> {
@@ -115,7 +115,10 @@ impl Tx<'_> {
             .sized_by("(SELECT size FROM deliveries WHERE id = t.delivery)");
         self.for_endpoint(select, filter.tenant_id.as_deref(), filter.endpoint_id.as_deref())?
             .filter("replayed = ?", filter.replayed)
-            .filter("NOT (t.endpoint = ANY(?))", filter.hidden.as_ref())
+            .when(
+                filter.without_forwarding,
+                "(SELECT source FROM endpoints WHERE id = t.endpoint) IS NULL",
+            )
             .page(self, page)?
             .fetch(|rows| self.dead_letters(rows))
     }

@@ -17,8 +17,8 @@ pub struct DeliveryFilter {
     pub message: Option<Id>,
     pub event: Option<i64>,
     pub event_type: Option<String>,
-    /// Endpoints to leave out.
-    pub hidden: Option<Vec<i64>>,
+    /// Leaves out forwarding endpoints, with all that went to them.
+    pub without_forwarding: bool,
 }
 
 impl Tx<'_> {
@@ -51,7 +51,7 @@ impl Tx<'_> {
             .filter("t.salt = ?", filter.message.map(|id| id.salt))
             .filter("t.event = ?", filter.event)
             .filter("t.event_type = ?", event_type)
-            .filter("NOT (t.endpoint = ANY(?))", filter.hidden.as_ref())
+            .when(filter.without_forwarding, "t.event IS NULL")
             .page(self, page)?
             .fetch(|rows| self.deliveries(rows))
     }

@@ -36,8 +36,8 @@ pub struct EndpointFilter {
     pub tenant_id: Option<String>,
     pub active: Option<bool>,
     pub source: Option<i64>,
-    /// Endpoints to leave out.
-    pub hidden: Option<Vec<i64>>,
+    /// Leaves out forwarding endpoints.
+    pub without_forwarding: bool,
     /// Only those that are failing, or that Hookgate deactivated.
     pub troubled: bool,
 }
@@ -104,15 +104,10 @@ impl Tx<'_> {
         )
     }
 
-    /// The rows of a tenant's endpoints, active or not, that pass the test.
-    pub fn endpoints_that(
-        &self,
-        tenant_id: &str,
-        test: impl Fn(&EndpointRecord) -> bool,
-    ) -> Result<Vec<i64>> {
-        let sql = format!("{SELECT} WHERE tenant_id = ?1");
-        let passing = |row: &mut Row| Ok(Some(read(row)?).filter(&test).map(|found| found.row));
-        Ok(self.all(&sql, &params![tenant_id], passing)?.into_iter().flatten().collect())
+    /// Inactive ones count too.
+    pub fn count_endpoints(&self, tenant_id: &str) -> Result<usize> {
+        let sql = "SELECT count(*) FROM endpoints WHERE tenant_id = ?1";
+        Ok(self.number(sql, &params![tenant_id])?.unwrap_or(0) as usize)
     }
 
     pub fn count_active_endpoints(&self, tenant_id: &str) -> Result<usize> {
@@ -132,9 +127,11 @@ impl Tx<'_> {
     ) -> Result<Listing<EndpointRecord>> {
         Select::from("endpoints")
             .filter("tenant_id = ?", &filter.tenant_id)
-            .filter("active = ?", filter.active)
+            // Spelled out, since a parameter would keep the database off the partial index.
+            .when(filter.active == Some(true), "active")
+            .when(filter.active == Some(false), "NOT active")
             .filter("source = ?", filter.source)
-            .filter("NOT (t.id = ANY(?))", filter.hidden.as_ref())
+            .when(filter.without_forwarding, "source IS NULL")
             .when(filter.troubled, "failures > 0 AND (active OR disabled_reason IS NOT NULL)")
             .page(self, page)?
             .fetch(|rows| self.endpoints(rows))

@@ -35,6 +35,7 @@ const LIMITS: Limits = Limits {
     inbound_bytes: 25 << 20,
     inbound_nesting: 128,
     active_endpoints: 1000,
+    stored_endpoints: 1000,
     in_flight: 4096,
     in_flight_per_tenant: 1024,
     breaker_failures: 20,

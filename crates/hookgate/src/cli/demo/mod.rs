@@ -11,7 +11,6 @@ use anyhow::{Context, Result};
 use clap::{Args, FromArgMatches};
 
 use self::traffic::Traffic;
-use super::output;
 use crate::{process::signals, serve::Server, settings::ServeArgs};
 
 #[derive(Args)]
@@ -70,7 +69,7 @@ Or watch from another terminal:
   {} tail --data-dir {}
 
 Ctrl-C stops it and removes its data.",
-        output::program(),
-        output::shell_word(folder)
+        crate::shell::program(),
+        crate::shell::shell_word(folder)
     )
 }

@@ -4,8 +4,10 @@ use serde::{Serialize, Serializer};
 use serde_json::{Number, Value, json};
 
 use super::{
-    Client, Column, Extent, Period, Reset, Rotation, Secret, SourceId, input, output::counted,
+    Client, Column, Extent, Period, Reset, Rotation, Secret, SourceId, input,
+    output::{counted, remark},
 };
+use crate::cli::record::Record;
 
 const COLUMNS: &[Column] = &[
     ("ID", "id"),
@@ -182,7 +184,10 @@ impl Action {
                 client.delete("endpoints").at(&id).confirm(|_| format!("Deactivated {id}.")).await
             }
             Self::RotateSecret { id, rotation } => {
-                act(&id, "rotate-secret").fields(rotation).show().await
+                let endpoint = act(&id, "rotate-secret").fields(rotation).record().await?;
+                client.output.record(&endpoint);
+                remark(which_secret_signs(&endpoint));
+                Ok(())
             }
             Self::Test { id, event_type } => {
                 let call = act(&id, "test").fields(json!({ "event_type": event_type }));
@@ -217,4 +222,19 @@ fn header(text: &str) -> Result<(String, String)> {
 
 fn as_object<S: Serializer>(pairs: &[(String, String)], to: S) -> Result<S::Ok, S::Error> {
     to.collect_map(pairs.iter().map(|(name, value)| (name, value)))
+}
+
+/// A receiver that changes its only secret at the wrong moment refuses every delivery.
+fn which_secret_signs(endpoint: &Record) -> String {
+    match endpoint.get::<String>("overlap_until") {
+        None => "Only the new secret signs from now on.".into(),
+        Some(end) if endpoint.text("format") == "nextpdf" => format!(
+            "The old secret signs until {end}, and the new one after that. \
+             Have the receiver accept both before then."
+        ),
+        Some(end) => format!(
+            "Both secrets sign until {end}, and only the new one after that. \
+             Give the receiver the new one before then."
+        ),
+    }
 }

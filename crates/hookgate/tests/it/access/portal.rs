@@ -55,6 +55,20 @@ fn a_link_reaches_nothing_that_is_forwarded_and_none_of_hookgates_own_events() {
     assert_eq!(receiver.count(), 1);
 }
 
+/// The list's query must leave out what is private, without a look at each endpoint's settings.
+#[test]
+fn a_portal_list_reads_no_endpoint_beyond_its_page() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    let acme = server.new_tenant("acme");
+    acme.endpoint(&receiver.url, json!({"id": "first"}));
+    acme.endpoint(&receiver.url, json!({"id": "second", "active": false}));
+    query(&server, "UPDATE endpoints SET settings = '{}' WHERE endpoint_id = 'second'");
+    // Had it been read and found unreadable, no page would follow.
+    let page = acme.new_portal_link().get("/endpoints?limit=1").expect(200);
+    assert_eq!(page["endpoints"][0]["id"], "first");
+    assert!(page["next_cursor"].is_string());
+}
+
 #[test]
 fn the_operators_own_tenant_has_no_portal() {
     let server = Server::dev();

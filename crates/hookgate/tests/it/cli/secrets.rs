@@ -46,3 +46,27 @@ fn a_secret_that_cannot_be_read_is_refused_with_the_cause() {
         assert_has(complaint, cause);
     }
 }
+
+#[test]
+fn a_rotation_says_which_secret_signs_and_until_when() {
+    let shell = Shell::new();
+    let _server = shell.serve();
+    let sink = shell.start("sink --listen 127.0.0.1:0 --json");
+    for (format, signing) in
+        [("nextpdf", "The old secret signs"), ("standard", "Both secrets sign")]
+    {
+        shell.ok(&format!("endpoints create {} --id {format} --format {format}", sink.url()));
+        let rotate = |flags: &str| {
+            let line = format!("endpoints rotate-secret {format} --json {flags}");
+            let output = shell.command(line.trim()).output().unwrap();
+            let endpoint: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+            (endpoint, String::from_utf8(output.stderr).unwrap())
+        };
+        let (endpoint, remark) = rotate("");
+        assert_has(
+            remark,
+            &format!("{signing} until {}", endpoint["overlap_until"].as_str().unwrap()),
+        );
+        assert_has(rotate("--overlap-seconds 0").1, "Only the new secret signs");
+    }
+}

@@ -46,6 +46,19 @@ fn a_tenant_has_a_limit_on_active_endpoints_even_when_they_are_made_at_once() {
 }
 
 #[test]
+fn inactive_endpoints_count_toward_the_limit_on_a_tenants_endpoints_in_all() {
+    let (server, receiver) =
+        (Server::dev_with(&["--max-stored-endpoints", "3"]), Receiver::answering(200));
+    let create = || server.post("/endpoints", json!({"url": receiver.url, "active": false}));
+    assert_eq!(at_once(8, create).iter().filter(|reply| reply.status == 201).count(), 3);
+    assert_eq!(create().expect_problem(422, "limit of 3")["code"], "limit_exceeded");
+    server.new_tenant("acme").endpoint(&receiver.url, json!({}));
+
+    let first = format!("/endpoints/{}", text(&server.list("/endpoints")[0]["id"]));
+    server.patch(&first, json!({"active": true})).expect(200);
+}
+
+#[test]
 fn only_the_start_of_a_long_reply_is_kept_and_its_status_counts() {
     let receiver = Receiver::scripted(|_| Answer::Full(200, String::new(), vec![b'x'; 1 << 20]));
     for (flags, kept) in [(&[][..], 4096), (&["--reply-kept", "10"], 10)] {

@@ -40,3 +40,24 @@ fn the_whole_list_is_read_from_the_store_only_as_the_caller_takes_it() {
     let body = reply.into_body().with_config().limit(1 << 30).read_to_string().unwrap();
     assert!(body.ends_with(r#"}],"count":11,"next_cursor":null}"#));
 }
+
+#[test]
+fn a_page_of_events_ends_early_when_they_have_many_deliveries() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    let source = open_source(&server, json!({"batch": "body:"}));
+    let source_id = server.get(&source).expect(200)["id"].take();
+    for _ in 0..40 {
+        server.endpoint(&receiver.url, json!({"source_id": source_id, "paused": true}));
+    }
+    let batch = Value::from_iter((0..150).map(|n| json!({"n": n})));
+    post_to(&server, &source, &[TOKEN], batch.to_string()).expect(200);
+
+    for (order, next_id) in [("asc", 126), ("desc", 25)] {
+        let path = format!("/events?limit=1000&order={order}");
+        let page = server.get(&path).expect(200);
+        assert_eq!(page["count"], 125);
+        let rest = server.get(&format!("{path}&cursor={}", text(&page["next_cursor"]))).expect(200);
+        assert_includes(&rest, json!({"count": 25, "next_cursor": null}));
+        assert_eq!(rest["events"][0]["id"], next_id);
+    }
+}

@@ -5,6 +5,7 @@ mod egress;
 mod endpoints;
 mod filters;
 mod formats;
+mod held_keys;
 mod ordering;
 mod outcomes;
 mod own_events;

@@ -1,15 +1,21 @@
+//! The routes for endpoints.
+
+mod requests;
+mod retry;
+mod view;
+
 use axum::extract::State;
-use hookgate_gateway::{
-    Attempt, Backfill, Endpoint, EndpointInput, EndpointQuery, Rotation, TestInput,
-};
+use hookgate_gateway::{Attempt, Backfill, TestInput};
 use utoipa_axum::routes;
 
+use self::requests::{EndpointInput, EndpointQuery};
+pub use self::view::Endpoint;
 use super::{
     App, Routes,
     auth::Customer,
     extract::{Id, Input, Paged},
     replies::*,
-    wire::PageParams,
+    wire::{PageParams, Rotation},
 };
 
 pub fn routes() -> Routes {
@@ -31,7 +37,7 @@ async fn create_endpoint(
     Customer(caller): Customer,
     input: Input<EndpointInput>,
 ) -> ReplyWith<Endpoint> {
-    created(app.create_endpoint(caller, input.value).await)
+    created(app.endpoints.create(caller, input.value.into()).await)
 }
 
 /// List endpoints
@@ -42,7 +48,7 @@ async fn list_endpoints(
     Customer(caller): Customer,
     Paged(query, page): Paged<EndpointQuery>,
 ) -> Reply<EndpointList> {
-    ok(app.list_endpoints(caller, query, page).await)
+    ok(app.endpoints.list(caller, query.into(), page).await)
 }
 
 /// Get an endpoint, with its health
@@ -53,7 +59,7 @@ async fn get_endpoint(
     Customer(caller): Customer,
     Id(id): Id,
 ) -> Reply<Endpoint> {
-    ok(app.endpoint(caller, id).await)
+    ok(app.endpoints.get(caller, id).await)
 }
 
 /// Change an endpoint
@@ -65,7 +71,7 @@ async fn update_endpoint(
     Id(id): Id,
     input: Input<EndpointInput>,
 ) -> Reply<Endpoint> {
-    ok(app.update_endpoint(caller, id, input.value).await)
+    ok(app.endpoints.update(caller, id, input.value.into()).await)
 }
 
 /// Deactivate an endpoint
@@ -77,7 +83,7 @@ async fn deactivate_endpoint(
     Customer(caller): Customer,
     Id(id): Id,
 ) -> NoContent {
-    no_content(app.deactivate_endpoint(caller, id).await)
+    no_content(app.endpoints.deactivate(caller, id).await)
 }
 
 /// Rotate an endpoint's secret
@@ -89,7 +95,7 @@ async fn rotate_endpoint_secret(
     Id(id): Id,
     input: Input<Rotation>,
 ) -> Reply<Endpoint> {
-    ok(app.rotate_endpoint_secret(caller, id, input.value).await)
+    ok(app.endpoints.rotate_secret(caller, id, input.value.into()).await)
 }
 
 /// Send a sample event now

@@ -1,0 +1,94 @@
+//! The routes that read and erase published messages.
+
+use axum::extract::State;
+use hookgate_gateway::{self as gateway, Delivery};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::{
+    App, Routes,
+    auth::Member,
+    extract::{Id, Paged},
+    replies::*,
+    wire::{PageParams, Time, all},
+};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_messages)).routes(routes!(get_message, erase_message))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct MessageQuery {
+    event_type: Option<String>,
+    job_id: Option<String>,
+}
+
+impl From<MessageQuery> for gateway::MessageQuery {
+    fn from(query: MessageQuery) -> Self {
+        Self { event_type: query.event_type, job_id: query.job_id }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct Message {
+    id: String,
+    tenant_id: String,
+    event_type: String,
+    job_id: String,
+    timestamp: Time,
+    ordering_key: Option<String>,
+    deliver_at: Option<Time>,
+    created_at: Time,
+    #[schema(value_type = Value)]
+    data: Box<RawValue>,
+    /// Not in lists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deliveries: Option<Vec<Delivery>>,
+}
+
+impl From<gateway::Message> for Message {
+    fn from(message: gateway::Message) -> Self {
+        Self {
+            id: message.id,
+            tenant_id: message.tenant_id,
+            event_type: message.event_type,
+            job_id: message.job_id,
+            timestamp: Time(message.timestamp),
+            ordering_key: message.ordering_key,
+            deliver_at: message.deliver_at.map(Time),
+            created_at: Time(message.created_at),
+            data: message.data,
+            deliveries: message.deliveries.map(all),
+        }
+    }
+}
+
+list_reply!(MessageList { messages: Message });
+
+/// List messages
+#[utoipa::path(get, path = "/messages", params(MessageQuery, PageParams),
+    responses((status = 200, description = "A page", body = MessageList)))]
+async fn list_messages(
+    State(app): State<App>,
+    Member(caller): Member,
+    Paged(query, page): Paged<MessageQuery>,
+) -> Reply<MessageList> {
+    ok(app.messages.list(caller, query.into(), page).await)
+}
+
+/// Get a message, with its deliveries
+#[utoipa::path(get, path = "/messages/{id}", params(("id" = String, Path)),
+    responses((status = 200, description = "The message", body = Message)))]
+async fn get_message(State(app): State<App>, Member(caller): Member, Id(id): Id) -> Reply<Message> {
+    ok(app.messages.get(caller, id).await)
+}
+
+/// Erase a message, with its deliveries, attempts and dead letters
+#[utoipa::path(delete, path = "/messages/{id}", params(("id" = String, Path)), responses((status = 204, description = "Erased")))]
+async fn erase_message(State(app): State<App>, Member(caller): Member, Id(id): Id) -> NoContent {
+    no_content(app.messages.erase(caller, id).await)
+}
