@@ -1,6 +1,6 @@
 # Example Prometheus alerts. The thresholds are starting points: fit them to your traffic.
 #
-# They expect a scrape job named `hookgate`, with a read key for all tenants:
+# They expect a scrape job named `hookgate`, with a key that has the scope `metrics`:
 #
 #   rule_files: [alerts.yml]
 #   scrape_configs:
@@ -29,6 +29,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot use its store"
           description: Publishers and providers get 503. Check the disk's free space, or PostgreSQL.
+
+      - alert: HookgateStoreDamaged
+        expr: hookgate_store_damaged == 1
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} has met corrupt data in its store"
+          description: Some requests and deliveries fail until a backup is restored. See docs/backups.md.
 
       - alert: HookgateSlowCommits
         expr: |

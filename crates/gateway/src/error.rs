@@ -120,6 +120,10 @@ impl From<store::Error> for Error {
                 let detail = "The store is unavailable. Try again shortly.";
                 Self::new(ErrorKind::Unavailable, "store_unavailable", detail).because(error)
             }
+            store::Error::Damaged(_) => {
+                let detail = "The store is damaged. Its operator must restore a backup.";
+                Self::new(ErrorKind::Unavailable, "store_damaged", detail).because(error)
+            }
             store::Error::Setup(_) | store::Error::Fault(_) => Self::internal(error),
         }
     }

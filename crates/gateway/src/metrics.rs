@@ -33,6 +33,7 @@ pub(crate) struct Metrics {
     pub in_flight: IntGauge,
     dropped_log_lines: IntCounter,
     store_up: IntGauge,
+    store_damaged: IntGauge,
     backlog: IntGauge,
     oldest_due: IntGauge,
     outbox_age: IntGauge,
@@ -93,6 +94,10 @@ impl Metrics {
                 "Log lines that were dropped because nothing read them in time.",
             )?,
             store_up: gauge("store_up", "1 while the store can be read and written.")?,
+            store_damaged: gauge(
+                "store_damaged",
+                "1 once this node has met corrupt data in the store.",
+            )?,
             backlog: gauge("backlog_deliveries", "Pending deliveries, of all nodes.")?,
             oldest_due: gauge(
                 "oldest_due_delivery_age_seconds",
@@ -137,6 +142,7 @@ impl Gateway {
         );
         let is_up = matches!(ready, Ok(Ok(()))) && !matches!(counted, Ok(Err(_)));
         self.metrics.store_up.set(is_up.into());
+        self.metrics.store_damaged.set(hookgate_store::Error::known_damage().is_some().into());
         let families = self.metrics.registry.gather();
         TextEncoder::new().encode_to_string(&families).map_err(Error::internal)
     }

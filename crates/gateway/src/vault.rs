@@ -29,7 +29,11 @@ impl MasterKey {
 
     /// Whether the store has taken a key yet.
     pub async fn is_set(store: &Store) -> Result<bool> {
-        Ok(store.look_up(|tx| tx.meta(CHECK)).await?.is_some())
+        store.look_up(Self::is_set_in).await
+    }
+
+    pub fn is_set_in(tx: &Tx) -> Result<bool> {
+        Ok(tx.meta(CHECK)?.is_some())
     }
 
     /// Whether the store's secrets are sealed with this key. A new store takes any.
@@ -67,7 +71,8 @@ impl MasterKey {
         store.upkeep(rotate).await
     }
 
-    pub(crate) fn fits_in(&self, tx: &Tx) -> Result<bool> {
+    /// It only reads, if the store has taken a key.
+    pub fn fits_in(&self, tx: &Tx) -> Result<bool> {
         match tx.meta(CHECK)? {
             Some(sealed) => Ok(self.open_bytes(CHECK, &sealed).is_ok()),
             None => Ok(tx.set_meta(CHECK, &self.seal_bytes(CHECK, Vec::new())?).map(|()| true)?),

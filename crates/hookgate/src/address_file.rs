@@ -5,12 +5,13 @@
 
 use std::{
     fs::{self, File, TryLockError},
-    io::{self, ErrorKind},
+    io::{self, ErrorKind, Write},
     path::{Path, PathBuf},
 };
 
+use crate::data_folder::{ADDRESS_LOCK_FILE, open_or_create, remove};
+
 const URL_FILE: &str = "url";
-const LOCK_FILE: &str = "url.lock";
 
 /// It must be dropped before the port is closed.
 pub struct AddressFile {
@@ -22,15 +23,16 @@ impl AddressFile {
     pub fn write(folder: &Path, url: &str) -> io::Result<Self> {
         let path = folder.join(URL_FILE);
         // An earlier server's address is overwritten before the lock vouches for it.
-        fs::write(&path, format!("{url}\n"))?;
-        let lock = File::create(folder.join(LOCK_FILE))?;
+        remove(&path)?;
+        writeln!(open_or_create(folder, URL_FILE)?, "{url}")?;
+        let lock = open_or_create(folder, ADDRESS_LOCK_FILE)?;
         lock.lock()?;
         Ok(Self { path, _lock: lock })
     }
 
     /// `None` unless a server is listening there now.
     pub fn read(folder: &Path) -> io::Result<Option<String>> {
-        let read = || match File::open(folder.join(LOCK_FILE))?.try_lock_shared() {
+        let read = || match File::open(folder.join(ADDRESS_LOCK_FILE))?.try_lock_shared() {
             Ok(()) => Ok(None),
             Err(TryLockError::WouldBlock) => fs::read_to_string(folder.join(URL_FILE)).map(Some),
             Err(TryLockError::Error(error)) => Err(error),

@@ -4,6 +4,7 @@ mod address_file;
 mod api;
 mod cli;
 mod console;
+mod data_folder;
 mod keys;
 mod process;
 mod serve;

@@ -1,6 +1,11 @@
 //! What can go wrong, sorted by what the caller should do about it.
 
+use std::sync::OnceLock;
+
 use rusqlite::ErrorCode;
+
+/// The first damage that any connection met. A process serves one store, and nothing mends it.
+static DAMAGE: OnceLock<Error> = OnceLock::new();
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -17,11 +22,27 @@ pub enum Error {
     /// The store cannot be used as configured. The text is for the operator.
     #[error("{0}")]
     Setup(String),
+    /// The database's files are corrupt. Calls that avoid the bad part still work.
+    #[error("the store is damaged, and should be restored from a backup: {0}")]
+    Damaged(String),
     #[error("the store refused a statement: {0}")]
     Fault(String),
 }
 
 impl Error {
+    /// The damage that this process has met since it started, if any.
+    pub fn known_damage() -> Option<Self> {
+        DAMAGE.get().cloned()
+    }
+
+    fn damaged(message: String) -> Self {
+        let error = Self::Damaged(message);
+        if DAMAGE.set(error.clone()).is_ok() {
+            tracing::error!("{error}");
+        }
+        error
+    }
+
     pub(crate) fn closed() -> Self {
         Self::Unavailable("it has been closed".into())
     }
@@ -40,6 +61,9 @@ impl From<rusqlite::Error> for Error {
                 | ErrorCode::OutOfMemory
                 | ErrorCode::FileLockingProtocolFailed,
             ) => Self::Unavailable(error.to_string()),
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                Self::damaged(error.to_string())
+            }
             _ => Self::Fault(error.to_string()),
         }
     }
@@ -56,6 +80,7 @@ impl From<tokio_postgres::Error> for Error {
         let state = refusal.code().code();
         match state.get(..2) {
             _ if state == "23505" => Self::Conflict(message),
+            _ if matches!(state, "XX001" | "XX002") => Self::damaged(message),
             Some("40") => Self::Conflict(message),
             Some("08" | "25" | "28" | "3D" | "53" | "55" | "57" | "58") => {
                 Self::Unavailable(message)

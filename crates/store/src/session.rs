@@ -121,6 +121,14 @@ impl Session {
         }
     }
 
+    /// `None` on PostgreSQL, or before the first use.
+    pub(crate) fn sqlite(&self) -> Option<&sqlite::Connection> {
+        match &self.connection {
+            Some(Connection::Sqlite(connection)) => Some(connection),
+            _ => None,
+        }
+    }
+
     fn begin(&mut self, purpose: Purpose) -> Result<Driver<'_>> {
         let was_connected = self.connection.is_some();
         let begin = |driver: Driver| match driver {

@@ -9,8 +9,9 @@ use std::{
 use parking_lot::Mutex;
 
 use crate::{
-    Error, Listener, Result, Session, Tx, postgres,
+    Error, Listener, Result, Session, Tx, files, postgres,
     session::{Database, Purpose},
+    sqlite::{self, stamp},
     workers::{SharedSession, Workers},
 };
 
@@ -76,7 +77,12 @@ impl Store {
             exclusive: exclusive.into(),
             database,
         }));
-        store.upkeep(|tx| tx.migrate()).await?;
+        let database = store.0.database.clone();
+        store.upkeep(move |tx| prepare(tx, &database)).await?;
+        // A full or damaged store must still start.
+        if let Err(error) = store.write(|tx| tx.allow_for_future_rows()).await {
+            tracing::warn!(%error, "cannot compare the clock with the newest rows");
+        }
         Ok(store)
     }
 
@@ -112,6 +118,22 @@ impl Store {
         self.0.browsing.run(|session| session.alone(vacuum)).await
     }
 
+    /// Moves SQLite's log into the database file, unless a reader is in the way.
+    pub async fn checkpoint(&self) {
+        self.on_sqlite_writer(sqlite::Connection::empty_log).await;
+    }
+
+    /// The same, once writes have paused or something was erased. It is meant for every second, so
+    /// that an idle server's database is whole without its log.
+    pub async fn checkpoint_if_due(&self) {
+        self.on_sqlite_writer(sqlite::Connection::empty_log_if_due).await;
+    }
+
+    async fn on_sqlite_writer(&self, work: fn(&sqlite::Connection)) {
+        let work = move |session: &mut Session| Ok(session.sqlite().map(work));
+        let _: Result<_> = self.0.changes.run(work).await;
+    }
+
     pub(crate) fn new_session(&self) -> SharedSession {
         Session::shared(&self.0.database)
     }
@@ -134,16 +156,21 @@ impl Store {
     }
 }
 
-/// Takes a lock that the system frees when this process ends, however it ends.
+/// One transaction, since its commit also removes the signs of a restore.
+fn prepare(tx: &Tx, database: &Database) -> Result<()> {
+    tx.migrate()?;
+    match database {
+        Database::Sqlite(path) if stamp::was_restored(tx, path)? => tx.skip_lost_ids(),
+        Database::Sqlite(_) => Ok(()),
+        Database::Postgres(_) => tx.record_origin().and_then(|()| tx.notice_restore()),
+    }
+}
+
+/// Takes a lock that the system frees when this process ends, however it ends, and checks the files.
 fn claim(database: &Path) -> Result<File> {
     let folder = database.parent().unwrap_or(database).display();
     let cannot = |error| Error::Setup(format!("cannot use the data folder {folder}: {error}"));
-    let create = |path: &Path| {
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        options.create(true).append(true).open(path).map_err(cannot)
-    };
+    let create = |path: &Path| files::open_or_create(path, database).map_err(cannot);
     let lock = create(&database.with_extension("lock"))?;
     match lock.try_lock() {
         Ok(()) => {}
@@ -154,7 +181,9 @@ fn claim(database: &Path) -> Result<File> {
             )));
         }
     }
-    // SQLite gives its log files the permissions of the database.
+    let found = sqlite::inspect(database)?;
+    // SQLite gives its log files the permissions and the owner of the database.
     create(database)?;
+    stamp::note_arrival(database, found)?;
     Ok(lock)
 }

@@ -58,6 +58,7 @@ fn copy(from: &Tx, to: &Tx, progress: impl Fn(u64, u64)) -> Result<Vec<(String, 
         to.script(&format!("ANALYZE {name}"))?;
     }
     continue_numbering(from, to)?;
+    to.record_origin()?;
     Ok(tables.into_iter().map(|table| (table.name, table.rows)).collect())
 }
 

@@ -39,6 +39,7 @@ pub(super) async fn renew(gateway: &Gateway, may_expel: bool) -> Result<()> {
             inside.fail(reason.clone());
             return Err(reason);
         }
+        tx.notice_restore()?;
         let mut node = known.as_ref().map(|membership| membership.node);
         // Its own lease first, so that it never expels itself.
         if let Some(id) = node

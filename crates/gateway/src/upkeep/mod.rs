@@ -5,6 +5,7 @@ mod retention;
 
 use std::time::Duration;
 
+use hookgate_store::Store;
 use tokio::task::JoinSet;
 
 use crate::{Gateway, Result};
@@ -37,6 +38,15 @@ pub(crate) fn start(gateway: &Gateway, tasks: &mut JoinSet<()>) {
     }));
     if gateway.store.is_clustered() {
         tasks.spawn(vacuum(gateway.clone()));
+    } else {
+        tasks.spawn(checkpoint(gateway.store.clone()));
+    }
+}
+
+async fn checkpoint(store: Store) {
+    loop {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        store.checkpoint_if_due().await;
     }
 }
 

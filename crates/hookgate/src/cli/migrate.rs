@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use clap::Args;
 use indicatif::HumanCount;
 
-use super::{backup::existing_database, output};
-use crate::keys::{ADMIN_KEY_FILE, MASTER_KEY_FILE};
+use super::output;
+use crate::data_folder::{self, ADMIN_KEY_FILE, DATABASE_FILE, MASTER_KEY_FILE, MOVED_FILE};
 
 #[derive(Args)]
 pub struct Migrate {
@@ -26,16 +26,24 @@ pub struct Migrate {
 
 impl Migrate {
     pub async fn run(self) -> Result<()> {
-        let database = existing_database(&self.data_dir)?;
+        data_folder::require_database(&self.data_dir)?;
+        let (database, marker) =
+            (self.data_dir.join(DATABASE_FILE), self.data_dir.join(MOVED_FILE));
+        // First, so that no interruption leaves two installations that can both be served.
+        let was_marked = marker.exists();
+        data_folder::write(&marker, "Hookgate refuses this folder until this file is deleted.")?;
         let bar = output::progress_bar(Some(1));
         let progress = move |done, total| {
             bar.set_length(total);
             bar.set_position(done);
             bar.set_message(format!("{} rows", HumanCount(done)));
         };
-        let tables = hookgate_store::transfer(&database, &self.database_url, progress)
-            .await
-            .context("cannot copy to PostgreSQL")?;
+        let tables = hookgate_store::transfer(&database, &self.database_url, progress).await;
+        if tables.is_err() && !was_marked {
+            data_folder::remove(&marker)
+                .with_context(|| format!("cannot delete {}", marker.display()))?;
+        }
+        let tables = tables.context("cannot copy to PostgreSQL")?;
 
         for (table, rows) in &tables {
             output::say(format_args!("{:>13}  {table}", HumanCount(*rows).to_string()));
@@ -56,7 +64,8 @@ impl Migrate {
         output::say("  hookgate serve");
         output::say("");
         output::say(format_args!(
-            "{folder} still has its data. Do not serve it again: it would repeat the pending deliveries."
+            "{folder} keeps its data, but can no longer be served. To go back, delete {}.",
+            marker.display()
         ));
         Ok(())
     }

@@ -8,7 +8,7 @@ use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt, util::Sub
 use super::Server;
 use crate::{
     cli::{program, shell_word},
-    keys::ADMIN_KEY_FILE,
+    data_folder::ADMIN_KEY_FILE,
     process::streams,
     settings::{LogFormat, ServeArgs},
 };

@@ -78,7 +78,12 @@ impl Server {
         let public_url = args.public_url.clone().or(public_address.map(local_url));
         let attempts = args.limits.max_in_flight.min(files.attempts);
         let config = config(args, public_url.unwrap_or(url.clone()), attempts);
-        let gateway = Gateway::start(config, store, sender, master_key, &admin_key).await?;
+        let gateway = Gateway::start(config, store, sender, master_key, &admin_key)
+            .await
+            .map_err(|error| keys::explain_refusal(args, error))?;
+        if !on_postgres {
+            keys::remove_dead_admin_key(&admin_key, &args.store.data_dir);
+        }
 
         let app = App::new(gateway.clone(), args.limits);
         let (stop, stopped) = watch::channel(());

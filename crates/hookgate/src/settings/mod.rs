@@ -14,7 +14,7 @@ use hookgate_gateway::{Retry, RetryOn};
 use hookgate_webhook::{EgressPolicy, Format, HeaderPrefix};
 use ipnet::IpNet;
 pub use limits::LimitArgs;
-pub use store::{DATABASE_FILE, StoreArgs};
+pub use store::StoreArgs;
 use tracing::level_filters::LevelFilter;
 use url::Url;
 pub use variables::{variable, without_empty_variables};

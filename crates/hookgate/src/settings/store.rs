@@ -4,9 +4,10 @@ use std::{fs::DirBuilder, path::PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Args;
+use hookgate_gateway::MasterKey;
 use hookgate_store::{Location, Store};
 
-pub const DATABASE_FILE: &str = "hookgate.db";
+use crate::data_folder::{self, DATABASE_FILE};
 
 #[derive(Args)]
 pub struct StoreArgs {
@@ -27,15 +28,13 @@ pub struct StoreArgs {
 }
 
 impl StoreArgs {
-    pub fn database_file(&self) -> PathBuf {
-        self.data_dir.join(DATABASE_FILE)
-    }
-
-    /// Creates the store if there is none.
+    /// Creates the store if there has never been one.
     pub async fn open(&self) -> Result<Store> {
         if let Some(url) = &self.database_url {
             return Ok(Store::open(&Location::Postgres(url.clone())).await?);
         }
+        data_folder::refuse_moved(&self.data_dir)?;
+        data_folder::refuse_unusable(&self.data_dir)?;
         let mut folder = DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
@@ -43,6 +42,10 @@ impl StoreArgs {
         created.with_context(|| {
             format!("cannot create the data folder {}", self.data_dir.display())
         })?;
-        Ok(Store::open(&Location::Sqlite(self.database_file())).await?)
+        let store = Store::open(&Location::Sqlite(self.data_dir.join(DATABASE_FILE))).await?;
+        if !MasterKey::is_set(&store).await? {
+            data_folder::refuse_used(&self.data_dir)?;
+        }
+        Ok(store)
     }
 }

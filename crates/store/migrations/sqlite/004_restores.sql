@@ -1,1 +1,1 @@
--- Nothing changes here.
+-- Only PostgreSQL changes. SQLite keeps what shows a restore in the header of its file.

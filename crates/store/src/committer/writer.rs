@@ -108,7 +108,7 @@ impl Writer {
                 Vec::new()
             }
             // One of them is at fault, and must fail alone.
-            Err(Error::Fault(_) | Error::Conflict(_)) if batch.len() > 1 => {
+            Err(Error::Fault(_) | Error::Conflict(_) | Error::Damaged(_)) if batch.len() > 1 => {
                 batch.into_iter().flat_map(|work| self.commit(session, vec![work])).collect()
             }
             Err(error) => {

@@ -7,6 +7,7 @@ macro_rules! params {
     ($($value:expr),* $(,)?) => { [$($crate::sql::Value::from($value)),*] };
 }
 
+mod clock;
 mod draft;
 mod page;
 mod value;
@@ -104,6 +105,13 @@ fn by_column<'v, const N: usize>(rows: impl Iterator<Item = [Value<'v>; N]>) -> 
 impl Tx<'_> {
     pub(crate) fn is_sqlite(&self) -> bool {
         matches!(self.0, Driver::Sqlite(_))
+    }
+
+    /// On SQLite, leaves no copy on disk of what this transaction and those before it deleted.
+    pub(crate) fn overwrite_at_commit(&self) {
+        if let Driver::Sqlite(connection) = self.0 {
+            connection.overwrite_at_commit();
+        }
     }
 
     /// Returns how many rows changed.

@@ -12,8 +12,6 @@ use crate::{Millis, Result};
 const BUCKET_BITS: u32 = 11;
 /// A page ends early once its items reach this size.
 const PAGE_BYTES: i64 = 4 << 20;
-/// How far the times of rows that different nodes wrote may be out of order.
-const NODE_CLOCK_SLACK: Millis = 2000;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Page {
@@ -138,22 +136,25 @@ impl<'a> Select<'a> {
         descending: bool,
         wanted: usize,
     ) -> Result<Vec<(i64, i64)>> {
-        let mut buckets = rows.start() >> BUCKET_BITS..=rows.end() >> BUCKET_BITS;
+        let (mut low, mut high) = rows.into_inner();
+        // A restore leaves a gap of billions of buckets, so each run starts at a row that exists.
+        let (table, order) = (self.table, if descending { "DESC" } else { "ASC" });
+        let seek = format!(
+            "SELECT id FROM {table} WHERE id BETWEEN ?1 AND ?2 ORDER BY id {order} LIMIT 1"
+        );
         let mut found = Vec::new();
         let mut run = 1;
-        while found.len() < wanted && !buckets.is_empty() {
-            let next =
-                std::iter::from_fn(
-                    || if descending { buckets.next_back() } else { buckets.next() },
-                );
-            let next = Value::list(next.take(run));
-            found.extend(self.rows(
-                tx,
-                rows.clone(),
-                Some(next),
-                descending,
-                wanted - found.len(),
-            )?);
+        while found.len() < wanted
+            && let Some(row) = tx.number(&seek, &params![low, high])?
+        {
+            let first = (row >> BUCKET_BITS) - if descending { run - 1 } else { 0 };
+            let buckets = Some(Value::list(first..first + run));
+            found.extend(self.rows(tx, low..=high, buckets, descending, wanted - found.len())?);
+            if descending {
+                high = (first << BUCKET_BITS) - 1;
+            } else {
+                low = (first + run) << BUCKET_BITS;
+            }
             run = (run * 2).min(64);
         }
         Ok(found)
@@ -203,7 +204,7 @@ impl Tx<'_> {
             Some(after) => low = low.max(after.saturating_add(1)),
             None => {}
         }
-        let slack = if self.is_sqlite() { 0 } else { NODE_CLOCK_SLACK };
+        let slack = if page.since.or(page.until).is_some() { self.clock_slack()? } else { 0 };
         if let Some(since) = page.since {
             low = self.first_row_since(table, since - slack, low..=high)?;
         }

@@ -20,6 +20,11 @@ impl Tx<'_> {
     /// Removes the messages or events with all that refers to them. Returns the endpoints that had
     /// one of them pending.
     pub fn erase(&self, origins: &[Origin]) -> Result<Vec<i64>> {
+        self.overwrite_at_commit();
+        self.remove(origins)
+    }
+
+    fn remove(&self, origins: &[Origin]) -> Result<Vec<i64>> {
         let deliveries = self.delivery_rows_of(origins)?;
         let endpoints = self.numbers(
             "SELECT DISTINCT endpoint FROM queue WHERE delivery = ANY(?1)",
@@ -127,7 +132,7 @@ impl Tx<'_> {
             return Ok(None);
         }
         let Listing { items, next } = self.history(history, Some(tenant_id), page)?;
-        self.erase(&items)?;
+        self.remove(&items)?;
         Ok(next)
     }
 
@@ -148,6 +153,7 @@ impl Tx<'_> {
             &format!("DELETE FROM rejections WHERE source IN ({sources})"),
             &params![tenant_id],
         )?;
+        self.overwrite_at_commit();
         for table in ["outbox", "activity", "keys", "endpoints", "sources", "tenants"] {
             self.execute(
                 &format!("DELETE FROM {table} WHERE tenant_id = ?1"),

@@ -47,8 +47,6 @@ pub(super) const QUEUE: Insert<6> = Insert {
     skip_existing: false,
 };
 
-const CLOCK_STEPPED_BACK: &str = "clock stepped back";
-
 const ORDERING_KEY_OF_D: &str =
     "coalesce((SELECT m.ordering_key FROM messages m WHERE m.id = d.message), '')";
 
@@ -201,10 +199,7 @@ impl Tx<'_> {
     /// and what was due stays due. A `deliver_at` names a time of day, so it is left alone.
     pub fn shift_queue(&self, endpoints: &[i64], by: Millis, now: Millis) -> Result<()> {
         if by < 0 {
-            // Lists search by time as if it never went back, so they must know by how much it has.
-            let earlier = self.meta(CLOCK_STEPPED_BACK)?.unwrap_or_default();
-            let earlier: Millis = String::from_utf8_lossy(&earlier).parse().unwrap_or(0);
-            self.set_meta(CLOCK_STEPPED_BACK, (earlier - by).to_string().as_bytes())?;
+            self.note_step_back(-by)?;
         }
         let is_scheduled = "EXISTS (SELECT 1 FROM deliveries d JOIN messages m ON m.id = d.message
             WHERE d.id = queue.delivery AND m.deliver_at = queue.due_at)";

@@ -18,7 +18,7 @@ use super::{Client, Http};
 use crate::{
     address_file::AddressFile,
     cli::{input, output::Output},
-    keys::ADMIN_KEY_FILE,
+    data_folder::ADMIN_KEY_FILE,
     settings::variable,
 };
 

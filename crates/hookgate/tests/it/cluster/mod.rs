@@ -8,7 +8,7 @@ mod limits;
 mod outages;
 mod outbox;
 mod pooling;
-mod postgres;
+pub mod postgres;
 mod proxy;
 mod restoring;
 mod set_up;

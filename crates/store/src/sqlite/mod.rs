@@ -1,18 +1,22 @@
 //! The SQLite driver.
 
+mod inspect;
+pub(crate) mod stamp;
+
 use std::{
     cell::{Cell, RefCell},
     collections::HashMap,
-    path::Path,
+    path::{Path, PathBuf},
     rc::Rc,
     sync::{
         Arc,
         atomic::{AtomicI32, Ordering},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use rusqlite::{CachedStatement, Statement, types};
+pub(crate) use inspect::{Found, inspect};
+use rusqlite::{CachedStatement, OpenFlags, Statement, types};
 
 use crate::{
     Result,
@@ -25,26 +29,50 @@ const WAL_PAGES: i32 = 4096;
 const BUSY_PATIENCE: Duration = Duration::from_secs(5);
 /// Commits wait this long for older readers; a backup can take much longer, and is not waited for.
 const CHECKPOINT_PATIENCE: Duration = Duration::from_millis(200);
+/// For a checkpoint that will be tried again in a second.
+const IDLE_CHECKPOINT_PATIENCE: Duration = Duration::from_millis(20);
+const IDLE_AFTER: Duration = Duration::from_secs(1);
 
 pub(crate) struct Connection {
     inner: rusqlite::Connection,
+    path: PathBuf,
     translations: RefCell<HashMap<String, String>>,
     wal_pages: Arc<AtomicI32>,
     checkpoint_at: Cell<i32>,
+    /// SQLite's count of changed rows when the open transaction began.
+    changes_before: Cell<u64>,
+    needs_stamp: Cell<bool>,
+    /// Of the last change, unless the log has been emptied since.
+    changed_at: Cell<Option<Instant>>,
+    /// Whether the open transaction erases something.
+    is_erasing: Cell<bool>,
+    /// Whether erased bytes may still be in the log or the file.
+    holds_erased: Cell<bool>,
 }
 
 impl Connection {
     pub fn open(path: &Path) -> Result<Self> {
-        let mut inner = rusqlite::Connection::open(path)?;
+        let inner = rusqlite::Connection::open(path)?;
         inner.busy_timeout(BUSY_PATIENCE)?;
-        inner.set_prepared_statement_cache_capacity(256);
         // Pages of 8 KiB hold payloads with less waste than the usual 4, and in fewer writes.
         inner.execute_batch(
             "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL;
              PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
              PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY;
-             PRAGMA foreign_keys = OFF; PRAGMA cache_size = -4096",
+             PRAGMA foreign_keys = OFF; PRAGMA cache_size = -4096; PRAGMA secure_delete = ON",
         )?;
+        Self::on(inner, path)
+    }
+
+    /// It leaves the file as it is, in whichever journal mode.
+    pub fn read_only(path: &Path) -> Result<Self> {
+        let inner = rusqlite::Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        inner.busy_timeout(Purpose::Browse.patience())?;
+        Self::on(inner, path)
+    }
+
+    fn on(mut inner: rusqlite::Connection, path: &Path) -> Result<Self> {
+        inner.set_prepared_statement_cache_capacity(256);
         // Without this, a statement is planned again whenever its LIMIT or filter is bound anew.
         inner.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         rusqlite::vtab::array::load_module(&inner)?;
@@ -61,17 +89,26 @@ impl Connection {
             translations: RefCell::default(),
             wal_pages,
             checkpoint_at: WAL_PAGES.into(),
+            path: path.into(),
+            changes_before: Cell::default(),
+            needs_stamp: true.into(),
+            // A crash may have left a log.
+            changed_at: Some(Instant::now()).into(),
+            is_erasing: Cell::default(),
+            holds_erased: Cell::default(),
         })
     }
 
     pub fn begin(&self, purpose: Purpose) -> Result<()> {
+        self.changes_before.set(self.inner.total_changes());
+        self.is_erasing.set(false);
         if !purpose.writes() {
             return self.execute("BEGIN", &[]).map(drop);
         }
         // Here rather than after the commit that filled the log, whose callers are waiting.
         let pages = self.wal_pages.load(Ordering::Relaxed);
         if pages >= self.checkpoint_at.get() {
-            let restarted = self.checkpoint().unwrap_or(false);
+            let restarted = self.checkpoint("RESTART", CHECKPOINT_PATIENCE).unwrap_or(false);
             self.checkpoint_at.set(if restarted { WAL_PAGES } else { pages + WAL_PAGES });
         } else if pages < WAL_PAGES {
             self.checkpoint_at.set(WAL_PAGES);
@@ -80,7 +117,46 @@ impl Connection {
     }
 
     pub fn commit(&self) -> Result<()> {
-        self.execute("COMMIT", &[]).map(drop)
+        // A transaction that changes nothing must write nothing, so that it works on a full disk.
+        if self.inner.total_changes() == self.changes_before.get() {
+            return self.execute("COMMIT", &[]).map(drop);
+        }
+        let stamp = self.needs_stamp.get().then(|| stamp::renew(&self.inner)).transpose()?;
+        self.execute("COMMIT", &[])?;
+        self.changed_at.set(Some(Instant::now()));
+        if let Some(stamp) = stamp {
+            self.needs_stamp.set(false);
+            stamp::note(&self.path, stamp);
+        }
+        if self.is_erasing.get() {
+            self.holds_erased.set(true);
+            self.empty_log();
+        }
+        Ok(())
+    }
+
+    /// Has the commit overwrite, in both files, what the open transaction deletes.
+    pub fn overwrite_at_commit(&self) {
+        self.is_erasing.set(true);
+    }
+
+    /// Moves the log into the file. If that fails, [`Self::empty_log_if_due`] tries again.
+    pub fn empty_log(&self) {
+        self.truncate(CHECKPOINT_PATIENCE);
+    }
+
+    pub fn empty_log_if_due(&self) {
+        let is_idle = self.changed_at.get().is_some_and(|at| at.elapsed() >= IDLE_AFTER);
+        if is_idle || self.holds_erased.get() {
+            self.truncate(IDLE_CHECKPOINT_PATIENCE);
+        }
+    }
+
+    fn truncate(&self, patience: Duration) {
+        if self.checkpoint("TRUNCATE", patience).unwrap_or(false) {
+            self.changed_at.set(None);
+            self.holds_erased.set(false);
+        }
     }
 
     pub fn roll_back(&self) {
@@ -90,10 +166,11 @@ impl Connection {
         }
     }
 
-    fn checkpoint(&self) -> Result<bool> {
-        self.inner.busy_timeout(CHECKPOINT_PATIENCE)?;
-        let busy =
-            self.inner.query_row("PRAGMA wal_checkpoint(RESTART)", [], |row| row.get::<_, bool>(0));
+    fn checkpoint(&self, mode: &str, patience: Duration) -> Result<bool> {
+        self.needs_stamp.set(true);
+        self.inner.busy_timeout(patience)?;
+        let sql = format!("PRAGMA wal_checkpoint({mode})");
+        let busy = self.inner.query_row(&sql, [], |row| row.get::<_, bool>(0));
         self.inner.busy_timeout(BUSY_PATIENCE)?;
         if matches!(busy, Ok(false)) {
             self.wal_pages.store(0, Ordering::Relaxed);
