@@ -56,7 +56,7 @@ test("a read key is offered nothing that writes", async (t) => {
   ];
   for (const route of ["/messages", "/endpoints", "/dead-letters", "/sources", "/keys", ...details]) {
     await visit(page, route);
-    const buttons = await page.locator("main button").allTextContents();
+    const buttons = await page.locator("main").getByRole("button").allTextContents();
     assert.deepEqual(
       buttons.filter((label) => !["Copy", "Export"].includes(label)),
       [],
@@ -66,13 +66,15 @@ test("a read key is offered nothing that writes", async (t) => {
   assert.deepEqual(page.faults, []);
 });
 
-test("a publish key is told why it cannot sign in", async (t) => {
+test("a publish key and a metrics key are told why they cannot sign in", async (t) => {
   const gateway = await startGateway(t);
   const page = await newPage(t);
   await page.goto(gateway.url);
-  await page.getByLabel("API key").fill((await gateway.call("POST", "/keys", { scope: "publish" })).key);
-  await press(page, "Sign in");
-  await sees(page.getByRole("alert"), "publish");
+  for (const scope of ["publish", "metrics"]) {
+    await page.getByLabel("API key").fill((await gateway.call("POST", "/keys", { scope })).key);
+    await press(page, "Sign in");
+    await sees(page.getByRole("alert"), scope);
+  }
 });
 
 test("the admin makes a tenant, switches to it and deletes it", async (t) => {

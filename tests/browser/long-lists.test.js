@@ -43,7 +43,7 @@ test("search reaches every message and delivery of a job", async (t) => {
 });
 
 test("past 1,000 tenants and endpoints, the switcher, the search and a source's page reach them all", async (t) => {
-  const [gateway, receiver] = [await startGateway(t), await startSite(t)];
+  const [gateway, receiver] = [await startGateway(t, "--max-endpoints", "2000"), await startSite(t)];
   const source = await gateway.call("POST", "/sources", { name: "Shop", secret: "secret" });
   await gateway.call("POST", "/endpoints", { url: receiver.url, description: "The needle" });
   await gateway.call("POST", "/tenants", { id: "oldest" });

@@ -23,7 +23,8 @@ const LISTS = [
 async function gatewayWithMarkup(t) {
   const [gateway, receiver] = [await startGateway(t), await startSite(t, `reply ${MARKUP}`)];
   const endpoint = await gateway.call("POST", "/endpoints", {
-    url: `${receiver.url}/?q=${MARKUP}`,
+    // Other markup than the reply's, since a reply that repeats part of the URL has that part hidden.
+    url: `${receiver.url}/?q=<b class=injected>`,
     description: MARKUP,
   });
   const message = await gateway.deliver({

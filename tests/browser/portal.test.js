@@ -4,6 +4,7 @@ import { test } from "node:test";
 import {
   follow,
   hasStatus,
+  holdRequests,
   newPage,
   press,
   sees,
@@ -166,6 +167,21 @@ test("after Back or a reload, a page has the link that it was opened with", asyn
   }
   const countOf = async (tenant) => (await gateway.call("GET", "/endpoints", undefined, tenant)).count;
   assert.deepEqual([await countOf("acme"), await countOf("rival")], [3, 1]);
+});
+
+test("Back to another link closes a dialog before that link's page has loaded", async (t) => {
+  const gateway = await startGateway(t);
+  const page = await newPage(t);
+  for (const id of ["acme", "rival"]) {
+    await page.goto(await gateway.addPortal(id));
+    await sees(page.getByRole("banner"), id);
+  }
+  await press(page, "New endpoint");
+  const release = await holdRequests(page, "**/whoami");
+  await page.goBack();
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+  release();
+  await sees(page.getByRole("banner"), "acme");
 });
 
 test("the manual's frame has a size, can copy, keeps a secret through a renewal, and shows errors in place", async (t) => {

@@ -94,7 +94,7 @@ test("a URL with a token is shown once and rotated, and a form and its query are
   await page.getByLabel("Forward the query string").check();
   await submit(page, "Create endpoint", { URL: `${receiver.url}/ok` });
   await takeSecret(page, "Signing secret");
-  assert.deepEqual([(await post(first)).ok, (await post(`${second}?project=lantern`)).status], [false, 201]);
+  assert.deepEqual([(await post(first)).ok, (await post(`${second}?project=lantern`)).status], [false, 200]);
   assert.equal((await eventually("the forward", () => receiver.requests[0])).path, "/ok?project=lantern");
 
   await follow(page, "Events");

@@ -42,7 +42,10 @@ test("a rotation says which secret signs until when, and ending it ends every ea
   await page.locator("main .notice").waitFor({ state: "detached" });
   assert.ok(await signs(third));
 
-  await rotate("A day", "goes on signing");
+  await rotate("An hour", "The old secret goes on signing");
+  await sees(page.locator("main .notice"), "goes on signing");
+  await rotate("A day", /before it goes on signing until .* Then the one from that rotation signs until/);
+  assert.ok(await signs(third));
   assert.ok(await signs(await rotate("Not at all", "Every earlier one ends")));
   await press(page, "Edit");
   await page.getByText("More options").click();

@@ -30,6 +30,8 @@ async function arrive() {
     );
   if (given === undefined && shown?.tokens.has(token)) return shown.shell.open();
   if (!/^\w+$/.test(token)) return refuse();
+  // Back or Forward has left the page, so its dialogs close now. Only a link that was given may be a renewal.
+  if (given === undefined) shown?.shell.stop();
   try {
     const caller = await apiClient({ link: { token } }).get("/whoami");
     if (given && shown && caller.tenant_id === shown.caller.tenant_id) renew(shown, token);

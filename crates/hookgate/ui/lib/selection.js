@@ -15,7 +15,9 @@ export function keepingSelection(element, redraw) {
   const pieces = (element.textContent ?? "").split(text);
   if (pieces.length <= earlierCopies + 1) return;
   const start = pieces.slice(0, earlierCopies + 1).join(text).length;
-  selection?.setBaseAndExtent(...pointAt(element, start), ...pointAt(element, start + text.length));
+  // The start goes with the first character. At the end of the text before it, it could add a line break.
+  const [first, offset] = pointAt(element, start + 1);
+  selection?.setBaseAndExtent(first, offset - 1, ...pointAt(element, start + text.length));
 }
 
 /** The text node and the offset in it that lie `offset` characters into an element. @param {Element} element @param {number} offset @returns {[Node, number]} */

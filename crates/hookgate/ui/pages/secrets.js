@@ -23,8 +23,18 @@ export function secretsInUse(owner, until) {
   }
   if (!until) return "Only the new secret signs from now on. Every earlier one ends.";
   return owner.format === "nextpdf"
-    ? `The old secret goes on signing until ${dateTime(until)}, and the new one signs only from then. Have the receiver accept both until that time.`
+    ? `The old secret goes on signing until ${dateTime(until)}, and the new one signs only from then. Have the receiver accept both until that time. If several old secrets are live, the oldest signs.`
     : `The old and the new secret both sign until ${dateTime(until)}, and only the new one from then.`;
+}
+
+/** What a second rotation does, since an overlap that is running keeps its own end. @param {Endpoint | Source} owner @param {string} running @param {string} until */
+function secondRotation(owner, running, until) {
+  const [earlierEnd, end] = [dateTime(running), dateTime(until)];
+  const isLonger = Date.parse(until) > Date.parse(running);
+  if ("provider" in owner || owner.format !== "nextpdf")
+    return `A rotation is still running, and the secrets from before it stay in use until ${earlierEnd}. The one from that rotation is in use until ${end}, and the new one from now on.`;
+  const between = isLonger ? ` Then the one from that rotation signs until ${end}.` : "";
+  return `A rotation is still running, so a secret from before it goes on signing until ${earlierEnd}.${between} The new one signs only after that.`;
 }
 
 /**
@@ -37,9 +47,10 @@ export function rotateSecret(visit, owner, extras, reveal) {
   const outcome = h("p.notice.info", { "aria-live": "polite" });
   function explain() {
     const seconds = Number(overlap.read());
-    // An overlap that is still running keeps its own end, which may be the later one.
-    const end = Math.max(Date.now() + seconds * 1000, Date.parse(owner.overlap_until ?? "") || 0);
-    outcome.textContent = secretsInUse(owner, seconds ? new Date(end).toISOString() : null);
+    const until = seconds ? new Date(Date.now() + seconds * 1000).toISOString() : null;
+    const running = owner.overlap_until;
+    outcome.textContent =
+      running && until ? secondRotation(owner, running, until) : secretsInUse(owner, until);
   }
   overlap.control.addEventListener("change", explain);
   explain();
