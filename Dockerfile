@@ -15,8 +15,7 @@ FROM gcr.io/distroless/cc-debian12:nonroot
 COPY --from=build /hookgate /usr/local/bin/hookgate
 COPY --from=build --chown=nonroot:nonroot --chmod=700 /data /data
 ENV HOOKGATE_DATA_DIR=/data \
-    HOOKGATE_LISTEN=0.0.0.0:8780 \
-    HOOKGATE_PUBLIC_URL=http://localhost:8780
+    HOOKGATE_LISTEN=0.0.0.0:8780
 VOLUME /data
 EXPOSE 8780
 ENTRYPOINT ["hookgate"]

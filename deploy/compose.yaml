@@ -12,7 +12,7 @@ services:
       HOOKGATE_DATABASE_URL: postgres://hookgate:${POSTGRES_PASSWORD:?see the top of compose.yaml}@postgres/hookgate
       HOOKGATE_ADMIN_KEY: ${HOOKGATE_ADMIN_KEY:?see the top of compose.yaml}
       HOOKGATE_MASTER_KEY: ${HOOKGATE_MASTER_KEY:?see the top of compose.yaml}
-      HOOKGATE_PUBLIC_URL: ${HOOKGATE_PUBLIC_URL:-http://localhost:8780}
+      HOOKGATE_PUBLIC_URL: ${HOOKGATE_PUBLIC_URL:-}
     # Loopback only: put a proxy that speaks TLS in front.
     ports:
       - 127.0.0.1:8780:8780

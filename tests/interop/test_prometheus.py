@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support import PATIENCE, ROOT, http
+from support import PATIENCE, ROOT, Gateway, http
 
 ALERTS = ROOT / "deploy/alerts.yml"
 
@@ -19,12 +19,13 @@ def promtool(*arguments, stdin=None):
 
 @pytest.fixture
 def metrics(gateway, recorder):
-    """The metrics after one delivery and one refused request."""
+    """The metrics after one delivery and one refused request, as Prometheus reads them."""
     gateway.post("/endpoints", url=recorder.url)
     gateway.finished(gateway.publish())
     source = gateway.post("/sources", name="shop", secret="secret")
     assert http.post(source["url"], b"{}", timeout=PATIENCE).status_code == 401
-    return gateway.call("GET", "/metrics").text
+    scraper = Gateway(gateway.url, gateway.post("/keys", scope="metrics")["key"])
+    return scraper.call("GET", "/metrics").text
 
 
 def test_promtool_accepts_the_metrics(metrics):

@@ -108,6 +108,15 @@ impl Verifier {
         }
     }
 
+    /// For the `WWW-Authenticate` header of a 401. Many HTTP clients send Basic credentials only
+    /// once they have been asked for them.
+    pub fn challenge(&self) -> &'static str {
+        match self.scheme.auth {
+            Auth::Basic => r#"Basic realm="webhooks", charset="UTF-8""#,
+            _ => "Signature",
+        }
+    }
+
     /// Whether the secret is the last segment of the URL's path.
     pub fn has_token_in_url(&self) -> bool {
         matches!(self.scheme.auth, Auth::Url)

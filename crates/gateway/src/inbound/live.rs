@@ -57,6 +57,11 @@ impl LiveSource {
         self.verifier.allowed_methods()
     }
 
+    /// For a `WWW-Authenticate` header.
+    pub fn challenge(&self) -> &'static str {
+        self.verifier.challenge()
+    }
+
     pub(super) fn has_token_in_url(&self) -> bool {
         self.verifier.has_token_in_url()
     }

@@ -18,6 +18,7 @@ use super::{
     problem::Problem,
     replies::*,
 };
+use crate::process::streams;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -51,6 +52,7 @@ async fn readyz(State(app): State<App>) -> Reply<Status> {
 /// For a key with the scope `metrics`. The admin key, and a read key for all tenants, work too.
 #[utoipa::path(get, path = "/metrics", responses((status = 200, description = "Prometheus text", content_type = "text/plain", body = String)))]
 async fn metrics(State(app): State<App>, _: Scraper) -> Result<Response, Problem> {
+    streams::ERRORS.report_dropped(|total| app.set_dropped_log_lines(total));
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.metrics().await?)
         .into_response())
 }

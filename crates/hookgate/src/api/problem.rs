@@ -65,10 +65,7 @@ impl Problem {
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(PROBLEM_JSON));
         let (name, value) = match kind {
             ErrorKind::Unavailable => (header::RETRY_AFTER, "1"),
-            // A sender's credential is the signature, unless its route has named another.
-            ErrorKind::Unauthorized if *code == "invalid_signature" => {
-                (header::WWW_AUTHENTICATE, "Signature")
-            }
+            // Unless the route has named another.
             ErrorKind::Unauthorized => (header::WWW_AUTHENTICATE, "Bearer"),
             ErrorKind::TooLarge | ErrorKind::TooSlow => (header::CONNECTION, "close"),
             _ => return,

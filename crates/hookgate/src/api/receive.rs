@@ -3,7 +3,10 @@
 use axum::{
     Json,
     extract::{Request, State},
-    http::{StatusCode, header::ALLOW},
+    http::{
+        StatusCode,
+        header::{ALLOW, WWW_AUTHENTICATE},
+    },
     response::{IntoResponse, Response},
     routing::post,
 };
@@ -63,11 +66,15 @@ async fn receive(State(app): State<App>, request: Request) -> Result<Response, P
     let url = [&app.config.public_url, path_and_query].concat();
 
     let allow = [(ALLOW, source.allowed_methods())];
+    let challenge = [(WWW_AUTHENTICATE, source.challenge())];
     let inbound = Inbound { method: parts.method, url, has_token, headers: parts.headers, body };
     match app.receive(source, inbound).await {
         Ok(acknowledgement) => acknowledge(acknowledgement),
         Err(error) if error.kind == ErrorKind::MethodNotAllowed => {
             Ok((allow, Problem::from(error)).into_response())
+        }
+        Err(error) if error.kind == ErrorKind::Unauthorized => {
+            Ok((challenge, Problem::from(error)).into_response())
         }
         Err(error) => Err(error.into()),
     }

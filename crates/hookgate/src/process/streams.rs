@@ -35,6 +35,7 @@ struct Queue {
     bytes: usize,
     /// Since the reader was last told.
     dropped: u64,
+    dropped_in_all: u64,
 }
 
 impl Stream {
@@ -42,7 +43,12 @@ impl Stream {
         Self {
             write,
             writer: Once::new(),
-            queue: Mutex::new(Queue { lines: VecDeque::new(), bytes: 0, dropped: 0 }),
+            queue: Mutex::new(Queue {
+                lines: VecDeque::new(),
+                bytes: 0,
+                dropped: 0,
+                dropped_in_all: 0,
+            }),
             filled: Condvar::new(),
             written: Condvar::new(),
         }
@@ -67,6 +73,12 @@ impl Stream {
     pub fn wait_until_written(&self) {
         let mut queue = self.queue.lock();
         while queue.bytes > 0 && !self.written.wait_for(&mut queue, READER_PATIENCE).timed_out() {}
+    }
+
+    /// Gives `note` the number of lines dropped so far. Such calls take turns, and must not log.
+    pub fn report_dropped(&self, note: impl FnOnce(u64)) {
+        let queue = self.queue.lock();
+        note(queue.dropped_in_all);
     }
 
     fn keep_writing(&self) {
@@ -104,6 +116,7 @@ impl Stream {
 impl Queue {
     fn count_dropped_line(&mut self) {
         self.dropped += 1;
+        self.dropped_in_all += 1;
     }
 }
 

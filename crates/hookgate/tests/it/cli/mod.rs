@@ -9,6 +9,6 @@ mod migration;
 mod quick_start;
 mod secrets;
 mod sending;
-mod shell;
+pub mod shell;
 mod sink;
 mod trigger;

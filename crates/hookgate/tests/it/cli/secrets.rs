@@ -28,6 +28,21 @@ fn each_command_that_takes_a_secret_reads_it_from_a_file_or_standard_input() {
 }
 
 #[test]
+fn an_update_sets_an_endpoints_secret_and_ends_the_earlier_ones_at_once() {
+    let shell = Shell::new();
+    let (_server, sink) = (shell.serve(), shell.sink(""));
+    shell.write("secret", SECRET);
+    shell.ok(&format!("endpoints create {} --id app --secret leaked", sink.url()));
+    shell.ok("endpoints rotate-secret app");
+    shell.fails("endpoints test app");
+
+    assert!(!shell.ok("endpoints update app --secret-file secret").contains(SECRET));
+    shell.ok("endpoints test app");
+    shell.ok("endpoints update app --secret other");
+    shell.fails("endpoints test app");
+}
+
+#[test]
 fn a_secret_that_cannot_be_read_is_refused_with_the_cause() {
     let shell = Shell::new();
     shell.write("blank", "\n");

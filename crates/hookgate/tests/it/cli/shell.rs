@@ -1,11 +1,11 @@
 //! An empty folder to type commands in, with none of the caller's `HOOKGATE_*` variables.
 
 use std::{
-    fs,
+    fs::{self, File},
     io::{BufRead, BufReader, Read},
     path::PathBuf,
     process::{Child, Command, ExitStatus, Output, Stdio},
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
     thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
@@ -28,16 +28,17 @@ pub fn eventually<T>(what: impl Fn() -> String, mut check: impl FnMut() -> Optio
     }
 }
 
-pub struct Shell(Install);
+/// With the lock that vouches for the address of a node on PostgreSQL.
+pub struct Shell(Install, OnceLock<File>);
 
 impl Shell {
     /// Its servers run on PostgreSQL if the tests have one.
     pub fn new() -> Self {
-        Self(Install::new())
+        Self(Install::new(), OnceLock::new())
     }
 
     pub fn on_sqlite() -> Self {
-        Self(Install::sqlite())
+        Self(Install::sqlite(), OnceLock::new())
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -116,6 +117,8 @@ impl Shell {
             fs::create_dir_all(self.0.data_dir()).unwrap();
             self.write("hookgate-data/url", url);
             self.write("hookgate-data/admin.key", ADMIN_KEY);
+            let lock = || File::create(self.path("hookgate-data/url.lock")).unwrap();
+            self.1.get_or_init(lock).lock().unwrap();
         }
         server
     }

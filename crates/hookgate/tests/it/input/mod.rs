@@ -6,6 +6,7 @@ mod lists;
 mod odd_text;
 mod problems;
 mod races;
+mod stalled_uploads;
 mod uploads;
 
 use serde_json::{Value, json};

@@ -6,12 +6,6 @@ use super::*;
 
 const RECEIVE: &str = "/sources/1/receive";
 
-#[track_caller]
-fn assert_refused(upload: Upload, status: u16, words: &str) {
-    let reply = upload.reply();
-    assert!(reply.starts_with(&format!("HTTP/1.1 {status}")) && reply.contains(words), "{reply}");
-}
-
 #[test]
 fn a_body_that_announces_too_much_is_refused_before_it_is_sent() {
     let server = Server::dev();
@@ -19,7 +13,7 @@ fn a_body_that_announces_too_much_is_refused_before_it_is_sent() {
     for (path, limit) in [("/messages", 5 << 20), ("/messages/batch", 5 << 20), (RECEIVE, 25 << 20)]
     {
         let upload = Upload::begin(&server, path, &format!("Content-Length: {}", limit + 1));
-        assert_refused(upload, 413, &format!("limit of {limit} bytes"));
+        upload.expect(413, &format!("limit of {limit} bytes"));
     }
     assert_includes(&server.list("/sources/1/rejections")[0], json!({"code": "too_large"}));
 }
@@ -50,65 +44,9 @@ fn a_chunked_body_that_never_ends_is_cut_off_at_the_limit() {
     for path in ["/messages", RECEIVE] {
         let mut upload = Upload::begin(&server, path, "Transfer-Encoding: chunked");
         wait_until("the server answers", || upload.has_reply() || upload.send(&chunk).is_err());
-        assert_refused(upload, 413, "limit of 1048576 bytes");
+        upload.expect(413, "limit of 1048576 bytes");
     }
     server.receive(source, "secret", &event("1")).expect(201);
-}
-
-#[test]
-fn slow_unsigned_uploads_to_one_source_leave_publishing_and_other_sources_alone() {
-    let server = Server::dev_with(&["--unverified-memory", "1MiB"]);
-    let (flooded, other) = (server.source("secret"), server.source("secret"));
-    let uploads: Vec<_> =
-        (0..20).map(|_| Upload::begin(&server, RECEIVE, "Content-Length: 1000")).collect();
-    // Its quarter has room for four, at 64 KiB a connection.
-    wait_until("the rest are refused", || uploads.iter().filter(|it| it.has_reply()).count() == 16);
-    let refused = server.receive(flooded, "secret", &event("1"));
-    assert!(refused.header("retry-after").is_some());
-    refused.expect_problem(503, "limit of 262144 bytes");
-
-    server.receive(other, "secret", &event("1")).expect(201);
-    server.publish("invoice.paid", json!({}));
-    drop(uploads);
-    wait_until("there is room", || server.receive(flooded, "secret", &event("1")).status == 201);
-}
-
-/// Stalls `count` uploads of `size` bytes at each of four sources, one source after another.
-fn assert_a_fifth_source_and_sign_in_outlast(count: usize, size: usize) {
-    let server = Server::dev_with(&["--unverified-memory", "4MiB"]);
-    let mut uploads = Vec::new();
-    for _ in 0..4 {
-        let flooded = server.source("secret");
-        let path = format!("/sources/{flooded}/receive");
-        let stall = || {
-            let mut upload = Upload::begin(&server, &path, "Content-Length: 1000000");
-            // A refusal may close the connection first.
-            let _ = upload.send(" ".repeat(size));
-            upload
-        };
-        let stalled: Vec<_> = std::iter::repeat_with(stall).take(count).collect();
-        wait_until("one is refused", || stalled.iter().any(Upload::has_reply));
-        uploads.push(stalled);
-    }
-    let fifth = server.source("secret");
-    server.receive(fifth, "secret", &event("small")).expect(201);
-    let browser = server.with_key("").with_header("Origin", &server.url);
-    browser.post("/ui/session", json!({"key": server.key})).expect(204);
-
-    let large = event("large") + &" ".repeat(900 << 10);
-    server.receive(fifth, "secret", &large).expect_problem(503, "limit of 3145728 bytes");
-    drop(uploads);
-    wait_until("there is room", || server.receive(fifth, "secret", &large).status == 201);
-}
-
-#[test]
-fn large_uploads_that_stall_at_four_sources_leave_room_for_small_bodies() {
-    assert_a_fifth_source_and_sign_in_outlast(5, 256 << 10);
-}
-
-#[test]
-fn many_small_uploads_that_stall_at_four_sources_leave_room_for_small_bodies() {
-    assert_a_fifth_source_and_sign_in_outlast(17, 1);
 }
 
 #[test]
@@ -121,7 +59,7 @@ fn slow_headers_or_a_slow_body_close_the_connection() {
     let slow_bodies =
         ["/messages", RECEIVE].map(|path| Upload::begin(&server, path, "Content-Length: 9"));
     for upload in slow_bodies {
-        assert_refused(upload, 408, "limit of 2s");
+        upload.expect(408, "limit of 2s");
     }
     assert_eq!([slow_headers.reply(), silent.reply()], ["", ""]);
 }

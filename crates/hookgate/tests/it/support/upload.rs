@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, Read, Write},
-    net::TcpStream,
+    net::{Shutdown, TcpStream},
 };
 
 use super::{Api, PATIENCE};
@@ -28,6 +28,30 @@ impl Upload {
         upload
     }
 
+    /// Like [`Self::begin`], and returns once the server is waiting for the body.
+    #[track_caller]
+    pub fn begin_and_be_awaited(api: &Api, path: &str, framing: &str) -> Self {
+        let mut upload = Self::begin(api, path, &format!("Expect: 100-continue\r\n{framing}"));
+        assert_eq!(upload.read_through("\r\n\r\n"), "HTTP/1.1 100 Continue\r\n\r\n");
+        upload
+    }
+
+    /// What the server says, up to and including `end`.
+    #[track_caller]
+    pub fn read_through(&mut self, end: &str) -> String {
+        let (mut said, mut byte) = (Vec::new(), [0]);
+        while !said.ends_with(end.as_bytes()) {
+            self.0.read_exact(&mut byte).expect("the server closed the connection");
+            said.extend(byte);
+        }
+        String::from_utf8(said).unwrap()
+    }
+
+    /// Says that no more will be sent, and goes on listening.
+    pub fn close_for_writing(&self) {
+        self.0.shutdown(Shutdown::Write).unwrap();
+    }
+
     pub fn send(&mut self, bytes: impl AsRef<[u8]>) -> io::Result<()> {
         self.0.write_all(bytes.as_ref())
     }
@@ -37,6 +61,15 @@ impl Upload {
         let has_reply = self.0.peek(&mut [0]).is_ok();
         self.0.set_nonblocking(false).unwrap();
         has_reply
+    }
+
+    #[track_caller]
+    pub fn expect(self, status: u16, words: &str) {
+        let reply = self.reply();
+        assert!(
+            reply.starts_with(&format!("HTTP/1.1 {status}")) && reply.contains(words),
+            "{reply}"
+        );
     }
 
     /// All that the server says before it closes the connection.
