@@ -2,8 +2,14 @@
 
 use super::*;
 
-const OPEN: [&str; 4] =
-    ["GET /healthz", "GET /readyz", "GET /sources/{id}/receive", "POST /sources/{id}/receive"];
+const OPEN: [&str; 6] = [
+    "GET /healthz",
+    "GET /readyz",
+    "GET /sources/{id}/receive",
+    "POST /sources/{id}/receive",
+    "PUT /sources/{id}/receive",
+    "POST /sources/{id}/receive/{token}",
+];
 
 const PORTAL: [&str; 19] = [
     "GET /whoami",

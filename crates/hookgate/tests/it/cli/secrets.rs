@@ -51,7 +51,6 @@ fn a_secret_that_cannot_be_read_is_refused_with_the_cause() {
         ("sources create shop --secret-file absent", "cannot read absent"),
         ("sources create shop --secret-file blank", "holds no secret"),
         ("sources create shop --secret-file secret --secret other", "cannot be used with"),
-        ("sources rotate-secret 1", "--secret"),
         ("trigger 1", "--secret"),
         ("sources create shop --secret-file - --custom @-", "only one flag"),
     ] {

@@ -15,9 +15,12 @@ fn with_unread_log() -> (Server, PipeReader) {
     let (install, (reader, writer)) = (Install::new(), std::io::pipe().unwrap());
     let mut command = script(&install, r#"exec "$0" serve --dev --log-level debug 2>&0 <&-"#);
     let server = install.run(command.stdin(writer));
-    let long_path = "/a-segment-of-a-path".repeat(6);
+    let head = format!("GET {} HTTP/1.1\r\nHost: localhost\r\n", "/a-segment-of-a-path".repeat(6));
+    let requests = format!("{head}\r\n").repeat(200) + &head + "Connection: close\r\n\r\n";
     while dropped_lines(&server) == 0 {
-        (0..500).for_each(|_| _ = server.get(&long_path).expect(404));
+        let mut connection = Upload::connect(&server);
+        connection.send(&requests).unwrap();
+        connection.expect(404, "not_found");
     }
     (server, reader)
 }

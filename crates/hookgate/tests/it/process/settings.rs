@@ -32,8 +32,8 @@ fn a_default_size_gives_way_and_the_log_says_so() {
 /// Every variable that the command's help names.
 fn variables_of(shell: &Shell, command: &str) -> Vec<String> {
     let help = shell.ok(&format!("{command} --help"));
-    let names = help.split("[env: ").skip(1).map(|rest| rest.split(['=', ']']).next().unwrap());
-    names.map(Into::into).collect()
+    let names = help.split("[env:").skip(1).map(|rest| rest.split(['=', ']']).next().unwrap());
+    names.map(|name| name.trim().into()).collect()
 }
 
 #[test]

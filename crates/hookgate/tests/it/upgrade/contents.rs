@@ -28,6 +28,8 @@ fn assert_has_all_of(now: &Value, before: &Value, place: &str) {
         (Value::Array(now), Value::Array(before)) if now.len() == before.len() => {
             now.iter().zip(before).for_each(|(now, before)| assert_has_all_of(now, before, place));
         }
+        // This sentence depends on the present time.
+        _ if place.ends_with(".explanation.next") => assert!(now.is_string(), "{place}"),
         _ => assert_eq!(now, before, "{place}"),
     }
 }
