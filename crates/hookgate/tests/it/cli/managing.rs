@@ -152,7 +152,7 @@ fn a_list_is_newest_first_across_pages_and_says_when_it_is_cut() {
         assert_eq!(shell.list(&format!("messages list --limit 1 --since {since}")).len(), 1);
         assert_eq!(shell.list(&format!("messages list --until {since}")).len(), 0);
     }
-    assert_has(shell.fails("messages list --since 01/02/2020"), "expected a time");
+    assert_has(shell.fails("messages list --since 01/02/2020"), "must be a time");
 }
 
 #[test]

@@ -87,7 +87,8 @@ fn a_migrated_database_refuses_every_write_of_an_earlier_node_and_of_nobody_else
     );
     writes.push("UPDATE nodes SET expires_at = expires_at WHERE false".into());
     writes.push("INSERT INTO nodes (expires_at) VALUES (now())".into());
-    writes.push("WITH new AS (INSERT INTO messages SELECT * FROM messages LIMIT 0) SELECT".into());
+    writes
+        .push("WITH new AS (INSERT INTO messages SELECT * FROM messages LIMIT 0) SELECT 1".into());
 
     let administrator = "BEGIN; SET search_path = hookgate";
     let later_release = format!("{administrator}; SET LOCAL hookgate.schema = 1");
