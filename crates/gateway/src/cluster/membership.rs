@@ -43,6 +43,7 @@ pub(super) async fn renew(this: &Node, may_expel: bool) -> Result<()> {
             supervisor.fail(reason.clone());
             return Err(reason);
         }
+        tx.notice_restore()?;
         let mut node = known.as_ref().map(|membership| membership.node);
         // Its own lease first, so that it never expels itself.
         if let Some(id) = node
