@@ -20,20 +20,22 @@ impl Database {
     /// Writes, and then spreads the news that `work` added to its list. It runs to its end even
     /// if the caller hangs up.
     ///
-    /// The write takes the turn and the lock of `tenant`. `None` is for work that belongs to no
-    /// single tenant.
+    /// The write takes the turn and the lock of `tenant`. Other tenants' changes may run beside
+    /// it, so it must change only that tenant's rows. `None` is for work that belongs to no single
+    /// tenant, and excludes every other change.
     pub async fn change<T: Send + 'static>(
         &self,
-        _tenant: Option<&str>,
+        tenant: Option<&str>,
         work: impl FnOnce(&Tx, &mut Vec<News>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let Self { store, announcer } = self.clone();
+        let tenant = tenant.map(str::to_owned);
         to_the_end(async move {
             let write = move |tx: &Tx| {
                 let mut news = Vec::new();
                 work(tx, &mut news).map(|value| (value, news))
             };
-            let (value, news) = store.write(write).await?;
+            let (value, news) = store.write_for(tenant.as_deref(), write).await?;
             news.into_iter().for_each(|news| announcer.spread(news));
             Ok(value)
         })
@@ -43,10 +45,10 @@ impl Database {
     /// A read for a person, which may take a while. It takes the turn of `tenant`.
     pub async fn browse<T: Send + 'static>(
         &self,
-        _tenant: Option<&str>,
+        tenant: Option<&str>,
         work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.store.browse(work).await
+        self.store.browse_for(tenant, work).await
     }
 
     /// A short read that traffic is waiting for.

@@ -48,6 +48,7 @@ impl PageQuery {
         Ok(Page {
             limit: within("limit", self.limit.unwrap_or(100), 1..=1000)?,
             after: after.map(|row| row.ok_or_else(not_a_cursor)).transpose()?,
+            through: None,
             descending: self.order == Some(Order::Descending),
             since: self.since.map(|time| time.0),
             until: self.until.map(|time| time.0),

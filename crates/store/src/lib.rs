@@ -14,6 +14,7 @@ mod cluster;
 mod committer;
 mod error;
 pub mod files;
+mod gaps;
 mod id;
 mod intake;
 mod migrate;
@@ -25,11 +26,13 @@ mod sqlite;
 mod store;
 mod tables;
 mod transfer;
+mod turns;
 mod workers;
 
 pub use backup::back_up;
 pub use committer::{Committed, Committer};
 pub use error::{Error, Result};
+pub use gaps::Listed;
 pub use id::{Id, IdKey};
 pub use intake::{
     Digest, FormerKey, NewEvent, NewEvents, NewMessage, Nonce, Published, Received, Refusal, Target,

@@ -25,8 +25,10 @@ pub(crate) enum Purpose {
     Browse,
     /// A shared commit.
     Intake,
-    /// Any other short write. These take turns.
+    /// Any other short write. No other change runs beside it.
     Change,
+    /// A short write to one tenant's rows, with the key of that tenant's lock.
+    TenantChange(i64),
     /// A write that may take long, such as a migration.
     Upkeep,
     /// Leases and announcements, which must not wait for other writes.
@@ -43,7 +45,7 @@ impl Purpose {
         Duration::from_secs(match self {
             Self::Membership => 3,
             Self::Lookup | Self::Intake => 10,
-            Self::Browse | Self::Change => 30,
+            Self::Browse | Self::Change | Self::TenantChange(_) => 30,
             Self::Upkeep => 3600,
         })
     }

@@ -65,14 +65,14 @@ impl Store {
         let session = || Session::shared(&database);
         let writer = session();
         let clustered = exclusive.is_none();
+        // A tenant's change may be waiting for that tenant's lock, which another node holds.
+        let changers = if clustered { vec![session(), session()] } else { vec![writer.clone()] };
         let store = Self(Arc::new(Inner {
-            changes: Workers::start(
-                "store-change",
-                [if clustered { session() } else { writer.clone() }],
-            )?,
-            lookups: Workers::start("store-lookup", [session(), session()])?,
-            browsing: Workers::start("store-browse", [session(), session()])?,
-            membership: Workers::start("store-member", clustered.then(session))?,
+            changes: Workers::start("store-change", changers, 1)?,
+            lookups: Workers::start("store-lookup", [session(), session()], 2)?,
+            // One reader is always left for the other tenants.
+            browsing: Workers::start("store-browse", [session(), session(), session()], 2)?,
+            membership: Workers::start("store-member", clustered.then(session), 1)?,
             writer: Some(writer).into(),
             exclusive: exclusive.into(),
             database,
@@ -91,12 +91,43 @@ impl Store {
         look_up on lookups as Lookup;
         /// A read for a person, which may take longer. It sees one snapshot.
         browse on browsing as Browse;
-        /// A short write, committed if `work` succeeds. These take turns, across nodes too.
+        /// A short write, committed if `work` succeeds. No other change runs beside it, on any node.
         write on changes as Change;
         /// Like [`Self::write`], for work that may take minutes.
         upkeep on changes as Upkeep;
         /// Leases and announcements. PostgreSQL only.
         coordinate on membership as Membership;
+    }
+
+    /// Like [`Self::browse`], in the tenant's turn.
+    pub async fn browse_for<T, E>(
+        &self,
+        tenant_id: Option<&str>,
+        work: impl FnOnce(&Tx) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E>
+    where
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
+        let read = |session: &mut Session| session.transaction(Purpose::Browse, work);
+        self.0.browsing.run_for(tenant_id.map(Arc::from), read).await
+    }
+
+    /// Like [`Self::write`], in the tenant's turn. Changes of other tenants may run beside it, so
+    /// `work` must change nothing but that tenant's own rows. `None` excludes all other changes.
+    pub async fn write_for<T, E>(
+        &self,
+        tenant_id: Option<&str>,
+        work: impl FnOnce(&Tx) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E>
+    where
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
+        let Some(tenant_id) = tenant_id else { return self.write(work).await };
+        let purpose = Purpose::TenantChange(postgres::tenant_lock(tenant_id));
+        let write = move |session: &mut Session| session.transaction(purpose, work);
+        self.0.changes.run_for(Some(tenant_id.into()), write).await
     }
 
     /// Whether other nodes may share this store.

@@ -71,7 +71,7 @@ impl Keys {
         let name = self.config.limits.optional_name("name", input.name.as_deref())?;
         let ids = self.ids.clone();
         self.database
-            .change(None, move |tx, news| {
+            .change(tenant_id.clone().as_deref(), move |tx, news| {
                 if tenant_id.is_none() {
                     news.push(News::KeysChanged);
                 }
@@ -96,7 +96,7 @@ impl Keys {
         }
         let config = self.config.clone();
         self.database
-            .change(None, move |tx, _| {
+            .change(Some(&tenant_id.clone()), move |tx, _| {
                 let expires_at = now() + PORTAL_LIFE;
                 let record = new_record(tx, &caller, Some(tenant_id), PORTAL_SCOPE)?;
                 let token = issue(tx, &KeyRecord { expires_at: Some(expires_at), ..record })?;
@@ -128,6 +128,7 @@ impl Keys {
             .and_then(|id| self.ids.read(id))
             .ok_or_else(|| Error::not_found("key"))?;
         self.database
+            // The keys that end with it may be any tenant's, so none may be made meanwhile.
             .change(None, move |tx, news| {
                 let key = find(tx, &caller, id)?;
                 if keep_made {

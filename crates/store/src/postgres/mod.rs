@@ -32,15 +32,24 @@ use crate::{
     Error, Result,
     migrate::SCHEMA,
     session::Purpose,
-    sql::{Lock, Row, Value},
+    sql::{Lock, Row, Sequence, Value},
 };
 
 /// Advisory locks are shared with the application's, so ours carry "hg" in their top bytes.
 const LOCKS: i64 = 0x6867 << 48;
-/// Makes changes take turns across the cluster, as they do on SQLite.
+/// Shared by the changes of single tenants, and taken alone by a change that may touch any tenant.
 const CHANGE_LOCK: i64 = LOCKS;
 /// Shared by every intake, so that taking it alone waits for those under way.
 pub(crate) const INTAKE_LOCK: i64 = LOCKS + 1;
+/// The first of the locks that keep a sequence's rows committing in the order of their numbers.
+const NUMBERING_LOCKS: i64 = LOCKS + (1 << 8);
+
+/// The lock that makes a tenant's changes take turns across the cluster. All nodes must compute
+/// the same key, so this is FNV-1a and not a seeded hash. Tenants that share a key only share turns.
+pub(crate) fn tenant_lock(tenant_id: &str) -> i64 {
+    let step = |hash: u32, byte: u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    LOCKS + (3 << 46) + i64::from(tenant_id.bytes().fold(0x811c_9dc5, step))
+}
 
 const BUSY_WITHIN: Duration = Duration::from_millis(20);
 /// A node that freezes, between statements or while a reply is sent to it, must not keep its locks.
@@ -145,6 +154,11 @@ impl Connection {
             Purpose::Change | Purpose::Upkeep => {
                 self.defer("SELECT pg_advisory_xact_lock(?1)", &params![CHANGE_LOCK])?
             }
+            // In this order, a change that waits for its own tenant holds up nobody else.
+            Purpose::TenantChange(tenant_lock) => {
+                self.defer("SELECT pg_advisory_xact_lock(?1)", &params![tenant_lock])?;
+                self.defer("SELECT pg_advisory_xact_lock_shared(?1)", &params![CHANGE_LOCK])?
+            }
             _ => {}
         }
         // Waiting shows whether the connection died while idle, and keeps a write from following
@@ -197,6 +211,10 @@ impl Connection {
         });
         let sql = "SELECT pg_advisory_xact_lock(key) FROM unnest(?1::bigint[]) AS key";
         self.defer(sql, &[Value::list(keys)])
+    }
+
+    pub fn lock_numbering(&self, sequence: Sequence) -> Result<()> {
+        self.defer("SELECT pg_advisory_xact_lock(?1)", &params![NUMBERING_LOCKS + sequence as i64])
     }
 
     pub fn script(&self, sql: &str) -> Result<()> {

@@ -242,7 +242,12 @@ impl Tx<'_> {
         }
     }
 
+    /// For rows that are made one at a time. They commit in the order of their numbers even when
+    /// several tenants make one at once, so a list across tenants never passes over one.
     pub(crate) fn next_row(&self, sequence: Sequence) -> Result<i64> {
+        if let Driver::Postgres(connection) = self.0 {
+            connection.lock_numbering(sequence)?;
+        }
         Ok(self.next_rows(sequence, 1)?[0])
     }
 

@@ -18,6 +18,8 @@ pub struct Page {
     pub limit: usize,
     /// The last row of the page before.
     pub after: Option<i64>,
+    /// The last row that it may hold.
+    pub through: Option<i64>,
     pub descending: bool,
     /// Inclusive.
     pub since: Option<Millis>,
@@ -27,7 +29,7 @@ pub struct Page {
 
 impl Page {
     pub fn of(limit: usize) -> Self {
-        Self { limit, after: None, descending: false, since: None, until: None }
+        Self { limit, after: None, through: None, descending: false, since: None, until: None }
     }
 }
 
@@ -199,6 +201,7 @@ impl Tx<'_> {
             Ok(row.take::<Option<i64>>()?.zip(row.take::<Option<i64>>()?))
         })?;
         let (mut low, mut high) = ends.flatten().unwrap_or((1, 0));
+        high = page.through.map_or(high, |last| high.min(last));
         match page.after {
             Some(after) if page.descending => high = high.min(after.saturating_sub(1)).max(0),
             Some(after) => low = low.max(after.saturating_add(1)),

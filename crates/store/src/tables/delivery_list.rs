@@ -7,6 +7,8 @@ use crate::{
 
 /// Up to this many, reading a tenant's whole backlog beats looking for it in everyone's.
 const SHORT_BACKLOG: usize = 5000;
+/// How many deliveries one page looks at in search of those that succeeded.
+const MOST_EXAMINED: usize = 10_000;
 const IS_QUEUED: &str = "EXISTS (SELECT 1 FROM queue WHERE delivery = t.id)";
 
 #[derive(Debug, Default)]
@@ -27,6 +29,43 @@ impl Tx<'_> {
         filter: &DeliveryFilter,
         page: Page,
     ) -> Result<Listing<Delivery>> {
+        let rows = match filter.status {
+            Some(Status::Succeeded) => self.succeeded_rows(filter, page)?,
+            _ => self.candidate_rows(filter, page)?,
+        };
+        rows.fetch(|rows| self.deliveries(rows))
+    }
+
+    /// Success is not written down, so that the usual delivery costs no update and no index entry.
+    /// It can only be found by looking at each delivery. A page therefore looks at a bounded
+    /// number of them, and may be short or empty although another page follows.
+    fn succeeded_rows(&self, filter: &DeliveryFilter, page: Page) -> Result<Listing<i64>> {
+        let sql = format!(
+            "SELECT t.id FROM deliveries t WHERE t.id = ANY(?1) AND t.ended_as IS NULL AND NOT {IS_QUEUED}"
+        );
+        let (mut items, mut examined) = (Vec::new(), 0);
+        // One more than the page holds shows whether another follows.
+        let mut step = Page { limit: page.limit + 1, ..page };
+        loop {
+            let candidates = self.candidate_rows(filter, step)?;
+            let mut found = self.numbers(&sql, &params![&candidates.items])?;
+            found.sort_unstable_by_key(|row| if page.descending { -row } else { *row });
+            items.extend(found);
+            examined += candidates.items.len();
+            if items.len() > page.limit {
+                items.truncate(page.limit);
+                return Ok(Listing { next: items.last().copied(), items });
+            }
+            if candidates.next.is_none() || examined >= MOST_EXAMINED {
+                return Ok(Listing { items, next: candidates.next });
+            }
+            let limit = (step.limit * 4).min(MOST_EXAMINED - examined);
+            step = Page { limit, after: candidates.next, ..page };
+        }
+    }
+
+    /// Applies the whole filter, except a status of `Succeeded`.
+    fn candidate_rows(&self, filter: &DeliveryFilter, page: Page) -> Result<Listing<i64>> {
         let DeliveryFilter { tenant_id, endpoint_id, event_type, .. } = filter;
         let backlog = self.short_backlog(filter)?;
         let few = filter.message.is_some() || filter.event.is_some() || backlog.is_some();
@@ -38,13 +77,12 @@ impl Tx<'_> {
             _ => Scan::Plain,
         };
         let status = match filter.status {
-            Some(Status::Pending) if few => IS_QUEUED.into(),
-            Some(Status::Succeeded) => format!("t.ended_as IS NULL AND NOT {IS_QUEUED}"),
-            Some(Status::Dead) => "t.ended_as = 'dead'".into(),
-            Some(Status::Cancelled) => "t.ended_as = 'cancelled'".into(),
-            _ => String::new(),
+            Some(Status::Pending) if few => IS_QUEUED,
+            Some(Status::Dead) => "t.ended_as = 'dead'",
+            Some(Status::Cancelled) => "t.ended_as = 'cancelled'",
+            _ => "",
         };
-        let select = Select::from("deliveries").scan(scan).when(!status.is_empty(), &status);
+        let select = Select::from("deliveries").scan(scan).when(!status.is_empty(), status);
         self.for_endpoint(select, tenant_id.as_deref(), endpoint_id.as_deref())?
             .filter("t.id = ANY(?)", backlog.as_ref())
             .filter("t.message = ?", filter.message.map(|id| id.row))
@@ -52,8 +90,7 @@ impl Tx<'_> {
             .filter("t.event = ?", filter.event)
             .filter("t.event_type = ?", event_type)
             .when(filter.without_forwarding, "t.event IS NULL")
-            .page(self, page)?
-            .fetch(|rows| self.deliveries(rows))
+            .page(self, page)
     }
 
     /// For a list of what is pending for a tenant or its endpoint: all of that, unless it is a lot.

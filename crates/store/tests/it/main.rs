@@ -10,3 +10,4 @@ mod outcomes;
 mod publishing;
 mod schema;
 mod support;
+mod turns;
