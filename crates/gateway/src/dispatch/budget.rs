@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::turns::{Cap, Claim, Turns};
+use super::turns::{Cap, Priority, Turns};
 
 const NODE_BYTES: usize = 256 << 20;
 const TENANT_BYTES: usize = NODE_BYTES / 4;
@@ -19,14 +19,14 @@ pub(super) fn turns() -> Turns {
 /// What a lane asks for, to start its next attempt.
 #[derive(Clone, Copy)]
 pub(super) struct Need {
-    pub claim: Claim,
+    pub priority: Priority,
     pub bytes: usize,
 }
 
 impl Need {
     pub fn is_met_by(self, reserved: Option<&Reservation>) -> bool {
         reserved.map_or(self.bytes <= SMALL, |reserved| {
-            reserved.bytes == self.bytes && reserved.claim <= self.claim
+            reserved.bytes == self.bytes && reserved.priority <= self.priority
         })
     }
 }
@@ -34,17 +34,22 @@ impl Need {
 /// Bytes that were taken for one attempt.
 pub(super) struct Reservation {
     tenant_id: Arc<str>,
-    claim: Claim,
+    priority: Priority,
     bytes: usize,
 }
 
 impl Reservation {
-    pub fn take(budget: &mut Turns, tenant_id: &Arc<str>, claim: Claim, bytes: usize) -> Self {
-        budget.take(tenant_id, claim, bytes);
-        Self { tenant_id: tenant_id.clone(), claim, bytes }
+    pub fn take(
+        budget: &mut Turns,
+        tenant_id: &Arc<str>,
+        priority: Priority,
+        bytes: usize,
+    ) -> Self {
+        budget.take(tenant_id, priority, bytes);
+        Self { tenant_id: tenant_id.clone(), priority, bytes }
     }
 
     pub fn release(&self, budget: &mut Turns) {
-        budget.release(&self.tenant_id, self.claim, self.bytes);
+        budget.release(&self.tenant_id, self.priority, self.bytes);
     }
 }

@@ -10,8 +10,8 @@ use super::{
     loading::{LoadRequest, Loaded},
     outcome::{self, Finished},
     retry_after,
-    scheduler::Flight,
-    turns::Claim,
+    scheduler::StartedAttempt,
+    turns::Priority,
     window::Window,
 };
 use crate::{Limits, endpoint::LiveEndpoint};
@@ -169,22 +169,27 @@ impl Lane {
         self.start_at(limits).filter(|at| *at <= now)?;
         let is_probe = self.breaker.as_ref()?.is_open(limits);
         let job = if is_probe { self.window.least_tried() } else { self.window.front() }?;
-        Some(Need { claim: self.claim(now), bytes: job.size })
+        Some(Need { priority: self.priority(now), bytes: job.size })
     }
 
-    fn claim(&self, now: Millis) -> Claim {
+    fn priority(&self, now: Millis) -> Priority {
         // A restart or an idle minute erases `quick`. Endpoints that hung must not all come back
         // on trial, and fill the share in which healthy ones come back too.
         let has_failed = self.breaker.as_ref().is_some_and(|breaker| breaker.health.failures > 0);
         match (self.quick, self.in_flight.front()) {
-            (Some(true), None) => Claim::First,
-            (None, None) if !has_failed => Claim::Trial,
-            (Some(true), Some((_, oldest))) if now - oldest <= SLOW => Claim::Extra,
-            _ => Claim::Slow,
+            (Some(true), None) => Priority::Quick,
+            (None, None) if !has_failed => Priority::Untried,
+            (Some(true), Some((_, oldest))) if now - oldest <= SLOW => Priority::Extra,
+            _ => Priority::Slow,
         }
     }
 
-    pub fn start(&mut self, claim: Claim, limits: &Limits, now: Millis) -> Option<Flight> {
+    pub fn start(
+        &mut self,
+        priority: Priority,
+        limits: &Limits,
+        now: Millis,
+    ) -> Option<StartedAttempt> {
         let (endpoint, breaker) = (self.endpoint.clone()?, self.breaker.as_mut()?);
         let probe = breaker.is_open(limits);
         let job = if probe { self.window.pop_least_tried() } else { self.window.pop() }?;
@@ -195,34 +200,42 @@ impl Lane {
         self.last_start = self.next_start().max(now as f64 - RATE_SLACK);
         self.in_flight.push_back((job.delivery.row, now));
         self.bytes_in_flight += job.size;
-        Some(Flight { endpoint, job, claim, reserved: None, probe, health_epoch, node: None })
+        Some(StartedAttempt {
+            endpoint,
+            job,
+            priority,
+            reserved: None,
+            probe,
+            health_epoch,
+            node: None,
+        })
     }
 
     /// Returns what to record, unless the attempt was abandoned.
-    pub fn land(
+    pub fn end_attempt(
         &mut self,
-        flight: &Flight,
+        started: &StartedAttempt,
         finished: Option<Finished>,
         limits: &Limits,
         chance: f64,
         now: Millis,
     ) -> Option<Settlement> {
-        let delivery = flight.job.delivery.row;
-        if let Some(index) = self.in_flight.iter().position(|(flying, _)| *flying == delivery) {
+        let delivery = started.job.delivery.row;
+        if let Some(index) = self.in_flight.iter().position(|(row, _)| *row == delivery) {
             self.in_flight.remove(index);
         }
-        self.bytes_in_flight -= flight.job.size;
+        self.bytes_in_flight -= started.job.size;
         let (Some(finished), Some(breaker)) = (finished, &mut self.breaker) else {
-            self.window.let_go(delivery, Some(now + RETRY_PAUSE));
+            self.window.forget(delivery, Some(now + RETRY_PAUSE));
             return None;
         };
         self.quick = Some(finished.record.duration_ms <= SLOW);
-        let mut settlement = outcome::settle(flight, finished, breaker, limits, chance, now);
+        let mut settlement = outcome::settle(started, finished, breaker, limits, chance, now);
         // An ordered key's next delivery waits for this one. Any other lane, halfway to its limit,
         // has the other half to send while these are written.
         let unwritten = self.window.unfinished() - self.in_flight.len();
         settlement.urgent =
-            settlement.ordered || unwritten == most_unfinished(&flight.endpoint) / 2;
+            settlement.ordered || unwritten == most_unfinished(&started.endpoint) / 2;
         if settlement.disable.is_some() {
             self.disabled_by.get_or_insert(delivery);
         }
@@ -231,7 +244,7 @@ impl Lane {
 
     pub fn recorded(&mut self, settlement: &Settlement, now: Millis) {
         let due_at = if let Next::RetryAt(due_at) = settlement.next { Some(due_at) } else { None };
-        self.window.let_go(settlement.delivery, due_at);
+        self.window.forget(settlement.delivery, due_at);
         if self.disabled_by.take_if(|delivery| *delivery == settlement.delivery).is_some() {
             self.invalidate(now);
         }

@@ -23,7 +23,7 @@ mod window;
 use hookgate_store::Millis;
 pub(crate) use outcome::attempt_record;
 pub(crate) use runner::run;
-pub(crate) use scheduler::Flight;
+pub(crate) use scheduler::StartedAttempt;
 use tokio::sync::mpsc;
 
 use self::{loading::Loaded, outcome::Finished};
@@ -34,7 +34,7 @@ pub(crate) enum Input {
     Signal(Signal),
     Loaded(i64, crate::Result<Loaded>),
     /// `None` if it was abandoned.
-    Landed(Flight, Option<Finished>),
+    AttemptEnded(StartedAttempt, Option<Finished>),
     /// The queue's times have been moved by the wall clock's step.
     QueueShifted,
 }

@@ -3,22 +3,26 @@
 use hookgate_store::{Next, Notice, Notices, Settlement};
 use serde_json::{Value, json};
 
-use super::{breaker::Change, scheduler::Flight};
+use super::{breaker::Change, scheduler::StartedAttempt};
 use crate::{
     Time,
     endpoint::pattern::{DELIVERY_DEAD, ENDPOINT_DISABLED, ENDPOINT_FAILING, ENDPOINT_RECOVERED},
 };
 
-pub(super) fn notices(flight: &Flight, settlement: &Settlement, change: Change) -> Notices {
+pub(super) fn notices(
+    started: &StartedAttempt,
+    settlement: &Settlement,
+    change: Change,
+) -> Notices {
     let notice = |event_type, mut data: Value| {
-        data["tenant_id"] = json!(flight.endpoint.tenant_id);
-        data["endpoint_id"] = json!(flight.endpoint.endpoint_id);
+        data["tenant_id"] = json!(started.endpoint.tenant_id);
+        data["endpoint_id"] = json!(started.endpoint.endpoint_id);
         Box::new(Notice { event_type, data: data.to_string().into() })
     };
     let (last_error, last_http_status) =
         (&settlement.attempt.error, settlement.attempt.http_status);
     let dead = (settlement.next == Next::Dead).then(|| {
-        let (delivery_id, attempts) = (flight.endpoint.ids.show(flight.job.delivery), settlement.spent);
+        let (delivery_id, attempts) = (started.endpoint.ids.show(started.job.delivery), settlement.spent);
         notice(
             DELIVERY_DEAD,
             json!({"delivery_id": delivery_id, "attempts": attempts, "last_error": last_error, "last_http_status": last_http_status}),

@@ -2,12 +2,12 @@
 
 use hookgate_store::{Activity, Next, Settlement};
 
-use super::Flight;
+use super::StartedAttempt;
 use crate::Gateway;
 
 impl Gateway {
     /// Counts and logs an attempt.
-    pub(crate) fn observe(&self, flight: &Flight, settlement: &Settlement) {
+    pub(crate) fn observe(&self, started: &StartedAttempt, settlement: &Settlement) {
         let Settlement { tenant_id, attempt, next, .. } = settlement;
         let (succeeded, dead) =
             (i64::from(*next == Next::Succeeded), i64::from(*next == Next::Dead));
@@ -16,10 +16,10 @@ impl Gateway {
             tenant_id,
             Activity { succeeded, failed: 1 - succeeded, dead, duration_ms, ..Activity::default() },
         );
-        self.metrics.observe(flight.job.due_at, settlement);
+        self.metrics.observe(started.job.due_at, settlement);
 
-        let (tenant, endpoint) = (&**tenant_id, flight.endpoint.endpoint_id.as_str());
-        let delivery = || self.vault.ids.show(flight.job.delivery);
+        let (tenant, endpoint) = (&**tenant_id, started.endpoint.endpoint_id.as_str());
+        let delivery = || self.vault.ids.show(started.job.delivery);
         let error = attempt.error.as_deref();
         if *next == Next::Dead {
             tracing::warn!(tenant, endpoint, delivery = %delivery(), error, "a delivery became a dead letter");

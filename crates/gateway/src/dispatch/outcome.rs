@@ -9,7 +9,7 @@ use super::{
     breaker::{Breaker, Change},
     notices::notices,
     retry_after,
-    scheduler::Flight,
+    scheduler::StartedAttempt,
 };
 use crate::{Limits, RetryOn, endpoint::Settings};
 
@@ -40,16 +40,16 @@ pub(crate) fn attempt_record(attempt: Attempt, started_at: Millis) -> AttemptRec
 
 /// `chance` is a random number from 0 to 1.
 pub(super) fn settle(
-    flight: &Flight,
+    started: &StartedAttempt,
     finished: Finished,
     breaker: &mut Breaker,
     limits: &Limits,
     chance: f64,
     now: Millis,
 ) -> Settlement {
-    let Flight { endpoint, job, .. } = flight;
+    let StartedAttempt { endpoint, job, .. } = started;
     let asked_wait = finished.retry_after.filter(|wait| !wait.is_zero());
-    let probe = flight.probe
+    let probe = started.probe
         || (asked_wait.is_some()
             && retry_after::found_the_limit(&breaker.health, job, finished.record.started_at));
     let status = finished.record.http_status;
@@ -71,7 +71,7 @@ pub(super) fn settle(
 
     let change = match next {
         // It went to the old URL, and says nothing of the new one.
-        _ if flight.health_epoch != breaker.health.epoch => Change::None,
+        _ if started.health_epoch != breaker.health.epoch => Change::None,
         Next::Succeeded => breaker.succeeded(limits),
         _ => breaker.failed(finished.record.error.clone(), limits, now),
     };
@@ -87,7 +87,7 @@ pub(super) fn settle(
         _ => None,
     };
     let mut settlement = Settlement {
-        node: flight.node,
+        node: started.node,
         tenant_id: endpoint.tenant_id.clone(),
         endpoint: endpoint.row,
         ordered: endpoint.settings.ordered,
@@ -107,7 +107,7 @@ pub(super) fn settle(
         notices: Notices::default(),
     };
     if !finished.is_own_event {
-        settlement.notices = notices(flight, &settlement, change);
+        settlement.notices = notices(started, &settlement, change);
     }
     settlement
 }

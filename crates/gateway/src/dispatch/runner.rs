@@ -10,7 +10,7 @@ use super::{
     clock::Clock,
     loading::LoadRequest,
     outcome::Finished,
-    scheduler::{Action, Flight, Scheduler},
+    scheduler::{Action, Scheduler, StartedAttempt},
 };
 use crate::{
     Gateway,
@@ -98,9 +98,10 @@ impl Runner {
                 });
                 self.scheduler.loaded(endpoint, loaded.ok(), now);
             }
-            Input::Landed(flight, finished) => {
-                let settlement = self.scheduler.landed(&flight, finished, fastrand::f64(), now);
-                settlement.iter().for_each(|settlement| self.gateway.observe(&flight, settlement));
+            Input::AttemptEnded(started, finished) => {
+                let settlement =
+                    self.scheduler.attempt_ended(&started, finished, fastrand::f64(), now);
+                settlement.iter().for_each(|settlement| self.gateway.observe(&started, settlement));
                 self.settlements.extend(settlement);
             }
             Input::QueueShifted => *time = self.adopt_clock_step(now),
@@ -220,14 +221,16 @@ impl Runner {
         self.scheduler.poll(now, lease_is_valid && !self.clock.has_stepped(), actions);
         for action in actions.drain(..) {
             match action {
-                Action::Start(flight) => {
-                    let flight =
-                        Flight { node: self.leases.as_ref().and_then(Leases::node), ..flight };
+                Action::Start(started) => {
+                    let started = StartedAttempt {
+                        node: self.leases.as_ref().and_then(Leases::node),
+                        ..started
+                    };
                     self.flights.spawn(
                         Landing {
                             gateway: self.gateway.clone(),
                             inbox: self.inbox.clone(),
-                            flight: Some(flight),
+                            started: Some(started),
                             finished: None,
                         }
                         .fly(),
@@ -301,13 +304,13 @@ async fn load(gateway: Gateway, inbox: UnboundedSender<Input>, request: LoadRequ
 struct Landing {
     gateway: Gateway,
     inbox: UnboundedSender<Input>,
-    flight: Option<Flight>,
+    started: Option<StartedAttempt>,
     finished: Option<Finished>,
 }
 
 impl Landing {
     async fn fly(mut self) {
-        let Some(Flight { endpoint, job, .. }) = &mut self.flight else { return };
+        let Some(StartedAttempt { endpoint, job, .. }) = &mut self.started else { return };
         let payload = match job.payload.take() {
             Some(payload) => payload,
             None => {
@@ -337,8 +340,8 @@ impl Landing {
 
 impl Drop for Landing {
     fn drop(&mut self) {
-        if let Some(flight) = self.flight.take() {
-            let _ = self.inbox.send(Input::Landed(flight, self.finished.take()));
+        if let Some(started) = self.started.take() {
+            let _ = self.inbox.send(Input::AttemptEnded(started, self.finished.take()));
         }
     }
 }

@@ -13,7 +13,7 @@ use super::{
     lane::Lane,
     loading::{LoadRequest, Loaded},
     outcome::Finished,
-    turns::{Cap, Claim, Turns},
+    turns::{Cap, Priority, Turns},
 };
 use crate::{Limits, endpoint::LiveEndpoint};
 
@@ -23,10 +23,10 @@ const LOADS_AT_ONCE: usize = 4;
 const IDLE_FOR: Millis = 60_000;
 
 /// An attempt under way.
-pub(crate) struct Flight {
+pub(crate) struct StartedAttempt {
     pub endpoint: Arc<LiveEndpoint>,
     pub job: Job,
-    pub(super) claim: Claim,
+    pub(super) priority: Priority,
     pub(super) reserved: Option<Reservation>,
     pub probe: bool,
     pub health_epoch: i64,
@@ -34,7 +34,7 @@ pub(crate) struct Flight {
 }
 
 pub(super) enum Action {
-    Start(Flight),
+    Start(StartedAttempt),
     Load(LoadRequest),
     /// A retiring lane has fallen quiet, and is gone.
     Retired(i64),
@@ -63,7 +63,7 @@ pub(super) struct Scheduler {
     to_load: VecDeque<i64>,
     loading: usize,
     waiting_bytes: usize,
-    tidy_at: Millis,
+    drop_idle_at: Millis,
 }
 
 impl Scheduler {
@@ -81,7 +81,7 @@ impl Scheduler {
             to_load: VecDeque::new(),
             loading: 0,
             waiting_bytes: 0,
-            tidy_at: 0,
+            drop_idle_at: 0,
         }
     }
 
@@ -133,7 +133,7 @@ impl Scheduler {
 
     /// The clock has stepped by so much, and the store's times have been moved with it.
     pub fn shift(&mut self, by: Millis, now: Millis) {
-        self.tidy_at += by;
+        self.drop_idle_at += by;
         for endpoint in self.endpoints() {
             self.update(endpoint, |lane| lane.shift(by, now));
         }
@@ -153,17 +153,19 @@ impl Scheduler {
         self.update(endpoint, |lane| lane.end_load(loaded, spare, now));
     }
 
-    pub fn landed(
+    pub fn attempt_ended(
         &mut self,
-        flight: &Flight,
+        started: &StartedAttempt,
         finished: Option<Finished>,
         chance: f64,
         now: Millis,
     ) -> Option<Settlement> {
-        self.slots.release(&flight.endpoint.tenant_id, flight.claim, 1);
-        flight.reserved.iter().for_each(|reserved| reserved.release(&mut self.budget));
+        self.slots.release(&started.endpoint.tenant_id, started.priority, 1);
+        started.reserved.iter().for_each(|reserved| reserved.release(&mut self.budget));
         let limits = self.limits;
-        self.update(flight.endpoint.row, |lane| lane.land(flight, finished, &limits, chance, now))
+        self.update(started.endpoint.row, |lane| {
+            lane.end_attempt(started, finished, &limits, chance, now)
+        })
     }
 
     pub fn recorded(&mut self, settlement: &Settlement, now: Millis) {
@@ -174,7 +176,7 @@ impl Scheduler {
     pub fn next_deadline(&self) -> Option<Millis> {
         earliest(
             self.timers.first().map(|(at, _)| *at),
-            (!self.lanes.is_empty()).then_some(self.tidy_at),
+            (!self.lanes.is_empty()).then_some(self.drop_idle_at),
         )
     }
 
@@ -196,8 +198,8 @@ impl Scheduler {
             actions.extend(self.load(endpoint, now).map(Action::Load));
             self.review_touched(now, actions);
         }
-        if now >= self.tidy_at {
-            self.tidy(now);
+        if now >= self.drop_idle_at {
+            self.drop_idle_lanes(now);
         }
     }
 
@@ -242,8 +244,8 @@ impl Scheduler {
                 } else {
                     (&mut self.budget, &mut entry.waits_for_bytes)
                 };
-                if !std::mem::replace(&mut waits[need.claim as usize], true) {
-                    turns.wait(tenant_id, endpoint, need.claim);
+                if !std::mem::replace(&mut waits[need.priority as usize], true) {
+                    turns.wait(tenant_id, endpoint, need.priority);
                 }
             }
             let start_at = entry.lane.start_at(&self.limits);
@@ -258,40 +260,41 @@ impl Scheduler {
     /// False if there is room for nobody who waits. A lane may have changed its mind by its turn,
     /// and a turn in a lesser share serves a lane that has since earned a better one.
     fn serve_a_turn(&mut self, now: Millis, actions: &mut Vec<Action>) -> bool {
-        if let Some((endpoint, claim)) = self.slots.next() {
-            actions.extend(self.start(endpoint, claim, now).map(Action::Start));
-        } else if let Some((endpoint, claim)) = self.budget.next() {
-            self.reserve(endpoint, claim, now);
+        if let Some((endpoint, priority)) = self.slots.next() {
+            actions.extend(self.start(endpoint, priority, now).map(Action::Start));
+        } else if let Some((endpoint, priority)) = self.budget.next() {
+            self.reserve(endpoint, priority, now);
         } else {
             return false;
         }
         true
     }
 
-    fn reserve(&mut self, endpoint: i64, claim: Claim, now: Millis) {
+    fn reserve(&mut self, endpoint: i64, priority: Priority, now: Millis) {
         let Some(entry) = self.lanes.get_mut(&endpoint) else { return };
-        entry.waits_for_bytes[claim as usize] = false;
+        entry.waits_for_bytes[priority as usize] = false;
         if let Some((need, tenant_id)) =
             entry.lane.need(&self.limits, now).zip(entry.lane.tenant_id())
-            && need.claim >= claim
+            && need.priority >= priority
             && entry.reserved.is_none()
         {
             entry.reserved =
-                Some(Reservation::take(&mut self.budget, tenant_id, claim, need.bytes));
+                Some(Reservation::take(&mut self.budget, tenant_id, priority, need.bytes));
         }
         self.update(endpoint, |_| ());
     }
 
-    fn start(&mut self, endpoint: i64, claim: Claim, now: Millis) -> Option<Flight> {
+    fn start(&mut self, endpoint: i64, priority: Priority, now: Millis) -> Option<StartedAttempt> {
         let (limits, entry) = (self.limits, self.lanes.get_mut(&endpoint)?);
-        entry.waits_for_slot[claim as usize] = false;
-        let is_ready = (entry.lane.need(&limits, now))
-            .is_some_and(|need| need.claim >= claim && need.is_met_by(entry.reserved.as_ref()));
+        entry.waits_for_slot[priority as usize] = false;
+        let is_ready = (entry.lane.need(&limits, now)).is_some_and(|need| {
+            need.priority >= priority && need.is_met_by(entry.reserved.as_ref())
+        });
         let reserved = entry.reserved.take_if(|_| is_ready);
-        let flight =
-            self.update(endpoint, |lane| is_ready.then(|| lane.start(claim, &limits, now))?)?;
-        self.slots.take(&flight.endpoint.tenant_id, claim, 1);
-        Some(Flight { reserved, ..flight })
+        let started =
+            self.update(endpoint, |lane| is_ready.then(|| lane.start(priority, &limits, now))?)?;
+        self.slots.take(&started.endpoint.tenant_id, priority, 1);
+        Some(StartedAttempt { reserved, ..started })
     }
 
     fn load(&mut self, endpoint: i64, now: Millis) -> Option<LoadRequest> {
@@ -305,8 +308,8 @@ impl Scheduler {
     }
 
     /// An idle lane costs nothing: it is dropped, or shrinks to the time of its next job.
-    fn tidy(&mut self, now: Millis) {
-        self.tidy_at = now + IDLE_FOR;
+    fn drop_idle_lanes(&mut self, now: Millis) {
+        self.drop_idle_at = now + IDLE_FOR;
         let is_idle = |lane: &Lane| {
             now - lane.last_used >= IDLE_FOR && lane.is_idle(now) && lane.tenant_id().is_some()
         };

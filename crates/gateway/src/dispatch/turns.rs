@@ -14,18 +14,19 @@ use std::{
 
 /// What a lane asks for, from the least trusted to the most.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Claim {
+pub(super) enum Priority {
     /// Any attempt of a slow endpoint, and further attempts of one that has not answered yet.
     Slow,
     /// A further attempt of a quick endpoint.
     Extra,
     /// The only attempt of an endpoint that has not answered yet.
-    Trial,
+    Untried,
     /// The only attempt of a quick endpoint.
-    First,
+    Quick,
 }
 
-const CLAIMS: [Claim; 4] = [Claim::Slow, Claim::Extra, Claim::Trial, Claim::First];
+const PRIORITIES: [Priority; 4] =
+    [Priority::Slow, Priority::Extra, Priority::Untried, Priority::Quick];
 const EIGHTHS: [usize; 4] = [4, 6, 7, 8];
 
 #[derive(Clone, Copy)]
@@ -40,19 +41,19 @@ pub(super) enum Cap {
 struct Used([usize; 4]);
 
 impl Used {
-    fn has_room(&self, claim: Claim, cap: Cap) -> bool {
-        let own = claim as usize;
+    fn has_room(&self, priority: Priority, cap: Cap) -> bool {
+        let own = priority as usize;
         let is_below =
             |cap: usize| (own..4).all(|share| self.0[share] < (cap * EIGHTHS[share] / 8).max(1));
         match cap {
             Cap::Slots(cap) => is_below(cap),
-            // However far the others have overfilled theirs, each claim has room for one job.
+            // However far the others have overfilled theirs, each priority has room for one job.
             Cap::Bytes(cap) => is_below(cap) || self.0[own] == *self.0[..own].last().unwrap_or(&0),
         }
     }
 
-    fn shares(&mut self, claim: Claim) -> impl Iterator<Item = &mut usize> {
-        self.0[claim as usize..].iter_mut()
+    fn shares(&mut self, priority: Priority) -> impl Iterator<Item = &mut usize> {
+        self.0[priority as usize..].iter_mut()
     }
 }
 
@@ -88,22 +89,22 @@ impl Turns {
         self.used.0[3]
     }
 
-    pub fn wait(&mut self, tenant_id: &Arc<str>, lane: i64, claim: Claim) {
-        self.tenants.entry(tenant_id.clone()).or_default().lanes[claim as usize].push_back(lane);
+    pub fn wait(&mut self, tenant_id: &Arc<str>, lane: i64, priority: Priority) {
+        self.tenants.entry(tenant_id.clone()).or_default().lanes[priority as usize].push_back(lane);
         self.line_up(tenant_id);
     }
 
     /// A waiting lane for which there is room. It has to `take` its part, and to `wait` again for more.
-    pub fn next(&mut self) -> Option<(i64, Claim)> {
+    pub fn next(&mut self) -> Option<(i64, Priority)> {
         for step in 1..=4 {
             let line = (self.last_served + step) % 4;
-            let claim = CLAIMS[line];
-            while self.used.has_room(claim, self.cap)
+            let priority = PRIORITIES[line];
+            while self.used.has_room(priority, self.cap)
                 && let Some(tenant_id) = self.lines[line].pop_front()
             {
                 let Some(tenant) = self.tenants.get_mut(&tenant_id) else { continue };
                 // A tenant at its cap leaves the line until it releases something.
-                let has_room = tenant.used.has_room(claim, self.tenant_cap);
+                let has_room = tenant.used.has_room(priority, self.tenant_cap);
                 let lane = if has_room { tenant.lanes[line].pop_front() } else { None };
                 tenant.in_line[line] = has_room && !tenant.lanes[line].is_empty();
                 if tenant.in_line[line] {
@@ -111,21 +112,27 @@ impl Turns {
                 }
                 if let Some(lane) = lane {
                     self.last_served = line;
-                    return Some((lane, claim));
+                    return Some((lane, priority));
                 }
             }
         }
         None
     }
 
-    pub fn take(&mut self, tenant_id: &Arc<str>, claim: Claim, amount: usize) {
+    pub fn take(&mut self, tenant_id: &Arc<str>, priority: Priority, amount: usize) {
         let tenant = self.tenants.entry(tenant_id.clone()).or_default();
-        self.used.shares(claim).chain(tenant.used.shares(claim)).for_each(|used| *used += amount);
+        self.used
+            .shares(priority)
+            .chain(tenant.used.shares(priority))
+            .for_each(|used| *used += amount);
     }
 
-    pub fn release(&mut self, tenant_id: &Arc<str>, claim: Claim, amount: usize) {
+    pub fn release(&mut self, tenant_id: &Arc<str>, priority: Priority, amount: usize) {
         let tenant = self.tenants.entry(tenant_id.clone()).or_default();
-        self.used.shares(claim).chain(tenant.used.shares(claim)).for_each(|used| *used -= amount);
+        self.used
+            .shares(priority)
+            .chain(tenant.used.shares(priority))
+            .for_each(|used| *used -= amount);
         self.line_up(tenant_id);
     }
 
@@ -152,9 +159,9 @@ mod tests {
     /// Serves until nobody fits, with each lane asking again as a busy one would.
     fn serve(turns: &mut Turns, tenant_of: impl Fn(i64) -> Arc<str>) -> Vec<i64> {
         let mut served = Vec::new();
-        while let Some((lane, claim)) = turns.next() {
-            turns.take(&tenant_of(lane), claim, 1);
-            turns.wait(&tenant_of(lane), lane, claim);
+        while let Some((lane, priority)) = turns.next() {
+            turns.take(&tenant_of(lane), priority, 1);
+            turns.wait(&tenant_of(lane), lane, priority);
             served.push(lane);
         }
         served
@@ -164,17 +171,17 @@ mod tests {
     fn any_number_of_slow_lanes_leaves_room_for_a_new_one() {
         let mut turns = Turns::new(Cap::Slots(64), Cap::Slots(64));
         let tenant: Arc<str> = "one".into();
-        (0..1000).for_each(|lane| turns.wait(&tenant, lane, Claim::Slow));
+        (0..1000).for_each(|lane| turns.wait(&tenant, lane, Priority::Slow));
         assert_eq!(serve(&mut turns, |_| tenant.clone()).len(), 32);
-        turns.wait(&tenant, 5000, Claim::Trial);
-        assert_eq!(turns.next(), Some((5000, Claim::Trial)));
+        turns.wait(&tenant, 5000, Priority::Untried);
+        assert_eq!(turns.next(), Some((5000, Priority::Untried)));
     }
 
     #[test]
     fn a_tenant_with_many_lanes_gets_no_more_turns_than_one_with_few() {
         let mut turns = Turns::new(Cap::Slots(40), Cap::Slots(40));
         let tenant_of = |lane| Arc::from(if lane == 0 { "small" } else { "large" });
-        (0..100).rev().for_each(|lane| turns.wait(&tenant_of(lane), lane, Claim::First));
+        (0..100).rev().for_each(|lane| turns.wait(&tenant_of(lane), lane, Priority::Quick));
         assert_eq!(serve(&mut turns, tenant_of).iter().filter(|lane| **lane == 0).count(), 20);
     }
 }

@@ -41,7 +41,7 @@ impl Window {
         self.ready.len()
     }
 
-    /// In flight, or waiting for their outcome to be written.
+    /// In started, or waiting for their outcome to be written.
     pub fn unfinished(&self) -> usize {
         self.known.len() - self.ready.len()
     }
@@ -116,7 +116,7 @@ impl Window {
     }
 
     /// The store is the authority on this delivery again.
-    pub fn let_go(&mut self, delivery: i64, due_at: Option<Millis>) {
+    pub fn forget(&mut self, delivery: i64, due_at: Option<Millis>) {
         self.known.remove(&delivery);
         self.store_due = earliest(self.store_due, due_at);
     }
@@ -124,7 +124,7 @@ impl Window {
     /// Leaves the ready jobs to the store, which may no longer have them all.
     pub fn clear(&mut self, now: Millis) {
         while let Some(job) = self.pop() {
-            self.let_go(job.delivery.row, Some(now));
+            self.forget(job.delivery.row, Some(now));
         }
         self.ready = VecDeque::new();
         self.caught_up = false;

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     Config, Limits, MasterKey,
     dispatch::{
-        Flight,
+        StartedAttempt,
         loading::{LoadRequest, Loaded},
         outcome::Finished,
         scheduler::{Action, Scheduler},
@@ -29,7 +29,7 @@ pub enum Event {
     Load(LoadRequest),
     Loaded(i64, Option<Loaded>),
     /// `None` if the attempt was abandoned before anything was sent.
-    Landed(Flight, Option<Answer>),
+    AttemptEnded(StartedAttempt, Option<Answer>),
     Commit,
     Committed(Committed),
     Queued(i64),
@@ -149,11 +149,11 @@ impl World {
         self.scheduler.poll(self.now, true, &mut actions);
         for action in actions {
             match action {
-                Action::Start(flight) => {
-                    let receiver = self.ledger.started(&flight, self.now);
-                    let answer = self.answer(&flight, receiver);
+                Action::Start(started) => {
+                    let receiver = self.ledger.started(&started, self.now);
+                    let answer = self.answer(&started, receiver);
                     let after = answer.map_or(1, |answer| answer.after);
-                    self.schedule(after, Event::Landed(flight, answer));
+                    self.schedule(after, Event::AttemptEnded(started, answer));
                 }
                 Action::Load(request) => self.soon(Event::Load(request)),
                 Action::Retired(endpoint) => panic!("lane {endpoint} retired unasked"),
@@ -161,9 +161,9 @@ impl World {
         }
     }
 
-    fn answer(&mut self, flight: &Flight, receiver: Receiver) -> Option<Answer> {
-        let payload_is_unreadable = flight.job.payload.is_none() && self.store_fails();
-        let timeout = (flight.endpoint.settings.timeout_seconds * 1000.0) as Millis;
+    fn answer(&mut self, started: &StartedAttempt, receiver: Receiver) -> Option<Answer> {
+        let payload_is_unreadable = started.job.payload.is_none() && self.store_fails();
+        let timeout = (started.endpoint.settings.timeout_seconds * 1000.0) as Millis;
         (!payload_is_unreadable).then(|| receiver.answer(timeout, &mut self.random))
     }
 
@@ -176,7 +176,7 @@ impl World {
                 self.soon(Event::Loaded(endpoint, loaded));
             }
             Event::Loaded(endpoint, loaded) => self.scheduler.loaded(endpoint, loaded, now),
-            Event::Landed(flight, answer) => self.land(&flight, answer),
+            Event::AttemptEnded(started, answer) => self.end_attempt(&started, answer),
             Event::Commit if self.store_fails() => self.schedule(200, Event::Commit),
             Event::Commit => self.commit(),
             Event::Committed(Committed { mut queued, settled, .. }) => {
@@ -214,7 +214,7 @@ impl World {
         jobs.iter_mut().for_each(|job| job.size *= self.byte_weight);
     }
 
-    fn land(&mut self, flight: &Flight, answer: Option<Answer>) {
+    fn end_attempt(&mut self, started: &StartedAttempt, answer: Option<Answer>) {
         let finished = answer.map(|answer| Finished {
             outcome: answer.outcome(),
             unknown_host: false,
@@ -227,8 +227,9 @@ impl World {
             },
             is_own_event: false,
         });
-        let settlement = self.scheduler.landed(flight, finished, self.random.f64(), self.now);
-        self.ledger.landed(flight, answer.zip(settlement.as_ref()), self.now);
+        let settlement =
+            self.scheduler.attempt_ended(started, finished, self.random.f64(), self.now);
+        self.ledger.attempt_ended(started, answer.zip(settlement.as_ref()), self.now);
         if settlement.is_some() && self.unwritten.is_empty() {
             self.soon(Event::Commit);
         }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use crate::dispatch::Flight;
+use crate::dispatch::StartedAttempt;
 
 const MIB: usize = 1 << 20;
 
@@ -20,7 +20,11 @@ struct Attempt {
 }
 
 impl Bytes {
-    pub fn started(&mut self, Flight { endpoint, job, .. }: &Flight, is_slow: bool) {
+    pub fn started(
+        &mut self,
+        StartedAttempt { endpoint, job, .. }: &StartedAttempt,
+        is_slow: bool,
+    ) {
         if job.size <= 32 << 10 {
             return;
         }
@@ -35,7 +39,7 @@ impl Bytes {
         }
     }
 
-    pub fn landed(&mut self, delivery: i64) {
+    pub fn attempt_ended(&mut self, delivery: i64) {
         self.attempts.remove(&delivery);
     }
 

@@ -7,7 +7,7 @@ use hookgate_store::{EndpointRecord, Millis};
 use crate::{
     Limits,
     dispatch::{
-        Flight,
+        StartedAttempt,
         simulation::{
             MINUTE, SECOND,
             receiver::{Answer, Receiver},
@@ -87,18 +87,18 @@ impl Endpoint {
         self.memory.slow_at.is_some_and(|at| now - at < MINUTE)
     }
 
-    pub(super) fn started(&mut self, flight: &Flight, limits: &Limits, now: Millis) {
+    pub(super) fn started(&mut self, started: &StartedAttempt, limits: &Limits, now: Millis) {
         self.in_flight += 1;
         self.memory.last_start = now;
-        self.memory.probed_at = flight.probe.then_some(now);
+        self.memory.probed_at = started.probe.then_some(now);
         self.stop_waiting();
-        assert!(!flight.probe || self.in_flight == 1, "limit: a probe is not alone");
+        assert!(!started.probe || self.in_flight == 1, "limit: a probe is not alone");
         if self.unheard_changes > 0 {
             return;
         }
         assert!(self.active && !self.settings.paused, "sent while inactive or paused");
         assert!(self.in_flight <= self.room_after_wait(now), "limit: Retry-After");
-        assert_eq!(flight.probe, self.is_open(limits), "only an open breaker sends probes");
+        assert_eq!(started.probe, self.is_open(limits), "only an open breaker sends probes");
         assert!(self.in_flight <= self.settings.max_concurrency as usize, "limit: concurrency");
         if let Some(rate) = self.rate()
             && let Some(earlier) = self.memory.starts.iter().nth_back(rate.ceil() as usize - 1)
@@ -111,13 +111,13 @@ impl Endpoint {
     /// Returns whether the answer is a reason to deactivate it.
     pub(super) fn answered(
         &mut self,
-        flight: &Flight,
+        started: &StartedAttempt,
         answer: Answer,
         limits: &Limits,
         now: Millis,
     ) -> bool {
         self.memory.slow_at = (answer.after > SECOND).then_some(now);
-        if flight.health_epoch == self.health_epoch {
+        if started.health_epoch == self.health_epoch {
             if answer.status == Some(200) {
                 (self.failures, self.failing_since, self.memory.probed_at) = (0, None, None);
                 return false;

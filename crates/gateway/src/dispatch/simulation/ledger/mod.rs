@@ -10,7 +10,7 @@ use hookgate_webhook::Outcome;
 
 use self::{bytes::Bytes, endpoint::Endpoint};
 use super::receiver::{Answer, Receiver};
-use crate::{Limits, dispatch::Flight, endpoint::Settings};
+use crate::{Limits, dispatch::StartedAttempt, endpoint::Settings};
 
 pub struct Ledger {
     pub poison: HashSet<i64>,
@@ -139,16 +139,17 @@ impl Ledger {
     }
 
     /// Checks that the attempt may be made, and returns who answers it.
-    pub fn started(&mut self, flight: &Flight, now: Millis) -> Receiver {
-        let (row, limits) = (flight.job.delivery.row, self.limits);
+    pub fn started(&mut self, started: &StartedAttempt, now: Millis) -> Receiver {
+        let (row, limits) = (started.job.delivery.row, self.limits);
         let delivery = self.deliveries.get_mut(&row).unwrap();
         let endpoint = self.endpoints.get_mut(&delivery.endpoint).unwrap();
         let on_disk = delivery.on_disk;
-        let overlapped = delivery.underway.replace(Progress { round: flight.job.round, ..on_disk });
+        let overlapped =
+            delivery.underway.replace(Progress { round: started.job.round, ..on_disk });
         assert!(overlapped.is_none(), "duplicate: the last attempt is not yet recorded");
         assert!(now >= on_disk.not_before, "early by {} ms", on_disk.not_before - now);
         if endpoint.unheard_changes == 0 {
-            let expected = (Status::Pending, flight.job.round);
+            let expected = (Status::Pending, started.job.round);
             assert_eq!((on_disk.status, on_disk.round), expected, "duplicate: it has finished");
             let line = &self.lines[&(delivery.endpoint, delivery.key.clone())];
             assert!(delivery.key.is_none() || line[0] == row, "order: it overtook {}", line[0]);
@@ -156,13 +157,13 @@ impl Ledger {
         if let Some(probed_at) = endpoint.memory.probed_at {
             self.longest_probe_gap = self.longest_probe_gap.max(now - probed_at);
         }
-        endpoint.started(flight, &limits, now);
+        endpoint.started(started, &limits, now);
         self.slow.extend(endpoint.is_known_to_be_slow(now).then_some(row));
-        self.bytes.started(flight, endpoint.is_known_to_be_slow(now));
+        self.bytes.started(started, endpoint.is_known_to_be_slow(now));
         let receiver = if self.poison.contains(&row) { Receiver::Down } else { endpoint.receiver };
 
         let of_tenant =
-            self.endpoints.values().filter(|e| e.tenant_id == flight.endpoint.tenant_id);
+            self.endpoints.values().filter(|e| e.tenant_id == started.endpoint.tenant_id);
         let of_tenant: usize = of_tenant.map(|endpoint| endpoint.in_flight).sum();
         assert!(of_tenant <= limits.in_flight_per_tenant, "limit: the tenant's cap");
         assert!(self.in_flight() <= limits.in_flight, "limit: the overall cap");
@@ -174,22 +175,27 @@ impl Ledger {
         receiver
     }
 
-    pub fn landed(&mut self, flight: &Flight, result: Option<(Answer, &Settlement)>, now: Millis) {
-        let delivery = self.deliveries.get_mut(&flight.job.delivery.row).unwrap();
+    pub fn attempt_ended(
+        &mut self,
+        started: &StartedAttempt,
+        result: Option<(Answer, &Settlement)>,
+        now: Millis,
+    ) {
+        let delivery = self.deliveries.get_mut(&started.job.delivery.row).unwrap();
         let endpoint = self.endpoints.get_mut(&delivery.endpoint).unwrap();
         endpoint.in_flight -= 1;
         self.slow.remove(&delivery.id.row);
-        self.bytes.landed(delivery.id.row);
+        self.bytes.attempt_ended(delivery.id.row);
         let (Some((answer, settlement)), Some(progress)) = (result, &mut delivery.underway) else {
             delivery.underway = None;
             return;
         };
-        let may_deactivate = endpoint.answered(flight, answer, &self.limits, now);
+        let may_deactivate = endpoint.answered(started, answer, &self.limits, now);
         assert!(may_deactivate || settlement.disable.is_none(), "deactivated too soon");
 
         let policy = endpoint.settings.retry.policy();
         let mut wait = answer.retry_after.unwrap_or_default();
-        assert!(settlement.attempt.probe == flight.probe || answer.status == Some(429));
+        assert!(settlement.attempt.probe == started.probe || answer.status == Some(429));
         if !settlement.attempt.probe {
             progress.spent += 1;
             wait = wait.max(policy.delay_for_attempt(progress.spent));
