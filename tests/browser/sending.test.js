@@ -52,6 +52,10 @@ test("a delivery fails, the URL is fixed, and its replay succeeds", async (t) =>
   const [failed, replayed] = receiver.requests;
   assert.deepEqual([failed.path, replayed.path, replayed.body], ["/typo", "/ok", failed.body]);
   assertSigned(replayed, secret);
+  const first = page.getByRole("listitem").filter({ hasText: "Attempt 1" });
+  await first.getByText("What was sent").click();
+  await sees(first, `POST ${receiver.url}/typo`);
+  await sees(first, String(failed.headers["x-nextpdf-signature"]));
   assert.deepEqual(page.faults, []);
 });
 

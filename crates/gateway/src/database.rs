@@ -3,7 +3,7 @@
 //! A write is only half done until caches, the dispatcher and other nodes have heard of it.
 //! [`Database::change`] joins the two halves, so that no service can forget the second.
 
-use hookgate_store::{Store, Tx};
+use hookgate_store::{Listed, Page, Store, Tx};
 
 use crate::{
     error::{Error, Result},
@@ -49,6 +49,19 @@ impl Database {
         work: impl FnOnce(&Tx) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.store.browse_for(tenant, work).await
+    }
+
+    /// Like [`Self::browse`], for one page of a list. `work` gets the page to read, which leaves no
+    /// gap for a caller who follows the list oldest first.
+    pub async fn list<T: Send + 'static>(
+        &self,
+        tenant: Option<&str>,
+        listed: Listed,
+        page: Page,
+        work: impl FnOnce(&Tx, Page) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let page = self.store.without_gaps(tenant, listed, page).await?;
+        self.browse(tenant, move |tx| work(tx, page)).await
     }
 
     /// A short read that traffic is waiting for.

@@ -18,14 +18,16 @@ use crate::{
     cluster::{self, Cluster, Node},
     complaints::Complaints,
     database::{Database, to_the_end},
-    dispatch,
-    endpoint::{Endpoints, Routes, TestSlots},
+    dispatch::{self, Dispatcher},
+    endpoint::{Endpoints, Routes},
     inbound::{Events, Sources},
     journal::Journal,
     metrics::Metrics,
     news::{Announcer, News},
+    outbound::Deliveries,
     outbound::Messages,
     overview::Overviews,
+    send::{Sending, TestSends},
     signals::{Signal, Signals},
     supervisor::Supervisor,
     threads,
@@ -49,6 +51,8 @@ pub struct Shared {
     pub sources: Sources,
     pub events: Events,
     pub messages: Messages,
+    pub deliveries: Deliveries,
+    pub test_sends: TestSends,
     pub overview: Overviews,
 
     pub config: Arc<Config>,
@@ -62,15 +66,13 @@ pub struct Shared {
     pub(crate) cluster: Option<Arc<Cluster>>,
 
     pub(crate) store: Store,
-    pub(crate) committer: Committer,
-    pub(crate) sender: Sender,
+    pub(crate) committer: Arc<Committer>,
     pub(crate) master_key: MasterKey,
     pub(crate) data_key: DataKey,
     pub(crate) ids: IdKey,
     pub(crate) routes: Arc<Cache<Arc<str>, Routes>>,
     pub(crate) live_sources: Arc<Cache<i64, LiveSource>>,
     pub(crate) outbox_filled: Arc<Notify>,
-    pub(crate) test_slots: TestSlots,
 
     node: Option<Node>,
     supervisor: Supervisor,
@@ -144,6 +146,10 @@ impl Gateway {
             lease: config.lease,
         });
 
+        let sending =
+            Sending::new(store.clone(), sender, config.clone(), vault.clone(), complaints.clone());
+        let sending = Arc::new(sending.await?);
+
         let access = Access::new(&database, vault.clone(), known_keys.clone());
         let keys =
             Keys { database: database.clone(), config: config.clone(), ids: vault.ids.clone() };
@@ -177,6 +183,18 @@ impl Gateway {
             },
             events: Events { database: database.clone(), ids: vault.ids.clone() },
             messages: Messages { database: database.clone(), ids: vault.ids.clone() },
+            deliveries: Deliveries {
+                database: database.clone(),
+                config: config.clone(),
+                vault: vault.clone(),
+            },
+            test_sends: TestSends {
+                database: database.clone(),
+                config: config.clone(),
+                vault: vault.clone(),
+                sending: sending.clone(),
+                running: Arc::default(),
+            },
             overview: Overviews {
                 database: database.clone(),
                 config: config.clone(),
@@ -184,15 +202,13 @@ impl Gateway {
                 journal: journal.clone(),
             },
 
-            committer: Committer::start(&store, move |committed| {
+            committer: Arc::new(Committer::start(&store, move |committed| {
                 observer.send(Signal::Committed(committed))
-            })?,
+            })?),
             routes: Cache::new(ROUTES_FRESH_FOR),
             live_sources,
             outbox_filled,
-            test_slots: TestSlots::default(),
             store,
-            sender,
             master_key: vault.master_key.clone(),
             data_key: vault.data_key.clone(),
             ids: vault.ids.clone(),
@@ -222,9 +238,20 @@ impl Gateway {
         }
         background.spawn(known_keys.keep_current(gateway.store.clone()));
         upkeep::start(&gateway, &mut background);
+        let dispatch = Dispatcher {
+            config: gateway.config.clone(),
+            vault: gateway.vault.clone(),
+            database: gateway.database.clone(),
+            committer: gateway.committer.clone(),
+            sending,
+            cluster: gateway.cluster.clone(),
+            journal: gateway.journal.clone(),
+            metrics: gateway.metrics.clone(),
+            complaints: gateway.complaints.clone(),
+        };
         let sending = threads::sending_runtime()?;
         let mut dispatcher = JoinSet::new();
-        dispatcher.spawn_on(dispatch::run(gateway.clone(), inbox), sending.handle());
+        dispatcher.spawn_on(dispatch.run(inbox), sending.handle());
         let dispatcher = gateway.supervisor.supervise("the dispatcher", dispatcher);
         let background = gateway.supervisor.supervise("a background task", background);
         *gateway.tasks.lock() = Some(Tasks { sending, dispatcher, background });

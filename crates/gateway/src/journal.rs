@@ -17,7 +17,7 @@ pub(crate) const MINUTE: Millis = 60_000;
 
 pub(crate) struct Journal {
     store: Store,
-    activity: Mutex<HashMap<(Arc<str>, i64), Activity>>,
+    activity: Mutex<HashMap<(Arc<str>, i64), Activity, foldhash::fast::RandomState>>,
     rejections: Mutex<HashMap<i64, VecDeque<RejectionRecord>>>,
     /// Held from taking the entries until they are written, so that a reader who flushes sees all.
     flushing: tokio::sync::Mutex<()>,
@@ -30,7 +30,14 @@ impl Journal {
     }
 
     pub fn count(&self, tenant_id: &Arc<str>, activity: Activity) {
-        *self.activity.lock().entry((tenant_id.clone(), now() / MINUTE)).or_default() += activity;
+        self.count_all([(tenant_id, activity)]);
+    }
+
+    pub fn count_all<'a>(&self, counts: impl IntoIterator<Item = (&'a Arc<str>, Activity)>) {
+        let (minute, mut sums) = (now() / MINUTE, self.activity.lock());
+        for (tenant_id, activity) in counts {
+            *sums.entry((tenant_id.clone(), minute)).or_default() += activity;
+        }
     }
 
     pub fn reject(&self, source: i64, rejection: RejectionRecord) {

@@ -22,10 +22,12 @@ mod inbound;
 mod input;
 mod journal;
 mod list;
+mod message_ids;
 mod metrics;
 mod news;
 mod outbound;
 mod overview;
+mod send;
 mod signals;
 mod supervisor;
 mod tenants;
@@ -43,7 +45,7 @@ pub use complaints::Complaints;
 pub use config::{Config, Limits};
 pub use endpoint::{
     Endpoint, EndpointHealth, EndpointInput, EndpointQuery, Endpoints, HealthStatus, HeldKey,
-    Retry, RetryName, RetryOn, Rotation, Settings, TestInput, plain_number,
+    Retry, RetryName, RetryOn, Rotation, Settings, plain_number,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use gateway::Gateway;
@@ -54,10 +56,12 @@ pub use inbound::{
 };
 pub use list::{List, Order, PageQuery};
 pub use outbound::{
-    Accepted, AcceptedDelivery, Attempt, Backfill, DeadLetter, DeadLetterQuery, Delivery,
-    DeliveryDetail, DeliveryQuery, Message, MessageInput, MessageQuery, Messages,
+    Accepted, AcceptedDelivery, Backfill, DeadLetter, DeadLetterQuery, Deliveries, Delivery,
+    DeliveryDetail, DeliveryQuery, DeliveryRequest, DeliveryStatus, Explanation, Message,
+    MessageInput, MessageQuery, Messages,
 };
 pub use overview::{Backlog, Overview, Overviews, Step, Window};
+pub use send::{Attempt, AttemptRequest, TestInput, TestSends, Trigger};
 pub use tenants::{Tenant, TenantInput, address_range};
 pub use threads::{work_on, worker_threads};
 pub use time::{Time, read_time};

@@ -130,6 +130,11 @@ interface Attempt {
   response: string | null;
   location: string | null;
   probe: boolean;
+  id: string;
+  trigger: "scheduled" | "manual" | null;
+  url: string | null;
+  address: string | null;
+  request: { headers: Record<string, string>; body_sha256: string } | null;
 }
 
 interface DeliveryDetail extends Delivery {

@@ -14,8 +14,15 @@ macro_rules! step {
 }
 
 /// Each step for SQLite and for PostgreSQL. A released step is never edited.
-const MIGRATIONS: &[(&str, &str)] =
-    &[step!("001_initial"), step!("002_access"), step!("003_receiving"), step!("004_restores")];
+const MIGRATIONS: &[(&str, &str)] = &[
+    step!("001_initial"),
+    step!("002_access"),
+    step!("003_receiving"),
+    step!("004_restores"),
+    step!("005_tasks"),
+    step!("006_attempts"),
+    step!("007_lists"),
+];
 
 /// The schema that this version reads and writes.
 pub(crate) const SCHEMA: usize = MIGRATIONS.len();

@@ -1,4 +1,5 @@
-//! An endpoint's run of failures, and when to probe it.
+//! The breaker counts an endpoint's failures in a row. After too many it opens: the endpoint's
+//! deliveries wait, and only a probe goes out now and then, until one succeeds.
 
 use hookgate_store::{Health, Millis};
 

@@ -1,4 +1,4 @@
-//! The bytes that attempts may hold, since each builds a body of its own.
+//! Each attempt builds a body of its own, so the bytes that attempts hold have a budget.
 //!
 //! They are shared out like the slots. A lane whose next job is large first waits its turn for the
 //! bytes, and keeps them while it waits for a slot.

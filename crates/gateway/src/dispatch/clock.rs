@@ -1,4 +1,4 @@
-//! The dispatcher's time, which does not jump when the wall clock does.
+//! The dispatcher's time does not jump when the wall clock does.
 //!
 //! The queue's times are on the wall clock, since they must outlive the process. When that clock is
 //! stepped back, due deliveries would wait; when it is stepped forward, retries would go early. So

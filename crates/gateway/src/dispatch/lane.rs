@@ -1,4 +1,4 @@
-//! One endpoint's rules: its concurrency, its rate and its breaker.
+//! A lane holds one endpoint's next jobs, and applies its concurrency, its rate and its breaker.
 
 use std::{collections::VecDeque, sync::Arc};
 
@@ -8,13 +8,15 @@ use super::{
     breaker::Breaker,
     budget::Need,
     loading::{LoadRequest, Loaded},
-    outcome::{self, Finished},
-    retry_after,
-    scheduler::StartedAttempt,
+    outcome, retry_after,
+    started::StartedAttempt,
     turns::Priority,
     window::Window,
 };
-use crate::{Limits, endpoint::LiveEndpoint};
+use crate::{
+    config::Limits,
+    send::{Finished, LiveEndpoint},
+};
 
 /// An attempt that takes longer marks its endpoint as slow.
 const SLOW: Millis = 1000;
@@ -23,7 +25,7 @@ const SLOW: Millis = 1000;
 const RATE_SLACK: f64 = 10.0;
 const BYTES_IN_FLIGHT: usize = 32 << 20;
 const PRELOAD_BYTES: usize = 2 << 20;
-/// After the store failed it.
+/// How long a lane waits after the store has failed it.
 const RETRY_PAUSE: Millis = 500;
 
 #[derive(Default)]
@@ -41,7 +43,7 @@ pub(super) struct Lane {
     quick: Option<bool>,
     /// When its last attempt counts as started, in fractions of a millisecond.
     last_start: f64,
-    /// Between starts, by its current rate limit.
+    /// The time between starts that its rate limit asks for.
     gap: f64,
     no_load_before: Millis,
     /// The delivery whose outcome deactivates the endpoint, until that is written.
@@ -174,7 +176,7 @@ impl Lane {
 
     fn priority(&self, now: Millis) -> Priority {
         // A restart or an idle minute erases `quick`. Endpoints that hung must not all come back
-        // on trial, and fill the share in which healthy ones come back too.
+        // as untried, and fill the share in which healthy ones come back too.
         let has_failed = self.breaker.as_ref().is_some_and(|breaker| breaker.health.failures > 0);
         match (self.quick, self.in_flight.front()) {
             (Some(true), None) => Priority::Quick,
@@ -229,7 +231,9 @@ impl Lane {
             self.window.forget(delivery, Some(now + RETRY_PAUSE));
             return None;
         };
-        self.quick = Some(finished.record.duration_ms <= SLOW);
+        if finished.concerns_endpoint {
+            self.quick = Some(finished.record.duration_ms <= SLOW);
+        }
         let mut settlement = outcome::settle(started, finished, breaker, limits, chance, now);
         // An ordered key's next delivery waits for this one. Any other lane, halfway to its limit,
         // has the other half to send while these are written.
@@ -261,7 +265,7 @@ impl Lane {
             .filter(|endpoint| may_send && endpoint.active && !endpoint.settings.paused)
     }
 
-    /// Of the window. A lane starts small, since most have little to do.
+    /// How many jobs its window may hold. A lane starts small, since most have little to do.
     fn capacity(&self) -> usize {
         match (&self.endpoint, self.quick) {
             (Some(endpoint), Some(true)) => {

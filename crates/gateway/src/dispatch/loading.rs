@@ -1,10 +1,10 @@
-//! Reading a lane's settings and its next jobs, from one snapshot.
+//! A load reads a lane's settings and its next jobs, both from one snapshot of the store.
 
 use std::sync::Arc;
 
 use hookgate_store::{Health, IdKey, LaneLoad, Millis, Tx};
 
-use crate::{Config, MasterKey, Result, endpoint::LiveEndpoint};
+use crate::{config::Config, error::Result, send::LiveEndpoint, vault::MasterKey};
 
 pub(crate) struct LoadRequest {
     pub endpoint: i64,
@@ -38,7 +38,7 @@ impl LoadRequest {
         let endpoint = match self.current.filter(|current| current.tenant_version == tenant.version)
         {
             Some(current) => current,
-            None => LiveEndpoint::new(config, master_key, ids, &tenant, &record)?.into(),
+            None => LiveEndpoint::new(tx, config, master_key, ids, &tenant, &record)?.into(),
         };
         let limit = if endpoint.active && !endpoint.settings.paused { self.limit } else { 0 };
         let mut found = tx.load_lane(self.endpoint, &self.known, limit, now)?;

@@ -1,9 +1,9 @@
-//! Hookgate's own events. They commit with the outcome that causes them.
+//! An outcome may cause some of Hookgate's own events. They are committed together with it.
 
 use hookgate_store::{Next, Notice, Notices, Settlement};
 use serde_json::{Value, json};
 
-use super::{breaker::Change, scheduler::StartedAttempt};
+use super::{breaker::Change, started::StartedAttempt};
 use crate::{
     Time,
     endpoint::pattern::{DELIVERY_DEAD, ENDPOINT_DISABLED, ENDPOINT_FAILING, ENDPOINT_RECOVERED},

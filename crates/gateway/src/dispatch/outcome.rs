@@ -1,42 +1,24 @@
-//! What follows from an attempt, for its delivery and for its endpoint.
+//! This module decides what follows from an attempt, for its delivery and for its endpoint.
 
 use std::time::Duration;
 
 use hookgate_store::{AttemptRecord, Millis, Next, Notices, Settlement};
-use hookgate_webhook::{Attempt, Outcome};
+use hookgate_webhook::Outcome;
 
 use super::{
     breaker::{Breaker, Change},
     notices::notices,
     retry_after,
-    scheduler::StartedAttempt,
+    started::StartedAttempt,
 };
-use crate::{Limits, RetryOn, endpoint::Settings};
+use crate::{
+    config::Limits,
+    endpoint::{RetryOn, Settings},
+    send::Finished,
+};
 
 const GONE: i64 = 410;
 const MAX_JITTER: f64 = 0.1;
-
-/// An attempt that was made.
-pub(crate) struct Finished {
-    pub outcome: Outcome,
-    /// The outcome is `Blocked` only because the host name does not exist.
-    pub unknown_host: bool,
-    pub retry_after: Option<Duration>,
-    pub record: AttemptRecord,
-    /// One of Hookgate's own events, which must never cause another.
-    pub is_own_event: bool,
-}
-
-pub(crate) fn attempt_record(attempt: Attempt, started_at: Millis) -> AttemptRecord {
-    AttemptRecord {
-        started_at,
-        duration_ms: attempt.duration.as_millis() as i64,
-        http_status: attempt.http_status.map(Into::into),
-        error: attempt.error,
-        response: attempt.response,
-        ..AttemptRecord::default()
-    }
-}
 
 /// `chance` is a random number from 0 to 1.
 pub(super) fn settle(
@@ -49,7 +31,7 @@ pub(super) fn settle(
 ) -> Settlement {
     let StartedAttempt { endpoint, job, .. } = started;
     let asked_wait = finished.retry_after.filter(|wait| !wait.is_zero());
-    let probe = started.probe
+    let probe = (started.probe && finished.concerns_endpoint)
         || (asked_wait.is_some()
             && retry_after::found_the_limit(&breaker.health, job, finished.record.started_at));
     let status = finished.record.http_status;
@@ -60,6 +42,7 @@ pub(super) fn settle(
     let attempts = job.spent + 1;
     let (next, spent) = match finished.outcome {
         Outcome::Delivered => (Next::Succeeded, attempts),
+        _ if !finished.concerns_endpoint => (Next::Dead, job.spent),
         _ if !is_worth_retrying(&endpoint.settings, &finished) => (Next::Dead, attempts),
         _ if probe => (retry_in(Duration::ZERO), job.spent),
         _ if policy.should_retry(attempts as u32) => (
@@ -70,6 +53,7 @@ pub(super) fn settle(
     };
 
     let change = match next {
+        _ if !finished.concerns_endpoint => Change::None,
         // It went to the old URL, and says nothing of the new one.
         _ if started.health_epoch != breaker.health.epoch => Change::None,
         Next::Succeeded => breaker.succeeded(limits),

@@ -1,6 +1,6 @@
-//! The wait that a receiver asks for with `Retry-After`.
+//! A receiver can ask for a wait with `Retry-After`.
 //!
-//! It speaks of the receiver and not of one delivery, so the whole endpoint waits. Afterwards the
+//! That speaks of the receiver and not of one delivery, so the whole endpoint waits. Afterwards the
 //! endpoint starts again with one attempt at a time, and doubles that each second. Sending the whole
 //! backlog at once would only meet the same limit, and spend an attempt of every delivery.
 

@@ -1,23 +1,33 @@
-//! The task around the scheduler: signals in, attempts and loads out.
+//! The runner is the task around the scheduler. It tells the scheduler what has happened, and
+//! starts the attempts and the reads that the scheduler asks for. In a cluster it also keeps the
+//! scheduler to the endpoints that this node has leased.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use hookgate_store::{AttemptRecord, Committed, Millis, Next, Payload, Settlement, now};
-use tokio::{sync::mpsc::UnboundedSender, task::JoinSet, time::Instant};
+use hookgate_store::{Committed, Committer, Millis, Next, Settlement, now};
+use tokio::time::Instant;
 
 use super::{
-    Inbox, Input, attempt_record,
     clock::Clock,
+    inbox::{Ended, Inbox, Input, InputSender},
     loading::LoadRequest,
-    outcome::Finished,
-    scheduler::{Action, Scheduler, StartedAttempt},
+    observe,
+    scheduler::{Action, Scheduler},
+    started::StartedAttempt,
+    workers::Workers,
 };
 use crate::{
-    Gateway,
-    cluster::Leases,
-    endpoint::is_own_event,
+    cluster::{Cluster, Leases},
+    complaints::Complaints,
+    config::Config,
+    database::Database,
+    journal::Journal,
+    metrics::Metrics,
+    news::News,
+    send::Sending,
     signals::{Membership, Signal},
     upkeep::CHUNK,
+    vault::Vault,
 };
 
 /// How long a stopping node waits for a store that cannot take its last outcomes.
@@ -25,13 +35,34 @@ const LAST_WRITE_PATIENCE: Duration = Duration::from_secs(5);
 /// So that a step of the wall clock is noticed soon.
 const LONGEST_SLEEP: Millis = 1000;
 
+/// What the dispatcher uses of the rest of the gateway.
+pub(crate) struct Dispatcher {
+    pub config: Arc<Config>,
+    pub vault: Arc<Vault>,
+    pub database: Database,
+    pub committer: Arc<Committer>,
+    pub sending: Arc<Sending>,
+    /// `None` on SQLite.
+    pub cluster: Option<Arc<Cluster>>,
+    pub journal: Arc<Journal>,
+    pub metrics: Arc<Metrics>,
+    pub complaints: Complaints,
+}
+
+impl Dispatcher {
+    /// Returns after [`Signal::Stop`], once the attempts under way have ended and been recorded.
+    pub async fn run(self, inbox: Inbox) {
+        run(self, inbox).await;
+    }
+}
+
 struct Runner {
-    gateway: Gateway,
-    inbox: UnboundedSender<Input>,
+    shared: Arc<Dispatcher>,
+    inbox: InputSender,
     scheduler: Scheduler,
     /// `None` on SQLite, where every lane is this process's.
     leases: Option<Leases>,
-    flights: JoinSet<()>,
+    workers: Workers,
     /// Outcomes that have not been handed to the committer yet.
     settlements: Vec<Settlement>,
     /// How many it has been handed, and has not yet written.
@@ -40,30 +71,30 @@ struct Runner {
     stopping: bool,
 }
 
-pub(crate) async fn run(gateway: Gateway, mut inbox: Inbox) {
+async fn run(shared: Dispatcher, mut inbox: Inbox) {
     let mut runner = Runner {
-        scheduler: Scheduler::new(gateway.config.limits),
-        leases: gateway.cluster.as_ref().map(|_| Leases::default()),
-        flights: JoinSet::new(),
+        scheduler: Scheduler::new(shared.config.limits),
+        leases: shared.cluster.as_ref().map(|_| Leases::default()),
+        workers: Workers::start(&shared.sending, &inbox.sender),
         settlements: Vec::new(),
         unwritten: 0,
         clock: Clock::new(),
         stopping: false,
         inbox: inbox.sender,
-        gateway,
+        shared: shared.into(),
     };
-    let (mut signals, mut actions) = (Vec::new(), Vec::new());
+    let (mut inputs, mut actions) = (Vec::new(), Vec::new());
     let mut alarm = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
     let mut give_up_at = None;
     loop {
         tokio::select! {
             biased;
-            _ = inbox.receiver.recv_many(&mut signals, 1024) => {}
+            _ = inbox.receiver.recv_many(&mut inputs, 1024) => {}
             () = &mut alarm => {}
         }
         let mut now = runner.clock.now();
-        for signal in signals.drain(..) {
-            runner.take(signal, &mut now);
+        for input in inputs.drain(..) {
+            runner.take(input, &mut now);
         }
         runner.act(&mut actions, now);
 
@@ -94,18 +125,26 @@ impl Runner {
             Input::Signal(signal) => self.hear(signal, now),
             Input::Loaded(endpoint, loaded) => {
                 let loaded = loaded.inspect_err(|error| {
-                    self.gateway.complain("cannot read an endpoint's queue", error)
+                    self.shared.complaints.complain("cannot read an endpoint's queue", error)
                 });
                 self.scheduler.loaded(endpoint, loaded.ok(), now);
             }
-            Input::AttemptEnded(started, finished) => {
-                let settlement =
-                    self.scheduler.attempt_ended(&started, finished, fastrand::f64(), now);
-                settlement.iter().for_each(|settlement| self.gateway.observe(&started, settlement));
-                self.settlements.extend(settlement);
-            }
+            Input::AttemptsEnded(attempts) => self.attempts_ended(attempts, now),
             Input::QueueShifted => *time = self.adopt_clock_step(now),
         }
+    }
+
+    fn attempts_ended(&mut self, attempts: Vec<Ended>, now: Millis) {
+        let Dispatcher { config, journal, metrics, .. } = &*self.shared;
+        let earlier = self.settlements.len();
+        for (started, finished) in attempts {
+            let settlement = self.scheduler.attempt_ended(&started, finished, fastrand::f64(), now);
+            let Some(settlement) = settlement else { continue };
+            metrics.observe(started.job.due_at, &settlement);
+            observe::log(&started, &settlement, &config.limits);
+            self.settlements.push(settlement);
+        }
+        observe::count(journal, &self.settlements[earlier..]);
     }
 
     fn hear(&mut self, signal: Signal, now: Millis) {
@@ -144,11 +183,11 @@ impl Runner {
     }
 
     fn committed(&mut self, Committed { queued, settled, took }: Committed, now: Millis) {
-        self.gateway.metrics.commit_seconds.observe(took.as_secs_f64());
+        self.shared.metrics.commit_seconds.observe(took.as_secs_f64());
         self.unwritten -= settled.len();
         settled.iter().for_each(|settlement| self.scheduler.recorded(settlement, now));
         if settled.iter().any(|settlement| !settlement.notices.is_empty()) {
-            self.gateway.outbox_filled.notify_one();
+            self.shared.database.announcer.hear(News::Outbox);
         }
         for job in queued.jobs {
             if self.takes(job.endpoint) {
@@ -169,7 +208,7 @@ impl Runner {
     /// For work that this node queued: whether to send it from here. If not, it is passed on.
     fn takes(&self, endpoint: i64) -> bool {
         let holds = self.holds(endpoint);
-        if let Some(cluster) = self.gateway.cluster.as_ref().filter(|_| !holds) {
+        if let Some(cluster) = self.shared.cluster.as_ref().filter(|_| !holds) {
             cluster.pass_on(endpoint);
         }
         holds
@@ -179,7 +218,7 @@ impl Runner {
     fn found(&mut self, endpoint: i64, due_at: Millis, tenant_version: i64) {
         if self.holds(endpoint) {
             self.scheduler.wake(endpoint, due_at, tenant_version);
-        } else if let (Some(cluster), Some(leases)) = (&self.gateway.cluster, &self.leases)
+        } else if let (Some(cluster), Some(leases)) = (&self.shared.cluster, &self.leases)
             && leases.should_lease(endpoint)
         {
             cluster.lease(endpoint);
@@ -201,7 +240,7 @@ impl Runner {
     fn rebalance(&mut self, membership: Membership, now: Millis) {
         let Some(leases) = &mut self.leases else { return };
         if leases.node().is_some_and(|node| node != membership.node) {
-            self.flights.abort_all();
+            self.workers.abandon_all();
         }
         leases.update(membership).into_iter().for_each(|endpoint| self.retire(endpoint, now));
     }
@@ -215,43 +254,32 @@ impl Runner {
         // Another node may be about to take over, and two attempts must never overlap.
         let lease_is_valid =
             self.leases.as_ref().is_none_or(|leases| leases.valid_until().is_some());
-        if !lease_is_valid {
-            self.flights.abort_all();
+        if !lease_is_valid && self.scheduler.in_flight() > 0 {
+            self.workers.abandon_all();
         }
         self.scheduler.poll(now, lease_is_valid && !self.clock.has_stepped(), actions);
         for action in actions.drain(..) {
             match action {
                 Action::Start(started) => {
-                    let started = StartedAttempt {
-                        node: self.leases.as_ref().and_then(Leases::node),
-                        ..started
-                    };
-                    self.flights.spawn(
-                        Landing {
-                            gateway: self.gateway.clone(),
-                            inbox: self.inbox.clone(),
-                            started: Some(started),
-                            finished: None,
-                        }
-                        .fly(),
-                    );
+                    let node = self.leases.as_ref().and_then(Leases::node);
+                    self.workers.add(StartedAttempt { node, ..started });
                 }
                 Action::Load(request) => {
-                    drop(tokio::spawn(load(self.gateway.clone(), self.inbox.clone(), request)))
+                    drop(tokio::spawn(load(self.shared.clone(), self.inbox.clone(), request)))
                 }
                 Action::Retired(endpoint) => {
-                    self.gateway.cluster.iter().for_each(|cluster| cluster.release(endpoint))
+                    self.shared.cluster.iter().for_each(|cluster| cluster.release(endpoint))
                 }
             }
         }
+        self.workers.hand_over();
         if self.clock.has_stepped() {
             self.shift_queue_once_written();
         } else if !self.settlements.is_empty() {
             self.unwritten += self.settlements.len();
-            self.gateway.committer.settle(self.settlements.drain(..));
+            self.shared.committer.settle(self.settlements.drain(..));
         }
-        while self.flights.try_join_next().is_some() {}
-        self.gateway.metrics.in_flight.set(self.scheduler.in_flight() as i64);
+        self.shared.metrics.in_flight.set(self.scheduler.in_flight() as i64);
     }
 
     /// Outcomes are held back meanwhile, so that each retry's time is moved exactly once.
@@ -260,12 +288,13 @@ impl Runner {
             return;
         };
         tracing::warn!(milliseconds = by, "the clock has stepped; waits keep their length");
-        let (gateway, endpoints) = (self.gateway.clone(), self.scheduler.endpoints());
+        let (shared, endpoints) = (self.shared.clone(), self.scheduler.endpoints());
         let inbox = self.inbox.clone();
         tokio::spawn(async move {
-            let shift = gateway.store.write(move |tx| tx.shift_queue(&endpoints, by, now()));
+            let shift =
+                shared.database.store.write(move |tx| tx.shift_queue(&endpoints, by, now()));
             if let Err(error) = shift.await {
-                gateway.complain("cannot move the queue's times with the clock", error);
+                shared.complaints.complain("cannot move the queue's times with the clock", error);
             }
             let _ = inbox.send(Input::QueueShifted);
         });
@@ -284,64 +313,19 @@ impl Runner {
     }
 }
 
-async fn load(gateway: Gateway, inbox: UnboundedSender<Input>, request: LoadRequest) {
-    let (endpoint, inside) = (request.endpoint, gateway.clone());
+async fn load(shared: Arc<Dispatcher>, inbox: InputSender, request: LoadRequest) {
+    let (endpoint, inside) = (request.endpoint, shared.clone());
     let loaded = async {
         if request.sweep {
-            gateway.store.write(move |tx| tx.sweep(endpoint, CHUNK, now())).await?;
+            shared.database.store.write(move |tx| tx.sweep(endpoint, CHUNK, now())).await?;
         }
-        gateway
+        shared
+            .database
             .store
             .look_up(move |tx| {
-                request.read(tx, &inside.config, &inside.master_key, &inside.ids, now())
+                request.read(tx, &inside.config, &inside.vault.master_key, &inside.vault.ids, now())
             })
             .await
     };
     let _ = inbox.send(Input::Loaded(endpoint, loaded.await));
-}
-
-/// Reports an attempt however it ends: finished, aborted, or in a panic.
-struct Landing {
-    gateway: Gateway,
-    inbox: UnboundedSender<Input>,
-    started: Option<StartedAttempt>,
-    finished: Option<Finished>,
-}
-
-impl Landing {
-    async fn fly(mut self) {
-        let Some(StartedAttempt { endpoint, job, .. }) = &mut self.started else { return };
-        let payload = match job.payload.take() {
-            Some(payload) => payload,
-            None => {
-                let origin = job.origin;
-                let stored = self.gateway.store.look_up(move |tx| tx.payloads(&[origin])).await;
-                // If it was erased, its delivery was too; if the store is away, the lane tries again.
-                let Some(payload) = stored.ok().and_then(|mut payloads| payloads.remove(&origin))
-                else {
-                    return;
-                };
-                payload
-            }
-        };
-        let started_at = now();
-        let attempt = endpoint.send(&self.gateway, job.delivery, &payload, started_at).await;
-        let seal = |url| self.gateway.data_key.seal(&endpoint.tenant_id, url).ok();
-        let location = attempt.location.as_ref().and_then(seal);
-        self.finished = Some(Finished {
-            outcome: attempt.outcome,
-            unknown_host: attempt.unknown_host,
-            retry_after: attempt.retry_after,
-            is_own_event: matches!(&payload, Payload::Message(message) if is_own_event(&message.content.event_type)),
-            record: AttemptRecord { location, ..attempt_record(attempt, started_at) },
-        });
-    }
-}
-
-impl Drop for Landing {
-    fn drop(&mut self) {
-        if let Some(started) = self.started.take() {
-            let _ = self.inbox.send(Input::AttemptEnded(started, self.finished.take()));
-        }
-    }
 }

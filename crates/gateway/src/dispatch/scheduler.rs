@@ -1,37 +1,26 @@
-//! All lanes together: whose timer is next, who may load, and who may start an attempt.
+//! The scheduler looks after all lanes together. It decides whose timer is next, who may read the
+//! store, and who may start an attempt.
 
-use std::{
-    collections::{BTreeSet, HashMap, VecDeque},
-    sync::Arc,
-};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 
+use foldhash::fast::RandomState;
 use hookgate_store::{Job, Millis, Settlement};
 
 use super::{
     budget::{self, Reservation},
-    earliest,
     lane::Lane,
     loading::{LoadRequest, Loaded},
-    outcome::Finished,
+    started::StartedAttempt,
     turns::{Cap, Priority, Turns},
+    window::earliest,
 };
-use crate::{Limits, endpoint::LiveEndpoint};
+use crate::{config::Limits, send::Finished};
 
-/// Of payloads that wait in windows. Past it, each is read when its attempt starts.
+/// The most that payloads may take while they wait in windows. Past it, each payload is read only
+/// when its attempt starts.
 const WAITING_BYTES: usize = 32 << 20;
 const LOADS_AT_ONCE: usize = 4;
 const IDLE_FOR: Millis = 60_000;
-
-/// An attempt under way.
-pub(crate) struct StartedAttempt {
-    pub endpoint: Arc<LiveEndpoint>,
-    pub job: Job,
-    pub(super) priority: Priority,
-    pub(super) reserved: Option<Reservation>,
-    pub probe: bool,
-    pub health_epoch: i64,
-    pub node: Option<i64>,
-}
 
 pub(super) enum Action {
     Start(StartedAttempt),
@@ -48,13 +37,13 @@ struct Entry {
     waits_to_load: bool,
     waits_for_bytes: [bool; 4],
     waits_for_slot: [bool; 4],
-    /// For its next attempt.
+    /// The bytes that it has been given for its next attempt.
     reserved: Option<Reservation>,
 }
 
 pub(super) struct Scheduler {
     limits: Limits,
-    lanes: HashMap<i64, Entry>,
+    lanes: HashMap<i64, Entry, RandomState>,
     /// Lanes to look at again.
     touched: Vec<i64>,
     timers: BTreeSet<(Millis, i64)>,
@@ -70,7 +59,7 @@ impl Scheduler {
     pub fn new(limits: Limits) -> Self {
         Self {
             limits,
-            lanes: HashMap::new(),
+            lanes: HashMap::default(),
             touched: Vec::new(),
             timers: BTreeSet::new(),
             slots: Turns::new(

@@ -1,18 +1,19 @@
-//! Who gets the next free slot, or the next bytes of the [budget](super::budget).
+//! This module decides who gets the next free slot, or the next bytes of the [budget](super::budget).
 //!
-//! Tenants take turns, and so do the lanes of each. What they wait for is split into nested shares,
-//! so that however many endpoints hang, there is always room for those that do not:
-//!
-//! ```text
-//! | slow: 1/2          | + extra: 3/4 | + trial: 7/8 | + first: all |
-//! ```
+//! Tenants take turns, and so do the lanes of each tenant. However many endpoints hang, there must
+//! be room for those that answer. So attempts to slow endpoints may use only half of the slots.
+//! Further attempts to quick endpoints may raise the use to three quarters, and a first attempt to
+//! an untried endpoint to seven eighths. The last eighth is kept for quick endpoints that have no
+//! attempt under way. Bytes are shared in the same way.
 
 use std::{
     collections::{HashMap, VecDeque},
     sync::Arc,
 };
 
-/// What a lane asks for, from the least trusted to the most.
+use foldhash::fast::RandomState;
+
+/// An attempt's priority decides how full the slots may be when it starts. The lowest comes first.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Priority {
     /// Any attempt of a slow endpoint, and further attempts of one that has not answered yet.
@@ -64,11 +65,22 @@ struct Tenant {
     in_line: [bool; 4],
 }
 
+impl Tenant {
+    /// Joins the line of each priority for which it has a lane waiting, unless it is there already.
+    fn line_up(&mut self, tenant_id: &Arc<str>, lines: &mut [VecDeque<Arc<str>>; 4]) {
+        for (line, lanes) in self.lanes.iter().enumerate() {
+            if !lanes.is_empty() && !std::mem::replace(&mut self.in_line[line], true) {
+                lines[line].push_back(tenant_id.clone());
+            }
+        }
+    }
+}
+
 pub(super) struct Turns {
     cap: Cap,
     tenant_cap: Cap,
     used: Used,
-    tenants: HashMap<Arc<str>, Tenant>,
+    tenants: HashMap<Arc<str>, Tenant, RandomState>,
     lines: [VecDeque<Arc<str>>; 4],
     last_served: usize,
 }
@@ -79,7 +91,7 @@ impl Turns {
             cap,
             tenant_cap,
             used: Used::default(),
-            tenants: HashMap::new(),
+            tenants: HashMap::default(),
             lines: Default::default(),
             last_served: 0,
         }
@@ -90,8 +102,12 @@ impl Turns {
     }
 
     pub fn wait(&mut self, tenant_id: &Arc<str>, lane: i64, priority: Priority) {
-        self.tenants.entry(tenant_id.clone()).or_default().lanes[priority as usize].push_back(lane);
-        self.line_up(tenant_id);
+        let tenant = match self.tenants.get_mut(tenant_id) {
+            Some(tenant) => tenant,
+            None => self.tenants.entry(tenant_id.clone()).or_default(),
+        };
+        tenant.lanes[priority as usize].push_back(lane);
+        tenant.line_up(tenant_id, &mut self.lines);
     }
 
     /// A waiting lane for which there is room. It has to `take` its part, and to `wait` again for more.
@@ -120,7 +136,10 @@ impl Turns {
     }
 
     pub fn take(&mut self, tenant_id: &Arc<str>, priority: Priority, amount: usize) {
-        let tenant = self.tenants.entry(tenant_id.clone()).or_default();
+        let tenant = match self.tenants.get_mut(tenant_id) {
+            Some(tenant) => tenant,
+            None => self.tenants.entry(tenant_id.clone()).or_default(),
+        };
         self.used
             .shares(priority)
             .chain(tenant.used.shares(priority))
@@ -128,27 +147,18 @@ impl Turns {
     }
 
     pub fn release(&mut self, tenant_id: &Arc<str>, priority: Priority, amount: usize) {
-        let tenant = self.tenants.entry(tenant_id.clone()).or_default();
+        let Some(tenant) = self.tenants.get_mut(tenant_id) else { return };
         self.used
             .shares(priority)
             .chain(tenant.used.shares(priority))
             .for_each(|used| *used -= amount);
-        self.line_up(tenant_id);
+        tenant.line_up(tenant_id, &mut self.lines);
     }
 
     pub fn forget_idle_tenants(&mut self) {
         self.tenants.retain(|_, tenant| {
             tenant.used.0[3] > 0 || tenant.lanes.iter().any(|lanes| !lanes.is_empty())
         });
-    }
-
-    fn line_up(&mut self, tenant_id: &Arc<str>) {
-        let Some(tenant) = self.tenants.get_mut(tenant_id) else { return };
-        for (line, lanes) in tenant.lanes.iter().enumerate() {
-            if !lanes.is_empty() && !std::mem::replace(&mut tenant.in_line[line], true) {
-                self.lines[line].push_back(tenant_id.clone());
-            }
-        }
     }
 }
 

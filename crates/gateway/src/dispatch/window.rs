@@ -1,4 +1,4 @@
-//! The part of an endpoint's queue that is in memory, and what is known of the rest.
+//! A window is the part of an endpoint's queue that is in memory, with what is known of the rest.
 //!
 //! Jobs come two ways: handed over by the commit that made them, which is the fast way, or loaded
 //! from the store. The window makes sure that none is taken twice and none forgotten, however the
@@ -6,9 +6,8 @@
 
 use std::collections::{HashSet, VecDeque};
 
+use foldhash::fast::RandomState;
 use hookgate_store::{Job, LaneLoad, Millis};
-
-use super::earliest;
 
 /// Payloads that any lane may keep, even when others have used up the shared budget.
 const OWN_BYTES: usize = 16 << 10;
@@ -18,20 +17,20 @@ const MAX_BYTES: usize = 8 << 20;
 pub(super) struct Window {
     ready: VecDeque<Job>,
     /// Deliveries that are ready, in flight, or waiting for their outcome to be written.
-    known: HashSet<i64>,
+    known: HashSet<i64, RandomState>,
     /// The earliest that something in the store alone may be due.
     store_due: Option<Millis>,
     /// The last load emptied the store of due jobs, so new ones would overtake nothing.
     caught_up: bool,
     load: Option<Load>,
-    /// Of the ready jobs' payloads.
+    /// The size of the ready jobs' payloads.
     pub bytes: usize,
 }
 
 #[derive(Default)]
 struct Load {
     /// Handed over since it began; its snapshot may show them as still waiting.
-    offered: HashSet<i64>,
+    offered: HashSet<i64, RandomState>,
     /// Something changed since it began.
     outdated: bool,
 }
@@ -153,4 +152,8 @@ impl Window {
         self.bytes -= job.payload.as_ref().map_or(0, |_| job.size);
         Some(job)
     }
+}
+
+pub(super) fn earliest(a: Option<Millis>, b: Option<Millis>) -> Option<Millis> {
+    a.into_iter().chain(b).min()
 }

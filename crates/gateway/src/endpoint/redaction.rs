@@ -15,7 +15,7 @@ use url::{Position, Url};
 use super::Sealed;
 
 /// Stands for a write-only value.
-pub(super) const HIDDEN: &str = "[hidden]";
+pub(crate) const HIDDEN: &str = "[hidden]";
 
 /// Anything shorter is no secret, and turns up in ordinary text.
 const SHORTEST_VALUE: usize = 4;

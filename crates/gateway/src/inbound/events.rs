@@ -6,7 +6,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use hookgate_store::{self as store, EventFilter, IdKey, Origin, Payload, Tx, now};
+use hookgate_store::{self as store, EventFilter, IdKey, Listed, Origin, Payload, Tx, now};
 
 use super::{StoredHeaders, sources};
 use crate::{
@@ -81,8 +81,8 @@ impl Events {
         };
         let ids = self.ids.clone();
         self.database
-            .browse(caller.turn().as_deref(), move |tx| {
-                let found = tx.list_events_for_showing(&filter, page.page()?)?;
+            .list(caller.turn().as_deref(), Listed::Events, page.page()?, move |tx, page| {
+                let found = tx.list_events_for_showing(&filter, page)?;
                 Ok(List::new(show(tx, &ids, found.items)?, found.next))
             })
             .await

@@ -9,11 +9,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::deliveries::{endpoint_at, pick, requeue, requeue_one};
 use crate::{
-    Caller, Error, Gateway, List, PageQuery, Result, Time,
-    endpoint::{Settings, body},
-    input::trimmed,
-    news::News,
-    upkeep::CHUNK,
+    Caller, Error, Gateway, List, PageQuery, Result, Time, endpoint::Settings, input::trimmed,
+    news::News, send::body, upkeep::CHUNK,
 };
 
 #[derive(Debug, Default, Clone, PartialEq, Deserialize, IntoParams, ToSchema)]
@@ -60,11 +57,13 @@ impl Gateway {
         page: PageQuery,
     ) -> Result<List<DeadLetter>> {
         let filter = query.filter(self, &caller).await?;
-        self.browse(move |gateway, tx| {
-            let found = tx.list_dead_letters(&filter, page.deciphered(&gateway.ids)?)?;
-            Ok(List::enciphered(&gateway.ids, show(tx, &gateway.ids, found.items)?, found.next))
-        })
-        .await
+        let (ids, page) = (self.ids.clone(), page.deciphered(&self.ids)?);
+        self.database
+            .list(caller.turn().as_deref(), store::Listed::DeadLetters, page, move |tx, page| {
+                let found = tx.list_dead_letters(&filter, page)?;
+                Ok(List::enciphered(&ids, show(tx, &ids, found.items)?, found.next))
+            })
+            .await
     }
 
     pub async fn count_dead_letters(

@@ -1,24 +1,32 @@
-//! Reading, resending and cancelling deliveries.
+//! This service reads, resends and cancels deliveries.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use hookgate_store::{
-    self as store, AttemptRecord, DeliveryFilter, EndpointRecord, Id, IdKey, Payload, Status, Tx,
-    now,
+    self as store, AttemptRecord, DeliveryFilter, EndpointRecord, Id, IdKey, Listed, Payload,
+    Status, Tx, now,
 };
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use hookgate_webhook::{Format, HeaderPrefix};
 
 use super::{
     explain::{Explanation, explain},
     message_id, parse_message_id,
 };
 use crate::{
-    Caller, Error, Gateway, List, PageQuery, Result, Time,
-    endpoint::{Redactor, Sealed, Settings, body, masked_url, must_be_active},
-    inbound::StoredHeaders,
+    access::Caller,
+    config::Config,
+    database::Database,
+    endpoint::{Redactor, Sealed, Settings, must_be_active},
+    error::{Error, Result},
     input::{trimmed, words},
+    list::{List, PageQuery},
     news::News,
+    send::{Attempt, History, body, payload_headers},
+    time::Time,
+    vault::Vault,
 };
 
 /// Probes can run to thousands.
@@ -28,79 +36,46 @@ words! {
     pub enum DeliveryStatus { Pending = "pending", Succeeded = "succeeded", Dead = "dead", Cancelled = "cancelled" }
 }
 
-#[derive(Debug, Default, Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
+#[derive(Debug, Default)]
 pub struct DeliveryQuery {
-    #[param(inline)]
-    status: Option<DeliveryStatus>,
-    endpoint_id: Option<String>,
-    message_id: Option<String>,
-    /// The `id` of a forwarded event.
-    source_event_id: Option<i64>,
-    event_type: Option<String>,
+    pub status: Option<DeliveryStatus>,
+    pub endpoint_id: Option<String>,
+    pub message_id: Option<String>,
+    pub source_event_id: Option<i64>,
+    pub event_type: Option<String>,
 }
 
-#[derive(Serialize, ToSchema)]
 pub struct Delivery {
-    id: String,
-    tenant_id: String,
-    endpoint_id: String,
-    message_id: Option<String>,
-    /// The `id` of the event that it forwards.
-    pub(crate) source_event_id: Option<i64>,
-    event_type: Option<String>,
-    status: DeliveryStatus,
-    /// The earliest that it can go.
-    next_attempt_at: Option<Time>,
+    pub id: String,
+    pub tenant_id: String,
+    pub endpoint_id: String,
+    pub message_id: Option<String>,
+    pub source_event_id: Option<i64>,
+    pub event_type: Option<String>,
+    pub status: DeliveryStatus,
+    pub next_attempt_at: Option<Time>,
     /// It waits for an earlier delivery with the same ordering key.
-    held: bool,
-    attempt_count: i64,
-    last_attempt_at: Option<Time>,
-    last_http_status: Option<i64>,
-    last_error: Option<String>,
-    created_at: Time,
+    pub held: bool,
+    pub attempt_count: i64,
+    pub last_attempt_at: Option<Time>,
+    pub last_http_status: Option<i64>,
+    pub last_error: Option<String>,
+    pub created_at: Time,
 }
 
-#[derive(Serialize, ToSchema)]
 pub struct DeliveryDetail {
-    #[serde(flatten)]
-    delivery: Delivery,
-    /// Oldest first; the last 1,000 at most.
-    attempts: Vec<Attempt>,
-    request: DeliveryRequest,
-    explanation: Explanation,
+    pub delivery: Delivery,
+    pub attempts: Vec<Attempt>,
+    /// `None` if the payload is lost.
+    pub request: Option<DeliveryRequest>,
+    pub explanation: Explanation,
 }
 
 /// What an attempt would send now, without its signature and its secret values.
-#[derive(Serialize, ToSchema)]
 pub struct DeliveryRequest {
-    url: String,
-    /// By lower-case names.
-    headers: BTreeMap<String, String>,
-    body: String,
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct Attempt {
-    at: Time,
-    duration_ms: i64,
-    http_status: Option<i64>,
-    error: Option<String>,
-    /// The start of the reply's body, with the endpoint's write-only values hidden.
-    response: String,
-    /// Where a redirect pointed. It is never followed.
-    location: Option<String>,
-    /// It tried whether the receiver is back, or has room again. If it can be retried, it spends none of the delivery's attempts.
-    probe: bool,
-}
-
-impl Attempt {
-    pub(crate) fn new(record: AttemptRecord, location: Option<String>) -> Self {
-        let AttemptRecord { started_at, duration_ms, http_status, error, probe, .. } = record;
-        let response = String::from_utf8_lossy(&record.response).into();
-        Self { at: Time(started_at), duration_ms, http_status, error, response, location, probe }
-    }
+    pub url: String,
+    pub headers: BTreeMap<String, String>,
+    pub body: String,
 }
 
 impl From<DeliveryStatus> for Status {
@@ -125,138 +100,145 @@ impl From<Status> for DeliveryStatus {
     }
 }
 
-impl Gateway {
-    pub async fn list_deliveries(
+#[derive(Clone)]
+pub struct Deliveries {
+    pub(crate) database: Database,
+    pub(crate) config: Arc<Config>,
+    pub(crate) vault: Arc<Vault>,
+}
+
+impl Deliveries {
+    pub async fn list(
         &self,
         caller: Caller,
         query: DeliveryQuery,
         page: PageQuery,
     ) -> Result<List<Delivery>> {
-        let no_message = Id { row: 0, salt: 0 };
+        let (ids, no_message) = (self.vault.ids.clone(), Id { row: 0, salt: 0 });
         let filter = DeliveryFilter {
             tenant_id: caller.reach()?,
             status: query.status.map(Into::into),
             endpoint_id: trimmed(query.endpoint_id),
-            message: query
-                .message_id
-                .map(|id| parse_message_id(&self.ids, &id).unwrap_or(no_message)),
+            message: query.message_id.map(|id| parse_message_id(&ids, &id).unwrap_or(no_message)),
             event: query.source_event_id,
             event_type: trimmed(query.event_type),
             without_forwarding: caller.is_portal(),
         };
-        self.browse(move |gateway, tx| {
-            let found = tx.list_deliveries(&filter, page.deciphered(&gateway.ids)?)?;
-            Ok(List::enciphered(
-                &gateway.ids,
-                show_deliveries(tx, &gateway.ids, found.items)?,
-                found.next,
-            ))
-        })
-        .await
+        let page = page.deciphered(&ids)?;
+        self.database
+            .list(caller.turn().as_deref(), Listed::Deliveries, page, move |tx, page| {
+                let found = tx.list_deliveries(&filter, page)?;
+                Ok(List::enciphered(&ids, show_deliveries(tx, &ids, found.items)?, found.next))
+            })
+            .await
     }
 
-    pub async fn delivery(&self, caller: Caller, id: String) -> Result<DeliveryDetail> {
-        self.browse(move |gateway, tx| {
-            let (delivery, endpoint) = find(tx, &gateway.ids, &caller, &id)?;
-            let attempts = tx.attempts(delivery.id.row, ATTEMPTS_SHOWN)?;
-            let payload = tx.payloads(&[delivery.origin])?.remove(&delivery.origin);
-            let payload = payload.ok_or_else(|| Error::not_found("delivery"))?;
-            let settings = Settings::of(&endpoint)?;
-            Ok(DeliveryDetail {
-                explanation: explain(
-                    &delivery,
-                    attempts.last(),
-                    &endpoint,
-                    &settings,
-                    &gateway.config.limits,
-                    now(),
-                ),
-                attempts: gateway.show_attempts(&caller, &endpoint, attempts)?,
-                request: gateway.show_request(
-                    &caller,
-                    delivery.id,
-                    &payload,
-                    endpoint,
-                    settings,
-                )?,
-                delivery: show_one(tx, &gateway.ids, delivery.id)?,
-            })
-        })
-        .await
+    pub async fn get(&self, caller: Caller, id: String) -> Result<DeliveryDetail> {
+        let (config, vault) = (self.config.clone(), self.vault.clone());
+        self.database
+            .browse(caller.turn().as_deref(), move |tx| detail(tx, &config, &vault, &caller, &id))
+            .await
     }
 
     /// Sends a finished delivery again, with the same id and a fresh set of attempts.
     pub async fn resend(&self, caller: Caller, id: String) -> Result<Delivery> {
-        self.change(move |gateway, tx, news| {
-            let (delivery, endpoint) = find(tx, &gateway.ids, &caller, &id)?;
-            requeue_one(tx, &endpoint, delivery.id, news)?;
-            show_one(tx, &gateway.ids, delivery.id)
-        })
-        .await
+        let ids = self.vault.ids.clone();
+        self.database
+            .change(caller.turn().as_deref(), move |tx, news| {
+                let (delivery, endpoint) = find(tx, &ids, &caller, &id)?;
+                requeue_one(tx, &endpoint, delivery.id, news)?;
+                show_one(tx, &ids, delivery.id)
+            })
+            .await
     }
 
     /// An attempt that is already in flight may still arrive.
     pub async fn cancel(&self, caller: Caller, id: String) -> Result<Delivery> {
-        self.change(move |gateway, tx, news| {
-            let (delivery, _) = find(tx, &gateway.ids, &caller, &id)?;
-            if delivery.status != Status::Cancelled
-                && tx.cancel(delivery.endpoint, &[delivery.id.row])? == 0
-            {
-                return Err(Error::conflict("not_pending", "The delivery has already finished."));
-            }
-            news.push(News::LaneChanged(delivery.endpoint));
-            show_one(tx, &gateway.ids, delivery.id)
-        })
-        .await
+        let ids = self.vault.ids.clone();
+        self.database
+            .change(caller.turn().as_deref(), move |tx, news| {
+                let (delivery, _) = find(tx, &ids, &caller, &id)?;
+                if delivery.status != Status::Cancelled
+                    && tx.cancel(delivery.endpoint, &[delivery.id.row])? == 0
+                {
+                    return Err(Error::conflict(
+                        "not_pending",
+                        "The delivery has already finished.",
+                    ));
+                }
+                news.push(News::LaneChanged(delivery.endpoint));
+                show_one(tx, &ids, delivery.id)
+            })
+            .await
     }
+}
 
-    fn show_attempts(
-        &self,
-        caller: &Caller,
-        endpoint: &EndpointRecord,
-        attempts: Vec<AttemptRecord>,
-    ) -> Result<Vec<Attempt>> {
-        // Replies are redacted before they are stored, but an earlier release stored them as they came.
-        let redactor = Redactor::of(&Sealed::of(endpoint, &self.master_key)?);
-        let show = |record: AttemptRecord| {
-            let open = |sealed| self.data_key.open::<String>(&endpoint.tenant_id, sealed);
-            let location = record.location.as_deref().map(open).transpose()?;
-            let location =
-                location.map(|url| if caller.sees_urls() { url } else { masked_url(&url) });
-            let response = redactor.apply(record.response);
-            Ok(Attempt::new(AttemptRecord { response, ..record }, location))
-        };
-        attempts.into_iter().map(show).collect()
-    }
+fn detail(
+    tx: &Tx,
+    config: &Config,
+    vault: &Vault,
+    caller: &Caller,
+    id: &str,
+) -> Result<DeliveryDetail> {
+    let (delivery, endpoint) = find(tx, &vault.ids, caller, id)?;
+    let (settings, sealed) = (Settings::of(&endpoint)?, Sealed::of(&endpoint, &vault.master_key)?);
+    let payload = tx.payloads(&[delivery.origin])?.remove(&delivery.origin);
+    // Replies are redacted before they are stored, but an earlier release stored them as they came.
+    let redactor = Redactor::of(&sealed);
+    let redact = |record: AttemptRecord| AttemptRecord {
+        response: redactor.apply(record.response),
+        ..record
+    };
+    let records =
+        Vec::from_iter(tx.attempts(delivery.id.row, ATTEMPTS_SHOWN)?.into_iter().map(redact));
+    let history = History {
+        vault,
+        tenant_id: &endpoint.tenant_id,
+        endpoint: endpoint.row,
+        delivery: delivery.id,
+        payload: payload.as_ref(),
+        sees_urls: caller.sees_urls(),
+    };
+    let id = vault.ids.show(delivery.id);
+    Ok(DeliveryDetail {
+        explanation: explain(
+            &delivery,
+            records.last(),
+            &endpoint,
+            &settings,
+            &config.limits,
+            now(),
+        ),
+        attempts: history.attempts(tx, records)?,
+        request: payload.map(|payload| DeliveryRequest {
+            url: sealed.shown_url(caller.sees_urls()),
+            headers: next_headers(&id, &payload, settings.format, &sealed, &config.header_prefix),
+            body: String::from_utf8_lossy(&body(&vault.ids, settings.format, &id, &payload)).into(),
+        }),
+        delivery: show_one(tx, &vault.ids, delivery.id)?,
+    })
+}
 
-    fn show_request(
-        &self,
-        caller: &Caller,
-        id: Id,
-        payload: &Payload,
-        endpoint: EndpointRecord,
-        settings: Settings,
-    ) -> Result<DeliveryRequest> {
-        let (id, prefix) = (self.ids.show(id), &self.config.header_prefix);
-        let mut headers = vec![("content-type".to_owned(), "application/json".to_owned())];
-        if let Payload::Event(event) = payload {
-            headers.extend(StoredHeaders::of(event).forwarded);
-        }
-        if settings.format == hookgate_webhook::Format::NextPdf {
-            headers.push((format!("{prefix}-delivery-id"), id.clone()));
-            headers
-                .push((format!("{prefix}-event"), payload.event_type().unwrap_or_default().into()));
-        } else {
-            headers.push(("webhook-id".into(), id.clone()));
-        }
-        let sealed = crate::endpoint::Sealed::of(&endpoint, &self.master_key)?;
-        headers.extend(sealed.shown_headers());
-        // In one case, so that a later header replaces an earlier one as it does on the wire.
-        let headers =
-            headers.into_iter().map(|(name, value)| (name.to_ascii_lowercase(), value)).collect();
-        let body = String::from_utf8_lossy(&body(&self.ids, settings.format, &id, payload)).into();
-        Ok(DeliveryRequest { url: sealed.shown_url(caller.sees_urls()), headers, body })
+fn next_headers(
+    id: &str,
+    payload: &Payload,
+    format: Format,
+    sealed: &Sealed,
+    prefix: &HeaderPrefix,
+) -> BTreeMap<String, String> {
+    let mut headers = vec![("content-type".to_owned(), "application/json".to_owned())];
+    for (name, value) in payload_headers(payload).iter().flatten() {
+        headers.push((name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()));
     }
+    if format == Format::NextPdf {
+        headers.push((format!("{prefix}-delivery-id"), id.into()));
+        headers.push((format!("{prefix}-event"), payload.event_type().unwrap_or_default().into()));
+    } else {
+        headers.push(("webhook-id".into(), id.into()));
+    }
+    headers.extend(sealed.shown_headers());
+    // In one case, so that a later header replaces an earlier one as it does on the wire.
+    headers.into_iter().map(|(name, value)| (name.to_ascii_lowercase(), value)).collect()
 }
 
 fn find(

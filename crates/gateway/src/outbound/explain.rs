@@ -1,15 +1,12 @@
-//! A delivery's state in plain words.
+//! This module says in plain words what happened to a delivery, and what happens next.
 
 use hookgate_store::{AttemptRecord, Delivery, EndpointRecord, Millis, Status};
-use serde::Serialize;
-use utoipa::ToSchema;
 
-use crate::{Limits, Time, endpoint::Settings};
+use crate::{config::Limits, endpoint::Settings, send::PAYLOAD_LOST, time::Time};
 
-#[derive(Serialize, ToSchema)]
 pub struct Explanation {
-    happened: String,
-    next: String,
+    pub happened: String,
+    pub next: String,
 }
 
 pub(super) fn explain(
@@ -45,6 +42,9 @@ pub(super) fn explain(
 }
 
 fn what_happened(attempt: &AttemptRecord) -> String {
+    if attempt.error.as_deref() == Some(PAYLOAD_LOST) {
+        return "Nothing was sent, because the stored payload is missing or damaged.".into();
+    }
     let Some(status) = attempt.http_status else {
         return format!(
             "The receiver gave no reply: {}.",

@@ -1,6 +1,6 @@
 //! The service that reads and erases published messages.
 
-use hookgate_store::{self as store, IdKey, MessageFilter, Origin, Tx};
+use hookgate_store::{self as store, IdKey, Listed, MessageFilter, Origin, Tx};
 use serde_json::value::RawValue;
 
 use super::{Delivery, message_id, parse_message_id, show_deliveries};
@@ -44,18 +44,24 @@ impl Messages {
             MessageFilter { tenant_id: caller.reach()?, row: None, event_type, job_id };
         let ids = self.ids.clone();
         self.database
-            .browse(caller.turn().as_deref(), move |tx| {
-                let ids = &ids;
-                // A message without a job id has its own id for one, which is not stored twice.
-                if let Some(id) = filter.job_id.as_deref().and_then(|id| parse_message_id(ids, id))
-                    && tx.message(id)?.is_some_and(|message| message.content.job_id.is_none())
-                {
-                    (filter.row, filter.job_id) = (Some(id.row), None);
-                }
-                let found = tx.list_messages(&filter, page.deciphered(ids)?)?;
-                let shown = found.items.into_iter().map(|message| show(ids, message));
-                Ok(List::enciphered(ids, shown.collect::<Result<_>>()?, found.next))
-            })
+            .list(
+                caller.turn().as_deref(),
+                Listed::Messages,
+                page.deciphered(&ids)?,
+                move |tx, page| {
+                    let ids = &ids;
+                    // A message without a job id has its own id for one, which is not stored twice.
+                    if let Some(id) =
+                        filter.job_id.as_deref().and_then(|id| parse_message_id(ids, id))
+                        && tx.message(id)?.is_some_and(|message| message.content.job_id.is_none())
+                    {
+                        (filter.row, filter.job_id) = (Some(id.row), None);
+                    }
+                    let found = tx.list_messages(&filter, page)?;
+                    let shown = found.items.into_iter().map(|message| show(ids, message));
+                    Ok(List::enciphered(ids, shown.collect::<Result<_>>()?, found.next))
+                },
+            )
             .await
     }
 

@@ -7,18 +7,13 @@ mod explain;
 mod messages;
 mod publish;
 
+pub(crate) use crate::message_ids::{message_id, parse_message_id};
 pub use backfill::Backfill;
 pub use dead_letters::{DeadLetter, DeadLetterQuery};
 pub(crate) use deliveries::show_deliveries;
-pub use deliveries::{Attempt, Delivery, DeliveryDetail, DeliveryQuery};
-use hookgate_store::{Id, IdKey};
+pub use deliveries::{
+    Deliveries, Delivery, DeliveryDetail, DeliveryQuery, DeliveryRequest, DeliveryStatus,
+};
+pub use explain::Explanation;
 pub use messages::{Message, MessageQuery, Messages};
 pub use publish::{Accepted, AcceptedDelivery, MessageInput};
-
-pub(crate) fn message_id(ids: &IdKey, id: Id) -> String {
-    format!("msg_{}", ids.show(id))
-}
-
-fn parse_message_id(ids: &IdKey, text: &str) -> Option<Id> {
-    ids.read(text.trim().strip_prefix("msg_")?)
-}

@@ -1,13 +1,20 @@
+//! The routes for deliveries, and how deliveries and their attempts look in JSON.
+
+use std::collections::BTreeMap;
+
 use axum::extract::State;
-use hookgate_gateway::{Delivery, DeliveryDetail, DeliveryQuery};
+use hookgate_gateway as gateway;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{
     App, Routes,
+    attempts::Attempt,
     auth::{Customer, Member},
     extract::{Id, Paged},
     replies::*,
-    wire::PageParams,
+    wire::{PageParams, Time, all},
 };
 
 pub fn routes() -> Routes {
@@ -21,6 +28,115 @@ pub fn operator_routes() -> Routes {
     Routes::new().routes(routes!(cancel))
 }
 
+word!(DeliveryStatus);
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct DeliveryQuery {
+    /// A page of `succeeded` ones may be short or empty, and still have a `next_cursor`.
+    #[param(inline)]
+    status: Option<DeliveryStatus>,
+    endpoint_id: Option<String>,
+    message_id: Option<String>,
+    /// The `id` of a forwarded event.
+    source_event_id: Option<i64>,
+    event_type: Option<String>,
+}
+
+impl From<DeliveryQuery> for gateway::DeliveryQuery {
+    fn from(query: DeliveryQuery) -> Self {
+        let DeliveryQuery { status, endpoint_id, message_id, source_event_id, event_type } = query;
+        let status = status.map(|status| status.0);
+        Self { status, endpoint_id, message_id, source_event_id, event_type }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Delivery {
+    id: String,
+    tenant_id: String,
+    endpoint_id: String,
+    message_id: Option<String>,
+    /// The `id` of the event that it forwards.
+    source_event_id: Option<i64>,
+    event_type: Option<String>,
+    status: DeliveryStatus,
+    /// The earliest that it can go.
+    next_attempt_at: Option<Time>,
+    /// It waits for an earlier delivery with the same ordering key.
+    held: bool,
+    attempt_count: i64,
+    last_attempt_at: Option<Time>,
+    last_http_status: Option<i64>,
+    last_error: Option<String>,
+    created_at: Time,
+}
+
+impl From<gateway::Delivery> for Delivery {
+    fn from(delivery: gateway::Delivery) -> Self {
+        Self {
+            id: delivery.id,
+            tenant_id: delivery.tenant_id,
+            endpoint_id: delivery.endpoint_id,
+            message_id: delivery.message_id,
+            source_event_id: delivery.source_event_id,
+            event_type: delivery.event_type,
+            status: DeliveryStatus(delivery.status),
+            next_attempt_at: delivery.next_attempt_at.map(Time),
+            held: delivery.held,
+            attempt_count: delivery.attempt_count,
+            last_attempt_at: delivery.last_attempt_at.map(Time),
+            last_http_status: delivery.last_http_status,
+            last_error: delivery.last_error,
+            created_at: Time(delivery.created_at),
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct DeliveryDetail {
+    #[serde(flatten)]
+    delivery: Delivery,
+    /// Oldest first; the last 1,000 at most.
+    attempts: Vec<Attempt>,
+    /// Null if the stored payload is missing or damaged.
+    request: Option<DeliveryRequest>,
+    explanation: Explanation,
+}
+
+/// What an attempt would send now, without its signature and its secret values.
+#[derive(Serialize, ToSchema)]
+struct DeliveryRequest {
+    url: String,
+    /// By lower-case names.
+    headers: BTreeMap<String, String>,
+    body: String,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Explanation {
+    happened: String,
+    next: String,
+}
+
+impl From<gateway::DeliveryDetail> for DeliveryDetail {
+    fn from(detail: gateway::DeliveryDetail) -> Self {
+        let gateway::Explanation { happened, next } = detail.explanation;
+        let request = |gateway::DeliveryRequest { url, headers, body }| DeliveryRequest {
+            url,
+            headers,
+            body,
+        };
+        Self {
+            delivery: detail.delivery.into(),
+            attempts: all(detail.attempts),
+            request: detail.request.map(request),
+            explanation: Explanation { happened, next },
+        }
+    }
+}
+
 list_reply!(DeliveryList { deliveries: Delivery });
 
 /// List deliveries
@@ -31,7 +147,7 @@ async fn list_deliveries(
     Customer(caller): Customer,
     Paged(query, page): Paged<DeliveryQuery>,
 ) -> Reply<DeliveryList> {
-    ok(app.list_deliveries(caller, query, page).await)
+    ok(app.deliveries.list(caller, query.into(), page).await)
 }
 
 /// Get a delivery, with its attempts
@@ -42,7 +158,7 @@ async fn get_delivery(
     Customer(caller): Customer,
     Id(id): Id,
 ) -> Reply<DeliveryDetail> {
-    ok(app.delivery(caller, id).await)
+    ok(app.deliveries.get(caller, id).await)
 }
 
 /// Send a finished delivery again
@@ -55,12 +171,12 @@ async fn resend(
     Customer(caller): Customer,
     Id(id): Id,
 ) -> ReplyWith<Delivery> {
-    accepted(app.resend(caller, id).await)
+    accepted(app.deliveries.resend(caller, id).await)
 }
 
 /// Cancel a pending delivery
 #[utoipa::path(post, path = "/deliveries/{id}/cancel", params(("id" = String, Path)),
     responses((status = 200, description = "Cancelled", body = Delivery)))]
 async fn cancel(State(app): State<App>, Member(caller): Member, Id(id): Id) -> Reply<Delivery> {
-    ok(app.cancel(caller, id).await)
+    ok(app.deliveries.cancel(caller, id).await)
 }

@@ -9,7 +9,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::stream;
-use hookgate_gateway::{self as gateway, AcceptedDelivery, Delivery, Error, WholeList};
+use hookgate_gateway::{self as gateway, AcceptedDelivery, Error, WholeList};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -17,6 +17,7 @@ use utoipa_axum::routes;
 use super::{
     App, Routes,
     auth::Member,
+    deliveries::Delivery,
     extract::{Id, IdBeforeQuery, Paged},
     problem::Problem,
     replies::*,

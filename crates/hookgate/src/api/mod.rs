@@ -6,6 +6,7 @@ mod replies;
 mod wire;
 
 mod access;
+mod attempts;
 mod auth;
 mod body;
 mod dead_letters;

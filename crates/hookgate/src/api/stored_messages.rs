@@ -1,7 +1,7 @@
 //! The routes that read and erase published messages.
 
 use axum::extract::State;
-use hookgate_gateway::{self as gateway, Delivery};
+use hookgate_gateway::{self as gateway};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
@@ -10,6 +10,7 @@ use utoipa_axum::routes;
 use super::{
     App, Routes,
     auth::Member,
+    deliveries::Delivery,
     extract::{Id, Paged},
     replies::*,
     wire::{PageParams, Time, all},

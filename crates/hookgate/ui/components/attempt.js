@@ -1,10 +1,11 @@
 import { h } from "../lib/dom.js";
 import { milliseconds } from "../lib/format.js";
-import { body } from "./code.js";
+import { body, headerLines } from "./code.js";
 import { badge, httpStatus, isSuccess, moment } from "./labels.js";
 
 /** One request's outcome, with the receiver's reply. @param {Attempt} attempt @param {string} title */
-export function attemptView({ at, duration_ms, http_status, error, response, location, probe }, title) {
+export function attemptView(attempt, title) {
+  const { at, duration_ms, http_status, error, response, location, probe, trigger } = attempt;
   return h(
     `div.attempt.${isSuccess(http_status) ? "good" : "bad"}`,
     h(
@@ -12,10 +13,25 @@ export function attemptView({ at, duration_ms, http_status, error, response, loc
       h("strong", title),
       httpStatus(http_status),
       probe && badge("probe"),
+      trigger === "manual" && badge("manual"),
       h("span.hint", milliseconds(duration_ms), " · ", moment(at)),
     ),
     error && error !== `HTTP ${http_status}` && h("p", error),
     location && h("p", "It redirects to ", h("code", location), ". Redirects are not followed."),
     response ? body(response) : null,
+    sent(attempt),
+  );
+}
+
+/** The request as it was then, whatever has changed since. @param {Attempt} attempt */
+function sent({ id, url, address, request }) {
+  if (!url) return null;
+  return h(
+    "details",
+    h("summary", "What was sent"),
+    headerLines(request?.headers ?? {}, `POST ${url}`),
+    request && h("p.hint", "The body’s SHA-256 is ", h("code", request.body_sha256), "."),
+    h("p.hint", address ? ["It went to ", h("code", address), "."] : "No connection was made."),
+    h("p.hint", "The attempt’s id is ", h("code", id), "."),
   );
 }

@@ -66,6 +66,8 @@ export function apiClient({ tenant: ownTenant, link, signal, onUnauthorized } = 
     const reply = await json("GET")(route, { query: { order: "desc", ...query } });
     const plural = route.slice(route.lastIndexOf("/") + 1).replace("-", "_");
     const cursor = reply.next_cursor;
+    // A search that found nothing in its first stretch of rows is not an empty list.
+    if (cursor && !reply[plural].length) return list(route, { ...query, cursor });
     return { items: reply[plural], next: cursor ? () => list(route, { ...query, cursor }) : null };
   }
 

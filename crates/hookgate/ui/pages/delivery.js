@@ -73,7 +73,7 @@ function view(visit, delivery) {
         section("Request", [
           headerLines(request.headers, `POST ${request.url}`),
           body(request.body),
-          h("p.hint", "Each attempt adds its signature, which is not shown."),
+          h("p.hint", "This is what would be sent now. Each attempt adds its signature."),
         ]),
     ),
   ];

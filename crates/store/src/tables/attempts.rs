@@ -1,6 +1,8 @@
+use std::net::IpAddr;
+
 use bytes::Bytes;
 
-use crate::{Millis, Result, Tx, sql::Insert};
+use crate::{Millis, Result, SentWith, Tx, sql::Insert};
 
 #[derive(Debug, Clone, Default)]
 pub struct AttemptRecord {
@@ -16,9 +18,50 @@ pub struct AttemptRecord {
     pub response: Bytes,
     /// Where a redirect pointed, sealed.
     pub location: Option<Vec<u8>>,
+    /// `None` if no request was built, or if an earlier release made the attempt.
+    pub sent_with: Option<SentWith>,
+    pub address: Option<Address>,
 }
 
-const ATTEMPTS: Insert<10> = Insert {
+/// An IP address, in a form that can be written without an allocation.
+#[derive(Debug, Clone, Copy)]
+pub enum Address {
+    V4([u8; 4]),
+    V6([u8; 16]),
+}
+
+impl Address {
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Self::V4(bytes) => bytes,
+            Self::V6(bytes) => bytes,
+        }
+    }
+
+    fn from_bytes(bytes: Vec<u8>) -> Option<Self> {
+        bytes[..].try_into().map(Self::V4).or_else(|_| bytes[..].try_into().map(Self::V6)).ok()
+    }
+}
+
+impl From<IpAddr> for Address {
+    fn from(address: IpAddr) -> Self {
+        match address {
+            IpAddr::V4(address) => Self::V4(address.octets()),
+            IpAddr::V6(address) => Self::V6(address.octets()),
+        }
+    }
+}
+
+impl From<Address> for IpAddr {
+    fn from(address: Address) -> Self {
+        match address {
+            Address::V4(bytes) => bytes.into(),
+            Address::V6(bytes) => bytes.into(),
+        }
+    }
+}
+
+const ATTEMPTS: Insert<13> = Insert {
     table: "attempts",
     columns: [
         ("delivery", "bigint"),
@@ -31,6 +74,9 @@ const ATTEMPTS: Insert<10> = Insert {
         ("probe", "boolean"),
         ("response", "bytea"),
         ("location", "bytea"),
+        ("endpoint_version", "bigint"),
+        ("node_settings", "bigint"),
+        ("address", "bytea"),
     ],
     skip_existing: false,
 };
@@ -53,6 +99,8 @@ impl Tx<'_> {
                 probe,
                 response,
                 location,
+                sent_with,
+                address,
             } = attempt;
             params![
                 delivery,
@@ -64,7 +112,10 @@ impl Tx<'_> {
                 error,
                 *probe,
                 response,
-                location.as_ref()
+                location.as_ref(),
+                sent_with.map(|sent| sent.endpoint_version),
+                sent_with.map(|sent| sent.node_settings),
+                address.as_ref().map(Address::bytes)
             ]
         });
         self.insert(&Insert { skip_existing: may_exist, ..ATTEMPTS }, rows)
@@ -78,7 +129,8 @@ impl Tx<'_> {
     /// The delivery's last `limit`, oldest first.
     pub fn attempts(&self, delivery: i64, limit: usize) -> Result<Vec<AttemptRecord>> {
         let sql =
-            "SELECT round, number, started_at, duration_ms, http_status, error, probe, response, location
+            "SELECT round, number, started_at, duration_ms, http_status, error, probe, response, location,
+                       endpoint_version, node_settings, address
                    FROM attempts WHERE delivery = ?1 ORDER BY round DESC, number DESC LIMIT ?2";
         let mut attempts = self.all(sql, &params![delivery, limit], |row| {
             Ok(AttemptRecord {
@@ -91,6 +143,13 @@ impl Tx<'_> {
                 probe: row.take()?,
                 response: row.take_bytes()?,
                 location: row.take()?,
+                sent_with: (row.take::<Option<i64>>()?.zip(row.take()?)).map(
+                    |(endpoint_version, node_settings)| SentWith {
+                        endpoint_version,
+                        node_settings,
+                    },
+                ),
+                address: row.take::<Option<Vec<u8>>>()?.and_then(Address::from_bytes),
             })
         })?;
         attempts.reverse();

@@ -5,7 +5,7 @@ use crate::{
     sql::{Scan, Select},
 };
 
-/// Up to this many, reading a tenant's whole backlog beats looking for it in everyone's.
+/// Up to this many deliveries and endpoints, reading a tenant's whole backlog beats looking for it in everyone's.
 const SHORT_BACKLOG: usize = 5000;
 /// How many deliveries one page looks at in search of those that succeeded.
 const MOST_EXAMINED: usize = 10_000;
@@ -98,11 +98,19 @@ impl Tx<'_> {
         let (Some(Status::Pending), Some(tenant_id)) = (filter.status, &filter.tenant_id) else {
             return Ok(None);
         };
+        let endpoints = match &filter.endpoint_id {
+            Some(id) => Vec::from_iter(self.endpoint(tenant_id, id)?.map(|endpoint| endpoint.row)),
+            None => self.numbers(
+                "SELECT id FROM endpoints WHERE tenant_id = ?1 LIMIT ?2",
+                &params![tenant_id, SHORT_BACKLOG],
+            )?,
+        };
+        if endpoints.len() == SHORT_BACKLOG {
+            return Ok(None);
+        }
         let rows = self.numbers(
-            "SELECT delivery FROM queue WHERE held IN (FALSE, TRUE) AND endpoint IN
-                 (SELECT id FROM endpoints WHERE tenant_id = ?1 AND endpoint_id = coalesce(?2, endpoint_id))
-             LIMIT ?3",
-            &params![tenant_id, &filter.endpoint_id, SHORT_BACKLOG],
+            "SELECT delivery FROM queue WHERE held IN (FALSE, TRUE) AND endpoint = ANY(?1) LIMIT ?2",
+            &params![&endpoints, SHORT_BACKLOG],
         )?;
         Ok((rows.len() < SHORT_BACKLOG).then_some(rows))
     }

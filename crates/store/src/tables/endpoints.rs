@@ -84,6 +84,7 @@ impl Tx<'_> {
              ON CONFLICT (id) DO UPDATE SET active = ?5, disabled_reason = ?6, settings = ?7, sealed = ?8",
             &params![*row, tenant_id, endpoint_id, *source, *active, disabled_reason, settings, sealed, *created_at],
         )?;
+        self.add_endpoint_version(endpoint)?;
         self.touch_tenant(tenant_id)
     }
 

@@ -154,7 +154,9 @@ impl Tx<'_> {
             &params![tenant_id],
         )?;
         self.overwrite_at_commit();
-        for table in ["outbox", "activity", "keys", "endpoints", "sources", "tenants"] {
+        for table in
+            ["outbox", "activity", "keys", "endpoint_versions", "endpoints", "sources", "tenants"]
+        {
             self.execute(
                 &format!("DELETE FROM {table} WHERE tenant_id = ?1"),
                 &params![tenant_id],

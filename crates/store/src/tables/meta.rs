@@ -26,11 +26,12 @@ impl Tx<'_> {
         self.set_meta("write_test", &filler)
     }
 
-    /// Passes every sealed value through `reseal`, and returns how many there were.
+    /// Passes every sealed value through `reseal`, and returns how many endpoints and sources had one.
     pub fn reseal<E: From<Error>>(
         &self,
         reseal: impl Fn(&str, &[u8]) -> Result<Vec<u8>, E>,
     ) -> Result<usize, E> {
+        self.reseal_endpoint_versions(&reseal)?;
         let mut count = 0;
         for table in ["endpoints", "sources"] {
             let sql = format!("SELECT id, tenant_id, sealed FROM {table}");

@@ -1,5 +1,6 @@
 //! What came of an attempt, and what a reply means.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -43,6 +44,9 @@ pub struct Attempt {
     pub location: Option<String>,
     /// Whether the outcome is [`Outcome::Blocked`] only because the name does not exist.
     pub unknown_host: bool,
+    /// The receiver's address, once there was a connection to it. A custom
+    /// [`Transport`](crate::Transport) does not report one.
+    pub address: Option<IpAddr>,
     /// The time that it took.
     pub duration: Duration,
 }
@@ -57,6 +61,7 @@ impl Attempt {
             retry_after: None,
             location: None,
             unknown_host: false,
+            address: None,
             duration,
         }
     }
@@ -76,6 +81,7 @@ impl Attempt {
             retry_after: reply.retry_after,
             location: reply.location,
             unknown_host: false,
+            address: None,
             duration,
         }
     }
@@ -93,6 +99,7 @@ pub(crate) struct ReplyLimits {
 pub(crate) struct Exchange {
     /// Whether some of the request is still to be written, to a receiver that has not hung up.
     pub writing: bool,
+    pub address: Option<IpAddr>,
     pub reply: Option<Reply>,
 }
 

@@ -14,8 +14,7 @@ use crate::wire::{
 };
 use crate::{Destination, Format, HeaderPrefix, SigningKey};
 
-const HOOKGATE: HeaderValue =
-    HeaderValue::from_static(concat!("Hookgate/", env!("CARGO_PKG_VERSION")));
+const HOOKGATE: HeaderValue = HeaderValue::from_static(Outgoing::USER_AGENT);
 const ANY_TYPE: HeaderValue = HeaderValue::from_static("*/*");
 const JSON: HeaderValue = HeaderValue::from_static("application/json");
 
@@ -37,6 +36,9 @@ pub struct Outgoing<'a> {
 }
 
 impl<'a> Outgoing<'a> {
+    /// The `User-Agent` that is sent, unless [`Self::headers`] has one.
+    pub const USER_AGENT: &'static str = concat!("Hookgate/", env!("CARGO_PKG_VERSION"));
+
     pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 
     /// `keys` are for `format`, oldest first: `nextpdf` has room for one signature and uses the
@@ -97,8 +99,23 @@ impl<'a> Outgoing<'a> {
         Self { timeout, ..self }
     }
 
+    /// The headers that an attempt sends, signature included, for a log of what was sent. Values
+    /// from [`custom_header`](crate::custom_header) and the URL's credentials are marked as
+    /// sensitive. The result is `None` if no request can be made.
+    pub fn signed_headers(&self) -> Option<HeaderMap> {
+        self.header_map(self.destination.target()?).ok()
+    }
+
     /// The signed request, with an absolute URI. It is the same every time.
     pub(crate) fn request(&self, target: &Target) -> io::Result<Request<Bytes>> {
+        let mut request = Request::new(self.body.clone());
+        *request.method_mut() = Method::POST;
+        *request.uri_mut() = target.uri.clone();
+        *request.headers_mut() = self.header_map(target)?;
+        Ok(request)
+    }
+
+    fn header_map(&self, target: &Target) -> io::Result<HeaderMap> {
         let mut headers = HeaderMap::with_capacity(12);
         headers.insert(HOST, target.host_header.clone());
         for (name, value) in self.extra.into_iter().flatten() {
@@ -117,23 +134,18 @@ impl<'a> Outgoing<'a> {
         self.sign(&mut headers).ok_or_else(|| {
             io::Error::other(format!("no key can sign in the format {}", self.format))
         })?;
-
-        let mut request = Request::new(self.body.clone());
-        *request.method_mut() = Method::POST;
-        *request.uri_mut() = target.uri.clone();
-        *request.headers_mut() = headers;
-        Ok(request)
+        Ok(headers)
     }
 
     /// The request's head as HTTP/1.1, and its body.
-    pub(crate) fn encode(&self, target: &Target) -> io::Result<(Bytes, Bytes)> {
-        let (request, body) = self.request(target)?.into_parts();
-        let path = request.uri.path_and_query().map_or("/", |path| path.as_str());
+    pub(crate) fn encode(&self, target: &Target) -> io::Result<(Vec<u8>, &[u8])> {
+        let headers = self.header_map(target)?;
+        let path = target.uri.path_and_query().map_or("/", |path| path.as_str());
         let mut head = Vec::with_capacity(512);
         for part in ["POST ", path, " HTTP/1.1\r\n"] {
             head.extend_from_slice(part.as_bytes());
         }
-        for (name, value) in &request.headers {
+        for (name, value) in &headers {
             match self.spelling(name) {
                 Some(spelling) => head.extend_from_slice(spelling.as_bytes()),
                 None => head.extend(title_case(name)),
@@ -143,7 +155,7 @@ impl<'a> Outgoing<'a> {
             }
         }
         head.extend_from_slice(b"\r\n");
-        Ok((head.into(), body))
+        Ok((head, &self.body))
     }
 
     /// HTTP ignores the case of a name, but a receiver that looks it up in a plain map does not.

@@ -61,8 +61,9 @@ impl Sender {
         let result = timeout(outgoing.timeout, self.send(policy, &outgoing, &mut progress)).await;
         // A receiver that says 200 first and reads afterwards does not have the webhook yet.
         let cut_short = progress.exchange.writing && progress.exchange.is_accepted();
+        let address = progress.exchange.address;
         if !cut_short && let Some(reply) = progress.exchange.reply {
-            return Attempt::answered(reply, started.elapsed());
+            return Attempt { address, ..Attempt::answered(reply, started.elapsed()) };
         }
         // The name may have moved to another address.
         if progress.resolved
@@ -81,7 +82,7 @@ impl Sender {
             _ => (Outcome::Unresolved, format!("DNS: {}", timed_out())),
         };
         let unknown_host = progress.unknown_host;
-        Attempt { unknown_host, ..Attempt::unanswered(outcome, error, started.elapsed()) }
+        Attempt { unknown_host, address, ..Attempt::unanswered(outcome, error, started.elapsed()) }
     }
 
     async fn send(

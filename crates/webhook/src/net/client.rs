@@ -36,7 +36,8 @@ impl Client {
                     (PoolKey::new(target, ip), new)
                 }
             };
-            match connection.send(&head, &body, limits, exchange).await? {
+            exchange.address = Some(key.ip());
+            match connection.send(&head, body, limits, exchange).await? {
                 After::Reusable(connection) => self.pool.put(key, connection),
                 After::Closed => {}
                 After::ClosedWhileIdle => continue,

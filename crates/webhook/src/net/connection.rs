@@ -54,7 +54,7 @@ impl Connection {
         limits: ReplyLimits,
         exchange: &mut Exchange,
     ) -> io::Result<After> {
-        let Exchange { writing, reply } = exchange;
+        let Exchange { writing, reply, .. } = exchange;
         *writing = true;
         let mut request = pin!(maybe_done(async {
             let written = write(&mut self.writer, Buf::chain(head, body)).await;

@@ -27,6 +27,10 @@ impl PoolKey {
     pub(super) fn new(target: &Target, ip: IpAddr) -> Self {
         Self { tls: target.tls, host: target.host.clone(), address: (ip, target.port).into() }
     }
+
+    pub(super) fn ip(&self) -> IpAddr {
+        self.address.ip()
+    }
 }
 
 pub(crate) struct Pool {
@@ -39,7 +43,7 @@ pub(crate) struct Pool {
 #[derive(Default)]
 struct Shelf {
     by_age: BTreeMap<u64, Idle>,
-    by_key: HashMap<PoolKey, VecDeque<u64>>,
+    by_key: HashMap<PoolKey, VecDeque<u64>, foldhash::fast::RandomState>,
     last_number: u64,
     reaper: Option<JoinHandle<()>>,
 }

@@ -93,6 +93,11 @@ impl Body {
     }
 
     fn text(&mut self, label: &str, text: &str) -> &mut Self {
+        if text.is_ascii() {
+            self.0.extend_from_slice(label.as_bytes());
+            serde_json::to_writer(&mut self.0, text).expect("a Vec takes every write");
+            return self;
+        }
         let quoted = serde_json::to_string(text).expect("every string has a JSON form");
         self.json(label, escape_non_ascii(&quoted).as_bytes())
     }

@@ -13,11 +13,11 @@ use super::{
 use crate::{
     Config, Limits, MasterKey,
     dispatch::{
-        StartedAttempt,
         loading::{LoadRequest, Loaded},
-        outcome::Finished,
         scheduler::{Action, Scheduler},
+        started::StartedAttempt,
     },
+    send::Finished,
 };
 
 /// Small, so that a sweep takes several.
@@ -226,6 +226,7 @@ impl World {
                 ..AttemptRecord::default()
             },
             is_own_event: false,
+            concerns_endpoint: true,
         });
         let settlement =
             self.scheduler.attempt_ended(started, finished, self.random.f64(), self.now);

@@ -5,13 +5,14 @@ mod retry;
 mod view;
 
 use axum::extract::State;
-use hookgate_gateway::{Attempt, Backfill, TestInput};
+use hookgate_gateway::Backfill;
 use utoipa_axum::routes;
 
 use self::requests::{EndpointInput, EndpointQuery};
 pub use self::view::Endpoint;
 use super::{
     App, Routes,
+    attempts::{Attempt, TestInput},
     auth::Customer,
     extract::{Id, Input, Paged},
     replies::*,
@@ -109,7 +110,7 @@ async fn test_endpoint(
     Id(id): Id,
     input: Input<TestInput>,
 ) -> Reply<Attempt> {
-    ok(app.test_endpoint(caller, id, input.value).await)
+    ok(app.test_sends.send(caller, id, input.value.into()).await)
 }
 
 /// Queue what an endpoint missed

@@ -3,6 +3,7 @@ use clap::{Args, Subcommand, ValueEnum};
 use serde::Serialize;
 
 use super::{Client, Column, Extent, Period};
+use crate::cli::output::{Output, say};
 
 pub const COLUMNS: &[Column] = &[
     ("ID", "id"),
@@ -16,6 +17,9 @@ pub const COLUMNS: &[Column] = &[
 
 const ATTEMPT_COLUMNS: &[Column] = &[
     ("ATTEMPTED", "at"),
+    ("TRIGGER", "trigger"),
+    ("URL", "url"),
+    ("ADDRESS", "address"),
     ("MS", "duration_ms"),
     ("HTTP", "http_status"),
     ("ERROR", "error"),
@@ -34,6 +38,8 @@ pub enum Action {
     },
     /// Show a delivery: its request, each attempt, and what happens next
     Get { id: String },
+    /// Show each attempt of a delivery in full, with the headers that it sent
+    Attempts { id: String },
     /// Send a finished delivery again
     Resend { id: String },
     /// Stop a pending delivery
@@ -79,6 +85,16 @@ impl Action {
             Self::Get { id } => {
                 let delivery = client.get("deliveries").at(id).record().await?;
                 client.output.record_with_table(delivery, "attempts", ATTEMPT_COLUMNS);
+                Ok(())
+            }
+            Self::Attempts { id } => {
+                let mut delivery = client.get("deliveries").at(id).record().await?;
+                for (index, attempt) in delivery.take_list("attempts").iter().enumerate() {
+                    if index > 0 && client.output == Output::Text {
+                        say("");
+                    }
+                    client.output.record(attempt);
+                }
                 Ok(())
             }
             Self::Resend { id } => {

@@ -86,6 +86,10 @@ fn a_delivery_is_cancelled_backfilled_and_resent() {
     shell.ok(&format!("deliveries resend {}", text(&done["id"])));
     assert_eq!(sink.objects(2)[1]["delivery_id"], done["id"]);
     assert_has(shell.ok(&format!("deliveries get {}", text(&done["id"]))), "RESPONSE");
+    assert_has(
+        shell.ok(&format!("deliveries attempts {}", text(&done["id"]))),
+        "x-nextpdf-signature",
+    );
     shell.ok(&format!("messages delete {}", text(&message["id"])));
     assert_eq!(shell.list("messages list --job-id job-7").len(), 0);
 }

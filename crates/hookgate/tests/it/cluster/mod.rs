@@ -3,6 +3,7 @@
 mod agreement;
 mod connecting;
 mod failover;
+mod following;
 mod hosts;
 mod limits;
 mod outages;

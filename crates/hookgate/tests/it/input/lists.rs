@@ -135,3 +135,26 @@ fn each_filter_narrows_its_list() {
     server.get("/deliveries?status=lost").expect_invalid("status");
     server.get("/endpoints?active=maybe").expect_invalid("active");
 }
+
+#[test]
+fn a_page_of_succeeded_deliveries_examines_a_bounded_number_and_its_cursor_finds_the_rest() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    server.endpoint(&receiver.url, json!({"events": ["sent"]}));
+    for _ in 0..11 {
+        server.endpoint(&receiver.url, json!({"events": ["invoice.paid"], "paused": true}));
+    }
+    let send = || text(&server.publish("sent", json!({}))["deliveries"][0]["id"]);
+    let oldest = send();
+    publish_many(&server, 1000, json!({}));
+    let mut succeeded = [oldest, send(), send()];
+    succeeded.iter().for_each(|id| drop(server.await_status(id, "succeeded")));
+
+    let page = server.get("/deliveries?status=succeeded").expect(200);
+    assert!(page["count"] == 1 && page["next_cursor"].is_string(), "{page}");
+    assert_eq!(column(&server.list("/deliveries?status=succeeded"), "id"), succeeded);
+    succeeded.reverse();
+    assert_eq!(
+        column(&server.list("/deliveries?status=succeeded&order=desc&limit=1"), "id"),
+        succeeded
+    );
+}

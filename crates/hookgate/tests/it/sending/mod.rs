@@ -9,6 +9,7 @@ mod held_keys;
 mod ordering;
 mod outcomes;
 mod own_events;
+mod proof;
 mod publishing;
 mod recovery;
 mod refusals;

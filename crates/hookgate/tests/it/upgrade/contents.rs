@@ -105,7 +105,11 @@ fn a_pending_retry_goes_on_with_its_id_its_body_and_its_count() {
     let sent = await_at(&receiver, "retrying", 1).remove(0);
     assert_eq!((sent.delivery_id(), sent.text()), (&*id, text(&fixture.record["bodies"][&id])));
     assert!(sent.is_signed_with("secret of retrying"));
-    assert_eq!(server.await_status(&id, "succeeded")["attempt_count"], 2);
+    let delivery = server.await_status(&id, "succeeded");
+    assert_eq!(delivery["attempt_count"], 2);
+    let unrecorded = json!({"trigger": null, "url": null, "address": null, "request": null});
+    assert_includes(&delivery["attempts"][0], unrecorded);
+    assert!(delivery["attempts"][1]["request"]["body_sha256"].is_string());
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use crate::dispatch::StartedAttempt;
+use crate::dispatch::started::StartedAttempt;
 
 const MIB: usize = 1 << 20;
 

@@ -7,11 +7,11 @@ use hookgate_store::{EndpointRecord, Millis};
 use crate::{
     Limits,
     dispatch::{
-        StartedAttempt,
         simulation::{
             MINUTE, SECOND,
             receiver::{Answer, Receiver},
         },
+        started::StartedAttempt,
     },
     endpoint::Settings,
 };

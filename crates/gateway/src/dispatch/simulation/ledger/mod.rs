@@ -10,7 +10,7 @@ use hookgate_webhook::Outcome;
 
 use self::{bytes::Bytes, endpoint::Endpoint};
 use super::receiver::{Answer, Receiver};
-use crate::{Limits, dispatch::StartedAttempt, endpoint::Settings};
+use crate::{Limits, dispatch::started::StartedAttempt, endpoint::Settings};
 
 pub struct Ledger {
     pub poison: HashSet<i64>,

@@ -1,0 +1,56 @@
+//! An endpoint is made ready to send once after each change, and all its attempts share the result.
+
+use std::sync::Arc;
+
+use hookgate_store::{EndpointRecord, IdKey, TenantRecord, Tx};
+use hookgate_webhook::EgressPolicy;
+
+use super::request::RequestSettings;
+use crate::{
+    config::Config,
+    endpoint::{Redactor, Sealed, Settings},
+    error::Result,
+    vault::MasterKey,
+};
+
+pub(crate) struct LiveEndpoint {
+    pub row: i64,
+    pub tenant_id: Arc<str>,
+    pub endpoint_id: String,
+    pub tenant_version: i64,
+    pub active: bool,
+    pub settings: Settings,
+    pub ids: IdKey,
+    /// The number of the stored copy of these settings, to which its attempts refer.
+    pub(super) version: i64,
+    pub(super) request: RequestSettings,
+    pub(super) egress: EgressPolicy,
+    pub(super) redactor: Redactor,
+}
+
+impl LiveEndpoint {
+    /// `tenant` and `record` must have been read in `tx`.
+    pub fn new(
+        tx: &Tx,
+        config: &Config,
+        master_key: &MasterKey,
+        ids: &IdKey,
+        tenant: &TenantRecord,
+        record: &EndpointRecord,
+    ) -> Result<Self> {
+        let (settings, sealed) = (Settings::of(record)?, Sealed::of(record, master_key)?);
+        Ok(Self {
+            row: record.row,
+            tenant_id: record.tenant_id.as_str().into(),
+            endpoint_id: record.endpoint_id.clone(),
+            tenant_version: tenant.version,
+            active: record.active,
+            ids: ids.clone(),
+            version: tx.latest_endpoint_version(record.row)?,
+            request: RequestSettings::new(&settings, &sealed, &config.header_prefix)?,
+            egress: config.egress(&tenant.tenant_id, &tenant.egress_allow),
+            redactor: Redactor::of(&sealed),
+            settings,
+        })
+    }
+}

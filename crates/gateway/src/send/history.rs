@@ -1,0 +1,210 @@
+//! This module shows what a delivery's attempts sent.
+//!
+//! An attempt stores only the numbers of the settings that it used. Its request is built again from
+//! those settings, the payload and the attempt's time, by the same code that built it for sending.
+
+use std::{
+    collections::{BTreeMap, HashMap, hash_map::Entry},
+    net::IpAddr,
+};
+
+use aws_lc_rs::digest::{SHA256, digest};
+use bytes::Bytes;
+use hookgate_store::{AttemptRecord, Id, Millis, Payload, SentWith, Tx};
+use hookgate_webhook::{Format, HeaderPrefix};
+use http::{HeaderMap, HeaderValue, header::USER_AGENT};
+
+use super::{render, request::RequestSettings};
+use crate::{
+    endpoint::{HIDDEN, Sealed, masked_url},
+    error::{Error, Result},
+    inbound::StoredHeaders,
+    input::words,
+    time::Time,
+    vault::Vault,
+};
+
+/// Each signature takes a pass over the whole body, and a delivery may have a thousand attempts.
+/// Once the newer attempts have used up this many bytes, the older ones show no signature.
+const MOST_SIGNED_BYTES: usize = 128 << 20;
+
+words! {
+    pub enum Trigger { Scheduled = "scheduled", Manual = "manual" }
+}
+
+pub struct Attempt {
+    pub id: String,
+    pub at: Time,
+    pub duration_ms: i64,
+    pub http_status: Option<i64>,
+    pub error: Option<String>,
+    pub response: String,
+    pub location: Option<String>,
+    pub probe: bool,
+    pub trigger: Option<Trigger>,
+    pub url: Option<String>,
+    pub address: Option<IpAddr>,
+    pub request: Option<AttemptRequest>,
+}
+
+pub struct AttemptRequest {
+    /// By lower-case names.
+    pub headers: BTreeMap<String, String>,
+    pub body_sha256: String,
+}
+
+/// One delivery, as one caller may see it.
+pub(crate) struct History<'a> {
+    pub vault: &'a Vault,
+    pub tenant_id: &'a str,
+    pub endpoint: i64,
+    pub delivery: Id,
+    /// `None` if it is lost.
+    pub payload: Option<&'a Payload>,
+    /// A caller who sees no URLs sees no signatures either. With one, that caller could repeat the
+    /// request, or test guesses at the secret.
+    pub sees_urls: bool,
+}
+
+/// The settings that an attempt was sent with, opened.
+struct Version {
+    request: RequestSettings,
+    prefix: HeaderPrefix,
+    user_agent: HeaderValue,
+}
+
+/// What is costly to work out, and the same for many attempts.
+#[derive(Default)]
+struct Shared {
+    versions: HashMap<SentWith, Option<Version>>,
+    bodies: Bodies,
+}
+
+#[derive(Default)]
+struct Bodies {
+    /// Each with its digest.
+    by_format: HashMap<Format, (Bytes, String)>,
+    signed_bytes: usize,
+}
+
+impl History<'_> {
+    /// The records and the result are oldest first.
+    pub fn attempts(&self, tx: &Tx, records: Vec<AttemptRecord>) -> Result<Vec<Attempt>> {
+        let mut shared = Shared::default();
+        let newest_first = records.into_iter().rev();
+        let shown = newest_first.map(|record| self.attempt(tx, record, &mut shared));
+        let mut attempts = shown.collect::<Result<Vec<_>>>()?;
+        attempts.reverse();
+        Ok(attempts)
+    }
+
+    fn attempt(&self, tx: &Tx, record: AttemptRecord, shared: &mut Shared) -> Result<Attempt> {
+        let version = match record.sent_with.map(|key| shared.versions.entry(key)) {
+            None => None,
+            Some(Entry::Occupied(known)) => known.into_mut().as_ref(),
+            Some(Entry::Vacant(new)) => {
+                let version = self.version(tx, *new.key())?;
+                new.insert(version).as_ref()
+            }
+        };
+        let open = |sealed| self.vault.data_key.open::<String>(self.tenant_id, sealed);
+        let location = record.location.as_deref().map(open).transpose()?;
+        // Each round but the first begins with a resend or a replay. Its retries are scheduled.
+        let is_manual = record.round != 1 && record.number == 1;
+        let trigger = if is_manual { Trigger::Manual } else { Trigger::Scheduled };
+        Ok(Attempt {
+            id: self.attempt_id(&record),
+            at: Time(record.started_at),
+            duration_ms: record.duration_ms,
+            http_status: record.http_status,
+            response: String::from_utf8_lossy(&record.response).into(),
+            location: location.map(|url| self.shown_url(&url)),
+            probe: record.probe,
+            trigger: record.sent_with.map(|_| trigger),
+            url: version.map(|version| self.url(version)),
+            address: record.address.map(Into::into),
+            request: version
+                .and_then(|version| self.request(version, record.started_at, &mut shared.bodies)),
+            error: record.error,
+        })
+    }
+
+    /// The id is the attempt's key in the store, enciphered, so it needs no column and no index.
+    fn attempt_id(&self, record: &AttemptRecord) -> String {
+        let salt = self.delivery.salt ^ (record.round << 32 | record.number);
+        format!("att_{}", self.vault.ids.show(Id { salt, ..self.delivery }))
+    }
+
+    fn version(&self, tx: &Tx, sent_with: SentWith) -> Result<Option<Version>> {
+        let endpoint = tx.endpoint_version(self.endpoint, sent_with.endpoint_version)?;
+        let Some((endpoint, node)) = endpoint.zip(tx.node_settings(sent_with.node_settings)?)
+        else {
+            return Ok(None);
+        };
+        let settings = serde_json::from_str(&endpoint.settings)?;
+        let sealed: Sealed = self.vault.master_key.open(self.tenant_id, &endpoint.sealed)?;
+        let prefix = node.header_prefix.parse().map_err(Error::internal)?;
+        Ok(Some(Version {
+            request: RequestSettings::new(&settings, &sealed, &prefix)?,
+            user_agent: node.user_agent.parse().map_err(Error::internal)?,
+            prefix,
+        }))
+    }
+
+    /// A forwarded query is shown as the event shows it, without its credentials.
+    fn url(&self, version: &Version) -> String {
+        let query = match self.payload {
+            Some(Payload::Event(event)) if version.request.forward_query => {
+                StoredHeaders::of(event).query
+            }
+            _ => None,
+        };
+        self.shown_url(version.request.credentials.destination(query.as_deref()).url())
+    }
+
+    fn shown_url(&self, url: &str) -> String {
+        if self.sees_urls { url.into() } else { masked_url(url) }
+    }
+
+    fn request(
+        &self,
+        version: &Version,
+        at: Millis,
+        bodies: &mut Bodies,
+    ) -> Option<AttemptRequest> {
+        let (payload, format, ids) = (self.payload?, version.request.format, &self.vault.ids);
+        let delivery_id = ids.show(self.delivery);
+        let (body, body_sha256) = bodies.by_format.entry(format).or_insert_with(|| {
+            let body = render::body(ids, format, &delivery_id, payload);
+            let body_sha256 = hex::encode(digest(&SHA256, &body));
+            (body, body_sha256)
+        });
+        let shows_signature = self.sees_urls && bodies.signed_bytes < MOST_SIGNED_BYTES;
+        bodies.signed_bytes += body.len();
+
+        let mut request = version.request.request(&delivery_id, payload, None, at);
+        request.headers.to_mut().entry(USER_AGENT).or_insert(version.user_agent.clone());
+        let signed = if shows_signature { body.clone() } else { Bytes::new() };
+        let mut headers =
+            shown_headers(&request.with_body(signed, &version.prefix).signed_headers()?);
+        if !shows_signature {
+            let signature = match format {
+                Format::NextPdf => format!("{}-signature", version.prefix).to_ascii_lowercase(),
+                Format::Standard => "webhook-signature".into(),
+            };
+            headers.insert(signature, HIDDEN.into());
+            headers.insert("content-length".into(), body.len().to_string());
+        }
+        Some(AttemptRequest { headers, body_sha256: body_sha256.clone() })
+    }
+}
+
+/// The values of a repeated header are joined, as HTTP allows.
+fn shown_headers(headers: &HeaderMap) -> BTreeMap<String, String> {
+    let shown = |value: &HeaderValue| match value.is_sensitive() {
+        true => HIDDEN.to_owned(),
+        false => String::from_utf8_lossy(value.as_bytes()).into(),
+    };
+    let joined = |name| Vec::from_iter(headers.get_all(name).iter().map(shown)).join(", ");
+    headers.keys().map(|name| (name.to_string(), joined(name))).collect()
+}

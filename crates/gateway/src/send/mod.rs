@@ -1,0 +1,31 @@
+//! This module makes one attempt: it turns a stored payload into a request, and the reply into a
+//! record. When to make an attempt, and what follows from it, is the dispatcher's business.
+//!
+//! [`Sending::attempt`] takes the steps in order:
+//!
+//! 1. [`render`] makes the body, and the headers that describe it.
+//! 2. [`authenticate`] adds the endpoint's URL, credentials and own headers.
+//! 3. [`sign`] chooses the keys and the time of the signature.
+//! 4. The library's `Sender` passes the request through the egress guard, signs it and posts it.
+//! 5. [`record`] turns the reply into what is stored, without the secrets that it may repeat.
+//!
+//! The first three steps depend only on the payload, the endpoint's settings and the time. So a
+//! request is never stored: [`history`] takes those steps again to show what an attempt sent.
+
+mod authenticate;
+mod endpoint;
+mod history;
+mod record;
+mod render;
+mod request;
+mod sending;
+mod sign;
+mod test_sends;
+
+pub(crate) use endpoint::LiveEndpoint;
+pub(crate) use history::History;
+pub use history::{Attempt, AttemptRequest, Trigger};
+pub(crate) use record::{Finished, PAYLOAD_LOST};
+pub(crate) use render::{body, payload_headers};
+pub(crate) use sending::Sending;
+pub use test_sends::{TestInput, TestSends};

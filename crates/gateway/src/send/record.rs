@@ -1,0 +1,79 @@
+//! The last step turns a reply into what is stored.
+
+use std::{borrow::Cow, time::Duration};
+
+use hookgate_store::{AttemptRecord, Millis, Payload, SentWith};
+use hookgate_webhook::{Attempt, Outcome};
+
+use super::endpoint::LiveEndpoint;
+use crate::{endpoint::is_own_event, vault::DataKey};
+
+/// The error of a delivery that had nothing to send.
+pub(crate) const PAYLOAD_LOST: &str =
+    "the stored payload is missing or damaged, so nothing was sent";
+
+/// An attempt that has come to an end, with all that the dispatcher needs to decide what follows.
+pub(crate) struct Finished {
+    pub outcome: Outcome,
+    /// The outcome is `Blocked` only because the host name does not exist.
+    pub unknown_host: bool,
+    pub retry_after: Option<Duration>,
+    pub record: AttemptRecord,
+    /// The payload is one of Hookgate's own events, which must never cause another.
+    pub is_own_event: bool,
+    /// False if Hookgate itself could not make the request, which says nothing of the endpoint.
+    pub concerns_endpoint: bool,
+}
+
+impl Finished {
+    pub(super) fn payload_lost(now: Millis) -> Self {
+        let error = Some(PAYLOAD_LOST.into());
+        Self {
+            outcome: Outcome::Blocked,
+            unknown_host: false,
+            retry_after: None,
+            record: AttemptRecord { started_at: now, error, ..AttemptRecord::default() },
+            is_own_event: false,
+            concerns_endpoint: false,
+        }
+    }
+}
+
+/// What was posted, as far as its record depends on it.
+pub(super) struct Posted<'a> {
+    pub endpoint: &'a LiveEndpoint,
+    pub payload: &'a Payload,
+    pub forwarded_query: Option<&'a str>,
+    pub node_settings: i64,
+    pub started_at: Millis,
+}
+
+/// Receivers repeat what they were sent, so the reply is redacted and a redirect's URL is sealed.
+pub(super) fn record(posted: Posted, reply: Attempt, data_key: &DataKey) -> Finished {
+    let Posted { endpoint, payload, forwarded_query, node_settings, started_at } = posted;
+    let mut response = reply.response;
+    if !response.is_empty() {
+        let mut redactor = Cow::Borrowed(&endpoint.redactor);
+        forwarded_query.iter().for_each(|query| redactor.to_mut().add_query(query));
+        response = redactor.apply(response);
+    }
+    let seal = |url| data_key.seal(&endpoint.tenant_id, &url).ok();
+    Finished {
+        outcome: reply.outcome,
+        unknown_host: reply.unknown_host,
+        retry_after: reply.retry_after,
+        record: AttemptRecord {
+            started_at,
+            duration_ms: reply.duration.as_millis() as i64,
+            http_status: reply.http_status.map(Into::into),
+            error: reply.error,
+            response,
+            location: reply.location.and_then(seal),
+            sent_with: Some(SentWith { endpoint_version: endpoint.version, node_settings }),
+            address: reply.address.map(Into::into),
+            ..AttemptRecord::default()
+        },
+        is_own_event: matches!(payload, Payload::Message(message) if is_own_event(&message.content.event_type)),
+        concerns_endpoint: true,
+    }
+}
