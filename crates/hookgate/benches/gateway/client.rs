@@ -48,6 +48,10 @@ impl Connection {
         Ok(serde_json::from_slice(&reply)?)
     }
 
+    pub async fn patch(&mut self, tenant: &str, path: &str, body: Value) -> Result<()> {
+        self.call(Method::PATCH, tenant, path, body.to_string().into()).await.map(drop)
+    }
+
     async fn call(
         &mut self,
         method: Method,

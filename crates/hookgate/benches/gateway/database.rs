@@ -21,19 +21,37 @@ pub struct Database {
 
 impl Database {
     pub async fn create(server_url: &str) -> Result<Self> {
+        Self::create_from(server_url, "DEFAULT").await
+    }
+
+    /// Nothing may be connected to this one meanwhile.
+    pub async fn copy(&self) -> Result<Self> {
+        // The default strategy would write the whole copy to the log, and hide a later growth of it.
+        Self::create_from(&self.server_url, &format!("{} STRATEGY FILE_COPY", self.name)).await
+    }
+
+    async fn create_from(server_url: &str, template: &str) -> Result<Self> {
         let name = format!("hookgate_bench_{:016x}", fastrand::u64(..));
         let mut url = Url::parse(server_url).context("--database-url")?;
         url.set_path(&name);
         let client = connect(server_url).await?;
         let backend: i32 = client.query_one("SELECT pg_backend_pid()", &[]).await?.get(0);
         let postmaster = postmaster_of(Pid::from_u32(backend.try_into()?));
-        client.batch_execute(&format!("CREATE DATABASE {name}")).await?;
+        client.batch_execute(&format!("CREATE DATABASE {name} TEMPLATE {template}")).await?;
         Ok(Self { url, postmaster, name, server_url: server_url.to_owned() })
     }
 
     pub async fn bytes(&self) -> Result<u64> {
         let client = connect(&self.server_url).await?;
         let row = client.query_one("SELECT pg_database_size($1::name)", &[&self.name]).await?;
+        Ok(row.get::<_, i64>(0).try_into()?)
+    }
+
+    /// The server's log and temporary files, which all of its databases share.
+    pub async fn shared_bytes(&self) -> Result<u64> {
+        let sql = "SELECT coalesce(sum(size), 0)::bigint FROM
+            (SELECT size FROM pg_ls_waldir() UNION ALL SELECT size FROM pg_ls_tmpdir()) files";
+        let row = connect(&self.server_url).await?.query_one(sql, &[]).await?;
         Ok(row.get::<_, i64>(0).try_into()?)
     }
 

@@ -6,22 +6,25 @@ use std::{env, fs, iter};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
+use sysinfo::Pid;
 use tempfile::TempDir;
 
 use crate::client::Connection;
 use crate::database::Database;
 use crate::load::{Subject, over_connections, tenant_name};
 use crate::options::Options;
-use crate::process::Service;
+use crate::process::{Service, bytes_in_unnamed_files};
 
 pub const SOURCE_SECRET: &str = "the secret of the benchmark's source";
 
 pub struct Gateway<'a> {
     // First, so that the nodes end before their store is removed.
     pub nodes: Vec<Service>,
+    /// The limit on open files for the nodes that are added from now on.
+    pub open_files: Option<u64>,
     options: &'a Options,
     arguments: Vec<String>,
-    admin_key: String,
+    pub admin_key: String,
     master_key: String,
     database: Option<Database>,
     folder: TempDir,
@@ -36,6 +39,7 @@ impl<'a> Gateway<'a> {
         };
         let mut gateway = Self {
             nodes: Vec::new(),
+            open_files: None,
             options,
             arguments: arguments.iter().map(ToString::to_string).collect(),
             admin_key: random_hex(),
@@ -54,8 +58,43 @@ impl<'a> Gateway<'a> {
         Ok(())
     }
 
+    /// Starts a node, and does not wait until it is ready.
+    pub fn spawn_node(&self) -> Result<Service> {
+        Service::spawn(|address| Ok(self.command(address)))
+    }
+
+    /// The same store with no nodes, for the server that `options` name.
+    pub async fn copy_for<'b>(&self, options: &'b Options) -> Result<Gateway<'b>> {
+        let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR"))?;
+        for file in fs::read_dir(&self.folder)? {
+            let file = file?;
+            let copy = folder.path().join(file.file_name());
+            fs::copy(file.path(), &copy)?;
+            // Otherwise the server's first sync would pay for the copy.
+            fs::File::open(copy)?.sync_all()?;
+        }
+        let database = match &self.database {
+            Some(database) => Some(database.copy().await?),
+            None => None,
+        };
+        Ok(Gateway {
+            nodes: Vec::new(),
+            open_files: self.open_files,
+            options,
+            arguments: self.arguments.clone(),
+            admin_key: self.admin_key.clone(),
+            master_key: self.master_key.clone(),
+            database,
+            folder,
+        })
+    }
+
     fn command(&self, address: SocketAddr) -> Command {
-        let mut command = Command::new(&self.options.binary);
+        let files = self.open_files.map(|limit| format!("ulimit -n {limit} && "));
+        let memory = self.options.memory_cap.map(|mib| format!("ulimit -d {} && ", mib << 10));
+        let limits = String::from_iter(files.into_iter().chain(memory));
+        let mut command = Command::new("sh");
+        command.args(["-c", &format!(r#"{limits}exec "$0" "$@""#)]).arg(&self.options.binary);
         // The shell's settings could change the figures, or point at a store that matters.
         for (name, _) in env::vars_os() {
             if name.to_string_lossy().starts_with("HOOKGATE_") {
@@ -124,7 +163,19 @@ impl<'a> Gateway<'a> {
     pub async fn bytes_on_disk(&self) -> Result<u64> {
         match &self.database {
             Some(database) => database.bytes().await,
-            None => fs::read_dir(&self.folder)?.map(|file| Ok(file?.metadata()?.len())).sum(),
+            None => {
+                // A journal can vanish between the listing and the look at its size.
+                let files = fs::read_dir(&self.folder)?.flatten().flat_map(|file| file.metadata());
+                Ok(files.map(|file| file.len()).sum())
+            }
+        }
+    }
+
+    /// What the store uses beside [`Self::bytes_on_disk`] while that node works on it.
+    pub async fn working_bytes(&self, node: Pid) -> Result<u64> {
+        match &self.database {
+            Some(database) => database.shared_bytes().await,
+            None => Ok(bytes_in_unnamed_files(node)),
         }
     }
 }

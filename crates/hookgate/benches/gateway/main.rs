@@ -21,7 +21,7 @@ use anyhow::{Context, Result, bail};
 use clap::Parser;
 use tokio::time::timeout;
 
-use crate::cases::Round;
+use crate::cases::{Case, Round};
 use crate::options::Options;
 use crate::report::Report;
 
@@ -52,24 +52,40 @@ async fn run(options: &Options) -> Result<()> {
     let cores = thread::available_parallelism()?;
     println!("{store}, {cores} cores, {build} build, scale {}", options.scale);
 
-    let mut report = Report::default();
+    let baseline = options.of_baseline();
+    let (mut report, mut baseline_report) = (Report::default(), Report::default());
     for number in 1..=options.repeat {
         if options.repeat > 1 {
             println!("\n== Round {number} of {} ==", options.repeat);
         }
-        let mut round = Round::new(options);
+        let (mut round, mut baseline_round) =
+            (Round::new(options), baseline.as_ref().map(Round::new));
         for case in options.cases() {
-            println!("\n{case}");
-            let figures = timeout(options.time_limit(), round.run(case))
-                .await
-                .with_context(|| format!("{case} took longer than --time-limit"))?
-                .with_context(|| format!("{case} failed"))?;
-            figures.iter().for_each(|figure| println!("{figure}"));
-            report.add(case, figures);
+            let mut turns = vec![("", &mut round, &mut report)];
+            if let Some(round) = baseline_round.as_mut().filter(|_| case != Case::Migration) {
+                turns.push((", on the baseline", round, &mut baseline_report));
+            }
+            // Whichever runs second inherits the other's disk writes, so the order alternates.
+            if number % 2 == 0 {
+                turns.reverse();
+            }
+            for (which, round, report) in turns {
+                println!("\n{case}{which}");
+                let figures = timeout(options.time_limit(), round.run(case))
+                    .await
+                    .with_context(|| format!("{case} took longer than --time-limit"))?
+                    .with_context(|| format!("{case} failed"))?;
+                figures.iter().for_each(|figure| println!("{figure}"));
+                report.add(case, figures);
+            }
         }
     }
-    if options.repeat > 1 {
-        print!("\n== Medians of {} rounds ==\n{report}", options.repeat);
+    if options.repeat > 1 || !baseline_report.is_empty() {
+        print!(
+            "\n== Medians of {} rounds ==\n{}",
+            options.repeat,
+            report.medians(&baseline_report)
+        );
     }
     Ok(())
 }

@@ -5,14 +5,18 @@ use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
 
-use crate::cases::Case;
+use crate::cases::{Case, Heavy};
 
 /// Measures Hookgate beside a relay that stores nothing.
-#[derive(Parser)]
+#[derive(Parser, Clone)]
 #[command(name = "gateway", bin_name = "cargo bench -p hookgate --")]
 pub struct Options {
-    /// What to measure [default: all but `soak`, and `nodes` only on PostgreSQL]
+    /// What to measure [default: all but `soak` and `migration`, and `nodes` only on PostgreSQL]
     cases: Vec<Case>,
+
+    /// For `bystander`: only this load; repeat it for more
+    #[arg(long = "load", value_name = "LOAD")]
+    pub loads: Vec<Heavy>,
 
     /// Multiplies every count and duration; 0.1 gives a quick look
     #[arg(long, default_value_t = 1.0)]
@@ -35,6 +39,15 @@ pub struct Options {
     #[arg(default_value = env!("CARGO_BIN_EXE_hookgate"), hide_default_value = true)]
     pub binary: PathBuf,
 
+    /// Another server, such as the last release: each case runs on both, in turns. For
+    /// `migration`, it is the one that fills the store
+    #[arg(long, value_name = "PATH")]
+    pub baseline: Option<PathBuf>,
+
+    /// Runs the server under `ulimit -d`, so that it aborts when it asks for more memory than this
+    #[arg(long, value_name = "MIB")]
+    pub memory_cap: Option<u64>,
+
     /// Gives up on a case after this long
     #[arg(long, default_value_t = 30, value_name = "MINUTES")]
     time_limit: u64,
@@ -50,11 +63,16 @@ impl Options {
             return self.cases.clone();
         }
         let usual = |case: &Case| match case {
-            Case::Soak => false,
+            Case::Soak | Case::Migration => false,
             Case::Nodes => self.database_url.is_some(),
             _ => true,
         };
         Case::value_variants().iter().copied().filter(usual).collect()
+    }
+
+    /// The same options, for measuring the baseline.
+    pub fn of_baseline(&self) -> Option<Self> {
+        Some(Self { binary: self.baseline.clone()?, baseline: None, ..self.clone() })
     }
 
     pub fn count(&self, full_size: u64) -> u64 {

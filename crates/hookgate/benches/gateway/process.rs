@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::os::unix::fs::MetadataExt;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -25,22 +26,34 @@ pub struct Service {
 impl Service {
     /// Runs the command that `listen_on` makes for a free address, and waits for `/readyz`.
     pub async fn start(listen_on: impl FnOnce(SocketAddr) -> Result<Command>) -> Result<Self> {
+        let mut service = Self::spawn(listen_on)?;
+        service.wait_until_ready(PATIENCE).await?;
+        Ok(service)
+    }
+
+    pub fn spawn(listen_on: impl FnOnce(SocketAddr) -> Result<Command>) -> Result<Self> {
         let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
         let log = NamedTempFile::new()?;
         let output = File::options().append(true).open(log.path())?;
         let mut command = listen_on(address)?;
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
         let child = command.spawn().with_context(|| format!("{:?}", command.get_program()))?;
+        Ok(Self { address, child, log })
+    }
 
-        let mut service = Self { address, child, log };
+    pub async fn wait_until_ready(&mut self, patience: Duration) -> Result<()> {
         let started = Instant::now();
-        while service.probe().await.is_err() {
-            if service.child.try_wait()?.is_some() || started.elapsed() > PATIENCE {
-                bail!("the server did not start:\n{}", fs::read_to_string(&service.log)?);
+        while self.probe().await.is_err() {
+            if self.has_ended() || started.elapsed() > patience {
+                bail!("the server did not start:\n{}", fs::read_to_string(&self.log)?);
             }
             sleep(POLL).await;
         }
-        Ok(service)
+        Ok(())
+    }
+
+    pub fn has_ended(&mut self) -> bool {
+        !matches!(self.child.try_wait(), Ok(None))
     }
 
     async fn probe(&self) -> Result<()> {
@@ -56,6 +69,14 @@ impl Service {
         Ok(bytes as f64 / f64::from(1 << 20))
     }
 
+    /// The most that was ever resident. Only Linux keeps that figure.
+    pub fn peak_resident_mib(&self) -> Result<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+        let kib: f64 = line.context("no VmHWM")?.trim_end_matches("kB").trim().parse()?;
+        Ok(kib / 1024.0)
+    }
+
     /// Sends SIGTERM and waits for a clean exit.
     pub async fn stop(mut self) -> Result<()> {
         snapshot().process(self.pid()).context("the server is gone")?.kill_with(Signal::Term);
@@ -68,6 +89,13 @@ impl Service {
         ensure!(status.success(), "the server ended with {status}");
         Ok(())
     }
+}
+
+/// SQLite removes the name of a temporary file as soon as it has opened it. Only Linux shows these.
+pub fn bytes_in_unnamed_files(pid: Pid) -> u64 {
+    let files = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    let files = files.filter_map(|file| fs::metadata(file.path()).ok());
+    files.filter(|file| file.is_file() && file.nlink() == 0).map(|file| file.len()).sum()
 }
 
 impl Drop for Service {

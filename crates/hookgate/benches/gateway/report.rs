@@ -65,14 +65,29 @@ impl Report {
             row.sort_by(|a, b| a.value.total_cmp(&b.value));
         }
     }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Each figure's median, with the baseline's in front of it if that was measured too.
+    pub fn medians(&self, baseline: &Self) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            for (case, rows) in &self.0 {
+                writeln!(f, "\n{case}")?;
+                let before = baseline.0.iter().find(|(known, _)| known == case);
+                for (index, row) in rows.iter().enumerate() {
+                    if let Some((_, rows)) = before {
+                        write!(f, "  baseline {:>10.2} |", median(&rows[index]).value)?;
+                    }
+                    writeln!(f, "{}", median(row))?;
+                }
+            }
+            Ok(())
+        })
+    }
 }
 
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (case, rows) in &self.0 {
-            writeln!(f, "\n{case}")?;
-            rows.iter().try_for_each(|row| writeln!(f, "{}", row[row.len() / 2]))?;
-        }
-        Ok(())
-    }
+fn median(sorted: &[Figure]) -> &Figure {
+    &sorted[sorted.len() / 2]
 }

@@ -41,7 +41,7 @@ impl Round<'_> {
         let relay = self.time(&subject, &receiver).await?;
         drop(service);
         let hookgate = self.undisturbed().await?;
-        let ratio = hookgate.ratio_to(&relay).target(self.on_sqlite(Target::AtMost(5.0)));
+        let ratio = hookgate.ratio_to(&relay).target(self.on_sqlite(Target::AtMost(4.0)));
         Ok(vec![relay.figure("relay, p99"), hookgate.figure("Hookgate, p99"), ratio])
     }
 

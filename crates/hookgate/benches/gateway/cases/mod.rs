@@ -1,8 +1,10 @@
 //! What can be measured, and the reference runs that cases share.
 
+mod bystander;
 mod footprint;
 mod large_store;
 mod latency;
+mod migration;
 mod nodes;
 mod soak;
 mod throughput;
@@ -12,6 +14,7 @@ use std::fmt;
 use anyhow::Result;
 use clap::ValueEnum;
 
+pub use self::bystander::Heavy;
 use self::latency::Latency;
 use crate::load::{Measurement, Shape};
 use crate::options::Options;
@@ -44,6 +47,8 @@ pub enum Case {
     Latency,
     /// The same, while 200 endpoints of other tenants hang
     Isolation,
+    /// One tenant's replies, while another does the heaviest things that the limits allow
+    Bystander,
     /// Throughput and every list, on a store that holds 2 million messages
     LargeStore,
     /// Memory and restart, with 1 million deliveries waiting for an endpoint that is down
@@ -52,6 +57,8 @@ pub enum Case {
     Idle,
     /// Ten minutes at full speed, with retention running
     Soak,
+    /// Upgrading a store of 2 million messages, also with a kill halfway; needs --baseline
+    Migration,
     /// Three nodes against one, with slow receivers; needs --database-url
     Nodes,
 }
@@ -90,10 +97,12 @@ impl<'a> Round<'a> {
             Case::Disk => self.disk().await,
             Case::Latency => self.latency().await,
             Case::Isolation => self.isolation().await,
+            Case::Bystander => self.bystander().await,
             Case::LargeStore => self.large_store().await,
             Case::Backlog => self.backlog().await,
             Case::Idle => self.idle().await,
             Case::Soak => self.soak().await,
+            Case::Migration => self.migration().await,
             Case::Nodes => self.nodes().await,
         }
     }
@@ -105,6 +114,6 @@ impl<'a> Round<'a> {
 
     /// The share of the relay's rate that one endpoint should get, in percent.
     fn plain_target(&self) -> Target {
-        self.on_sqlite(Target::AtLeast(50.0)).unwrap_or(Target::AtLeast(30.0))
+        self.on_sqlite(Target::AtLeast(60.0)).unwrap_or(Target::AtLeast(40.0))
     }
 }

@@ -8,7 +8,7 @@ use tempfile::NamedTempFile;
 
 use super::{MESSAGES, Round};
 use crate::gateway::Gateway;
-use crate::load::{Load, Measurement, Shape};
+use crate::load::{LARGE_BYTES, Load, Measurement, Shape};
 use crate::receiver::{Manner, Receiver};
 use crate::relay;
 use crate::report::{Figure, Target};
@@ -27,7 +27,8 @@ impl Round<'_> {
         gateway.add_tenants(tenants, 1, &receiver.url(0)).await?;
         let load = Load { tenants: Some(tenants), ..self.load() };
         let measured = load.deliver(&gateway.subject().await?, &receiver).await?;
-        Ok(compare(&relay, &measured, self.on_sqlite(Target::AtLeast(45.0))))
+        let target = self.on_sqlite(Target::AtLeast(60.0)).or(Some(Target::AtLeast(35.0)));
+        Ok(compare(&relay, &measured, target))
     }
 
     pub(super) async fn inbound(&mut self) -> Result<Vec<Figure>> {
@@ -73,7 +74,14 @@ impl Round<'_> {
     pub(super) async fn disk(&mut self) -> Result<Vec<Figure>> {
         let (plain, bytes) = self.plain().await?;
         let each = bytes as f64 / plain.count as f64;
-        Ok(vec![Figure::new("1 KiB of data, its delivery and its attempt", each, "bytes")])
+        let large = Load { shape: Shape::Large, ..Load::new(self.options.count(MESSAGES / 10)) };
+        let (measured, bytes) = self.through_hookgate(large, false).await?;
+        let data = measured.count as f64 * LARGE_BYTES as f64;
+        Ok(vec![
+            Figure::new("1 KiB of data, its delivery and its attempt", each, "bytes"),
+            Figure::percent("the same for 9 kB, as a share of the data", bytes as f64, data)
+                .target(self.on_sqlite(Target::AtMost(40.0))),
+        ])
     }
 
     pub(super) fn load(&self) -> Load {

@@ -7,15 +7,17 @@ use std::time::Duration;
 use anyhow::Result;
 use aws_lc_rs::hmac;
 use bytes::Bytes;
+use fastrand::Rng;
 use http::{Method, Request};
 use http_body_util::Full;
 use tokio::time::Instant;
 
+use super::orders;
 use crate::client::{Connection, anonymous};
 use crate::gateway::SOURCE_SECRET;
 
 pub const EVENT_TYPE: &str = "order.paid";
-const DATA_BYTES: usize = 1024;
+pub const LARGE_BYTES: usize = 9000;
 const MARK: &str = r#"{"stamp":""#;
 /// Of the number, and of the time in microseconds.
 const DIGITS: usize = 12;
@@ -23,13 +25,25 @@ const DIGITS: usize = 12;
 static EPOCH: LazyLock<Instant> = LazyLock::new(|| Instant::now() - Duration::from_secs(1));
 static SOURCE_KEY: LazyLock<hmac::Key> =
     LazyLock::new(|| hmac::Key::new(hmac::HMAC_SHA256, SOURCE_SECRET.as_bytes()));
-/// All of the data after the stamp.
-static TAIL: LazyLock<String> = LazyLock::new(|| {
-    let (open, close) = (r#"","text":""#, r#""}"#);
-    let length = DATA_BYTES - MARK.len() - 2 * DIGITS - open.len() - close.len();
-    let text: String = std::iter::repeat_with(fastrand::alphanumeric).take(length).collect();
-    [open, &text, close].concat()
-});
+static USUAL: LazyLock<Orders> = LazyLock::new(|| Orders::new(1024, 256));
+static LARGE: LazyLock<Orders> = LazyLock::new(|| Orders::new(LARGE_BYTES, 256));
+
+/// What follows the stamp in the data, made beforehand so that the load costs little.
+pub struct Orders(Vec<String>);
+
+impl Orders {
+    /// So many different ones, for data of so many bytes.
+    pub fn new(bytes: usize, count: usize) -> Self {
+        let (mut random, length) = (Rng::with_seed(1), bytes - MARK.len() - 2 * DIGITS - 2);
+        Self((0..count).map(|_| orders::fields(length, &mut random)).collect())
+    }
+
+    pub fn data(&self, stamp: Stamp) -> impl fmt::Display {
+        let (number, micros) = (stamp.number, (stamp.sent - *EPOCH).as_micros() as u64);
+        let order = &self.0[number as usize % self.0.len()];
+        fmt::from_fn(move |f| write!(f, r#"{MARK}{number:0DIGITS$}{micros:0DIGITS$}",{order}"#))
+    }
+}
 
 /// What a message carries to its receiver. It is displayed as the message's 1 KiB of data.
 #[derive(Clone, Copy)]
@@ -39,6 +53,10 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    pub fn now(number: u64) -> Self {
+        Self { number, sent: Instant::now() }
+    }
+
     pub fn find(body: &[u8]) -> Option<Self> {
         let start = body.windows(MARK.len()).position(|it| it == MARK.as_bytes())? + MARK.len();
         let digits = str::from_utf8(body.get(start..start + 2 * DIGITS)?).ok()?;
@@ -50,8 +68,7 @@ impl Stamp {
 
 impl fmt::Display for Stamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (number, micros) = (self.number, (self.sent - *EPOCH).as_micros() as u64);
-        write!(f, "{MARK}{number:0DIGITS$}{micros:0DIGITS$}{}", *TAIL)
+        USUAL.data(*self).fmt(f)
     }
 }
 
@@ -59,7 +76,9 @@ impl fmt::Display for Stamp {
 pub enum Shape {
     /// One message to a request.
     Single,
-    /// The same, with a random `Idempotency-Key`.
+    /// The same, with [`LARGE_BYTES`] of data.
+    Large,
+    /// One message, with a random `Idempotency-Key`.
     Idempotent,
     /// Up to this many to a request, each with a `job_id` of its own.
     Batch(u64),
@@ -85,6 +104,10 @@ impl Shape {
         let random_id = || format!("{:032x}", fastrand::u128(..));
         let (head, body) = match self {
             Self::Single => (post("/messages"), single()),
+            Self::Large => {
+                let data = LARGE.data(first);
+                (post("/messages"), format!(r#"{{"event_type":"{EVENT_TYPE}","data":{data}}}"#))
+            }
             Self::Idempotent => {
                 (post("/messages").header("idempotency-key", random_id()), single())
             }

@@ -2,6 +2,7 @@
 
 mod measurement;
 mod message;
+mod orders;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 
 pub use self::measurement::{Measurement, Subject};
-pub use self::message::{EVENT_TYPE, Shape, Stamp};
+pub use self::message::{EVENT_TYPE, LARGE_BYTES, Orders, Shape, Stamp};
 use crate::client::Connection;
 use crate::process::CpuClock;
 use crate::receiver::Receiver;
