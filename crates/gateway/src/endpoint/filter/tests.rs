@@ -128,7 +128,22 @@ fn very_deep_or_wide_data_is_matched_all_the_same() {
 
     let fields: String = (0..3000).map(|n| format!(r#""f{n}":{n},"#)).collect();
     let wide = format!(r#"{{{fields}"kind":"a"}}"#);
-    assert_verdicts(&Document::new(wide.as_bytes()), &[(r#"{"kind":"a","f2999":2999}"#, true)]);
+    assert_verdicts(
+        &Document::new(wide.as_bytes()),
+        &[
+            (r#"{"kind":"a","f2999":2999}"#, true),
+            (r#"{"kind":"b"}"#, false),
+            (r#"{"f3000":{"$exists":true}}"#, false),
+        ],
+    );
+}
+
+#[test]
+fn an_array_or_object_is_compared_whole_however_it_is_written() {
+    let data = br#"{"a": [ 1, {"b" : "x,[y\u002c"} ], "\u0063": {}}"#;
+    let cases =
+        [(r#"{"a":[1,{"b":"x,[y,"}],"c":{"$in":[null,{}]}}"#, true), (r#"{"a":[1]}"#, false)];
+    assert_verdicts(&Document::new(data), &cases);
 }
 
 #[test]

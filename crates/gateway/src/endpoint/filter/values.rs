@@ -16,6 +16,8 @@ pub(super) struct ValueSet {
     /// Ascending.
     numbers: Vec<Number>,
     others: HashSet<Value>,
+    /// The most [`separators`] in any array or object among `others`.
+    most_separators: usize,
 }
 
 impl ValueSet {
@@ -25,7 +27,11 @@ impl ValueSet {
             match value {
                 Value::String(text) => _ = set.texts.insert(text.clone()),
                 Value::Number(number) => set.numbers.push(number.clone()),
-                other => _ = set.others.insert(other.clone()),
+                other => {
+                    let count = separators(other.to_string().as_bytes()).count();
+                    set.most_separators = set.most_separators.max(count);
+                    set.others.insert(other.clone());
+                }
             }
         }
         set.numbers.sort_by(order);
@@ -44,10 +50,21 @@ impl ValueSet {
                 self.texts.contains(text) || (node.is_from_form && has_truth(text))
             }
             Some(other) => self.others.contains(other),
-            None if self.others.is_empty() || node.size() > LARGEST_COMPARED => false,
+            None if self.is_larger_than_all(node.text()) => false,
             None => node.value().is_some_and(|value| self.others.contains(&value)),
         }
     }
+
+    /// A parsed value takes up to a hundred times the memory of its text, so one is built only if
+    /// it has no more parts than one of the filter's own.
+    fn is_larger_than_all(&self, json: &[u8]) -> bool {
+        json.len() > LARGEST_COMPARED || separators(json).nth(self.most_separators).is_some()
+    }
+}
+
+/// One comes before each part of an array or an object, however the text is spaced.
+fn separators(json: &[u8]) -> impl Iterator<Item = &u8> {
+    json.iter().filter(|byte| b",[{".contains(byte))
 }
 
 /// `None` if they are of different kinds.
