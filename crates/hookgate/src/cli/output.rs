@@ -52,13 +52,7 @@ impl Output {
         if self == Self::Json {
             return rows.iter().for_each(json);
         }
-        let mut table = Table::new();
-        table.load_style(NOTHING).set_header(columns.iter().map(|(heading, _)| heading));
-        for row in rows {
-            table.add_row(columns.iter().map(|(_, path)| shortened(&printable(&row.text(path)))));
-        }
-        table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-        write((table.trim_fmt() + "\n").as_bytes());
+        TableInParts::new(columns).print(rows);
     }
 
     /// One thing that happened, as an object for a script or a sentence for a person.
@@ -67,6 +61,41 @@ impl Output {
             Self::Json => json(object),
             Self::Text => say(sentence),
         }
+    }
+}
+
+/// A table that is printed as its rows arrive. A column widens when a later part needs it to.
+pub struct TableInParts<'a> {
+    columns: &'a [Column],
+    /// Empty until the first part.
+    widths: Vec<u16>,
+}
+
+impl<'a> TableInParts<'a> {
+    const GAP: u16 = 2;
+
+    pub fn new(columns: &'a [Column]) -> Self {
+        Self { columns, widths: Vec::new() }
+    }
+
+    pub fn print(&mut self, rows: &[Record]) {
+        let mut table = Table::new();
+        table.load_style(NOTHING);
+        if self.widths.is_empty() {
+            table.set_header(self.columns.iter().map(|(heading, _)| heading));
+            self.widths = vec![0; self.columns.len()];
+        }
+        for row in rows {
+            table.add_row(
+                self.columns.iter().map(|(_, path)| shortened(&printable(&row.text(path)))),
+            );
+        }
+        let needed = table.column_max_content_widths();
+        for ((column, width), needed) in table.column_iter_mut().zip(&mut self.widths).zip(needed) {
+            *width = needed.max(*width);
+            column.set_padding((0, *width - needed + Self::GAP));
+        }
+        write((table.trim_fmt() + "\n").as_bytes());
     }
 }
 

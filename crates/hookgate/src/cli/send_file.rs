@@ -31,6 +31,9 @@ use crate::process::{self, signals};
 const BATCH_BYTES: usize = 1 << 20;
 /// The most that any gateway takes. It keeps a file without line breaks from filling the memory.
 const LINE_BYTES: u64 = 512 << 20;
+/// A longer line is read further only if it starts like a message.
+const LINE_START_BYTES: u64 = 64 << 10;
+const SHAPE: &str = r#"each line must be one object, like {"event_type": "a.b", "data": {}}"#;
 /// How long an interrupt waits for the batch under way. `docker stop` allows 10 s.
 const LAST_ANSWER_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -113,16 +116,15 @@ fn read(
     let (mut batch, mut position) = (Batch::default(), 0);
     for number in 1.. {
         let mut line = Vec::new();
-        let length = file.by_ref().take(LINE_BYTES).read_until(b'\n', &mut line);
-        let length = length.with_context(|| format!("cannot read line {number}"))? as u64;
+        let length = match number < from_line {
+            true => file.skip_until(b'\n').context("cannot be read"),
+            false => read_line(&mut file, &mut line),
+        };
+        let length = length.with_context(|| format!("line {number}"))?;
         if length == 0 {
             break;
         }
-        ensure!(length < LINE_BYTES, "line {number}: over the limit of {LINE_BYTES} bytes");
-        position += length;
-        if number < from_line {
-            continue;
-        }
+        position += length as u64;
         let Some(message) = message(&line).with_context(|| format!("line {number}"))? else {
             continue;
         };
@@ -139,9 +141,21 @@ fn read(
     if batch.lines.is_empty() { Ok(()) } else { emit(batch) }
 }
 
+/// Returns its length. A whole JSON array on one line is refused before it fills the memory.
+fn read_line(file: &mut impl BufRead, line: &mut Vec<u8>) -> Result<usize> {
+    let mut read =
+        |most, line: &mut _| file.take(most).read_until(b'\n', line).context("cannot be read");
+    if read(LINE_START_BYTES, line)? as u64 == LINE_START_BYTES && !line.ends_with(b"\n") {
+        let start = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_start();
+        ensure!(matches!(start, [] | [b'{', ..]), "not a JSON object: {SHAPE}");
+        read(LINE_BYTES - LINE_START_BYTES, line)?;
+        ensure!((line.len() as u64) < LINE_BYTES, "over the limit of {LINE_BYTES} bytes");
+    }
+    Ok(line.len())
+}
+
 /// `None` for a blank line.
 fn message(line: &[u8]) -> Result<Option<&str>> {
-    const SHAPE: &str = r#"each line must be one object, like {"event_type": "a.b", "data": {}}"#;
     let text = input::json_text(line)?;
     if text.is_empty() {
         return Ok(None);

@@ -23,7 +23,7 @@ use super::{
     Client,
     client::{Call, given_fields},
     input::{self, SourceId},
-    output::{self, Column, Output},
+    output::{self, Column, Output, TableInParts},
 };
 
 const LARGEST_PAGE: u64 = 1000;
@@ -52,26 +52,26 @@ pub struct Extent {
 impl Extent {
     async fn print(&self, client: &Client, list: Call<'_>, columns: &[Column]) -> Result<()> {
         let mut wanted = if self.all { u64::MAX } else { self.limit };
-        let (mut rows, mut cursor) = (Vec::new(), None);
+        let tenant = client.spans_tenants().then_some(("TENANT", "tenant_id"));
+        let columns = [tenant.as_slice(), columns].concat();
+        let (mut table, mut is_empty, mut cursor) = (TableInParts::new(&columns), true, None);
         loop {
             let limit = wanted.min(LARGEST_PAGE);
             let query = json!({ "order": "desc", "limit": limit, "cursor": cursor });
             let page = list.clone().query(query).page().await?;
             wanted = wanted.saturating_sub(page.items.len() as u64);
             cursor = page.next_cursor;
-            // JSON has no columns to align, so a long list need not be held.
+            is_empty &= page.items.is_empty();
             match client.output {
-                Output::Json => client.output.table(columns, &page.items),
-                Output::Text => rows.extend(page.items),
+                Output::Json => client.output.table(&columns, &page.items),
+                Output::Text if page.items.is_empty() => {}
+                Output::Text => table.print(&page.items),
             }
             if cursor.is_none() || wanted == 0 {
                 break;
             }
         }
-        if !rows.is_empty() {
-            let tenant = client.spans_tenants().then_some(("TENANT", "tenant_id"));
-            client.output.table(&[tenant.as_slice(), columns].concat(), &rows);
-        } else if client.output == Output::Text {
+        if is_empty && client.output == Output::Text {
             output::remark("Nothing found.");
         }
         if cursor.is_some() {

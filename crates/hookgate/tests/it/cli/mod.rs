@@ -4,6 +4,7 @@ mod backup;
 mod connecting;
 mod demo;
 mod following;
+mod long_lists;
 mod managing;
 mod migration;
 mod quick_start;

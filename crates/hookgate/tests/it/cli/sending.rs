@@ -105,6 +105,18 @@ fn large_messages_are_split_to_fit_the_request_limit() {
 }
 
 #[test]
+fn a_json_array_is_refused_without_being_read_to_its_end() {
+    let shell = Shell::new();
+    let _server = shell.serve();
+    let mut send = Running::start(shell.command("send --file -").stdin(Stdio::piped()));
+    let mut pipe = send.child.stdin.take().unwrap();
+    let elements = format!("[{}", format!("{},", line(1).trim()).repeat(100_000));
+    assert!(pipe.write_all(elements.as_bytes()).is_err());
+    assert_eq!(send.wait().code(), Some(1));
+    assert_has(send.printed(), "line 1: not a JSON object");
+}
+
+#[test]
 fn an_interrupt_says_which_lines_of_a_pipe_were_sent() {
     let shell = Shell::new();
     let _server = shell.serve();
