@@ -29,6 +29,7 @@ pub enum ErrorKind {
     MethodNotAllowed,
     Conflict,
     TooLarge,
+    HeadersTooLarge,
     TooSlow,
     Invalid,
     /// The same request may work later.
@@ -114,6 +115,7 @@ impl ErrorKind {
             Self::Conflict => 409,
             Self::TooLarge => 413,
             Self::Invalid => 422,
+            Self::HeadersTooLarge => 431,
             Self::Internal => 500,
             Self::Unavailable => 503,
         }

@@ -118,7 +118,7 @@ impl Caller {
     }
 
     /// Whose turn the caller's work takes in the store, or `None` if it acts for no single tenant.
-    pub(crate) fn turn(&self) -> Option<Arc<str>> {
+    pub fn turn(&self) -> Option<Arc<str>> {
         self.tenant(None).ok()
     }
 

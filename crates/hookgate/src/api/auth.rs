@@ -10,7 +10,7 @@ use cookie::Cookie;
 use hookgate_gateway::{Caller, Error, ErrorKind, Kind, Principal, Result, Right};
 use url::Url;
 
-use super::{App, problem::Problem};
+use super::{App, budget::Owner, peer::Peer, problem::Problem, reply_memory::LargeReply};
 
 pub const SESSION_COOKIE: &str = "hookgate_session";
 const TENANT: HeaderName = HeaderName::from_static("hookgate-tenant");
@@ -31,7 +31,12 @@ macro_rules! callers {
                 let principal = principal(parts, app).await?;
                 principal.require(if parts.method.is_safe() { Right::$read } else { Right::$write })?;
                 let tenant = parts.headers.get(TENANT).map(|name| String::from_utf8_lossy(name.as_bytes()));
-                Ok(Self(app.access.caller(principal, tenant.as_deref()).await?))
+                let caller = app.access.caller(principal, tenant.as_deref()).await?;
+                Peer::of(&parts.extensions).set_owner(Owner::of(&caller));
+                if parts.method.is_safe() {
+                    LargeReply::from_request_parts(parts, app).await?;
+                }
+                Ok(Self(caller))
             }
         }
     )*};

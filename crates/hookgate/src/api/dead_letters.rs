@@ -16,6 +16,7 @@ use super::{
     extract::{Id, Input, Paged, Query},
     problem::Problem,
     replies::*,
+    reply_memory::LargeReply,
     wire::PageParams,
 };
 
@@ -102,6 +103,7 @@ async fn get_dead_letter(
 async fn replay_dead_letter(
     State(app): State<App>,
     Customer(caller): Customer,
+    _: LargeReply,
     Id(id): Id,
 ) -> ReplyWith<DeadLetter> {
     accepted(app.replay_dead_letter(caller, id).await)

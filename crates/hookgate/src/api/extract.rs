@@ -6,15 +6,13 @@ use axum::{
     extract::{FromRequest, FromRequestParts, Path, Request},
     http::{Uri, request::Parts},
 };
-use hookgate_gateway::{Error, PageQuery, Result, work_on};
+use hookgate_gateway::{Error, PageQuery, Result};
 use serde::de::DeserializeOwned;
 
-use super::{
-    App,
-    body::{self, Account, Charge},
-    problem::Problem,
-    wire::PageParams,
-};
+use super::{App, body, budget::Reservation, peer::Peer, problem::Problem, wire::PageParams};
+
+/// Parsing more than this would be felt by the other callers on the same thread.
+const PARSED_INLINE_BYTES: usize = 128 << 10;
 
 /// The path's `{id}`, on a route that takes no query.
 pub struct Id<T = String>(pub T);
@@ -44,19 +42,38 @@ impl<T: FromStr> FromRequestParts<App> for IdBeforeQuery<T> {
 }
 
 /// The body, read as JSON whatever its `Content-Type`. An empty one is `{}`. It takes no query.
-pub struct Input<T> {
+///
+/// Parsed JSON can take a hundred times the memory of its text, so the body must be small, unless
+/// it is a [`PayloadInput`]. A handler names it after its caller, whose share of memory it uses.
+pub struct Input<T, const HAS_PAYLOAD: bool = false> {
     pub value: T,
     /// The body counts against the memory limit for as long as this lives.
-    _charge: Charge,
+    _memory: Option<Reservation>,
 }
 
-impl<T: DeserializeOwned> FromRequest<App> for Input<T> {
+/// A body that may be as large as a message. `T` must keep the payload as text.
+pub type PayloadInput<T> = Input<T, true>;
+
+impl<T, const HAS_PAYLOAD: bool> FromRequest<App> for Input<T, HAS_PAYLOAD>
+where
+    T: DeserializeOwned + Send + 'static,
+{
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
         refuse_query(request.uri())?;
-        let (bytes, _charge) = body::read(app, request.into_body(), Account::Keyed).await?;
-        Ok(Self { value: work_on(bytes.len(), || json(&bytes))?, _charge })
+        let limits = &app.0.limits;
+        let limit =
+            if HAS_PAYLOAD { limits.max_publish_size } else { limits.size_without_payload() };
+        let (parts, body) = request.into_parts();
+        let (bytes, _memory) =
+            body::read_keyed(app, body, limit, Peer::of(&parts.extensions)).await?;
+        if bytes.len() <= PARSED_INLINE_BYTES {
+            return Ok(Self { value: json(&bytes)?, _memory });
+        }
+        let _turn = app.0.parsing.acquire().await.map_err(Error::internal)?;
+        let parsed = tokio::task::spawn_blocking(move || json(&bytes)).await;
+        Ok(Self { value: parsed.map_err(Error::internal)??, _memory })
     }
 }
 

@@ -1,7 +1,7 @@
-//! The memory that request bodies share.
+//! The memory that the bodies of callers without a key share.
 //!
 //! A body is charged as its bytes arrive. Anyone can start an upload to a source and never finish
-//! it, so among callers without a key, the slowest unfinished upload is dropped to make room. The
+//! it, so the slowest unfinished upload is dropped to make room. The
 //! slowest is the one that has gone longest without sending a further [`STEP_BYTES`]: an average
 //! rate would favour one that sent much and then stalled, and the last byte one that trickles.
 
@@ -27,9 +27,7 @@ const PAUSE_BETWEEN_LOOKS: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Account {
-    /// All callers with a key.
-    Keyed,
-    /// All callers without one. Each is also charged to one of the accounts below.
+    /// All callers without a key. Each is also charged to one of the accounts below.
     Unverified,
     Source(i64),
     SignIn,
@@ -77,7 +75,7 @@ enum Refusal {
 
 impl Account {
     fn with_its_parent(self) -> impl Iterator<Item = Self> {
-        [self].into_iter().chain((self != Self::Keyed).then_some(Self::Unverified))
+        [self, Self::Unverified].into_iter()
     }
 }
 
@@ -88,7 +86,6 @@ impl Memory {
 
     pub fn limit(&self, account: Account) -> usize {
         match account {
-            Account::Keyed => self.limits.body_memory,
             Account::Unverified => self.limits.unverified_memory,
             Account::Source(_) | Account::SignIn => self.limits.memory_of_one_source(),
         }
@@ -129,7 +126,7 @@ impl Charge {
 
     /// `received` is the length of the body so far.
     pub async fn raise_to(&mut self, received: usize) -> Result<()> {
-        let mut looks_left = if self.account == Account::Keyed { 0 } else { LOOKS_FOR_ROOM };
+        let mut looks_left = LOOKS_FOR_ROOM;
         loop {
             match self.try_raise_to(received) {
                 Ok(()) => return Ok(()),
@@ -140,9 +137,9 @@ impl Charge {
         }
     }
 
-    /// Waits for more of the body. Meanwhile, an upload without a key can be dropped.
+    /// Waits for more of the body. Meanwhile, the upload can be dropped.
     pub async fn wait_for<T>(&mut self, more: impl Future<Output = T>) -> Result<T> {
-        if self.account != Account::Keyed && self.place.is_none() {
+        if self.place.is_none() {
             let bytes_at_last_step = self.bytes;
             self.raise_to(CONNECTION_BYTES.min(self.app.0.memory.limit(self.account))).await?;
             let (_is_kept, dropped) = oneshot::channel();

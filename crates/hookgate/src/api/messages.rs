@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{App, Routes, auth::Publisher, extract::Input, problem::Problem, replies::*};
+use super::{App, Routes, auth::Publisher, extract::PayloadInput, problem::Problem, replies::*};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(publish)).routes(routes!(publish_batch))
@@ -34,7 +34,7 @@ async fn publish(
     State(app): State<App>,
     Publisher(caller): Publisher,
     IdempotencyKey(key): IdempotencyKey,
-    mut input: Input<MessageInput>,
+    mut input: PayloadInput<MessageInput>,
 ) -> ReplyWith<Accepted> {
     if let Some(key) = key
         && input
@@ -59,7 +59,7 @@ async fn publish_batch(
     State(app): State<App>,
     Publisher(caller): Publisher,
     IdempotencyKey(key): IdempotencyKey,
-    input: Input<Batch>,
+    input: PayloadInput<Batch>,
 ) -> ReplyWith<AcceptedBatch> {
     if key.is_some() {
         return Err(Error::invalid(

@@ -9,6 +9,7 @@ mod access;
 mod attempts;
 mod auth;
 mod body;
+mod budget;
 mod dead_letters;
 mod deliveries;
 mod endpoints;
@@ -19,8 +20,10 @@ mod messages;
 mod openapi;
 mod operations;
 mod overview;
+mod peer;
 mod problem;
 mod receive;
+mod reply_memory;
 mod service;
 mod sources;
 mod stored_messages;
@@ -30,10 +33,12 @@ use std::{ops::Deref, sync::Arc};
 
 use axum::{Extension, Router, http::header::CONTENT_TYPE, routing::get};
 use hookgate_gateway::{Error, ErrorKind, Gateway};
+pub use peer::Peer;
 pub use service::Service;
+use tokio::sync::Semaphore;
 use utoipa_axum::router::OpenApiRouter;
 
-use self::{auth::PortalOnly, memory::Memory, problem::Problem};
+use self::{auth::PortalOnly, budget::Budget, memory::Memory, problem::Problem};
 use crate::{console, settings::LimitArgs};
 
 type Routes = OpenApiRouter<App>;
@@ -45,12 +50,26 @@ pub struct App(Arc<Shared>);
 struct Shared {
     gateway: Gateway,
     limits: LimitArgs,
+    /// For the bodies of callers without a key.
     memory: Memory,
+    bodies: Budget,
+    replies: Budget,
+    /// Turns for parsing large bodies. A thread for each would crowd out the runtime's workers.
+    parsing: Semaphore,
 }
 
 impl App {
-    pub fn new(gateway: Gateway, limits: LimitArgs) -> Self {
-        Self(Arc::new(Shared { gateway, limits, memory: Memory::new(&limits) }))
+    /// `connections` is how many a listener may have open.
+    pub fn new(gateway: Gateway, limits: LimitArgs, connections: usize) -> Self {
+        let most_waiting = (connections / 8).clamp(1, 1024);
+        Self(Arc::new(Shared {
+            gateway,
+            limits,
+            memory: Memory::new(&limits),
+            bodies: Budget::new("request bodies", limits.body_memory, 8, most_waiting),
+            replies: Budget::new("replies", limits.reply_memory, 2, most_waiting),
+            parsing: Semaphore::new(hookgate_gateway::worker_threads()),
+        }))
     }
 }
 

@@ -111,6 +111,19 @@ async fn receive_with_token(app: State<App>, request: Request) -> Result<Respons
     receive(app, request).await
 }
 
+/// Lists a request whose headers were refused among the rejections of the source that it was for.
+pub async fn note_refused_head(app: &App, path: &str) {
+    if let Some((id, _)) = read_path(path)
+        && let Ok(source) = app.open_source(id).await
+    {
+        let detail = "The request has more than 100 headers, or more than 128 KiB of them.";
+        app.note_error(
+            &source,
+            &Error::new(ErrorKind::HeadersTooLarge, "headers_too_large", detail),
+        );
+    }
+}
+
 /// The source's id, and whether anything follows `/receive/`.
 fn read_path(path: &str) -> Option<(i64, bool)> {
     let (id, rest) = path.strip_prefix("/sources/")?.split_once("/receive")?;

@@ -4,41 +4,47 @@ use std::convert::Infallible;
 
 use axum::{
     Router,
-    http::{HeaderName, HeaderValue, Request, header},
+    http::{HeaderName, HeaderValue, Request, Uri, header},
     response::Response,
 };
-use hookgate_gateway::{ErrorKind, Gateway};
+use hookgate_gateway::ErrorKind;
 use hyper::{body::Incoming, service::Service as _};
 use hyper_util::service::TowerToHyperService;
 
-use super::problem::Problem;
+use super::{App, Peer, problem::Problem, receive, reply_memory};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
 #[derive(Clone)]
 pub struct Service {
     routes: TowerToHyperService<Router>,
-    gateway: Gateway,
+    app: App,
 }
 
 impl Service {
-    pub fn new(routes: Router, gateway: Gateway) -> Self {
-        Self { routes: TowerToHyperService::new(routes), gateway }
+    pub fn new(routes: Router, app: App) -> Self {
+        Self { routes: TowerToHyperService::new(routes), app }
     }
 
-    pub async fn call(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
-        let request_id = format!("{:016x}", fastrand::u64(..));
+    pub async fn call(
+        &self,
+        mut request: Request<Incoming>,
+        peer: &Peer,
+    ) -> Result<Response, Infallible> {
+        let request_id = new_request_id();
+        let request_id = str::from_utf8(&request_id).unwrap_or_default();
+        request.extensions_mut().insert(peer.clone());
         let (method, uri) = (request.method().clone(), request.uri().clone());
         let mut response = self.routes.call(request).await?;
 
         let path = || without_tokens(uri.path());
         if let Some(problem) = response.extensions_mut().remove::<Problem>() {
-            problem.write_into(&mut response, &request_id);
+            problem.write_into(&mut response, request_id);
             match problem.0.kind {
                 ErrorKind::Internal => {
                     tracing::error!(request_id, %method, path = path(), error = %problem.0, "a request failed")
                 }
-                ErrorKind::Unavailable => self.gateway.complain(
+                ErrorKind::Unavailable => self.app.complain(
                     "requests are getting 503",
                     format_args!("{} (request {request_id})", problem.0),
                 ),
@@ -52,8 +58,24 @@ impl Service {
         if method == hyper::Method::GET {
             headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
         }
-        Ok(response)
+        Ok(match peer.take_reply_memory() {
+            Some(memory) => reply_memory::hold(response, memory),
+            None => response,
+        })
     }
+
+    /// Takes the start of a request that got a 431 for its headers, and so never reached a route.
+    pub async fn note_refused_head(&self, head: &[u8]) {
+        let target = head.split(|byte| *byte == b' ').nth(1).unwrap_or_default();
+        if let Ok(uri) = Uri::try_from(target) {
+            receive::note_refused_head(&self.app, uri.path()).await;
+        }
+    }
+}
+
+fn new_request_id() -> [u8; 16] {
+    let random = fastrand::u64(..);
+    std::array::from_fn(|digit| b"0123456789abcdef"[(random >> (4 * digit)) as usize & 15])
 }
 
 /// A path as it may be logged. A source's token follows `receive`, but a mistyped route can put it

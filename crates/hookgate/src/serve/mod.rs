@@ -85,11 +85,11 @@ impl Server {
             keys::remove_dead_admin_key(&admin_key, &args.store.data_dir);
         }
 
-        let app = App::new(gateway.clone(), args.limits);
+        let app = App::new(gateway.clone(), args.limits, files.connections);
         let (stop, stopped) = watch::channel(());
         let mut listeners = JoinSet::new();
         let mut serve = |listener, routes| {
-            let service = api::Service::new(routes, gateway.clone());
+            let service = api::Service::new(routes, app.clone());
             let connections = Connections::new(service, &args.limits, files.connections);
             listeners.spawn(http::serve(listener, connections, stopped.clone()));
         };

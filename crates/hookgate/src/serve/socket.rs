@@ -21,17 +21,21 @@ use tokio::{
     time::{Instant, Sleep},
 };
 
-/// A caller that has been silent for less than this is probably about to send.
-pub const SHORTEST_WAIT: Duration = Duration::from_millis(250);
+/// At a stop, a caller that has been silent for less than this is probably about to send.
+const SHORTEST_WAIT: Duration = Duration::from_millis(250);
 /// What an unfinished upload or download gets at a stop. `docker stop` allows 10 s in all.
 const STOP_GRACE: Duration = Duration::from_secs(5);
 /// Replies to a caller that has gone are discarded, so that the requests behind them are still
 /// handled. This limit keeps a long export from being produced for nobody.
 const MAX_DISCARDED_BYTES: usize = 4 << 20;
 
+/// A caller has the body timeout to read this much of a reply, so a trickle cannot hold its memory.
+const REPLY_STEP_BYTES: usize = 4 << 20;
+
 /// The same for all sockets of a listener.
 pub struct Patience {
     pub header_timeout: Duration,
+    pub body_timeout: Duration,
     pub idle_timeout: Duration,
     pub started: Instant,
     pub stopped: OnceLock<Instant>,
@@ -102,6 +106,8 @@ pub struct Socket {
     activity: Arc<Activity>,
     timer: Pin<Box<Sleep>>,
     head_deadline: Option<Instant>,
+    /// Set when a write first blocks, with the bytes that are due by then.
+    reply_deadline: Option<(Instant, usize)>,
     is_write_blocked: bool,
     has_given_up: bool,
     discarded_bytes: usize,
@@ -116,6 +122,7 @@ impl Socket {
             patience,
             activity,
             head_deadline: None,
+            reply_deadline: None,
             is_write_blocked: false,
             has_given_up: false,
             discarded_bytes: 0,
@@ -131,10 +138,15 @@ impl Socket {
             }
             if let Some(since) = self.activity.waiting_since() {
                 let deadline = self.deadline(self.patience.instant(since));
-                if self.timer.deadline() != deadline {
+                // Each request moves the deadline later. The timer follows only when it has fired.
+                if deadline < self.timer.deadline() {
                     self.timer.as_mut().reset(deadline);
                 }
                 ready!(self.timer.as_mut().poll(context));
+                if self.timer.deadline() < deadline {
+                    self.timer.as_mut().reset(deadline);
+                    ready!(self.timer.as_mut().poll(context));
+                }
             }
             self.has_given_up = true;
         }
@@ -142,10 +154,12 @@ impl Socket {
     }
 
     fn deadline(&mut self, since: Instant) -> Instant {
-        let Patience { header_timeout, idle_timeout, stopped, .. } = &*self.patience;
+        let Patience { header_timeout, body_timeout, idle_timeout, stopped, .. } = &*self.patience;
         let phase = self.activity.phase.load(Relaxed);
         let usual = match phase {
-            _ if self.is_write_blocked => since + *idle_timeout,
+            _ if self.is_write_blocked => {
+                self.reply_deadline.get_or_insert((since + *body_timeout, REPLY_STEP_BYTES)).0
+            }
             READING_HEAD => *self.head_deadline.get_or_insert(since + *header_timeout),
             IDLE => since + *idle_timeout,
             // Whoever reads the body has its time limit, and answers with a 408.
@@ -204,6 +218,9 @@ impl AsyncWrite for Socket {
         if std::mem::take(&mut self.is_write_blocked) {
             self.end_wait();
         }
+        if let (Some((deadline, due)), Ok(written)) = (self.reply_deadline, &written) {
+            self.reply_deadline = due.checked_sub(*written).map(|due| (deadline, due));
+        }
         Poll::Ready(written.or_else(|gone| {
             let length = pieces.iter().map(|piece| piece.len()).sum();
             self.discarded_bytes += length;
@@ -224,6 +241,8 @@ impl AsyncWrite for Socket {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        // Hyper flushes once it has written all that it holds.
+        self.reply_deadline = None;
         Pin::new(&mut self.stream).poll_flush(context)
     }
 

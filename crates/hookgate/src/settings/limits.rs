@@ -10,7 +10,7 @@ use super::duration;
 #[derive(Args, Clone, Copy)]
 #[command(next_help_heading = "Limits")]
 pub struct LimitArgs {
-    /// A publish request, or any other that comes with a key; at most --body-memory
+    /// A request that publishes or tests; at most --body-memory
     #[arg(long, env = "HOOKGATE_MAX_PUBLISH_SIZE", default_value = "5MiB", value_name = "SIZE", value_parser = body_size)]
     pub max_publish_size: usize,
     /// Messages in a batch
@@ -25,19 +25,22 @@ pub struct LimitArgs {
     /// Levels of nesting in a generic source's body
     #[arg(long, env = "HOOKGATE_MAX_INBOUND_NESTING", default_value = "128", value_name = "COUNT", value_parser = count)]
     pub max_inbound_nesting: usize,
-    /// Bodies held in memory for callers with a key
+    /// Bodies held in memory for callers with a key; one tenant may take a quarter
     #[arg(long, env = "HOOKGATE_BODY_MEMORY", default_value = "256MiB", value_name = "SIZE", value_parser = size)]
     pub body_memory: usize,
     /// Bodies held in memory for callers without a key; one source may take a quarter, and the slowest upload makes room
     #[arg(long, env = "HOOKGATE_UNVERIFIED_MEMORY", default_value = "256MiB", value_name = "SIZE", value_parser = size)]
     pub unverified_memory: usize,
+    /// Replies held in memory until their callers have read them; one tenant may take a quarter
+    #[arg(long, env = "HOOKGATE_REPLY_MEMORY", default_value = "256MiB", value_name = "SIZE", value_parser = size)]
+    pub reply_memory: usize,
     /// Time to send a request's headers
     #[arg(long, env = "HOOKGATE_HEADER_TIMEOUT", default_value = "10s", value_name = "TIME", value_parser = duration)]
     pub header_timeout: Duration,
     /// How long an idle connection stays open; keep it above your load balancer's limit
     #[arg(long, env = "HOOKGATE_IDLE_TIMEOUT", default_value = "620s", value_name = "TIME", value_parser = duration)]
     pub idle_timeout: Duration,
-    /// Time to send a request's body
+    /// Time to send a request's body, and to read each 4 MiB of a reply
     #[arg(long, env = "HOOKGATE_BODY_TIMEOUT", default_value = "60s", value_name = "TIME", value_parser = duration)]
     pub body_timeout: Duration,
     /// An id, event type or name that a caller with a key gives
@@ -76,6 +79,12 @@ pub struct LimitArgs {
 }
 
 impl LimitArgs {
+    /// The limit for a body that carries no payload. It has room for all of an endpoint's fields at
+    /// their limits, and for generous spacing.
+    pub fn size_without_payload(&self) -> usize {
+        self.max_endpoint_field_size.saturating_mul(16).max(256 << 10).min(self.max_publish_size)
+    }
+
     /// A flood at one source leaves the other three quarters to the rest.
     pub fn memory_of_one_source(&self) -> usize {
         self.unverified_memory / 4

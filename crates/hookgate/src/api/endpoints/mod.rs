@@ -14,7 +14,7 @@ use super::{
     App, Routes,
     attempts::{Attempt, TestInput},
     auth::Customer,
-    extract::{Id, Input, Paged},
+    extract::{Id, Input, Paged, PayloadInput},
     replies::*,
     wire::{PageParams, Rotation},
 };
@@ -108,7 +108,7 @@ async fn test_endpoint(
     State(app): State<App>,
     Customer(caller): Customer,
     Id(id): Id,
-    input: Input<TestInput>,
+    input: PayloadInput<TestInput>,
 ) -> Reply<Attempt> {
     ok(app.test_sends.send(caller, id, input.value.into()).await)
 }

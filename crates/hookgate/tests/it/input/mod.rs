@@ -3,9 +3,11 @@
 mod description;
 mod limits;
 mod lists;
+mod memory;
 mod odd_text;
 mod problems;
 mod races;
+mod shares;
 mod stalled_uploads;
 mod uploads;
 

@@ -68,3 +68,17 @@ fn a_wrong_method_gets_allow_and_is_listed_as_is_a_wrong_path() {
     assert_includes(&rejection, json!({"code": "not_found", "http_status": 404}));
     assert!(!rejection.to_string().contains("hush"));
 }
+
+#[test]
+fn more_than_a_hundred_headers_get_a_431_that_is_listed() {
+    let server = Server::dev();
+    server.source("secret");
+    // `begin` adds two of its own.
+    for (count, status) in [(97, 401), (98, 431)] {
+        let headers = "X-Other: 1\r\n".repeat(count) + "Connection: close";
+        let reply = Upload::begin(&server, "/sources/1/receive?a=b", &headers).reply();
+        assert!(reply.starts_with(&format!("HTTP/1.1 {status}")), "{reply}");
+    }
+    let rejections = server.await_list("/sources/1/rejections", 2);
+    assert_includes(&rejections[1], json!({"code": "headers_too_large", "http_status": 431}));
+}

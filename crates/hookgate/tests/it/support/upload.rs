@@ -52,6 +52,27 @@ impl Upload {
         self.0.shutdown(Shutdown::Write).unwrap();
     }
 
+    /// Sends a GET, and reads nothing.
+    pub fn ask(api: &Api, path: &str) -> Self {
+        let mut upload = Self::connect(api);
+        upload.ask_again(api, path);
+        upload
+    }
+
+    pub fn ask_again(&mut self, api: &Api, path: &str) {
+        let key = &api.key;
+        let head = format!(
+            "GET {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {key}\r\n\r\n"
+        );
+        self.send(head).unwrap();
+    }
+
+    /// Reads one short reply, whose body is a flat JSON object, and leaves the connection open.
+    #[track_caller]
+    pub fn next_reply(&mut self) -> String {
+        self.read_through("}")
+    }
+
     pub fn send(&mut self, bytes: impl AsRef<[u8]>) -> io::Result<()> {
         self.0.write_all(bytes.as_ref())
     }
