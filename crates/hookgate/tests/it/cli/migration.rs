@@ -66,7 +66,10 @@ fn everything_carries_over_to_postgres() {
         "--database-url {} --admin-key {admin} --master-key {master}",
         database.url
     ));
+    // So that the commands find the node as they found the server before.
     shell.write("hookgate-data/url", node.url());
+    let address = std::fs::File::open(shell.path("hookgate-data/url.lock")).unwrap();
+    address.lock().unwrap();
     assert_has(shell.fails(&migrate), "stop it first");
     for (list, before) in LISTS.iter().zip(before) {
         assert!(shell.list(list) == before, "`{list}` differs");
