@@ -3,7 +3,7 @@
 //! HTTP allows whole seconds or a date in one of three spellings. Frameworks also write whatever
 //! their own numbers, durations and times print as.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use http::HeaderValue;
 use jiff::{SignedDuration, Timestamp, fmt::rfc2822::DateTimeParser};
@@ -20,10 +20,11 @@ pub(super) fn parse(value: &HeaderValue) -> Option<Duration> {
 }
 
 fn until_date(text: &str) -> Option<f64> {
-    let date = (httpdate::parse_http_date(text).ok().and_then(|date| date.try_into().ok()))
-        .or_else(|| DateTimeParser::new().parse_timestamp(text).ok())
-        .or_else(|| text.parse::<Timestamp>().ok())?;
-    Some(date.duration_since(Timestamp::now()).as_secs_f64().max(0.0))
+    // Not a `Timestamp`, which ends just before the last day of 9999.
+    let date = (httpdate::parse_http_date(text).ok())
+        .or_else(|| DateTimeParser::new().parse_timestamp(text).ok().map(Into::into))
+        .or_else(|| text.parse::<Timestamp>().ok().map(Into::into))?;
+    Some(date.duration_since(SystemTime::now()).unwrap_or_default().as_secs_f64())
 }
 
 /// Seconds, unless it is within a day of the Unix time in seconds or milliseconds.

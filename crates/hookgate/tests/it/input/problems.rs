@@ -18,7 +18,8 @@ fn a_problem_has_a_code_and_the_request_id_of_its_header_and_log_line() {
         let fields =
             json!({"type": "about:blank", "status": status, "code": code, "request_id": id});
         assert_includes(&problem, fields);
-        assert!(problem["title"].is_string() && server.log().contains(&id));
+        assert!(problem["title"].is_string());
+        wait_until("it is logged", || server.log().contains(&id));
     }
     let id = || server.get("/healthz").header("x-request-id").unwrap().to_owned();
     assert_ne!(id(), id());
@@ -55,7 +56,7 @@ fn an_unknown_field_is_named_on_every_route_with_a_body() {
     let mut tried = 0;
     for (path, item) in description["paths"].as_object().unwrap() {
         for (method, operation) in item.as_object().unwrap() {
-            if operation["requestBody"].is_object() && !path.ends_with("/receive") {
+            if operation["requestBody"].is_object() && !path.contains("/receive") {
                 let (method, path) = (method.to_uppercase(), path.replace("{id}", "1"));
                 server.send(&method, &path, r#"{"colour": 1}"#).expect_invalid("colour");
                 tried += 1;

@@ -35,7 +35,7 @@ fn answer_early(server: &Server, status: u16) -> (String, BufReader<TcpStream>, 
 }
 
 fn server() -> Server {
-    Server::dev_with(&["--max-message-size", "8MiB"])
+    Server::dev_with(&["--max-publish-size", "8MiB"])
 }
 
 #[test]

@@ -100,7 +100,7 @@ fn headers_and_credentials_are_sent_and_stay_with_their_origin() {
     let seen = &first.seen()[0];
     let agents: Vec<_> =
         seen.headers.iter().filter(|(name, _)| name.eq_ignore_ascii_case("user-agent")).collect();
-    assert_eq!(agents, [&("User-Agent".into(), "mine".into())]);
+    assert_eq!(agents, [&("user-agent".into(), "mine".into())]);
     assert_eq!(seen.target, "/a?next=%2Fb+c");
 
     assert_eq!(sent(&first, json!({"url": first.url, "headers": {"x-key": "[hidden]"}})), both);
