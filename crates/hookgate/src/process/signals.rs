@@ -23,7 +23,10 @@ pub fn on_each(mut act: impl FnMut(Signal) + Send + 'static) -> Result<()> {
             let _entered = runtime.enter();
             subscribe()?
         };
-        let hear = signals.for_each(move |signal| std::future::ready(act(signal)));
+        let hear = signals.for_each(move |signal| {
+            act(signal);
+            std::future::ready(())
+        });
         thread::Builder::new().name("signals".into()).spawn(move || runtime.block_on(hear))
     };
     start().map(drop).context("cannot listen for signals")

@@ -20,11 +20,12 @@ pub(super) fn parse(value: &HeaderValue) -> Option<Duration> {
 }
 
 fn until_date(text: &str) -> Option<f64> {
-    // Not a `Timestamp`, which ends just before the last day of 9999.
-    let date = (httpdate::parse_http_date(text).ok())
-        .or_else(|| DateTimeParser::new().parse_timestamp(text).ok().map(Into::into))
-        .or_else(|| text.parse::<Timestamp>().ok().map(Into::into))?;
-    Some(date.duration_since(SystemTime::now()).unwrap_or_default().as_secs_f64())
+    // An HTTP date can be later than the last `Timestamp`.
+    if let Ok(date) = httpdate::parse_http_date(text) {
+        return Some(date.duration_since(SystemTime::now()).unwrap_or_default().as_secs_f64());
+    }
+    let date = DateTimeParser::new().parse_timestamp(text).or_else(|_| text.parse()).ok()?;
+    Some(date.duration_since(Timestamp::now()).as_secs_f64().max(0.0))
 }
 
 /// Seconds, unless it is within a day of the Unix time in seconds or milliseconds.
