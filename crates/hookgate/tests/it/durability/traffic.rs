@@ -90,14 +90,19 @@ impl Traffic {
 
     #[track_caller]
     pub fn flows_for(&self, count: usize) {
-        let before = self.shared.ledger.lock().acknowledged;
-        // Step by step, so that only a standstill fails and a slow machine does not.
-        for step in 1..=count {
-            wait_until("every stream flows", || {
-                let ledger = self.shared.ledger.lock();
-                assert_eq!(ledger.faults, [""; 0]);
-                ledger.delivered.iter().zip(before).all(|(now, before)| *now >= before + step)
-            });
+        let targets = self.shared.ledger.lock().acknowledged.map(|before| before + count);
+        let delivered = |stream: usize| {
+            let ledger = self.shared.ledger.lock();
+            assert_eq!(ledger.faults, [""; 0]);
+            ledger.delivered[stream]
+        };
+        // Step by step through the backlog too, so that a standstill fails and a slow machine does not.
+        for (stream, target) in targets.into_iter().enumerate() {
+            let mut last = delivered(stream);
+            while last < target {
+                let next = || Some(delivered(stream)).filter(|now| *now > last);
+                last = eventually(&format!("stream {stream} flows"), next);
+            }
         }
     }
 
