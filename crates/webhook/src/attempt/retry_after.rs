@@ -3,7 +3,7 @@
 //! HTTP allows whole seconds or a date in one of three spellings. Frameworks also write whatever
 //! their own numbers, durations and times print as.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use http::HeaderValue;
 use jiff::{SignedDuration, Timestamp, fmt::rfc2822::DateTimeParser};
@@ -20,9 +20,11 @@ pub(super) fn parse(value: &HeaderValue) -> Option<Duration> {
 }
 
 fn until_date(text: &str) -> Option<f64> {
-    let date = (httpdate::parse_http_date(text).ok().and_then(|date| date.try_into().ok()))
-        .or_else(|| DateTimeParser::new().parse_timestamp(text).ok())
-        .or_else(|| text.parse::<Timestamp>().ok())?;
+    // An HTTP date can be later than the last `Timestamp`.
+    if let Ok(date) = httpdate::parse_http_date(text) {
+        return Some(date.duration_since(SystemTime::now()).unwrap_or_default().as_secs_f64());
+    }
+    let date = DateTimeParser::new().parse_timestamp(text).or_else(|_| text.parse()).ok()?;
     Some(date.duration_since(Timestamp::now()).as_secs_f64().max(0.0))
 }
 
