@@ -1,25 +1,23 @@
 //! The running gateway: what its operations share, and its start and stop.
 
-use std::{ops::Deref, sync::Arc, time::Duration};
+use std::{ops::Deref, sync::Arc};
 
 use hookgate_store::{Committer, IdKey, Store, Tx};
 use hookgate_webhook::Sender;
 use parking_lot::Mutex;
 use tokio::{
     runtime::Runtime,
-    sync::Notify,
     task::{JoinHandle, JoinSet},
 };
 
 use crate::{
-    Config, Error, LiveSource, MasterKey, Result,
+    Config, Error, Intake, MasterKey, Result,
     access::{Access, Keys, KnownKeys, Sessions, admin_key},
-    cache::{Cache, FRESH_FOR},
     cluster::{self, Cluster, Node},
     complaints::Complaints,
     database::{Database, to_the_end},
     dispatch::{self, Dispatcher},
-    endpoint::{Endpoints, Routes},
+    endpoint::Endpoints,
     inbound::{Events, Sources},
     journal::Journal,
     metrics::Metrics,
@@ -36,14 +34,12 @@ use crate::{
     vault::{DataKey, Vault},
 };
 
-/// Routes are checked against the tenant's version by every commit, so this only bounds memory.
-const ROUTES_FRESH_FOR: Duration = Duration::from_secs(300);
-
 /// A cheap handle. The operations are its methods, each in the module of its subject.
 #[derive(Clone)]
 pub struct Gateway(Arc<Shared>);
 
 pub struct Shared {
+    pub intake: Intake,
     pub access: Access,
     pub keys: Keys,
     pub sessions: Sessions,
@@ -70,9 +66,6 @@ pub struct Shared {
     pub(crate) master_key: MasterKey,
     pub(crate) data_key: DataKey,
     pub(crate) ids: IdKey,
-    pub(crate) routes: Arc<Cache<Arc<str>, Routes>>,
-    pub(crate) live_sources: Arc<Cache<i64, LiveSource>>,
-    pub(crate) outbox_filled: Arc<Notify>,
 
     node: Option<Node>,
     supervisor: Supervisor,
@@ -155,18 +148,25 @@ impl Gateway {
             Keys { database: database.clone(), config: config.clone(), ids: vault.ids.clone() };
         let sessions = Sessions { database: database.clone(), access: access.clone() };
 
-        let live_sources = Cache::<i64, LiveSource>::new(FRESH_FOR);
-        let outbox_filled = Arc::new(Notify::new());
-        let (cached, filled) = (live_sources.clone(), outbox_filled.clone());
-        database.announcer.subscribe(move |news| match news {
-            News::TenantChanged(id) => cached.forget(|_, source| source.tenant_id == *id),
-            News::SourceChanged(id) => cached.forget(|cached, _| cached == id),
-            News::Outbox => filled.notify_one(),
-            _ => {}
-        });
+        let (dispatcher, announcer) = (signals.clone(), database.announcer.clone());
+        let committer = Arc::new(Committer::start(&store, move |committed| {
+            let has_notices = committed.settled.iter().any(|outcome| !outcome.notices.is_empty());
+            if has_notices || committed.queued.has_fan_outs {
+                announcer.hear(News::Outbox);
+            }
+            dispatcher.send(Signal::Committed(committed));
+        })?);
+        let intake = Intake::new(
+            database.clone(),
+            committer.clone(),
+            config.clone(),
+            vault.clone(),
+            journal.clone(),
+            metrics.clone(),
+        );
 
-        let observer = signals.clone();
         let gateway = Self(Arc::new(Shared {
+            intake,
             access,
             keys,
             sessions,
@@ -202,12 +202,7 @@ impl Gateway {
                 journal: journal.clone(),
             },
 
-            committer: Arc::new(Committer::start(&store, move |committed| {
-                observer.send(Signal::Committed(committed))
-            })?),
-            routes: Cache::new(ROUTES_FRESH_FOR),
-            live_sources,
-            outbox_filled,
+            committer,
             store,
             master_key: vault.master_key.clone(),
             data_key: vault.data_key.clone(),
@@ -237,6 +232,7 @@ impl Gateway {
             gateway.spread(News::KeysChanged);
         }
         background.spawn(known_keys.keep_current(gateway.store.clone()));
+        background.spawn(gateway.intake.clone().keep_finishing(gateway.complaints.clone()));
         upkeep::start(&gateway, &mut background);
         let dispatch = Dispatcher {
             config: gateway.config.clone(),

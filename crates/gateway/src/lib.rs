@@ -20,6 +20,7 @@ mod gateway;
 mod health;
 mod inbound;
 mod input;
+mod intake;
 mod journal;
 mod list;
 mod message_ids;
@@ -50,15 +51,14 @@ pub use endpoint::{
 pub use error::{Error, ErrorKind, Result};
 pub use gateway::Gateway;
 pub use hookgate_store::DEFAULT_TENANT;
-pub use inbound::{
-    Acknowledgement, Event, EventQuery, Events, Inbound, LiveSource, Rejection, Source,
-    SourceInput, Sources, WholeList,
+pub use inbound::{Event, EventQuery, Events, Rejection, Source, SourceInput, Sources, WholeList};
+pub use intake::{
+    Accepted, AcceptedDelivery, Acknowledgement, Inbound, Intake, LiveSource, MessageInput,
 };
 pub use list::{List, Order, PageQuery};
 pub use outbound::{
-    Accepted, AcceptedDelivery, Backfill, DeadLetter, DeadLetterQuery, Deliveries, Delivery,
-    DeliveryDetail, DeliveryQuery, DeliveryRequest, DeliveryStatus, Explanation, Message,
-    MessageInput, MessageQuery, Messages,
+    Backfill, DeadLetter, DeadLetterQuery, Deliveries, Delivery, DeliveryDetail, DeliveryQuery,
+    DeliveryRequest, DeliveryStatus, Explanation, Message, MessageQuery, Messages,
 };
 pub use overview::{Backlog, Overview, Overviews, Step, Window};
 pub use send::{Attempt, AttemptRequest, TestInput, TestSends, Trigger};

@@ -19,6 +19,7 @@ pub(crate) enum News {
     TenantChanged(Arc<str>),
     SourceChanged(i64),
     KeysChanged,
+    /// There is something new in the outbox, or a new fan-out.
     Outbox,
     Members,
 }

@@ -18,6 +18,7 @@ mod gaps;
 mod id;
 mod intake;
 mod migrate;
+mod packing;
 mod postgres;
 mod restore;
 mod session;
@@ -35,8 +36,10 @@ pub use error::{Error, Result};
 pub use gaps::Listed;
 pub use id::{Id, IdKey};
 pub use intake::{
-    Digest, FormerKey, NewEvent, NewEvents, NewMessage, Nonce, Published, Received, Refusal, Target,
+    Digest, Expansion, FormerKey, NewEvent, NewEvents, NewMessage, Nonce, OutboxOrder, Published,
+    Received, Refusal, Routed, Target, Targets,
 };
+pub use packing::Packed;
 pub use postgres::Listener;
 pub use session::Session;
 pub use settle::{Next, Notices, Settlement};

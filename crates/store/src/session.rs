@@ -6,12 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{
-    Error, Result, Tx, postgres,
-    sql::{Draft, Driver},
-    sqlite,
-    workers::SharedSession,
-};
+use crate::{Error, Result, Tx, postgres, sql::Driver, sqlite, workers::SharedSession};
 
 /// While the database is away, the work that has queued up shares one failed attempt to connect.
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
@@ -84,10 +79,6 @@ impl Session {
         Ok(session)
     }
 
-    pub(crate) fn is_sqlite(&self) -> bool {
-        matches!(self.database, Database::Sqlite(_))
-    }
-
     /// Commits if `work` succeeds.
     pub fn write<T, E: From<Error>>(
         &mut self,
@@ -101,7 +92,7 @@ impl Session {
         purpose: Purpose,
         work: impl FnOnce(&Tx) -> Result<T, E>,
     ) -> Result<T, E> {
-        let mut open = self.open_transaction(purpose)?;
+        let mut open = Open { driver: self.begin(purpose)?, committed: false };
         let value = work(&Tx(open.driver))?;
         match open.driver {
             Driver::Sqlite(connection) => connection.commit()?,
@@ -109,10 +100,6 @@ impl Session {
         }
         open.committed = true;
         Ok(value)
-    }
-
-    pub(crate) fn open_transaction(&mut self, purpose: Purpose) -> Result<Open<'_>> {
-        Ok(Open { driver: self.begin(purpose)?, committed: false })
     }
 
     /// Runs a command outside any transaction.
@@ -188,20 +175,9 @@ impl Connection {
 }
 
 /// Rolls back on every way out but a commit, a panic included.
-pub(crate) struct Open<'c> {
+struct Open<'c> {
     driver: Driver<'c>,
     committed: bool,
-}
-
-impl Open<'_> {
-    /// Returns the numbers that the draft drew, or `None` if nothing was written.
-    pub fn commit_draft(mut self, draft: Draft) -> Result<Option<Vec<i64>>> {
-        let Driver::Postgres(connection) = self.driver else { return Ok(None) };
-        let (sql, params) = draft.into_statement();
-        let numbers = connection.query_and_commit(&sql, &params)?;
-        self.committed = true;
-        Ok(numbers)
-    }
 }
 
 impl Drop for Open<'_> {

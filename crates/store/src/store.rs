@@ -80,6 +80,12 @@ impl Store {
         let database = store.0.database.clone();
         store.upkeep(move |tx| prepare(tx, &database)).await?;
         // A full or damaged store must still start.
+        let rewrite = |connection: &sqlite::Connection| {
+            if let Err(error) = connection.rewrite_unless_shrinkable() {
+                tracing::warn!(%error, "cannot rewrite the database; the next start tries again");
+            }
+        };
+        store.on_sqlite_writer(rewrite).await;
         if let Err(error) = store.write(|tx| tx.allow_for_future_rows()).await {
             tracing::warn!(%error, "cannot compare the clock with the newest rows");
         }

@@ -23,7 +23,6 @@ use crate::{
     database::Database,
     journal::Journal,
     metrics::Metrics,
-    news::News,
     send::Sending,
     signals::{Membership, Signal},
     upkeep::CHUNK,
@@ -186,9 +185,6 @@ impl Runner {
         self.shared.metrics.commit_seconds.observe(took.as_secs_f64());
         self.unwritten -= settled.len();
         settled.iter().for_each(|settlement| self.scheduler.recorded(settlement, now));
-        if settled.iter().any(|settlement| !settlement.notices.is_empty()) {
-            self.shared.database.announcer.hear(News::Outbox);
-        }
         for job in queued.jobs {
             if self.takes(job.endpoint) {
                 self.scheduler.offer(job, now);

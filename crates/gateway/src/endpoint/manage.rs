@@ -242,6 +242,7 @@ impl Endpoints {
         }
         let is_new = url_before.is_empty();
         if settings.ordered != before.ordered && !is_new {
+            tx.note_reordering(&record.tenant_id)?;
             tx.set_ordered(record.row, settings.ordered)?;
         }
         record.settings = serde_json::to_string(&settings)?;

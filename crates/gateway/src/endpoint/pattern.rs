@@ -16,6 +16,18 @@ pub(crate) fn is_own_event(event_type: &str) -> bool {
     event_type.get(..OWN_PREFIX.len()).is_some_and(|start| start.eq_ignore_ascii_case(OWN_PREFIX))
 }
 
+impl Limits {
+    /// The type of a message that a caller publishes.
+    pub(crate) fn published_type(&self, text: &str) -> Result<String> {
+        let event_type = self.event_type("event_type", text)?;
+        if is_own_event(&event_type) {
+            let problem = "names under hookgate. are reserved for Hookgate's own events";
+            return Err(Error::invalid("event_type", problem));
+        }
+        Ok(event_type)
+    }
+}
+
 /// A forwarding endpoint's names are the provider's, which can be any text.
 pub(super) fn check(field: &str, text: &str, forwarding: bool, limits: &Limits) -> Result<String> {
     let pattern = limits.name(field, text)?;

@@ -1,6 +1,8 @@
 //! Choosing the endpoints that get a message or an event.
 
-use hookgate_store::{DEFAULT_TENANT, EndpointRecord, Event, Payload, Target, Tx};
+use std::sync::Arc;
+
+use hookgate_store::{DEFAULT_TENANT, EndpointRecord, Event, Payload, Target, Targets, Tx};
 
 use super::{Document, Settings, filter::Filter, is_own_event, pattern::subscribes};
 use crate::{Result, inbound::StoredHeaders};
@@ -19,6 +21,9 @@ pub(crate) struct Routes {
     /// The tenant's, when they were read.
     pub version: i64,
     routes: Vec<Route>,
+    /// Of `routes`, in the same order.
+    targets: Arc<[Target]>,
+    has_filters: bool,
 }
 
 impl Route {
@@ -61,23 +66,37 @@ impl Routes {
         let Some(tenant) = tx.tenant(tenant_id)? else { return Ok(None) };
         let endpoints = tx.active_endpoints(tenant_id)?;
         let routes = endpoints.iter().filter(|endpoint| endpoint.source == source).map(Route::new);
-        Ok(Some(Self { version: tenant.version, routes: routes.collect::<Result<_>>()? }))
+        let routes = routes.collect::<Result<Vec<_>>>()?;
+        Ok(Some(Self {
+            version: tenant.version,
+            targets: routes.iter().map(|route| route.target.clone()).collect(),
+            has_filters: routes.iter().any(|route| route.filter.is_some()),
+            routes,
+        }))
     }
 
-    pub fn targets(&self, event_type: Option<&str>, data: &[u8]) -> Vec<Target> {
+    pub fn len(&self) -> usize {
+        self.routes.len()
+    }
+
+    /// Without them, choosing never reads the payload.
+    pub fn has_filters(&self) -> bool {
+        self.has_filters
+    }
+
+    pub fn targets(&self, event_type: Option<&str>, data: &[u8]) -> Targets {
         self.targets_of(event_type, &Document::new(data))
     }
 
-    pub fn targets_of_stored(&self, event: &Event) -> Vec<Target> {
+    pub fn targets_of_stored(&self, event: &Event) -> Targets {
         read_event(event, |content| self.targets_of(event.event_type.as_deref(), content))
     }
 
-    pub fn targets_of(&self, event_type: Option<&str>, data: &Document) -> Vec<Target> {
-        self.routes
-            .iter()
-            .filter(|route| route.wants(event_type, data))
-            .map(|route| route.target.clone())
-            .collect()
+    pub fn targets_of(&self, event_type: Option<&str>, data: &Document) -> Targets {
+        Targets::choose(
+            &self.targets,
+            self.routes.iter().map(|route| route.wants(event_type, data)),
+        )
     }
 }
 

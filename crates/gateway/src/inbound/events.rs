@@ -140,7 +140,13 @@ impl Events {
 
     pub async fn body(&self, caller: Caller, id: i64) -> Result<Bytes> {
         self.database
-            .browse(caller.turn().as_deref(), move |tx| Ok(find(tx, &caller, id)?.body))
+            .browse(caller.turn().as_deref(), move |tx| match find(tx, &caller, id)? {
+                event if event.is_damaged => Err(Error::conflict(
+                    "payload_damaged",
+                    "The stored body does not match its digest. Only a backup has it whole.",
+                )),
+                event => Ok(event.body),
+            })
             .await
     }
 
@@ -162,8 +168,8 @@ impl Events {
                 news.push(News::Queued(targets.iter().map(|target| target.endpoint).collect()));
                 Ok(added
                     .into_iter()
-                    .zip(targets)
-                    .map(|(id, target)| AcceptedDelivery::new(&ids, id, target.endpoint_id))
+                    .zip(targets.iter())
+                    .map(|(id, target)| AcceptedDelivery::new(&ids, id, target.endpoint_id.clone()))
                     .collect())
             })
             .await

@@ -13,14 +13,14 @@ use crate::{
 };
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     pub provider: Provider,
     pub tolerance_seconds: Option<u32>,
     pub custom: Option<CustomScheme>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Sealed {
+pub(crate) struct Sealed {
     pub secrets: SecretRing,
     pub verify_token: Option<String>,
 }
@@ -28,8 +28,8 @@ pub(super) struct Sealed {
 /// A source with its stored parts read.
 pub(crate) struct Opened {
     pub record: SourceRecord,
-    pub(super) settings: Settings,
-    pub(super) sealed: Sealed,
+    pub(crate) settings: Settings,
+    pub(crate) sealed: Sealed,
     /// A token for the URL that was generated just now, and so is to be shown.
     pub new_token: Option<String>,
 }

@@ -112,7 +112,8 @@ fn show(ids: &IdKey, message: store::Message) -> Result<Message> {
         ordering_key: content.ordering_key.clone(),
         deliver_at: content.deliver_at.map(Time),
         created_at: Time(message.created_at),
-        data: serde_json::from_slice(&content.data)?,
+        // A payload that was damaged in the store must not hide the rest of a list.
+        data: serde_json::from_slice(&content.data).unwrap_or_default(),
         deliveries: None,
         id,
     })

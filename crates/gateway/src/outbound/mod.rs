@@ -5,7 +5,6 @@ mod dead_letters;
 mod deliveries;
 mod explain;
 mod messages;
-mod publish;
 
 pub(crate) use crate::message_ids::{message_id, parse_message_id};
 pub use backfill::Backfill;
@@ -16,4 +15,3 @@ pub use deliveries::{
 };
 pub use explain::Explanation;
 pub use messages::{Message, MessageQuery, Messages};
-pub use publish::{Accepted, AcceptedDelivery, MessageInput};

@@ -17,7 +17,7 @@ use crate::{
     access::Caller,
     config::Config,
     database::Database,
-    endpoint::{find, is_own_event},
+    endpoint::find,
     error::{Error, Result},
     news::News,
     tenants,
@@ -79,11 +79,7 @@ impl TestSends {
 
     fn content(&self, input: TestInput) -> Result<Content> {
         let event_type = input.event_type.as_deref().unwrap_or("endpoint.test");
-        let event_type = self.config.limits.event_type("event_type", event_type)?;
-        if is_own_event(&event_type) {
-            let problem = "names under hookgate. are reserved for Hookgate's own events";
-            return Err(Error::invalid("event_type", problem));
-        }
+        let event_type = self.config.limits.published_type(event_type)?;
         let sample = Bytes::from_static(br#"{"test":true}"#);
         let data = input.data.map_or(sample, |data| data.get().to_owned().into());
         Ok(Content { event_type, data, ..Content::default() })

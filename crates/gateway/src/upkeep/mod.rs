@@ -1,6 +1,5 @@
 //! The work that goes on in the background.
 
-mod outbox;
 mod retention;
 
 use std::time::Duration;
@@ -19,7 +18,6 @@ const VACUUM_AFTER: u64 = 10_000;
 pub(crate) fn start(gateway: &Gateway, tasks: &mut JoinSet<()>) {
     let seconds = Duration::from_secs;
     let retention_pause = (gateway.config.retention / 10).clamp(seconds(1), seconds(600));
-    tasks.spawn(outbox::drain(gateway.clone()));
     tasks.spawn(repeat(
         gateway.clone(),
         retention_pause,
@@ -69,8 +67,7 @@ async fn repeat<F>(
 /// Frees memory, and finishes the erasures that a crash interrupted.
 async fn tidy(gateway: Gateway) -> Result<()> {
     gateway.access.drop_unused();
-    gateway.routes.drop_unused();
-    gateway.live_sources.drop_unused();
+    gateway.intake.drop_unused();
     for tenant_id in gateway.store.browse(|tx| tx.tenants_being_erased()).await? {
         gateway.finish_erasing(tenant_id).await?;
     }

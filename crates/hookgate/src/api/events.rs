@@ -9,7 +9,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::stream;
-use hookgate_gateway::{self as gateway, AcceptedDelivery, Error, WholeList};
+use hookgate_gateway::{self as gateway, Error, WholeList};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -19,6 +19,7 @@ use super::{
     auth::Member,
     deliveries::Delivery,
     extract::{Id, IdBeforeQuery, Paged},
+    messages::AcceptedDelivery,
     problem::Problem,
     replies::*,
     wire::{PageParams, Time, all},

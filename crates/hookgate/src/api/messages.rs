@@ -1,16 +1,95 @@
+//! The routes that publish messages.
+
+use std::sync::Arc;
+
 use axum::{
     extract::{FromRequestParts, State},
     http::request::Parts,
 };
-use hookgate_gateway::{Accepted, Error, MessageInput};
-use serde::{Deserialize, Serialize};
+use bytes::Bytes;
+use hookgate_gateway::{self as gateway, Error};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{App, Routes, auth::Publisher, extract::PayloadInput, problem::Problem, replies::*};
+use super::{
+    App, Routes,
+    auth::Publisher,
+    extract::PayloadInput,
+    problem::Problem,
+    replies::*,
+    wire::{Time, all},
+};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(publish)).routes(routes!(publish_batch))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct MessageInput {
+    #[schema(example = "invoice.paid")]
+    event_type: String,
+    /// Any JSON. It is delivered byte for byte.
+    #[serde(deserialize_with = "raw_json")]
+    #[schema(value_type = Value)]
+    data: Bytes,
+    /// The message's id when absent.
+    job_id: Option<String>,
+    /// When the event happened; now when absent.
+    timestamp: Option<Time>,
+    /// An `ordered` endpoint gets the messages of one key one at a time.
+    ordering_key: Option<String>,
+    /// No attempt is made before this.
+    deliver_at: Option<Time>,
+    /// For one message, the same as the `Idempotency-Key` header.
+    idempotency_key: Option<String>,
+    tenant_id: Option<String>,
+}
+
+fn raw_json<'de, D: Deserializer<'de>>(from: D) -> Result<Bytes, D::Error> {
+    <&RawValue>::deserialize(from).map(|json| Bytes::copy_from_slice(json.get().as_bytes()))
+}
+
+impl From<MessageInput> for gateway::MessageInput {
+    fn from(input: MessageInput) -> Self {
+        Self {
+            event_type: input.event_type,
+            data: input.data,
+            job_id: input.job_id,
+            timestamp: input.timestamp.map(|time| time.0),
+            ordering_key: input.ordering_key,
+            deliver_at: input.deliver_at.map(|time| time.0),
+            idempotency_key: input.idempotency_key,
+            tenant_id: input.tenant_id,
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct Accepted {
+    id: String,
+    deliveries: Vec<AcceptedDelivery>,
+}
+
+impl From<gateway::Accepted> for Accepted {
+    fn from(accepted: gateway::Accepted) -> Self {
+        Self { id: accepted.id, deliveries: all(accepted.deliveries) }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct AcceptedDelivery {
+    id: String,
+    #[schema(value_type = String)]
+    endpoint_id: Arc<str>,
+}
+
+impl From<gateway::AcceptedDelivery> for AcceptedDelivery {
+    fn from(delivery: gateway::AcceptedDelivery) -> Self {
+        Self { id: delivery.id, endpoint_id: delivery.endpoint_id }
+    }
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -47,7 +126,7 @@ async fn publish(
             Error::invalid("idempotency_key", "differs from the Idempotency-Key header").into()
         );
     }
-    accepted(app.publish(&caller, input.value).await)
+    accepted(app.intake.publish(&caller, input.value.into()).await)
 }
 
 /// Publish several messages
@@ -69,9 +148,10 @@ async fn publish_batch(
         .into());
     }
     accepted(
-        app.publish_batch(&caller, input.value.messages)
+        app.intake
+            .publish_batch(&caller, all(input.value.messages))
             .await
-            .map(|messages| AcceptedBatch { messages }),
+            .map(|messages| AcceptedBatch { messages: all(messages) }),
     )
 }
 

@@ -59,16 +59,16 @@ struct AlreadyProcessed {
 async fn receive(State(app): State<App>, request: Request) -> Result<Response, Problem> {
     let (parts, body) = request.into_parts();
     let (id, has_token) = read_path(parts.uri.path()).ok_or_else(|| Error::not_found("id"))?;
-    let source = app.open_source(id).await?;
+    let source = app.intake.open_source(id).await?;
     let read = body::read(&app, body, Account::Source(id)).await;
-    let (body, _charge) = read.inspect_err(|error| app.note_error(&source, error))?;
+    let (body, _charge) = read.inspect_err(|error| app.intake.note_error(&source, error))?;
     let path_and_query = parts.uri.path_and_query().map_or("", |path| path.as_str());
     let url = [&app.config.public_url, path_and_query].concat();
 
     let allow = [(ALLOW, source.allowed_methods())];
     let challenge = [(WWW_AUTHENTICATE, source.challenge())];
     let inbound = Inbound { method: parts.method, url, has_token, headers: parts.headers, body };
-    match app.receive(source, inbound).await {
+    match app.intake.receive(source, inbound).await {
         Ok(acknowledgement) => acknowledge(acknowledgement),
         Err(error) if error.kind == ErrorKind::MethodNotAllowed => {
             Ok((allow, Problem::from(error)).into_response())

@@ -1,9 +1,10 @@
 //! Shared commits.
 //!
-//! One thread takes whatever has queued up, writes it in one transaction, syncs once and answers
+//! One thread takes what has queued up, [fairly](admission) if it is a lot, writes it in one transaction, syncs once and answers
 //! everyone. No request waits for more: a batch is simply what arrived during the commit before.
 //! PostgreSQL can write two at once, so there outcomes have a thread of their own.
 
+mod admission;
 mod waiting;
 mod writer;
 
@@ -12,9 +13,10 @@ use std::{sync::Arc, thread::JoinHandle, time::Duration};
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::oneshot;
 
-use self::waiting::{Load, Waiting};
+use self::{admission::cost, waiting::Waiting};
 use crate::{
-    Error, NewEvents, NewMessage, Published, Queued, Received, Refusal, Result, Settlement, Store,
+    Error, Expansion, NewEvents, NewMessage, Published, Queued, Received, Refusal, Result,
+    Settlement, Store, intake::WIDE,
 };
 
 /// What a commit means for the dispatcher. A delivery is never reported as queued after its outcome.
@@ -26,12 +28,13 @@ pub struct Committed {
     pub took: Duration,
 }
 
-type Reply<T> = oneshot::Sender<Result<Result<Vec<T>, Refusal>>>;
+type Reply<T> = oneshot::Sender<Result<Result<T, Refusal>>>;
 
 enum Work {
-    Publish(Vec<NewMessage>, Reply<Published>),
-    Receive(NewEvents, Reply<Received>),
-    Settle(Settlement),
+    Publish(Vec<NewMessage>, Reply<Vec<Published>>),
+    Receive(NewEvents, Reply<Vec<Received>>),
+    Expand(Expansion, Reply<()>),
+    Settle(Box<Settlement>),
 }
 
 /// A writer's work.
@@ -80,19 +83,24 @@ impl Committer {
         &self,
         messages: Vec<NewMessage>,
     ) -> Result<Result<Vec<Published>, Refusal>> {
-        let rows = messages.iter().map(NewMessage::rows).sum();
-        let bytes = messages.iter().map(|message| message.content.data.len()).sum();
-        let (reply, result) = oneshot::channel();
-        self.submit(Work::Publish(messages, reply), Load { rows, bytes })?;
-        result.await.map_err(|_| Error::closed())?
+        // A batch for several tenants is the operator's own, and takes the turn of the first.
+        let Some(tenant_id) = messages.first().map(|first| first.tenant_id.clone()) else {
+            return Ok(Ok(Vec::new()));
+        };
+        let cost = cost_of(messages.iter().map(|new| (new.packed.bytes.len(), new.targets.len())));
+        self.submit(tenant_id, cost, |reply| Work::Publish(messages, reply)).await
     }
 
     pub async fn receive(&self, events: NewEvents) -> Result<Result<Vec<Received>, Refusal>> {
-        let rows = events.events.iter().map(|event| 1 + event.targets.len()).sum();
-        let bytes = events.events.iter().map(|event| event.body.len() + events.headers.len()).sum();
-        let (reply, result) = oneshot::channel();
-        self.submit(Work::Receive(events, reply), Load { rows, bytes })?;
-        result.await.map_err(|_| Error::closed())?
+        let sizes = (events.events.iter())
+            .map(|new| (new.packed.bytes.len() + events.headers.len(), new.targets.len()));
+        let (tenant_id, cost) = (events.tenant_id.clone(), cost_of(sizes));
+        self.submit(tenant_id, cost, |reply| Work::Receive(events, reply)).await
+    }
+
+    pub async fn expand(&self, step: Expansion) -> Result<Result<(), Refusal>> {
+        let (tenant_id, cost) = (step.tenant_id.clone(), cost(step.deliveries(), 0));
+        self.submit(tenant_id, cost, |reply| Work::Expand(step, reply)).await
     }
 
     /// Records outcomes, trying again for as long as the store is unavailable.
@@ -123,9 +131,22 @@ impl Committer {
         [&self.requests, &self.outcomes]
     }
 
-    fn submit(&self, work: Work, load: Load) -> Result<()> {
-        self.requests.waiting.lock().add_request(work, load)?;
+    async fn submit<T>(
+        &self,
+        tenant_id: Arc<str>,
+        cost: u64,
+        work: impl FnOnce(Reply<T>) -> Work,
+    ) -> Result<Result<T, Refusal>> {
+        let (reply, result) = oneshot::channel();
+        self.requests.waiting.lock().add_request(tenant_id, cost, work(reply))?;
         self.requests.arrived.notify_one();
-        Ok(())
+        result.await.map_err(|_| Error::closed())?
     }
+}
+
+/// For messages or events, each as its stored bytes and its number of targets.
+fn cost_of(items: impl ExactSizeIterator<Item = (usize, usize)>) -> u64 {
+    let count = items.len();
+    let (bytes, targets) = items.fold((0, 0), |sum, item| (sum.0 + item.0, sum.1 + item.1));
+    if targets > WIDE { cost(2 * count, bytes + 8 * targets) } else { cost(count + targets, bytes) }
 }

@@ -2,25 +2,18 @@
 
 use std::{
     collections::VecDeque,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
-use super::Work;
+use super::{Work, admission::Admission};
 use crate::{Error, Result, Settlement};
 
-const BATCH: Load = Load { rows: 4096, bytes: 8 << 20 };
-/// Past this, new requests are refused.
-const BACKLOG: Load = Load { rows: 256 << 10, bytes: 512 << 20 };
+const OUTCOMES_IN_A_COMMIT: usize = 1024;
 /// No caller waits for an outcome, so they gather for this long, up to this many, or until one is
 /// urgent. That spares most commits their statements, and requests a wait behind outcomes alone.
 const OUTCOMES_EVERY: Duration = Duration::from_millis(25);
 const OUTCOMES_GATHERED: usize = 256;
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Load {
-    pub rows: usize,
-    pub bytes: usize,
-}
 
 /// From the soonest.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,22 +29,10 @@ pub(super) struct Waiting {
     /// The lanes bound how many there can be.
     outcomes: VecDeque<Settlement>,
     outcomes_due: Due,
-    requests: VecDeque<(Work, Load)>,
-    load: Load,
+    requests: Admission<Work>,
     pub closing: bool,
     /// Why the last commit failed, until one succeeds.
     pub failure: Option<Error>,
-}
-
-impl Load {
-    fn add(&mut self, other: Self) {
-        self.rows += other.rows;
-        self.bytes += other.bytes;
-    }
-
-    fn reaches(self, limit: Self) -> bool {
-        self.rows >= limit.rows || self.bytes >= limit.bytes
-    }
 }
 
 impl Due {
@@ -61,16 +42,8 @@ impl Due {
 }
 
 impl Waiting {
-    pub fn add_request(&mut self, work: Work, load: Load) -> Result<()> {
-        if self.closing {
-            return Err(Error::closed());
-        }
-        if self.load.reaches(BACKLOG) {
-            return Err(Error::Overloaded);
-        }
-        self.load.add(load);
-        self.requests.push_back((work, load));
-        Ok(())
+    pub fn add_request(&mut self, tenant_id: Arc<str>, cost: u64, work: Work) -> Result<()> {
+        if self.closing { Err(Error::closed()) } else { self.requests.add(tenant_id, cost, work) }
     }
 
     /// Returns whether the writer has to be woken.
@@ -110,21 +83,13 @@ impl Waiting {
     pub fn take_batch(&mut self) -> Vec<Work> {
         let mut batch = Vec::new();
         if self.outcomes_due().has_come() {
-            let outcomes = self.outcomes.len().min(BATCH.rows);
-            batch.extend(self.outcomes.drain(..outcomes).map(Work::Settle));
+            let outcomes = self.outcomes.len().min(OUTCOMES_IN_A_COMMIT);
+            batch.extend(self.outcomes.drain(..outcomes).map(Box::new).map(Work::Settle));
             if self.outcomes.is_empty() {
                 self.outcomes_due = Due::At(Instant::now() + OUTCOMES_EVERY);
             }
         }
-        let mut taken = Load::default();
-        while !taken.reaches(BATCH)
-            && let Some((work, load)) = self.requests.pop_front()
-        {
-            taken.add(load);
-            batch.push(work);
-        }
-        self.load =
-            Load { rows: self.load.rows - taken.rows, bytes: self.load.bytes - taken.bytes };
+        self.requests.take(&mut batch);
         batch
     }
 }

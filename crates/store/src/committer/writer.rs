@@ -9,9 +9,10 @@ use std::{
 
 use parking_lot::MutexGuard;
 
-use super::{Committed, Inbox, Work, waiting::Due};
+use super::{Committed, Inbox, Reply, Work, waiting::Due};
 use crate::{
-    Error, NewMessage, Published, Queued, Received, Refusal, Result, Session, Settlement, Tx,
+    Error, Published, Queued, Received, Refusal, Result, Session, Settlement, Tx,
+    intake::locks_of,
     session::Purpose,
     sql::Lock,
     workers::{SharedSession, spawn},
@@ -39,6 +40,7 @@ struct Writer {
 struct Written {
     published: Vec<Result<Vec<Published>, Refusal>>,
     received: Vec<Result<Vec<Received>, Refusal>>,
+    expanded: Vec<Result<(), Refusal>>,
     queued: Queued,
 }
 
@@ -80,9 +82,6 @@ impl Writer {
         let was_failing = self.inbox.waiting.lock().failure.is_some();
         let mut attempt = || {
             let write = AssertUnwindSafe(|| {
-                if let Some(written) = write_at_once(session, &batch)? {
-                    return Ok(written);
-                }
                 session.transaction(Purpose::Intake, |tx| {
                     // A batch of nothing but repeats would commit even on a full disk.
                     if was_failing {
@@ -121,25 +120,26 @@ impl Writer {
     }
 
     fn answer(&mut self, batch: Vec<Work>, written: Written, took: Duration) {
-        let (mut settled, mut publishers, mut senders) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut settled, mut publishers, mut senders, mut steps) =
+            (vec![], vec![], vec![], vec![]);
         for work in batch {
             match work {
                 Work::Publish(_, reply) => publishers.push(reply),
                 Work::Receive(_, reply) => senders.push(reply),
-                Work::Settle(outcome) => settled.push(outcome),
+                Work::Expand(_, reply) => steps.push(reply),
+                Work::Settle(outcome) => settled.push(*outcome),
             }
         }
         // The dispatcher hears first, so that whatever a caller does next finds it informed.
         (self.observer)(Committed { queued: written.queued, settled, took });
-        publishers
-            .into_iter()
-            .zip(written.published)
-            .for_each(|(reply, result)| drop(reply.send(Ok(result))));
-        senders
-            .into_iter()
-            .zip(written.received)
-            .for_each(|(reply, result)| drop(reply.send(Ok(result))));
+        send_all(publishers, written.published);
+        send_all(senders, written.received);
+        send_all(steps, written.expanded);
     }
+}
+
+fn send_all<T>(replies: Vec<Reply<T>>, answers: Vec<Result<T, Refusal>>) {
+    replies.into_iter().zip(answers).for_each(|(reply, answer)| drop(reply.send(Ok(answer))));
 }
 
 impl Work {
@@ -147,51 +147,37 @@ impl Work {
         match self {
             Self::Publish(_, reply) => drop(reply.send(Err(error.clone()))),
             Self::Receive(_, reply) => drop(reply.send(Err(error.clone()))),
-            Self::Settle(outcome) => return Some(outcome),
+            Self::Expand(_, reply) => drop(reply.send(Err(error.clone()))),
+            Self::Settle(outcome) => return Some(*outcome),
         }
         None
     }
 }
 
-/// For a batch of nothing but publishes, if the store can take them without a look.
-fn write_at_once(session: &mut Session, batch: &[Work]) -> Result<Option<Written>> {
-    let requests = batch.iter().map(|work| match work {
-        Work::Publish(messages, _) => Some(messages),
-        Work::Receive(..) | Work::Settle(_) => None,
-    });
-    let Some(requests) = requests.collect::<Option<Vec<_>>>() else { return Ok(None) };
-    let messages = Vec::from_iter(requests.iter().copied().flatten());
-    let mut queued = Queued::default();
-    let Some(all) = session.publish_at_once(&messages, &mut queued)? else { return Ok(None) };
-    let mut all = all.into_iter();
-    let published = requests.iter().map(|request| Ok(all.by_ref().take(request.len()).collect()));
-    Ok(Some(Written { published: published.collect(), received: Vec::new(), queued }))
-}
-
 fn write(tx: &Tx, batch: &[Work]) -> Result<Written> {
-    let (mut publishes, mut receives, mut outcomes) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut publishes, mut receives, mut steps, mut outcomes) = (vec![], vec![], vec![], vec![]);
     for work in batch {
         match work {
             Work::Publish(messages, _) => publishes.push(messages.as_slice()),
             Work::Receive(events, _) => receives.push(events),
-            Work::Settle(outcome) => outcomes.push(outcome),
+            Work::Expand(step, _) => steps.push(step),
+            Work::Settle(outcome) => outcomes.push(&**outcome),
         }
     }
     // All at once and first, since taking them one by one could deadlock with another node.
-    let locks = (publishes.iter().flat_map(|messages| messages.iter().flat_map(NewMessage::locks)))
+    let ordered = outcomes.iter().filter(|outcome| outcome.ordered);
+    let locks = (ordered.map(|outcome| Lock::Endpoint(outcome.endpoint)))
+        .chain(publishes.iter().flat_map(|messages| locks_of(messages)))
         .chain(receives.iter().flat_map(|events| events.locks()))
-        .chain(
-            outcomes
-                .iter()
-                .filter(|outcome| outcome.ordered)
-                .map(|outcome| Lock::Endpoint(outcome.endpoint)),
-        );
+        .chain(steps.iter().flat_map(|step| step.locks()));
     tx.lock(locks)?;
 
     let now = crate::now();
     let mut queued = Queued::default();
     tx.settle(&outcomes, now, &mut queued)?;
+    let expanded = steps.iter().map(|step| tx.expand(step, now, &mut queued));
+    let expanded = expanded.collect::<Result<_>>()?;
     let published = tx.publish(&publishes, now, &mut queued)?;
     let received = tx.receive(&receives, now, &mut queued)?;
-    Ok(Written { published, received, queued })
+    Ok(Written { published, received, expanded, queued })
 }

@@ -1,78 +1,88 @@
-//! Storing published messages with their deliveries.
+//! Storing published messages, from the API or from the outbox.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashSet, sync::Arc};
 
-use super::{Digest, Refusal, Target, Versions, order_locks};
+use super::{
+    Digest, Refusal, Routed, Targets, WIDE,
+    repeats::Firsts,
+    tenants::Tenants,
+    writes::{Accepted, Writes},
+};
 use crate::{
-    Content, Id, KeyedMessage, Message, Millis, NewDelivery, Payload, Queued, Result, Tx,
-    sql::{Lock, Sequence, Value},
+    AddedMessage, Content, Id, Message, Millis, Packed, Payload, Queued, Result, Tx,
+    sql::{Lock, Sequence},
 };
 
 #[derive(Debug, Clone)]
 pub struct NewMessage {
     pub tenant_id: Arc<str>,
-    /// The tenant's version when `targets` were chosen, if that must still be current.
-    pub matched_at: Option<i64>,
     pub idempotency_key: Option<Digest>,
     pub content: Arc<Content>,
-    pub targets: Vec<Target>,
+    /// The content's data.
+    pub packed: Packed,
+    pub targets: Targets,
+    pub routed: Routed,
+    pub outbox: OutboxOrder,
+}
+
+/// How a message stands to its tenant's outbox.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum OutboxOrder {
+    /// It came by the API. If it is ordered, it must not overtake what the outbox holds.
+    Unchecked,
+    /// It came by the API, and all that the outbox held then has been taken.
+    Behind,
+    /// It is this entry, which its commit removes.
+    Entry(i64),
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Published {
     pub id: Id,
-    /// Each delivery with its endpoint's id.
+    /// Each delivery that this commit wrote, with its endpoint's id. A repeat and a fan-out have
+    /// none here; [`Tx::first_deliveries`] finds theirs.
     pub deliveries: Vec<(Id, Arc<str>)>,
+    /// How many deliveries it has, or will have.
+    pub targets: usize,
     /// Its idempotency key was known, and nothing was stored.
     pub repeat: bool,
 }
 
 impl NewMessage {
-    /// The row numbers that it takes: its own, and one for each delivery.
-    pub(crate) fn rows(&self) -> usize {
-        1 + self.targets.len()
+    /// With no key and no targets yet.
+    pub fn new(tenant_id: Arc<str>, content: Content) -> Self {
+        Self {
+            tenant_id,
+            idempotency_key: None,
+            packed: Packed::new(&content.data),
+            content: content.into(),
+            targets: Targets::default(),
+            routed: Routed::Fresh(i64::MAX),
+            outbox: OutboxOrder::Unchecked,
+        }
     }
 
-    pub(crate) fn locks(&self) -> impl Iterator<Item = Lock> {
-        order_locks(&self.targets)
-    }
-}
-
-/// The messages and deliveries that a commit adds.
-#[derive(Default)]
-pub(super) struct Added {
-    pub messages: Vec<KeyedMessage>,
-    pub deliveries: Vec<NewDelivery>,
-}
-
-impl Added {
-    pub fn add(
-        &mut self,
-        new: &NewMessage,
-        rows: &mut impl Iterator<Item = i64>,
-        salt: i64,
-        tenant_version: i64,
-        now: Millis,
-    ) -> Published {
-        let mut next_id = || Id { row: rows.next().expect("enough rows were reserved"), salt };
-        let (id, tenant_id, content) = (next_id(), new.tenant_id.clone(), new.content.clone());
-        let message = Arc::new(Message { id, tenant_id, created_at: now, content });
-        let deliveries = new.targets.iter().map(|target| {
-            let (id, payload) = (next_id(), Payload::Message(message.clone()));
-            self.deliveries.push(NewDelivery::new(id, target, payload, tenant_version));
-            (id, target.endpoint_id.clone())
-        });
-        let deliveries = deliveries.collect();
-        self.messages.push((message, new.idempotency_key));
-        Published { id, deliveries, repeat: false }
+    fn outbox_row(&self) -> Option<i64> {
+        if let OutboxOrder::Entry(row) = self.outbox { Some(row) } else { None }
     }
 }
 
-/// The first message under each idempotency key, with the reply that it got.
-type Firsts = HashMap<Digest, (Arc<Content>, Published)>;
+fn deliveries_of(request: &[NewMessage]) -> usize {
+    request.iter().map(|new| new.targets.len()).sum()
+}
+
+fn is_wide(request: &[NewMessage]) -> bool {
+    deliveries_of(request) > WIDE
+}
+
+pub(crate) fn locks_of(request: &[NewMessage]) -> impl Iterator<Item = Lock> {
+    let queued_now = if is_wide(request) { &[] } else { request };
+    queued_now.iter().flat_map(|new| new.targets.locks())
+}
 
 impl Tx<'_> {
-    /// Answers each request, storing all of its messages or none.
+    /// Answers each request, storing all of its messages or none. An outbox entry that another node
+    /// has taken is left out of the answer.
     pub fn publish(
         &self,
         requests: &[&[NewMessage]],
@@ -83,77 +93,101 @@ impl Tx<'_> {
             return Ok(Vec::new());
         }
         let all = || requests.iter().copied().flatten();
-        let rows = all().map(NewMessage::rows).sum();
-        let (rows, versions) = self.next_rows_and(Sequence::Messages, rows, || {
-            Versions::read(self, all().map(|new| &new.tenant_id))
-        })?;
-        let mut firsts =
-            self.firsts(all().filter_map(|new| new.idempotency_key.as_ref()).collect())?;
-        let mut rows = rows.into_iter();
-
-        let mut added = Added::default();
-        let mut store = |new: &NewMessage| {
-            added.add(new, &mut rows, Id::new_salt(), versions.of(&new.tenant_id), now)
+        let rows_of =
+            |it: &&[NewMessage]| it.len() + if is_wide(it) { 0 } else { deliveries_of(it) };
+        let (rows, tenants) =
+            self.next_rows_and(Sequence::Messages, requests.iter().map(rows_of).sum(), || {
+                let for_order = all().any(|new| new.targets.has_ordered());
+                Tenants::read(self, all().map(|new| &new.tenant_id), for_order)
+            })?;
+        let keys = all().filter_map(|new| new.idempotency_key.as_ref());
+        let mut publishing = Publishing {
+            firsts: Firsts::read(self, keys.collect())?,
+            writes: Writes::new(tenants),
+            messages: Vec::with_capacity(requests.len()),
+            rows: rows.into_iter(),
+            now,
         };
-        let answer = |request: &&[NewMessage]| {
-            check(request, &versions, &firsts)?;
-            let published = request.iter().map(|new| {
-                let Some(key) = new.idempotency_key else { return store(new) };
-                if let Some((_, first)) = firsts.get(&key) {
-                    return Published { repeat: true, ..first.clone() };
-                }
-                let published = store(new);
-                firsts.insert(key, (new.content.clone(), published.clone()));
-                published
-            });
-            Ok(published.collect())
-        };
-        let answers = requests.iter().map(answer).collect();
+        let answers = requests.iter().map(|request| publishing.answer(self, request));
+        let answers = answers.collect::<Result<_>>()?;
 
-        self.insert_messages(&mut added.messages)?;
-        self.insert_deliveries(added.deliveries, now, queued)?;
+        self.insert_messages(&mut publishing.messages, now)?;
+        publishing.writes.save(self, now, queued)?;
         Ok(answers)
-    }
-
-    fn firsts(&self, keys: Vec<&Digest>) -> Result<Firsts> {
-        let mut firsts = Firsts::new();
-        if keys.is_empty() {
-            return Ok(firsts);
-        }
-        let sql = "SELECT id, idempotency_key FROM messages WHERE idempotency_key = ANY(?1) AND idempotency_key IS NOT NULL";
-        for (row, key) in
-            self.all(sql, &[Value::list(keys)], |row| Ok((row.take()?, row.take::<Vec<u8>>()?)))?
-        {
-            let (Some(message), Ok(key)) = (self.messages(&[row])?.pop(), key.try_into()) else {
-                continue;
-            };
-            // A backfill may have added deliveries since, which the first reply did not have.
-            let deliveries = self.all(
-                "SELECT d.id, e.endpoint_id FROM deliveries d JOIN endpoints e ON e.id = d.endpoint
-                 WHERE d.message = ?1 AND d.created_at = ?2 ORDER BY d.id",
-                &params![row, message.created_at],
-                |row| Ok((Id { row: row.take()?, ..message.id }, row.take::<String>()?.into())),
-            )?;
-            firsts.insert(
-                key,
-                (message.content, Published { id: message.id, deliveries, repeat: true }),
-            );
-        }
-        Ok(firsts)
     }
 }
 
-fn check(request: &[NewMessage], versions: &Versions, firsts: &Firsts) -> Result<(), Refusal> {
-    versions.check(request.iter().map(|new| (&new.tenant_id, new.matched_at)))?;
-    let mut in_request = HashMap::new();
-    for (position, new) in request.iter().enumerate() {
-        if let Some(key) = &new.idempotency_key {
-            let earlier = in_request.insert(key, &new.content);
-            let first = firsts.get(key).map(|(content, _)| content).or(earlier);
-            if first.is_some_and(|first| !new.content.repeats(first)) {
-                return Err(Refusal::KeyReused(position));
-            }
+struct Publishing<'a> {
+    firsts: Firsts<'a>,
+    writes: Writes<'a>,
+    messages: Vec<AddedMessage<'a>>,
+    rows: std::vec::IntoIter<i64>,
+    now: Millis,
+}
+
+impl<'a> Publishing<'a> {
+    fn answer(
+        &mut self,
+        tx: &Tx,
+        request: &'a [NewMessage],
+    ) -> Result<Result<Vec<Published>, Refusal>> {
+        let entries = Vec::from_iter(request.iter().filter_map(NewMessage::outbox_row));
+        if let Err(refusal) = self.check(request, !entries.is_empty()) {
+            return Ok(Err(refusal));
+        }
+        let mut taken = HashSet::new();
+        if !entries.is_empty() {
+            taken.extend(tx.remove_from_outbox(&entries)?);
+        }
+        let is_wide = is_wide(request);
+        let ours =
+            request.iter().filter(|new| new.outbox_row().is_none_or(|row| taken.contains(&row)));
+        Ok(Ok(ours.map(|new| self.add(new, is_wide)).collect()))
+    }
+
+    fn check(&self, request: &[NewMessage], is_from_outbox: bool) -> Result<(), Refusal> {
+        let tenants = &self.writes.tenants;
+        tenants.check(request.iter().map(|new| (&new.tenant_id, new.routed)))?;
+        // Its transaction has committed, so nothing about its content can refuse it.
+        if is_from_outbox {
+            return Ok(());
+        }
+        let overtakes = |new: &NewMessage| {
+            let last = tenants.last_in_outbox(&new.tenant_id)?;
+            let must_wait = new.outbox == OutboxOrder::Unchecked && new.targets.has_ordered();
+            must_wait.then(|| (new.tenant_id.clone(), last))
+        };
+        let mut ahead = Vec::from_iter(request.iter().filter_map(overtakes));
+        ahead.dedup();
+        if ahead.is_empty() {
+            self.firsts.check(request)
+        } else {
+            Err(Refusal::BehindOutbox(ahead))
         }
     }
-    Ok(())
+
+    fn add(&mut self, new: &'a NewMessage, is_wide: bool) -> Published {
+        // Only an outbox entry gets this far with a reused key. It is stored without the key.
+        let keeps_key = !self.firsts.is_reused(new);
+        if keeps_key && let Some(repeat) = self.firsts.repeat(new) {
+            return repeat;
+        }
+        let id = Id::salted(self.rows.next().expect("enough rows were drawn"));
+        if keeps_key {
+            self.firsts.add(new, id);
+        }
+        self.messages.push(AddedMessage { id, new, keeps_key });
+
+        let NewMessage { tenant_id, content, targets, routed, .. } = new;
+        let message = Message {
+            id,
+            tenant_id: tenant_id.clone(),
+            created_at: self.now,
+            content: content.clone(),
+        };
+        let payload = Payload::Message(message.into());
+        let accepted = Accepted { payload, tenant_id, targets, routed: *routed, is_wide };
+        let deliveries = self.writes.add(accepted, &mut self.rows);
+        Published { id, deliveries, targets: targets.len(), repeat: false }
+    }
 }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::{
-    Digest, FormerKey, Nonce, Refusal, Target, Versions,
+    Digest, FormerKey, Nonce, Refusal, Routed, Targets, WIDE,
     copies::{Seen, Sorter},
-    order_locks,
+    tenants::Tenants,
+    writes::{Accepted, Writes},
 };
 use crate::{
-    Event, Id, Millis, NewDelivery, Payload, Queued, Result, Tx,
+    Event, Millis, Packed, Payload, Queued, Result, Tx,
     sql::{Lock, Sequence},
 };
 
@@ -18,8 +19,8 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct NewEvents {
     pub tenant_id: Arc<str>,
-    /// The tenant's version when the source and targets were read, if that must still be current.
-    pub matched_at: Option<i64>,
+    /// It covers the source's secrets too.
+    pub routed: Routed,
     pub source: i64,
     pub nonce: Option<Nonce>,
     pub former_keys: Vec<FormerKey>,
@@ -36,7 +37,9 @@ pub struct NewEvent {
     pub event_id: Option<String>,
     pub event_type: Option<String>,
     pub body: Bytes,
-    pub targets: Vec<Target>,
+    /// The body.
+    pub packed: Packed,
+    pub targets: Targets,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -48,58 +51,65 @@ pub struct Received {
 
 impl NewEvents {
     pub(crate) fn locks(&self) -> impl Iterator<Item = Lock> {
-        self.events
-            .iter()
-            .flat_map(|event| order_locks(&event.targets))
-            .chain([Lock::Source(self.source)])
+        let queued_now = if self.is_wide() { &[] } else { &self.events[..] };
+        queued_now.iter().flat_map(|event| event.targets.locks()).chain([Lock::Source(self.source)])
+    }
+
+    fn is_wide(&self) -> bool {
+        self.events.iter().map(|event| event.targets.len()).sum::<usize>() > WIDE
     }
 }
 
 impl Tx<'_> {
-    pub fn receive(
+    pub fn receive<'a>(
         &self,
-        requests: &[&NewEvents],
+        requests: &[&'a NewEvents],
         now: Millis,
         queued: &mut Queued,
     ) -> Result<Vec<Result<Vec<Received>, Refusal>>> {
         if requests.is_empty() {
             return Ok(Vec::new());
         }
-        let versions = Versions::read(self, requests.iter().map(|request| &request.tenant_id))?;
+        let for_order =
+            requests.iter().flat_map(|it| &it.events).any(|it| it.targets.has_ordered());
+        let tenants = Tenants::read(self, requests.iter().map(|it| &it.tenant_id), for_order)?;
         let mut sorter = Sorter::load(self, requests)?;
-        let sorted: Vec<_> = (requests.iter())
-            .map(|request| {
-                versions
-                    .check([(&request.tenant_id, request.matched_at)])
-                    .and_then(|()| sorter.sort(request))
-            })
-            .collect();
+        let mut are_wide = Vec::new();
+        let sort = |&request: &&'a NewEvents| {
+            tenants.check([(&request.tenant_id, request.routed)])?;
+            let sorted = sorter.sort(request);
+            are_wide.resize(sorter.added.len(), request.is_wide());
+            sorted
+        };
+        let sorted: Vec<_> = requests.iter().map(sort).collect();
 
         // Numbered only now, so that duplicates leave no gaps.
         let ids = self.next_rows(Sequence::Events, sorter.added.len())?;
-        let rows = sorter.added.iter().map(|(_, new)| new.targets.len()).sum();
-        let mut rows = self.next_rows(Sequence::Messages, rows)?.into_iter();
-        let (mut events, mut deliveries) = (Vec::new(), Vec::new());
-        for (&(request, new), &id) in sorter.added.iter().zip(&ids) {
+        let added = || sorter.added.iter().zip(&are_wide);
+        let rows = added().map(|((_, new), is_wide)| if *is_wide { 1 } else { new.targets.len() });
+        let mut rows = self.next_rows(Sequence::Messages, rows.sum())?.into_iter();
+        let (mut events, mut writes) = (Vec::with_capacity(ids.len()), Writes::new(tenants));
+        for ((&(request, new), &is_wide), &id) in added().zip(&ids) {
+            let NewEvents { tenant_id, routed, .. } = request;
             let event = Arc::new(Event {
                 id,
-                tenant_id: request.tenant_id.clone(),
+                tenant_id: tenant_id.clone(),
                 source: request.source,
                 event_id: new.event_id.clone(),
                 event_type: new.event_type.clone(),
                 created_at: now,
                 headers: request.headers.clone(),
                 body: new.body.clone(),
+                is_damaged: false,
             });
-            deliveries.extend(new.targets.iter().zip(rows.by_ref()).map(|(target, row)| {
-                let version = versions.of(&request.tenant_id);
-                NewDelivery::new(Id::salted(row), target, Payload::Event(event.clone()), version)
-            }));
-            events.push(event);
+            let (payload, targets) = (Payload::Event(event.clone()), &new.targets);
+            writes
+                .add(Accepted { payload, tenant_id, targets, routed: *routed, is_wide }, &mut rows);
+            events.push((event, &new.packed));
         }
         sorter.save(self, &ids)?;
         self.insert_events(&events)?;
-        self.insert_deliveries(deliveries, now, queued)?;
+        writes.save(self, now, queued)?;
 
         let received = |(seen, duplicate)| Received { id: Seen::id(seen, &ids), duplicate };
         Ok(sorted

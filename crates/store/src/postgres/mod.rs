@@ -162,8 +162,7 @@ impl Connection {
             _ => {}
         }
         // Waiting shows whether the connection died while idle, and keeps a write from following
-        // a BEGIN that failed. Shared commits in a row need neither: they start by reading, or are
-        // a single statement that names its tables in full.
+        // a BEGIN that failed. Shared commits in a row need neither: they start by reading.
         if purpose == Purpose::Intake && is_busy {
             return Ok(());
         }
@@ -182,16 +181,6 @@ impl Connection {
 
     pub fn commit(&self) -> Result<()> {
         self.script("COMMIT").inspect(|()| self.committed_at.set(Some(Instant::now())))
-    }
-
-    /// Both in one round trip. Returns the query's one array, if it has a row.
-    pub fn query_and_commit(&self, sql: &str, params: &[Value]) -> Result<Option<Vec<i64>>> {
-        let statement = self.prepare(sql)?;
-        let params = borrowed(params);
-        let query = self.client.query_opt(&statement, &params);
-        let (row, ()) = self.wait(try_join(query, self.client.batch_execute("COMMIT")))?;
-        self.committed_at.set(Some(Instant::now()));
-        Ok(row.map(|row| row.try_get(0)).transpose()?)
     }
 
     pub fn roll_back(&self) {

@@ -8,11 +8,9 @@ macro_rules! params {
 }
 
 mod clock;
-mod draft;
 mod page;
 mod value;
 
-pub(crate) use draft::Draft;
 pub use page::{Listing, Page};
 pub(crate) use page::{Scan, Select};
 pub(crate) use value::{Row, Value};
@@ -72,8 +70,12 @@ pub(crate) struct Insert<const N: usize> {
 }
 
 impl<const N: usize> Insert<N> {
-    fn names(&self) -> String {
+    pub fn names(&self) -> String {
         self.columns.map(|(name, _)| name).join(", ")
+    }
+
+    pub fn tail(&self) -> &'static str {
+        if self.skip_existing { " ON CONFLICT DO NOTHING" } else { "" }
     }
 }
 
@@ -163,6 +165,22 @@ impl Tx<'_> {
         Ok(self.first(sql, params, |row| row.take())?.flatten())
     }
 
+    /// For a query of row numbers and sizes: the first rows, until their sizes reach `limit`.
+    pub(crate) fn rows_that_fit(
+        &self,
+        sql: &str,
+        params: &[Value],
+        limit: usize,
+    ) -> Result<Vec<i64>> {
+        let rows: Vec<(i64, i64)> = self.all(sql, params, |row| Ok((row.take()?, row.take()?)))?;
+        let mut total = 0;
+        let fitting = rows.into_iter().take_while(|(_, size)| {
+            total += size;
+            total - size < limit as i64
+        });
+        Ok(fitting.map(|(row, _)| row).collect())
+    }
+
     /// Inserts many rows in the way that is fastest for the database. On PostgreSQL, a refusal
     /// comes from the next statement or the commit.
     pub(crate) fn insert<'v, const N: usize>(
@@ -174,16 +192,16 @@ impl Tx<'_> {
         if rows.peek().is_none() {
             return Ok(());
         }
-        let head = format!("INSERT INTO {} ({})", into.table, into.names());
-        let tail = if into.skip_existing { " ON CONFLICT DO NOTHING" } else { "" };
         match self.0 {
-            Driver::Sqlite(connection) => {
-                let marks = ["?"; N].join(", ");
-                connection.execute_each(&format!("{head} VALUES ({marks}){tail}"), rows)
-            }
+            Driver::Sqlite(connection) => connection.insert(into, rows),
             Driver::Postgres(connection) => {
-                let sql =
-                    format!("{head} {}{tail}", select_arrays(into.columns.map(|(_, kind)| kind)));
+                let arrays = select_arrays(into.columns.map(|(_, kind)| kind));
+                let sql = format!(
+                    "INSERT INTO {} ({}) {arrays}{}",
+                    into.table,
+                    into.names(),
+                    into.tail()
+                );
                 connection.defer(&sql, &by_column(rows))
             }
         }

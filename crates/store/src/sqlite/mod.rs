@@ -21,7 +21,7 @@ use rusqlite::{CachedStatement, OpenFlags, Statement, types};
 use crate::{
     Result,
     session::Purpose,
-    sql::{Row, Value},
+    sql::{Insert, Row, Value},
 };
 
 /// The length of the write-ahead log, in pages, at which it is copied back and started again.
@@ -32,11 +32,14 @@ const CHECKPOINT_PATIENCE: Duration = Duration::from_millis(200);
 /// For a checkpoint that will be tried again in a second.
 const IDLE_CHECKPOINT_PATIENCE: Duration = Duration::from_millis(20);
 const IDLE_AFTER: Duration = Duration::from_secs(1);
+const ROWS_IN_A_STATEMENT: [usize; 3] = [16, 4, 1];
 
 pub(crate) struct Connection {
     inner: rusqlite::Connection,
     path: PathBuf,
     translations: RefCell<HashMap<String, String>>,
+    /// By table, whether existing rows are skipped, and number of rows.
+    inserts: RefCell<HashMap<(&'static str, bool, usize), String>>,
     wal_pages: Arc<AtomicI32>,
     checkpoint_at: Cell<i32>,
     /// SQLite's count of changed rows when the open transaction began.
@@ -87,6 +90,7 @@ impl Connection {
         Ok(Self {
             inner,
             translations: RefCell::default(),
+            inserts: RefCell::default(),
             wal_pages,
             checkpoint_at: WAL_PAGES.into(),
             path: path.into(),
@@ -186,6 +190,58 @@ impl Connection {
         let mut statement = self.prepare(sql)?;
         bind(&mut statement, params)?;
         Ok(statement.raw_execute()?)
+    }
+
+    /// A statement opens a cursor on the table and on each index, which takes as long as writing a
+    /// row. So rows go many to a statement.
+    pub fn insert<'v, const N: usize>(
+        &self,
+        into: &Insert<N>,
+        rows: impl Iterator<Item = [Value<'v>; N]>,
+    ) -> Result<()> {
+        let rows = Vec::from_iter(rows);
+        let mut rest = rows.as_slice();
+        for count in ROWS_IN_A_STATEMENT {
+            if rest.len() < count {
+                continue;
+            }
+            let mut statements = self.inserts.borrow_mut();
+            let sql =
+                statements.entry((into.table, into.skip_existing, count)).or_insert_with(|| {
+                    // A refused row ends the whole transaction, so FAIL can spare a statement journal.
+                    let values = vec![format!("({})", ["?"; N].join(",")); count].join(",");
+                    format!(
+                        "INSERT OR FAIL INTO {} ({}) VALUES {values}{}",
+                        into.table,
+                        into.names(),
+                        into.tail()
+                    )
+                });
+            let mut statement = self.inner.prepare_cached(sql)?;
+            while let Some((some, others)) = rest.split_at_checked(count) {
+                bind(&mut statement, some.as_flattened())?;
+                statement.raw_execute()?;
+                rest = others;
+            }
+        }
+        Ok(())
+    }
+
+    /// A released store cannot give room back to the disk until it has been rewritten once.
+    pub fn rewrite_unless_shrinkable(&self) -> Result<()> {
+        if self.inner.pragma_query_value(None, "auto_vacuum", |row| row.get::<_, i64>(0))? > 0 {
+            return Ok(());
+        }
+        tracing::info!("rewriting the database once, so that it can shrink");
+        // The copy is as large as the database, so it belongs on the same disk and not in memory.
+        let folder = self.path.parent().unwrap_or(&self.path).to_string_lossy();
+        self.inner.pragma_update(None, "temp_store_directory", folder)?;
+        self.empty_log();
+        let rewritten =
+            self.script("PRAGMA temp_store = FILE; PRAGMA auto_vacuum = INCREMENTAL; VACUUM");
+        self.script("PRAGMA temp_store = MEMORY; PRAGMA temp_store_directory = ''")?;
+        self.empty_log();
+        rewritten
     }
 
     pub fn execute_each<'v, const N: usize>(

@@ -85,6 +85,14 @@ impl Payload {
         }
     }
 
+    /// False if its bytes were damaged in the store, and so must never be sent.
+    pub fn is_whole(&self) -> bool {
+        match self {
+            Self::Message(message) => !message.content.data.is_empty(),
+            Self::Event(event) => !event.is_damaged,
+        }
+    }
+
     pub(super) fn message(&self) -> Option<&Message> {
         if let Self::Message(message) = self { Some(message) } else { None }
     }
@@ -153,7 +161,7 @@ impl Tx<'_> {
         Ok(rows)
     }
 
-    /// Those of them that are still stored.
+    /// Those of them that are still stored, and match their digests.
     pub fn payloads(&self, origins: &[Origin]) -> Result<HashMap<Origin, Payload>> {
         let [(_, messages), (_, events)] = split(origins);
         let mut payloads = Vec::new();
@@ -164,6 +172,7 @@ impl Tx<'_> {
         if !events.is_empty() {
             payloads.extend(self.events(&events)?.into_iter().map(Arc::new).map(Payload::Event));
         }
+        payloads.retain(Payload::is_whole);
         Ok(payloads.into_iter().map(|payload| (payload.origin(), payload)).collect())
     }
 }

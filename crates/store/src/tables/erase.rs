@@ -25,6 +25,7 @@ impl Tx<'_> {
     }
 
     fn remove(&self, origins: &[Origin]) -> Result<Vec<i64>> {
+        self.delete_fan_outs(origins)?;
         let deliveries = self.delivery_rows_of(origins)?;
         let endpoints = self.numbers(
             "SELECT DISTINCT endpoint FROM queue WHERE delivery = ANY(?1)",
@@ -78,7 +79,10 @@ impl Tx<'_> {
         self.delete("attempts", "delivery", &rows)?;
         self.delete("dead_letters", "delivery", &rows)?;
         self.delete("messages", "id", &rows)?;
-        self.delete("events", "id", &events.into_iter().collect())
+        self.delete("message_payloads", "id", &rows)?;
+        let events = events.into_iter().collect();
+        self.delete("events", "id", &events)?;
+        self.delete("event_payloads", "id", &events)
     }
 
     fn history(

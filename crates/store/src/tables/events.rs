@@ -2,8 +2,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::payloads::{self, EVENT_PAYLOADS};
 use crate::{
-    Listing, Millis, Page, Result, Tx,
+    Listing, Millis, Packed, Page, Result, Tx,
     sql::{Insert, Row, Scan, Select},
 };
 
@@ -17,6 +18,8 @@ pub struct Event {
     pub created_at: Millis,
     pub headers: Arc<str>,
     pub body: Bytes,
+    /// The stored body did not match its digest, and `body` is empty.
+    pub is_damaged: bool,
 }
 
 #[derive(Debug, Default, Clone)]
@@ -38,12 +41,13 @@ const EVENTS: Insert<9> = Insert {
         ("created_at", "bigint"),
         ("size", "bigint"),
         ("headers", "text"),
-        ("body", "bytea"),
+        ("digest", "bytea"),
     ],
     skip_existing: false,
 };
 
 fn read(row: &mut Row) -> Result<Event> {
+    let body = payloads::read(row)?;
     Ok(Event {
         id: row.take()?,
         tenant_id: row.take::<String>()?.into(),
@@ -52,25 +56,26 @@ fn read(row: &mut Row) -> Result<Event> {
         event_type: row.take()?,
         created_at: row.take()?,
         headers: row.take::<String>()?.into(),
-        body: row.take_bytes()?,
+        is_damaged: body.is_none(),
+        body: body.unwrap_or_default(),
     })
 }
 
 impl Tx<'_> {
-    pub(crate) fn insert_events(&self, events: &[Arc<Event>]) -> Result<()> {
-        let rows = events.iter().map(|event| {
-            let Event { id, tenant_id, source, event_id, event_type, created_at, headers, body } =
-                &**event;
+    pub(crate) fn insert_events(&self, events: &[(Arc<Event>, &Packed)]) -> Result<()> {
+        let packed = events.iter().map(|(event, packed)| (event.id, *packed));
+        self.insert_payloads(&EVENT_PAYLOADS, packed)?;
+        let rows = events.iter().map(|(event, packed)| {
             params![
-                *id,
-                tenant_id,
-                *source,
-                event_id,
-                event_type,
-                *created_at,
-                body.len(),
-                headers,
-                body
+                event.id,
+                &event.tenant_id,
+                event.source,
+                &event.event_id,
+                &event.event_type,
+                event.created_at,
+                event.body.len(),
+                &event.headers,
+                &packed.digest
             ]
         });
         self.insert(&EVENTS, rows)
@@ -86,9 +91,12 @@ impl Tx<'_> {
     }
 
     pub(crate) fn events(&self, ids: &[i64]) -> Result<Vec<Event>> {
-        let sql = "SELECT id, tenant_id, source, event_id, event_type, created_at, headers, body
-                   FROM events WHERE id = ANY(?1) ORDER BY id";
-        self.all(sql, &params![ids], read)
+        let sql = format!(
+            "SELECT {}, t.id, tenant_id, source, event_id, event_type, created_at, headers
+             FROM events t LEFT JOIN event_payloads p ON p.id = t.id WHERE t.id = ANY(?1) ORDER BY t.id",
+            payloads::COLUMNS
+        );
+        self.all(&sql, &params![ids], read)
     }
 
     pub fn list_events(&self, filter: &EventFilter, page: Page) -> Result<Listing<Event>> {

@@ -2,9 +2,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::payloads::{self, MESSAGE_PAYLOADS};
 use crate::{
-    Digest, Id, Listing, Millis, Page, Result, Tx,
-    sql::{Draft, Insert, Row, Scan, Select, Value},
+    Id, Listing, Millis, NewMessage, Page, Result, Tx,
+    sql::{Insert, Row, Scan, Select},
 };
 
 #[derive(Debug, Clone)]
@@ -25,6 +26,7 @@ pub struct Content {
     pub deliver_at: Option<Millis>,
     /// When it entered the outbox, if it came that way. A repeat may differ in this alone.
     pub outboxed_at: Option<Millis>,
+    /// Empty if it was damaged in the store, since no JSON is.
     pub data: Bytes,
 }
 
@@ -32,12 +34,6 @@ impl Message {
     /// When the event happened: as the publisher said, or else when it was published.
     pub fn timestamp(&self) -> Millis {
         self.content.occurred_at.or(self.content.outboxed_at).unwrap_or(self.created_at)
-    }
-}
-
-impl Content {
-    pub(crate) fn repeats(&self, first: &Self) -> bool {
-        *first == Self { outboxed_at: first.outboxed_at, ..self.clone() }
     }
 }
 
@@ -49,10 +45,14 @@ pub struct MessageFilter {
     pub job_id: Option<String>,
 }
 
-/// With its idempotency key.
-pub(crate) type KeyedMessage = (Arc<Message>, Option<Digest>);
+/// A message that a commit adds.
+pub(crate) struct AddedMessage<'a> {
+    pub id: Id,
+    pub new: &'a NewMessage,
+    pub keeps_key: bool,
+}
 
-const MESSAGES: Insert<13> = Insert {
+const MESSAGES: Insert<14> = Insert {
     table: "messages",
     columns: [
         ("id", "bigint"),
@@ -67,7 +67,8 @@ const MESSAGES: Insert<13> = Insert {
         ("idempotency_key", "bytea"),
         ("created_at", "bigint"),
         ("size", "bigint"),
-        ("data", "bytea"),
+        ("digest", "bytea"),
+        ("targets", "bigint"),
     ],
     skip_existing: false,
 };
@@ -84,50 +85,39 @@ fn read(row: &mut Row) -> Result<Message> {
             ordering_key: row.take()?,
             deliver_at: row.take()?,
             outboxed_at: row.take()?,
-            data: row.take_bytes()?,
+            data: payloads::read(row)?.unwrap_or_default(),
         }),
     })
 }
 
-fn values((message, key): &KeyedMessage) -> [Value<'_>; 13] {
-    let Message { id, tenant_id, created_at, content } = &**message;
-    let Content { event_type, job_id, occurred_at, ordering_key, deliver_at, outboxed_at, data } =
-        &**content;
-    params![
-        id.row,
-        id.salt,
-        tenant_id,
-        event_type,
-        job_id,
-        *occurred_at,
-        ordering_key,
-        *deliver_at,
-        *outboxed_at,
-        key.as_ref(),
-        *created_at,
-        data.len(),
-        data
-    ]
-}
-
-/// Two nodes that take the same keys in one order cannot deadlock.
-fn sort_by_key(messages: &mut [KeyedMessage]) {
-    messages.sort_by_key(|(_, key)| *key);
-}
-
-impl<'v> Draft<'v> {
-    pub fn insert_messages(&mut self, messages: &'v mut [KeyedMessage]) {
-        sort_by_key(messages);
-        self.insert(&MESSAGES, &["id"], messages.iter().map(values));
-    }
-}
-
 impl Tx<'_> {
-    pub(crate) fn insert_messages(&self, messages: &mut [KeyedMessage]) -> Result<()> {
+    pub(crate) fn insert_messages(&self, messages: &mut [AddedMessage], now: Millis) -> Result<()> {
+        let packed = messages.iter().map(|message| (message.id.row, &message.new.packed));
+        self.insert_payloads(&MESSAGE_PAYLOADS, packed)?;
+        // Two nodes that take the same keys in one order cannot deadlock.
         if !self.is_sqlite() {
-            sort_by_key(messages);
+            messages.sort_by_key(|message| message.new.idempotency_key);
         }
-        self.insert(&MESSAGES, messages.iter().map(values))
+        let rows = messages.iter().map(|&AddedMessage { id, new, keeps_key }| {
+            let (content, key) = (&new.content, new.idempotency_key.as_ref().filter(|_| keeps_key));
+            params![
+                id.row,
+                id.salt,
+                &new.tenant_id,
+                &content.event_type,
+                &content.job_id,
+                content.occurred_at,
+                &content.ordering_key,
+                content.deliver_at,
+                content.outboxed_at,
+                key,
+                now,
+                content.data.len(),
+                &new.packed.digest,
+                key.map(|_| new.targets.len())
+            ]
+        });
+        self.insert(&MESSAGES, rows)
     }
 
     pub fn message(&self, id: Id) -> Result<Option<Message>> {
@@ -135,10 +125,13 @@ impl Tx<'_> {
     }
 
     pub(crate) fn messages(&self, rows: &[i64]) -> Result<Vec<Message>> {
-        let sql = "SELECT id, salt, tenant_id, created_at, event_type, job_id, occurred_at, ordering_key, deliver_at,
-                       outboxed_at, data
-                   FROM messages WHERE id = ANY(?1) ORDER BY id";
-        self.all(sql, &params![rows], read)
+        let sql = format!(
+            "SELECT t.id, salt, tenant_id, created_at, event_type, job_id, occurred_at, ordering_key, deliver_at,
+                 outboxed_at, {}
+             FROM messages t LEFT JOIN message_payloads p ON p.id = t.id WHERE t.id = ANY(?1) ORDER BY t.id",
+            payloads::COLUMNS
+        );
+        self.all(&sql, &params![rows], read)
     }
 
     pub fn list_messages(&self, filter: &MessageFilter, page: Page) -> Result<Listing<Message>> {

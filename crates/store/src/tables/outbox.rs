@@ -3,12 +3,11 @@
 
 use bytes::Bytes;
 
-use crate::{
-    Content, DEFAULT_TENANT, Digest, Millis, NewMessage, Published, Queued, Refusal, Result, Tx,
-    sql::Insert,
-};
+use crate::{Content, DEFAULT_TENANT, Digest, Millis, Result, Tx, sql::Insert};
 
-const READ_BYTES: i64 = 8 << 20;
+/// What one step takes from the outbox.
+const STEP_ENTRIES: usize = 400;
+const STEP_BYTES: usize = 2 << 20;
 
 /// One of Hookgate's own events.
 #[derive(Debug, Clone)]
@@ -20,7 +19,6 @@ pub struct Notice {
 #[derive(Debug, Clone)]
 pub struct OutboxEntry {
     pub row: i64,
-    pub tenant_id: String,
     pub idempotency_key: Option<Digest>,
     pub content: Content,
 }
@@ -53,25 +51,21 @@ impl Tx<'_> {
         self.number("SELECT created_at FROM outbox ORDER BY id LIMIT 1", &[])
     }
 
-    /// The oldest entries.
-    pub fn outbox(&self, limit: usize) -> Result<Vec<OutboxEntry>> {
-        let sql = "SELECT id, CAST(length(data) AS bigint) FROM outbox ORDER BY id LIMIT ?1";
-        let oldest: Vec<(i64, i64)> =
-            self.all(sql, &params![limit], |row| Ok((row.take()?, row.take()?)))?;
-        let mut bytes = 0;
-        let fitting = oldest.iter().take_while(|(_, size)| {
-            bytes += size;
-            bytes - size < READ_BYTES
-        });
-        let rows: Vec<i64> = fitting.map(|(row, _)| *row).collect();
-        let sql =
-            "SELECT id, tenant_id, idempotency_key, event_type, job_id, occurred_at, ordering_key,
+    /// The row of the tenant's oldest entry.
+    pub fn first_in_outbox(&self, tenant_id: &str) -> Result<Option<i64>> {
+        self.number("SELECT min(id) FROM outbox WHERE tenant_id = ?1", &params![tenant_id])
+    }
+
+    /// The tenant's oldest entries, as many as make one step.
+    pub fn next_in_outbox(&self, tenant_id: &str) -> Result<Vec<OutboxEntry>> {
+        let sql = "SELECT id, CAST(length(data) AS bigint) FROM outbox WHERE tenant_id = ?1 ORDER BY id LIMIT ?2";
+        let rows = self.rows_that_fit(sql, &params![tenant_id, STEP_ENTRIES], STEP_BYTES)?;
+        let sql = "SELECT id, idempotency_key, event_type, job_id, occurred_at, ordering_key,
                        deliver_at, created_at, data
                    FROM outbox WHERE id = ANY(?1) ORDER BY id";
         self.all(sql, &params![&rows], |row| {
             Ok(OutboxEntry {
                 row: row.take()?,
-                tenant_id: row.take()?,
                 idempotency_key: row.take::<Option<Vec<u8>>>()?.and_then(|key| key.try_into().ok()),
                 content: Content {
                     event_type: row.take()?,
@@ -86,32 +80,8 @@ impl Tx<'_> {
         })
     }
 
-    /// For the entries that this transaction publishes.
-    pub fn remove_from_outbox(&self, rows: &[i64]) -> Result<()> {
-        self.execute("DELETE FROM outbox WHERE id = ANY(?1)", &params![rows]).map(drop)
-    }
-
-    /// Publishes each message on its own. One whose key has meanwhile gone to other content is
-    /// stored without it: its transaction has committed, so it must be delivered.
-    pub fn publish_committed(
-        &self,
-        messages: &[NewMessage],
-        now: Millis,
-        queued: &mut Queued,
-    ) -> Result<Vec<Option<Published>>> {
-        self.lock(messages.iter().flat_map(NewMessage::locks))?;
-        let requests: Vec<_> = messages.chunks(1).collect();
-        let answers = self.publish(&requests, now, queued)?;
-        let keep = |(answer, message): (Result<Vec<Published>, Refusal>, &NewMessage)| {
-            let answer = match answer {
-                Err(Refusal::KeyReused(_)) => {
-                    let keyless = NewMessage { idempotency_key: None, ..message.clone() };
-                    self.publish(&[&[keyless]], now, queued)?.remove(0)
-                }
-                answer => answer,
-            };
-            Ok(answer.ok().and_then(|mut published| published.pop()))
-        };
-        answers.into_iter().zip(messages).map(keep).collect()
+    /// Returns those that were still there. Another node may have taken the others.
+    pub fn remove_from_outbox(&self, rows: &[i64]) -> Result<Vec<i64>> {
+        self.numbers("DELETE FROM outbox WHERE id = ANY(?1) RETURNING id", &params![rows])
     }
 }

@@ -18,6 +18,8 @@ pub struct Queued {
     pub jobs: Vec<Job>,
     /// Endpoints with something else in the store, and when it is due.
     pub wakes: Vec<(i64, Millis)>,
+    /// Some deliveries were left to fan-outs, which must now be expanded.
+    pub has_fan_outs: bool,
 }
 
 pub(super) struct Entry<'a> {

@@ -46,7 +46,8 @@ impl Tx<'_> {
         // Versions start past any that an erased tenant of the same name had, which caches may hold.
         let row = self.next_row(Sequence::Config)?;
         let created = self.execute(
-            "INSERT INTO tenants VALUES (?1, ?2, ?3, ?4, ?5, FALSE, ?6) ON CONFLICT DO NOTHING",
+            "INSERT INTO tenants (id, tenant_id, name, egress_allow, version, erasing, created_at)
+             VALUES (?1, ?2, ?3, ?4, ?5, FALSE, ?6) ON CONFLICT DO NOTHING",
             &params![row, tenant_id, name, egress_allow, row << 32, now],
         )?;
         if created == 0 { Ok(None) } else { self.tenant(tenant_id) }
@@ -70,6 +71,12 @@ impl Tx<'_> {
     pub fn update_tenant(&self, tenant: &TenantRecord) -> Result<()> {
         let sql = "UPDATE tenants SET name = ?2, egress_allow = ?3, version = version + 1 WHERE tenant_id = ?1";
         self.execute(sql, &params![&tenant.tenant_id, &tenant.name, &tenant.egress_allow]).map(drop)
+    }
+
+    /// For a change of an endpoint's `ordered`. No commit takes what was routed before it.
+    pub fn note_reordering(&self, tenant_id: &str) -> Result<()> {
+        let sql = "UPDATE tenants SET version = version + 1, reordered_at = version + 1 WHERE tenant_id = ?1";
+        self.execute(sql, &params![tenant_id]).map(drop)
     }
 
     /// Marks what any node has cached of the tenant as out of date.

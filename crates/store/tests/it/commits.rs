@@ -61,11 +61,12 @@ fn requests_that_wait_for_a_commit_are_bounded() {
     let place = Place::sqlite();
     let (committer, release) = held_committer(&place.open().unwrap());
     // They share one buffer, and their tenant does not exist, so that none is really written.
-    let large = NewMessage { tenant_id: "none".into(), ..message("large", vec![0; 64 << 20]) };
+    let noise = Vec::from_iter(std::iter::repeat_with(|| fastrand::u8(..)).take(1 << 20));
+    let large = NewMessage { tenant_id: "none".into(), ..message("large", noise) };
     wait(async {
         let mut requests = JoinSet::new();
-        for (committer, large) in vec![(committer.clone(), large); 9] {
-            requests.spawn(async move { committer.publish(vec![large]).await });
+        for (committer, large) in vec![(committer.clone(), large); 3] {
+            requests.spawn(async move { committer.publish(vec![large; 64]).await });
         }
         assert!(matches!(requests.join_next().await, Some(Ok(Err(Error::Overloaded)))));
         drop(release);
@@ -92,8 +93,10 @@ fn the_log_stays_bounded_under_readers_that_overlap_without_a_gap() {
             std::mem::swap(&mut older, &mut newer);
         }
     });
-    let (large, log) =
-        (message("large", vec![b'1'; 2 << 20]), place.file().with_extension("db-wal"));
+    let (large, log) = (
+        message("large", Vec::from_iter((0..2 << 20).map(|_| fastrand::u8(..)))),
+        place.file().with_extension("db-wal"),
+    );
     for _ in 0..80 {
         wait(committer.publish(vec![large.clone()])).unwrap().unwrap();
         let mebibytes = log.metadata().unwrap().len() >> 20;

@@ -11,7 +11,7 @@ fn erasing_any_set_of_messages_leaves_the_others_whole() {
     let mut random = fastrand::Rng::with_seed(1);
     let target = wait(store.write(add_endpoint)).unwrap();
     let messages = Vec::from_iter((0..300).map(|_| NewMessage {
-        targets: vec![target.clone(); random.usize(0..3)],
+        targets: vec![target.clone(); random.usize(0..3)].into(),
         ..message("a", "1")
     }));
     let publish = move |tx: &Tx| tx.publish(&[&messages], now(), &mut Queued::default());
@@ -32,6 +32,7 @@ fn erasing_any_set_of_messages_leaves_the_others_whole() {
         let messages = kept.iter().map(|message| message.id.row.to_string());
         let deliveries = kept.iter().flat_map(|Published { deliveries, .. }| deliveries);
         assert_eq!(rows_in("messages"), Vec::from_iter(messages));
+        assert_eq!(rows_in("message_payloads"), rows_in("messages"));
         assert_eq!(
             rows_in("deliveries"),
             Vec::from_iter(deliveries.map(|(id, _)| id.row.to_string()))

@@ -36,7 +36,7 @@ impl Pending {
         let publish = |tx: &Tx| -> Result<_> {
             let target = add_endpoint(tx)?;
             let (endpoint, targets) = (target.endpoint, vec![target]);
-            let new = NewMessage { targets, ..message("invoice.paid", "1") };
+            let new = NewMessage { targets: targets.into(), ..message("invoice.paid", "1") };
             let published = tx.publish(&[&[new]], now(), &mut Queued::default())?.remove(0);
             Ok((endpoint, published.unwrap()[0].deliveries[0].0))
         };
@@ -80,7 +80,7 @@ impl Pending {
         let (endpoint, delivery) = (self.endpoint, self.delivery);
         self.write(move |tx| {
             let EndpointRecord { active, health, .. } = tx.endpoints(&[endpoint])?.remove(0);
-            let notices = tx.outbox(10)?;
+            let notices = tx.next_in_outbox(DEFAULT_TENANT)?;
             tx.remove_from_outbox(&notices.iter().map(|entry| entry.row).collect::<Vec<_>>())?;
             Ok(State {
                 status: tx.delivery(delivery)?.unwrap().status,
@@ -161,7 +161,7 @@ fn on_postgres_an_outcome_is_written_beside_a_stuck_commit_but_reported_after_it
     std::thread::scope(|scope| {
         scope.spawn(|| wait(pending.store.upkeep(hold_the_endpoints_lock)).unwrap());
         is_locked.recv().unwrap();
-        let stuck = NewMessage { targets, ..message("stuck", "1") };
+        let stuck = NewMessage { targets: targets.into(), ..message("stuck", "1") };
         scope.spawn(|| wait(committer.publish(vec![stuck])).unwrap().unwrap());
         let waiters = "SELECT pid::text FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'";
         eventually(|| !database.sql(waiters).unwrap().is_empty());

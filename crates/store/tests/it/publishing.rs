@@ -1,10 +1,10 @@
-//! Publishes as the gateway makes them, which PostgreSQL takes in one statement if nothing changed.
+//! Publishes as the gateway makes them.
 
 use std::{collections::HashMap, sync::mpsc};
 
 use hookgate_store::{
-    Committed, Committer, Content, DEFAULT_TENANT, MessageFilter, NewMessage, Origin, Page,
-    Published, Refusal, Store, Target, now,
+    Committed, Committer, Content, DEFAULT_TENANT, Expansion, MessageFilter, NewMessage, Origin,
+    Page, Published, Refusal, Routed, Store, Target, now,
 };
 
 use crate::support::*;
@@ -31,9 +31,9 @@ impl Publisher {
 
     fn matched(&self, event_type: &str, key: Option<u8>, deliveries: usize) -> NewMessage {
         NewMessage {
-            matched_at: Some(self.version),
+            routed: Routed::Cached(self.version),
             idempotency_key: key.map(|byte| [byte; 16]),
-            targets: vec![self.target.clone(); deliveries],
+            targets: vec![self.target.clone(); deliveries].into(),
             ..message(event_type, "1")
         }
     }
@@ -52,8 +52,12 @@ impl Publisher {
 fn the_reply_the_report_and_the_rows_agree_on_every_id() {
     let publisher = Publisher::new();
     let later = now() + 3_600_000;
-    let content =
-        Content { event_type: "later".into(), deliver_at: Some(later), ..Content::default() };
+    let content = Content {
+        event_type: "later".into(),
+        deliver_at: Some(later),
+        data: "1".into(),
+        ..Content::default()
+    };
     // The keys are out of order, since rows are written in the order of theirs.
     let published = publisher.publish([
         publisher.matched("three", Some(9), 3),
@@ -88,19 +92,50 @@ fn the_reply_the_report_and_the_rows_agree_on_every_id() {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL"]
-fn on_postgres_one_statement_writes_every_row() {
+fn a_wide_request_is_expanded_in_steps_once_and_holds_back_later_ordered_messages() {
     let publisher = Publisher::new();
-    let database = publisher.place.database();
-    publisher
-        .publish([publisher.matched("a", Some(1), 2), publisher.matched("b", None, 1)])
-        .unwrap();
-    // `cmin` numbers the statements of a transaction.
-    let statements = database.sql(
-        "SELECT cmin::text FROM hookgate.messages UNION SELECT cmin::text FROM hookgate.deliveries
-         UNION SELECT cmin::text FROM hookgate.queue",
+    let published = publisher.publish(vec![publisher.matched("wide", None, 600); 3]).unwrap();
+    let ordered = vec![Target { ordered: true, ..publisher.target.clone() }].into();
+    let later =
+        publisher.publish([NewMessage { targets: ordered, ..publisher.matched("later", None, 0) }]);
+    let published = [published, later.unwrap()].concat();
+    assert!(published.iter().all(|message| message.deliveries.is_empty()));
+    assert_eq!(
+        publisher.publish([publisher.matched("unordered", None, 1)]).unwrap()[0].deliveries.len(),
+        1
     );
-    assert_eq!(statements.unwrap().len(), 1);
+
+    let mut steps = Vec::new();
+    while let Ok(fan_outs) =
+        wait(publisher.store.look_up(|tx| tx.next_fan_outs(&DEFAULT_TENANT.into())))
+        && !fan_outs.is_empty()
+    {
+        steps.push(fan_outs.len());
+        let step =
+            Expansion { tenant_id: DEFAULT_TENANT.into(), version: publisher.version, fan_outs };
+        // As when two nodes have read the same step.
+        for step in [step.clone(), step] {
+            wait(publisher.committer.expand(step)).unwrap().unwrap();
+        }
+    }
+    assert_eq!(steps, [2, 2]);
+    let count = |message: &Published| {
+        let id = message.id;
+        wait(publisher.store.look_up(move |tx| tx.first_deliveries(id, 5000))).unwrap().len()
+    };
+    assert_eq!(Vec::from_iter(published.iter().map(count)), [600, 600, 600, 1]);
+}
+
+#[test]
+fn fresh_routes_are_refused_only_for_a_change_of_ordered() {
+    let publisher = Publisher::new();
+    let fresh = NewMessage {
+        routed: Routed::Fresh(publisher.version - 1),
+        ..publisher.matched("a", None, 1)
+    };
+    publisher.publish([fresh.clone()]).unwrap();
+    wait(publisher.store.write(|tx| tx.note_reordering(DEFAULT_TENANT))).unwrap();
+    assert!(matches!(publisher.publish([fresh]), Err(Refusal::Stale(_))));
 }
 
 #[test]
@@ -109,11 +144,13 @@ fn a_known_key_gets_its_first_reply_and_its_neighbour_is_stored_once() {
     let keyed = publisher.matched("keyed", Some(1), 2);
     let first = publisher.publish([keyed.clone()]).unwrap().remove(0);
     let again = publisher.publish([publisher.matched("beside", None, 1), keyed]).unwrap();
-    assert_eq!(again[1], Published { repeat: true, ..first });
+    assert_eq!(again[1], Published { repeat: true, deliveries: Vec::new(), ..first });
+    let listed = publisher.store.look_up(move |tx| tx.first_deliveries(first.id, first.targets));
+    assert_eq!(wait(listed).unwrap(), first.deliveries);
 
     let twice = publisher.matched("twice", Some(2), 1);
     let both = publisher.publish([twice.clone(), twice]).unwrap();
-    assert_eq!(both[1], Published { repeat: true, ..both[0].clone() });
+    assert_eq!(both[1], Published { repeat: true, deliveries: Vec::new(), ..both[0] });
     assert_eq!(publisher.stored_types(), ["keyed", "beside", "twice"]);
 }
 
@@ -124,7 +161,7 @@ fn nothing_is_stored_for_a_tenant_that_has_changed_or_gone() {
     let homeless = NewMessage { tenant_id: "none".into(), ..message.clone() };
     assert_eq!(publisher.publish([message.clone(), homeless]), Err(Refusal::NoTenant));
 
-    let stale = NewMessage { matched_at: Some(publisher.version - 1), ..message.clone() };
+    let stale = NewMessage { routed: Routed::Cached(publisher.version - 1), ..message.clone() };
     let current = HashMap::from([(DEFAULT_TENANT.into(), publisher.version)]);
     assert_eq!(publisher.publish([message.clone(), stale]), Err(Refusal::Stale(current)));
 

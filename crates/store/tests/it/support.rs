@@ -92,13 +92,7 @@ impl Place {
 pub fn message(event_type: &str, data: impl Into<bytes::Bytes>) -> NewMessage {
     let content =
         Content { event_type: event_type.into(), data: data.into(), ..Content::default() };
-    NewMessage {
-        tenant_id: DEFAULT_TENANT.into(),
-        matched_at: None,
-        idempotency_key: None,
-        content: content.into(),
-        targets: Vec::new(),
-    }
+    NewMessage::new(DEFAULT_TENANT.into(), content)
 }
 
 pub fn add_endpoint(tx: &Tx) -> Result<Target> {

@@ -133,13 +133,8 @@ impl World {
         };
         let known = self.ledger.endpoint(endpoint);
         let ordered = known.settings.ordered;
-        let message = NewMessage {
-            tenant_id: known.tenant_id.clone(),
-            matched_at: None,
-            idempotency_key: None,
-            content: content.into(),
-            targets: vec![Target { endpoint, endpoint_id: "".into(), ordered }],
-        };
+        let targets = vec![Target { endpoint, endpoint_id: "".into(), ordered }].into();
+        let message = NewMessage { targets, ..NewMessage::new(known.tenant_id.clone(), content) };
         let (mut queued, now) = (Queued::default(), self.now);
         let mut answers = self.store(|tx| tx.publish(&[&[message]], now, &mut queued));
         let (delivery, _) = answers.remove(0).unwrap()[0].deliveries[0];
@@ -188,9 +183,13 @@ impl World {
         let dead = self.ledger.count(Status::Dead) as i64;
         let backlog = self.store(|tx| tx.backlog(None));
         assert_eq!((backlog.pending, backlog.dead_letters), (0, dead));
-        let notices = self.store(|tx| tx.outbox(1 << 20)).into_iter();
-        let told =
-            notices.filter(|notice| notice.content.event_type == "hookgate.endpoint.disabled");
+        let mut notices = Vec::new();
+        while self.store(|tx| tx.outbox_waits_since()).is_some() {
+            let oldest = self.store(|tx| tx.next_in_outbox(hookgate_store::DEFAULT_TENANT));
+            self.store(|tx| tx.remove_from_outbox(&Vec::from_iter(oldest.iter().map(|it| it.row))));
+            notices.extend(oldest.into_iter().map(|notice| notice.content.event_type));
+        }
+        let told = notices.iter().filter(|event_type| *event_type == "hookgate.endpoint.disabled");
         assert_eq!(told.count(), self.ledger.deactivations, "one event for each deactivation");
     }
 

@@ -6,6 +6,7 @@
 mod breaker;
 mod changes;
 mod clock;
+mod intake;
 mod limits;
 mod replay;
 mod reports;

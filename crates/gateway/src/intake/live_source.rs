@@ -5,19 +5,31 @@ use std::sync::{
     atomic::{AtomicI64, Ordering},
 };
 
+use bytes::Bytes;
 use hookgate_providers::{self as providers, Rejection, Reply, Request, Verdict, Verifier};
-use hookgate_store::{FormerKey, Millis, NewEvent, NewEvents, Nonce, Tx, now};
+use hookgate_store::{FormerKey, Millis, NewEvent, NewEvents, Nonce, Packed, Routed, Tx, now};
+use http::{HeaderMap, Method};
 
-use super::{Inbound, StoredHeaders, opened::Opened};
 use crate::{
-    Gateway, Result, Time,
+    Limits, Result, Time,
     endpoint::Routes,
+    inbound::{Opened, StoredHeaders},
     threads::INLINE_BYTES,
-    vault::{DataKey, key_digest},
+    vault::{DataKey, Vault, key_digest},
 };
 
 /// The costly diagnosis of a refusal runs this often at most, for each source.
 const DIAGNOSE_EVERY: Millis = 100;
+
+pub struct Inbound {
+    pub method: Method,
+    /// As the provider called it, by `--public-url`.
+    pub url: String,
+    /// Whether the path goes on after `/receive/`.
+    pub has_token: bool,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
 
 pub struct LiveSource {
     pub id: i64,
@@ -36,10 +48,10 @@ pub(super) enum Examined {
 }
 
 impl LiveSource {
-    pub(super) fn load(tx: &Tx, id: i64, gateway: &Gateway) -> Result<Option<Self>> {
+    pub(super) fn load(tx: &Tx, id: i64, vault: &Vault, limits: &Limits) -> Result<Option<Self>> {
         let Some(record) = tx.source(id)? else { return Ok(None) };
         let Some(routes) = Routes::load(tx, &record.tenant_id, Some(id))? else { return Ok(None) };
-        let (source, limits) = (Opened::new(record, &gateway.master_key)?, gateway.config.limits);
+        let source = Opened::new(record, &vault.master_key)?;
         let verifier = source.verifier()?.with_max_nesting(limits.inbound_nesting);
         Ok(Some(Self {
             id,
@@ -47,7 +59,7 @@ impl LiveSource {
             active: source.record.active,
             routes,
             verifier: verifier.with_max_decoded_size(limits.inbound_bytes),
-            data_key: gateway.data_key.clone(),
+            data_key: vault.data_key.clone(),
             diagnosed_at: 0.into(),
         }))
     }
@@ -66,6 +78,12 @@ impl LiveSource {
         self.verifier.has_token_in_url()
     }
 
+    /// Whether examining a body of this size is quick enough for a thread that others wait for.
+    /// A batch of tiny events can fit in it, and each of them is matched against every endpoint.
+    pub(super) fn is_quick_with(&self, bytes: usize) -> bool {
+        bytes * (1 + self.routes.len() / 16) <= INLINE_BYTES
+    }
+
     pub(super) fn examine(&self, inbound: &Inbound) -> Result<Examined> {
         let Inbound { method, url, headers, body, .. } = inbound;
         let (request, now) = (Request { method, url, headers, body }, now());
@@ -76,7 +94,7 @@ impl LiveSource {
                 let stored = self.stored_headers(&request, events.first())?;
                 let events = NewEvents {
                     tenant_id: self.tenant_id.clone(),
-                    matched_at: None,
+                    routed: Routed::Cached(self.routes.version),
                     source: self.id,
                     nonce: nonce.map(nonce_digests),
                     former_keys: former_keys.into_iter().map(former_digest).collect(),
@@ -126,6 +144,7 @@ impl LiveSource {
             unsigned_key: event.unsigned_key.map(|key| key_digest("event", &key)),
             event_id: event.id,
             event_type: event.event_type,
+            packed: Packed::new(&event.payload),
             body: event.payload,
         }
     }

@@ -2,27 +2,26 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use hookgate_providers::{Rejection, RejectionKind, Reply};
-use hookgate_store::{Activity, NewEvents, Received, Refusal, RejectionRecord, Tx, now};
-use http::{HeaderMap, Method, header::CONTENT_ENCODING};
+use hookgate_store::{Activity, NewEvent, NewEvents, Received, Refusal, RejectionRecord, Tx, now};
+use http::header::CONTENT_ENCODING;
 use tokio::sync::Semaphore;
 
-use super::{LiveSource, live::Examined};
-use crate::{Error, ErrorKind, Gateway, Result, threads::INLINE_BYTES};
+use super::{
+    Intake,
+    commit::routed,
+    live_source::{Examined, Inbound, LiveSource},
+};
+use crate::{Error, ErrorKind, Result};
+
+/// A provider's batch is committed in parts of this size, since all tenants wait for a commit. If
+/// one fails the provider sends the batch again, and the events of earlier parts are then copies.
+const PART_EVENTS: usize = 500;
+const PART_DELIVERIES: usize = 100_000;
+const PART_BYTES: usize = 4 << 20;
 
 /// The memory budget counts a body as it was sent, so only a few are decompressed at once.
 static DECOMPRESSING: Semaphore = Semaphore::const_new(4);
-
-pub struct Inbound {
-    pub method: Method,
-    /// As the provider called it, by `--public-url`.
-    pub url: String,
-    /// Whether the path goes on after `/receive/`.
-    pub has_token: bool,
-    pub headers: HeaderMap,
-    pub body: Bytes,
-}
 
 pub enum Acknowledgement {
     /// What this provider requires.
@@ -36,39 +35,35 @@ pub enum Acknowledgement {
     },
 }
 
-impl Gateway {
+impl Intake {
     /// Refuses what can be refused before the body is read.
     pub async fn open_source(&self, id: i64) -> Result<Arc<LiveSource>> {
         self.source_as_of(id, 0).await
     }
 
-    /// Returns once the events, and the deliveries that forward them, are on disk.
+    /// Returns once the events, and the deliveries that forward them or their fan-outs, are on disk.
     pub async fn receive(
         &self,
         mut source: Arc<LiveSource>,
         inbound: Inbound,
     ) -> Result<Acknowledgement> {
         let inbound = Arc::new(inbound);
-        let mut is_current = false;
+        let (mut received, mut is_fresh) = (Vec::new(), false);
         loop {
             let note = |error: &Error| self.note_error(&source, error);
-            let (events, reply) = match examine(&source, &inbound).await.inspect_err(note)? {
+            let (mut events, reply) = match examine(&source, &inbound).await.inspect_err(note)? {
                 Examined::Refused(rejection) => return Err(self.refuse(&source, rejection)),
                 Examined::Handshake(reply) => return Ok(Acknowledgement::Reply(reply)),
                 Examined::Events(events, reply) => (events, reply),
             };
             let event_type = events.events.first().and_then(|event| event.event_type.clone());
-            let matched_at = (!is_current).then_some(source.routes.version);
-            let committed = self.committer.receive(NewEvents { matched_at, ..events }).await;
-            let received = match committed.map_err(Error::from).inspect_err(note)? {
-                Ok(received) => received,
+            events.routed = routed(&source.routes, is_fresh);
+            match self.commit_in_parts(events, &mut received).await.inspect_err(note)? {
+                Ok(()) => return acknowledgement(reply, received.first(), event_type),
                 // Its secret or its endpoints have changed. What is read now is new enough.
                 Err(Refusal::Stale(tenants)) => {
-                    source = self
-                        .source_as_of(source.id, tenants.into_values().max().unwrap_or(0))
-                        .await?;
-                    is_current = true;
-                    continue;
+                    let version = tenants.into_values().max().unwrap_or(0);
+                    (source, is_fresh) = (self.source_as_of(source.id, version).await?, true);
                 }
                 Err(Refusal::NonceReused) => {
                     let reason =
@@ -76,20 +71,33 @@ impl Gateway {
                     self.note_rejection(&source, ErrorKind::Unauthorized, "token_reused", reason);
                     return Err(unauthorized());
                 }
-                Err(Refusal::NoTenant | Refusal::KeyReused(_)) => {
-                    return Err(Error::not_found("source"));
-                }
-            };
-            self.count_received(&source, &received);
-            return Ok(match (reply, received.first()) {
-                (Some(reply), _) => Acknowledgement::Reply(reply),
-                (None, Some(&Received { id, duplicate: true })) => {
-                    Acknowledgement::Duplicate { id }
-                }
-                (None, Some(&Received { id, .. })) => Acknowledgement::Stored { id, event_type },
-                (None, None) => return Err(Error::internal("a verified request held no event")),
-            });
+                Err(_) => return Err(Error::not_found("source")),
+            }
         }
+    }
+
+    /// `received` has the events that an earlier try has stored, and gets the others.
+    async fn commit_in_parts(
+        &self,
+        mut request: NewEvents,
+        received: &mut Vec<Received>,
+    ) -> Result<Result<(), Refusal>> {
+        let mut events =
+            std::mem::take(&mut request.events).into_iter().skip(received.len()).peekable();
+        while events.peek().is_some() {
+            let part = NewEvents {
+                events: next_part(&mut events, request.headers.len()),
+                ..request.clone()
+            };
+            match self.committer.receive(part).await? {
+                Ok(stored) => {
+                    self.count_received(&request.tenant_id, &stored);
+                    received.extend(stored);
+                }
+                Err(refusal) => return Ok(Err(refusal)),
+            }
+        }
+        Ok(Ok(()))
     }
 
     /// Lists a request that failed with this error among the source's rejections.
@@ -115,12 +123,15 @@ impl Gateway {
     }
 
     async fn source_as_of(&self, id: i64, version: i64) -> Result<Arc<LiveSource>> {
-        let gateway = self.clone();
-        let load = move |tx: &Tx, id: &i64| LiveSource::load(tx, *id, &gateway);
-        let source = self
-            .live_sources
-            .get(&self.store, &id, move |source| source.routes.version >= version, load)
-            .await?;
+        let is_current = move |source: &LiveSource| source.routes.version >= version;
+        let source = match self.sources.fresh(&id).filter(|source| is_current(source)) {
+            Some(source) => Some(source),
+            None => {
+                let (vault, limits) = (self.vault.clone(), self.config.limits);
+                let load = move |tx: &Tx, id: &i64| LiveSource::load(tx, *id, &vault, &limits);
+                self.sources.get(&self.database.store, &id, is_current, load).await?
+            }
+        };
         let source = source.ok_or_else(|| Error::not_found("source"))?;
         if !source.active {
             let error = Error::forbidden("The source is inactive.").with_code("source_inactive");
@@ -152,14 +163,41 @@ impl Gateway {
         error
     }
 
-    fn count_received(&self, source: &LiveSource, received: &[Received]) {
+    fn count_received(&self, tenant_id: &Arc<str>, received: &[Received]) {
         let duplicates = received.iter().filter(|event| event.duplicate).count();
         let stored = received.len() - duplicates;
         self.metrics.events.inc_by(stored as u64);
         self.metrics.duplicates.inc_by(duplicates as u64);
-        self.journal
-            .count(&source.tenant_id, Activity { received: stored as i64, ..Activity::default() });
+        self.journal.count(tenant_id, Activity { received: stored as i64, ..Activity::default() });
     }
+}
+
+/// Each event is stored with the request's headers.
+fn next_part(events: &mut impl Iterator<Item = NewEvent>, header_bytes: usize) -> Vec<NewEvent> {
+    let (mut part, mut deliveries, mut bytes) = (Vec::new(), 0, 0);
+    while part.len() < PART_EVENTS
+        && deliveries < PART_DELIVERIES
+        && bytes < PART_BYTES
+        && let Some(event) = events.next()
+    {
+        deliveries += event.targets.len();
+        bytes += event.body.len() + header_bytes;
+        part.push(event);
+    }
+    part
+}
+
+fn acknowledgement(
+    reply: Option<Reply>,
+    first: Option<&Received>,
+    event_type: Option<String>,
+) -> Result<Acknowledgement> {
+    Ok(match (reply, first) {
+        (Some(reply), _) => Acknowledgement::Reply(reply),
+        (None, Some(&Received { id, duplicate: true })) => Acknowledgement::Duplicate { id },
+        (None, Some(&Received { id, .. })) => Acknowledgement::Stored { id, event_type },
+        (None, None) => return Err(Error::internal("a verified request held no event")),
+    })
 }
 
 async fn examine(source: &Arc<LiveSource>, inbound: &Arc<Inbound>) -> Result<Examined> {
@@ -169,8 +207,8 @@ async fn examine(source: &Arc<LiveSource>, inbound: &Arc<Inbound>) -> Result<Exa
     }
     let turn = match inbound.headers.contains_key(CONTENT_ENCODING) {
         true => Some(DECOMPRESSING.acquire().await.map_err(Error::internal)?),
-        false if inbound.body.len() > INLINE_BYTES => None,
-        false => return source.examine(inbound),
+        false if source.is_quick_with(inbound.body.len()) => return source.examine(inbound),
+        false => None,
     };
     let (source, inbound) = (source.clone(), inbound.clone());
     let examine = move || {

@@ -1,5 +1,7 @@
 //! Versioned migrations. They run in one transaction, so an interrupted start leaves no trace.
 
+mod payloads;
+
 use std::cmp::Ordering;
 
 use crate::{Error, Result, Tx};
@@ -7,8 +9,8 @@ use crate::{Error, Result, Tx};
 macro_rules! step {
     ($name:literal) => {
         (
-            include_str!(concat!("../migrations/sqlite/", $name, ".sql")),
-            include_str!(concat!("../migrations/postgres/", $name, ".sql")),
+            include_str!(concat!("../../migrations/sqlite/", $name, ".sql")),
+            include_str!(concat!("../../migrations/postgres/", $name, ".sql")),
         )
     };
 }
@@ -67,6 +69,9 @@ impl Tx<'_> {
         }
         for (index, (sqlite, postgres)) in MIGRATIONS.iter().enumerate().skip(found) {
             self.script(if self.is_sqlite() { sqlite } else { postgres })?;
+            if self.is_sqlite() && index + 1 == payloads::STEP {
+                payloads::move_all(self)?;
+            }
             self.execute("INSERT INTO migrations VALUES (?1)", &params![index + 1])?;
         }
         if self.is_sqlite() { Ok(()) } else { self.refuse_nodes_before(SCHEMA) }
