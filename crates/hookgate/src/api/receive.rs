@@ -114,10 +114,10 @@ async fn receive_with_token(app: State<App>, request: Request) -> Result<Respons
 /// Lists a request whose headers were refused among the rejections of the source that it was for.
 pub async fn note_refused_head(app: &App, path: &str) {
     if let Some((id, _)) = read_path(path)
-        && let Ok(source) = app.open_source(id).await
+        && let Ok(source) = app.intake.open_source(id).await
     {
         let detail = "The request has more than 100 headers, or more than 128 KiB of them.";
-        app.note_error(
+        app.intake.note_error(
             &source,
             &Error::new(ErrorKind::HeadersTooLarge, "headers_too_large", detail),
         );
