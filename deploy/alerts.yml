@@ -90,6 +90,14 @@ groups:
           summary: "Endpoints whose breaker is open: {{ $value }}"
           description: Their deliveries wait. After five days without a success they are deactivated.
 
+      - alert: HookgateOrderingKeysHeld
+        expr: max by (job) (hookgate_held_endpoints) > 0
+        for: 30m
+        labels: { severity: info }
+        annotations:
+          summary: "Endpoints with an ordering key that a scheduled delivery holds: {{ $value }}"
+          description: The overview names that delivery. Cancel it if its deliver_at is a mistake.
+
       - alert: HookgateNewDeadLetters
         expr: |
           sum by (job) (increase(hookgate_attempts_total{outcome="dead"}[1h])) > 0

@@ -18,6 +18,7 @@ use crate::{
     database::{Database, to_the_end},
     dispatch::{self, Dispatcher},
     endpoint::Endpoints,
+    health::Health,
     inbound::{Events, Sources},
     journal::Journal,
     metrics::Metrics,
@@ -50,6 +51,7 @@ pub struct Shared {
     pub deliveries: Deliveries,
     pub test_sends: TestSends,
     pub overview: Overviews,
+    pub health: Health,
 
     pub config: Arc<Config>,
     pub complaints: Complaints,
@@ -170,6 +172,12 @@ impl Gateway {
             access,
             keys,
             sessions,
+            health: Health {
+                database: database.clone(),
+                committer: committer.clone(),
+                metrics: metrics.clone(),
+                breaker_failures: config.limits.breaker_failures,
+            },
             endpoints: Endpoints {
                 database: database.clone(),
                 config: config.clone(),

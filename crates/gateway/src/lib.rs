@@ -50,6 +50,7 @@ pub use endpoint::{
 };
 pub use error::{Error, ErrorKind, Result};
 pub use gateway::Gateway;
+pub use health::Health;
 pub use hookgate_store::DEFAULT_TENANT;
 pub use inbound::{Event, EventQuery, Events, Rejection, Source, SourceInput, Sources, WholeList};
 pub use intake::{

@@ -1,23 +1,17 @@
-//! Prometheus metrics. No label holds a tenant or an endpoint, so their number is fixed.
-
-use std::time::Duration;
+//! These are the Prometheus metrics. No label holds a tenant or an endpoint, so their number is fixed.
 
 use hookgate_store::{Millis, Next, Settlement, Tx, now};
 use prometheus::{
     Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, Opts, Registry, TextEncoder,
     core::Collector,
 };
-use tokio::time::timeout;
 
-use crate::{Error, Gateway, Result};
+use crate::error::{Error, Result};
 
 const QUICK: [f64; 12] =
     [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0];
 const SLOW: [f64; 13] =
     [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, 300.0];
-
-/// Well within the 10 s after which Prometheus gives up on a scrape.
-const STORE_PATIENCE: Duration = Duration::from_secs(3);
 
 pub(crate) struct Metrics {
     registry: Registry,
@@ -31,14 +25,15 @@ pub(crate) struct Metrics {
     delay_seconds: Histogram,
     pub commit_seconds: Histogram,
     pub in_flight: IntGauge,
-    dropped_log_lines: IntCounter,
-    store_up: IntGauge,
-    store_damaged: IntGauge,
+    pub dropped_log_lines: IntCounter,
+    pub store_up: IntGauge,
+    pub store_damaged: IntGauge,
     backlog: IntGauge,
     oldest_due: IntGauge,
     outbox_age: IntGauge,
     dead_letters: IntGauge,
     failing_endpoints: IntGauge,
+    held_endpoints: IntGauge,
 }
 
 impl Metrics {
@@ -112,6 +107,10 @@ impl Metrics {
                 "failing_endpoints",
                 "Active endpoints whose breaker is open.",
             )?,
+            held_endpoints: gauge(
+                "held_endpoints",
+                "Ordered endpoints where due deliveries wait behind one that is scheduled far ahead.",
+            )?,
             registry,
         })
     }
@@ -130,39 +129,22 @@ impl Metrics {
         self.attempt_seconds.observe(attempt.duration_ms as f64 / 1000.0);
         self.delay_seconds.observe((attempt.started_at - due_at).max(0) as f64 / 1000.0);
     }
-}
 
-impl Gateway {
-    /// While the store is away, its gauges keep their last values and `hookgate_store_up` is 0.
-    pub async fn metrics(&self) -> Result<String> {
-        // Counting may wait behind slow lists, so only the quick check has to finish in time.
-        let (ready, counted) = tokio::join!(
-            timeout(STORE_PATIENCE, self.ready()),
-            timeout(STORE_PATIENCE, self.browse(count_stored_work)),
-        );
-        let is_up = matches!(ready, Ok(Ok(()))) && !matches!(counted, Ok(Err(_)));
-        self.metrics.store_up.set(is_up.into());
-        self.metrics.store_damaged.set(hookgate_store::Error::known_damage().is_some().into());
-        let families = self.metrics.registry.gather();
-        TextEncoder::new().encode_to_string(&families).map_err(Error::internal)
+    /// Sets the gauges that come from the store.
+    pub fn count_stored_work(&self, tx: &Tx, breaker_failures: i64) -> Result<()> {
+        let backlog = tx.backlog(None)?;
+        let age = |since: Option<Millis>| since.map_or(0, |since| (now() - since).max(0) / 1000);
+        self.backlog.set(backlog.pending);
+        self.oldest_due.set(age(backlog.earliest_due));
+        self.dead_letters.set(backlog.dead_letters);
+        self.outbox_age.set(age(tx.outbox_waits_since()?));
+        self.failing_endpoints.set(tx.count_failing_endpoints(breaker_failures)?);
+        self.held_endpoints.set(tx.endpoints_with_held_keys(None, now(), usize::MAX)?.len() as i64);
+        Ok(())
     }
 
-    /// Raises `hookgate_log_lines_dropped_total` to `total`. One task at a time may call this.
-    pub fn set_dropped_log_lines(&self, total: u64) {
-        let counter = &self.metrics.dropped_log_lines;
-        counter.inc_by(total.saturating_sub(counter.get()));
+    /// All of the metrics, in Prometheus's text format.
+    pub fn text(&self) -> Result<String> {
+        TextEncoder::new().encode_to_string(&self.registry.gather()).map_err(Error::internal)
     }
-}
-
-/// Sets the gauges itself, so that a count which comes too late for one scrape serves the next.
-fn count_stored_work(gateway: &Gateway, tx: &Tx) -> Result<()> {
-    let (metrics, backlog) = (&gateway.metrics, tx.backlog(None)?);
-    let age = |since: Option<Millis>| since.map_or(0, |since| (now() - since).max(0) / 1000);
-    metrics.backlog.set(backlog.pending);
-    metrics.oldest_due.set(age(backlog.earliest_due));
-    metrics.dead_letters.set(backlog.dead_letters);
-    metrics.outbox_age.set(age(tx.outbox_waits_since()?));
-    let breaker_failures = gateway.config.limits.breaker_failures;
-    metrics.failing_endpoints.set(tx.count_failing_endpoints(breaker_failures)?);
-    Ok(())
 }

@@ -10,21 +10,16 @@ mod process;
 mod serve;
 mod settings;
 mod shell;
+mod version;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const VERSION: &str = if cfg!(feature = "fips") {
-    concat!(env!("CARGO_PKG_VERSION"), " (FIPS build)")
-} else {
-    concat!(env!("CARGO_PKG_VERSION"), " (standard build, not FIPS)")
-};
-
 /// A self-hosted gateway that sends and receives webhooks.
 #[derive(Parser)]
-#[command(name = "hookgate", version = VERSION)]
+#[command(name = "hookgate", version = version::VERSION)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -33,7 +33,7 @@ async fn healthz() -> Json<Status> {
 /// Whether the store can be read and written
 #[utoipa::path(get, path = "/readyz", security(()), responses((status = 200, description = "It can", body = Status)))]
 async fn readyz(State(app): State<App>) -> Reply<Status> {
-    ok(app.ready().await.map(|()| OK))
+    ok(app.health.ready().await.map(|()| OK))
 }
 
 /// Prometheus metrics
@@ -41,7 +41,10 @@ async fn readyz(State(app): State<App>) -> Reply<Status> {
 /// For a key with the scope `metrics`. The admin key, and a read key for all tenants, work too.
 #[utoipa::path(get, path = "/metrics", responses((status = 200, description = "Prometheus text", content_type = "text/plain", body = String)))]
 async fn metrics(State(app): State<App>, _: Scraper) -> Result<Response, Problem> {
-    streams::ERRORS.report_dropped(|total| app.set_dropped_log_lines(total));
-    Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], app.metrics().await?)
+    streams::ERRORS.report_dropped(|total| app.health.set_dropped_log_lines(total));
+    Ok((
+        [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        app.health.metrics().await?,
+    )
         .into_response())
 }

@@ -1,11 +1,10 @@
 //! Logs, and what the server says when it starts.
 
-use std::io::IsTerminal;
+use std::{io::IsTerminal, net::SocketAddr};
 
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
-use super::Server;
 use crate::{
     data_folder::ADMIN_KEY_FILE,
     process::streams,
@@ -32,22 +31,22 @@ pub fn start_logging(args: &ServeArgs) {
 }
 
 /// It says where the key is, and never what it is.
-pub fn started(args: &ServeArgs, server: &Server) {
-    let (url, key_file) = (server.url(), args.store.data_dir.join(ADMIN_KEY_FILE));
+pub fn started(args: &ServeArgs, url: &str, public_address: Option<SocketAddr>, admin_key: &str) {
+    let key_file = args.store.data_dir.join(ADMIN_KEY_FILE);
     let data = args
         .store
         .database_url
         .as_ref()
         .map_or(args.store.data_dir.display().to_string(), |_| "PostgreSQL".into());
-    let public = server.public_address.map(|address| format!("http://{address}"));
+    let public = public_address.map(|address| format!("http://{address}"));
     if args.sending.dev {
         tracing::warn!("--dev is on: every tenant may send over plain HTTP and to loopback");
     }
-    if server.admin_key().len() < 16 {
+    if admin_key.len() < 16 {
         tracing::warn!("the admin key is short enough to guess");
     }
     if args.log_format == LogFormat::Json {
-        return tracing::info!(url, public, data, version = crate::VERSION, "listening");
+        return tracing::info!(url, public, data, version = crate::version::VERSION, "listening");
     }
     let (key_place, key) = match args.admin_key {
         Some(_) => ("as given".into(), "$HOOKGATE_ADMIN_KEY".into()),

@@ -53,7 +53,7 @@ pub async fn run(args: ServeArgs) -> Result<()> {
         server = Server::start(&args) => server?,
         _ = &mut stop => return Ok(()),
     };
-    announce::started(&args, &server);
+    announce::started(&args, server.url(), server.public_address, server.admin_key());
     server.run_until(async { _ = stop.await }).await
 }
 

@@ -5,8 +5,6 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use clap::Args;
 
-use super::duration;
-
 #[derive(Args, Clone, Copy)]
 #[command(next_help_heading = "Limits")]
 pub struct LimitArgs {
@@ -89,6 +87,13 @@ impl LimitArgs {
     pub fn memory_of_one_source(&self) -> usize {
         self.unverified_memory / 4
     }
+}
+
+pub(super) fn duration(text: &str) -> Result<Duration, String> {
+    let parsed =
+        humantime::parse_duration(&text.to_lowercase()).map_err(|error| error.to_string())?;
+    let allowed = Duration::from_secs(1)..=Duration::from_secs(1000 * 365 * 86_400);
+    allowed.contains(&parsed).then_some(parsed).ok_or("must be from 1s to 999 years".into())
 }
 
 fn count(text: &str) -> Result<usize, String> {

@@ -39,10 +39,10 @@ pub struct ServeArgs {
     #[arg(long, env = "HOOKGATE_PORTAL_FRAME_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
     pub portal_frame_origin: Vec<String>,
     /// How long finished work is kept; never applies to pending work or unreplayed dead letters
-    #[arg(long, env = "HOOKGATE_RETENTION", default_value = "90d", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "HOOKGATE_RETENTION", default_value = "90d", value_name = "TIME", value_parser = limits::duration)]
     pub retention: Duration,
     /// How long a node on PostgreSQL may be silent before its work moves
-    #[arg(long, env = "HOOKGATE_LEASE", default_value = "15s", value_name = "TIME", value_parser = duration)]
+    #[arg(long, env = "HOOKGATE_LEASE", default_value = "15s", value_name = "TIME", value_parser = limits::duration)]
     pub lease: Duration,
     /// Logs for people, or one JSON object a line
     #[arg(
@@ -114,13 +114,6 @@ fn address(text: &str) -> Result<SocketAddr, String> {
     let found =
         std::net::ToSocketAddrs::to_socket_addrs(text.trim()).ok().and_then(|mut all| all.next());
     found.ok_or("must be an address and a port, such as 127.0.0.1:8780".into())
-}
-
-fn duration(text: &str) -> Result<Duration, String> {
-    let parsed =
-        humantime::parse_duration(&text.to_lowercase()).map_err(|error| error.to_string())?;
-    let allowed = Duration::from_secs(1)..=Duration::from_secs(1000 * 365 * 86_400);
-    allowed.contains(&parsed).then_some(parsed).ok_or("must be from 1s to 999 years".into())
 }
 
 fn range(text: &str) -> Result<IpNet, String> {

@@ -10,6 +10,10 @@ fn attention(api: &Api) -> Value {
     api.get("/overview").expect(200)["attention"].take()
 }
 
+fn gauge_is(api: &Api, count: usize) -> bool {
+    api.get("/metrics").text().contains(&format!("\nhookgate_held_endpoints {count}\n"))
+}
+
 #[test]
 fn the_health_and_the_overview_name_the_delivery_that_holds_a_key() {
     let (server, _receiver) = sending_to(200, json!({"ordered": true}));
@@ -31,6 +35,7 @@ fn the_health_and_the_overview_name_the_delivery_that_holds_a_key() {
         assert_eq!(attention(api)[0]["health"], held);
     }
     assert_eq!(attention(&server.new_tenant("acme")), json!([]));
+    wait_until("the gauge counts it", || gauge_is(&server, 1));
 
     server.call(&format!("POST /deliveries/{first}/cancel")).expect(200);
     assert_eq!(health(&server)["held"]["delivery_id"], second);
@@ -38,6 +43,7 @@ fn the_health_and_the_overview_name_the_delivery_that_holds_a_key() {
     server.await_status(&behind, "succeeded");
     assert_includes(&health(&server), json!({"status": "healthy", "held": null}));
     assert_eq!(attention(&server), json!([]));
+    wait_until("the gauge falls", || gauge_is(&server, 0));
 }
 
 #[test]
