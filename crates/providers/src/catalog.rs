@@ -9,11 +9,11 @@ use crate::{
     dialect::{
         discord, generic, github, linear, mailgun, nextpdf, slack, standard, twilio, twitch, zoom,
     },
+    encoding::Encoding,
     key::{Algorithm, KeyFormat},
     location::{Location, body, header},
     scheme::{Auth, Scheme},
     signature::{
-        Encoding,
         Piece::{self, Body, Url, Value},
         Signature, text,
     },

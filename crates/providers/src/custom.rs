@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 use crate::{
     InvalidSetting, batch,
     clock::{Clock, TimeFormat},
+    encoding::Encoding,
     headers,
     key::{Algorithm, KeyFormat},
     location::{Location, Name},
     scheme::{Auth, Scheme},
-    signature::{Encoding, Piece, Signature},
+    signature::{Piece, Signature},
     verdict::MAX_LABEL,
 };
 

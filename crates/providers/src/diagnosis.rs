@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use secrecy::ExposeSecret;
 
 use crate::{
-    Provider, Rejection, Request, Verifier, catalog,
+    Provider, Rejection, Request, catalog,
+    expected::Expected,
     key::{Algorithm, ENCODE_THE_SECRET, Key, KeyFormat, Proof},
     scheme::{Auth, Scheme},
 };
@@ -76,16 +77,15 @@ pub(crate) fn mismatch(scheme: &Scheme, proof: &Proof<'_>, request: &Request<'_>
 
 /// Tries the secrets that the sender may be using by mistake.
 pub(crate) fn near_miss(
-    verifier: &Verifier,
+    source: &Expected,
     request: &Request<'_>,
     now: Timestamp,
 ) -> Option<Rejection> {
-    let proof = verifier.scheme.auth.proof(request).ok()?;
+    let proof = source.scheme.auth.proof(request).ok()?;
     let matches = |keys: &[Key]| keys.iter().any(|key| key.accepts(&proof));
-    let text_matches =
-        |text: &str| verifier.scheme.key.parse(text).is_ok_and(|keys| matches(&keys));
+    let text_matches = |text: &str| source.scheme.key.parse(text).is_ok_and(|keys| matches(&keys));
 
-    let secrets = verifier.credentials.iter();
+    let secrets = source.credentials.iter();
     let retired = secrets.clone().filter_map(|secret| Some((secret, secret.retired_at(now)?)));
     if let Some((_, since)) = retired.take(MAX_SUSPECTS).find(|(secret, _)| matches(&secret.keys)) {
         let reason = format!("the sender still uses a secret that was retired at {since:.0}");
@@ -98,11 +98,11 @@ pub(crate) fn near_miss(
         Key::new(Algorithm::HmacSha256, text.trim().as_bytes())
             .is_some_and(|key| key.accepts(&proof))
     };
-    if matches!(verifier.scheme.key, KeyFormat::Standard) && live.iter().any(is_key) {
+    if matches!(source.scheme.key, KeyFormat::Standard) && live.iter().any(is_key) {
         let reason = format!("the sender signs with the secret's own text: {ENCODE_THE_SECRET}");
         return Some(Rejection::unauthorized("secret_not_encoded", reason));
     }
-    if verifier.scheme.key.is_encoded() {
+    if source.scheme.key.is_encoded() {
         return None;
     }
 

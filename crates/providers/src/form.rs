@@ -48,7 +48,13 @@ pub fn form_fields<'a>(content_type: &str, body: &'a [u8]) -> Vec<(Cow<'a, str>,
     parts(content_type, body).into_iter().flatten().filter_map(field).collect()
 }
 
-pub(crate) fn is_url_encoded(content_type: &[u8]) -> bool {
+impl Request<'_> {
+    pub(crate) fn is_form(&self) -> bool {
+        self.header("content-type").is_some_and(is_url_encoded)
+    }
+}
+
+fn is_url_encoded(content_type: &[u8]) -> bool {
     let name = content_type.split(|&byte| byte == b';').next().unwrap_or_default();
     name.trim_ascii().eq_ignore_ascii_case(TYPE.as_bytes())
 }

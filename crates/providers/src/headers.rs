@@ -6,7 +6,9 @@
 use http::{HeaderMap, Method};
 
 use crate::{
-    Event, Request, Verifier, form,
+    Event, Request,
+    expected::Expected,
+    form,
     location::Location,
     redaction::{self, REDACTED, looks_like_credential},
 };
@@ -32,30 +34,30 @@ pub(crate) fn may_be_forwarded(name: &str) -> bool {
 }
 
 /// The headers with the event's id and type, which are no credentials whatever they are called.
-fn labels(verifier: &Verifier) -> impl Iterator<Item = &str> {
-    let scheme = &verifier.scheme;
+fn labels(source: &Expected) -> impl Iterator<Item = &str> {
+    let scheme = &source.scheme;
     scheme.id.iter().chain(&scheme.event_type).filter_map(|location| match location {
         Location::Header(name) => Some(&**name),
         _ => None,
     })
 }
 
-fn holds_credential(verifier: &Verifier, name: &str, value: &str) -> bool {
-    verifier.scheme.auth.headers().iter().any(|proof| proof.eq_ignore_ascii_case(name))
-        || redaction::holds_credential(verifier, value)
+fn holds_credential(source: &Expected, name: &str, value: &str) -> bool {
+    source.scheme.auth.headers().iter().any(|proof| proof.eq_ignore_ascii_case(name))
+        || redaction::holds_credential(source, value)
 }
 
-pub(crate) fn stored(verifier: &Verifier, headers: &HeaderMap) -> Vec<(String, String)> {
+pub(crate) fn stored(source: &Expected, headers: &HeaderMap) -> Vec<(String, String)> {
     let mut room = MAX_STORED_BYTES;
     let entry = |(name, value): (&http::HeaderName, &http::HeaderValue)| {
         let (name, value) = (name.as_str(), String::from_utf8_lossy(value.as_bytes()));
-        let is_label = || labels(verifier).any(|label| label.eq_ignore_ascii_case(name));
-        let is_secret = (looks_like_credential(name) && !is_label())
-            || holds_credential(verifier, name, &value);
+        let is_label = || labels(source).any(|label| label.eq_ignore_ascii_case(name));
+        let is_secret =
+            (looks_like_credential(name) && !is_label()) || holds_credential(source, name, &value);
         let mut value = match value.split_once('?') {
             _ if is_secret => REDACTED.to_owned(),
             // Proxies repeat the URL in headers such as X-Original-URI.
-            Some((path, query)) => format!("{path}?{}", redaction::query(verifier, query)),
+            Some((path, query)) => format!("{path}?{}", redaction::query(source, query)),
             None => value.into_owned(),
         };
         value.truncate(value.floor_char_boundary(MAX_VALUE));
@@ -66,7 +68,7 @@ pub(crate) fn stored(verifier: &Verifier, headers: &HeaderMap) -> Vec<(String, S
 }
 
 pub(crate) fn forwarded(
-    verifier: &Verifier,
+    source: &Expected,
     request: &Request<'_>,
     event: &Event,
 ) -> Vec<(String, String)> {
@@ -83,13 +85,13 @@ pub(crate) fn forwarded(
         // What was taken out of a body is not compressed.
         _ => (Vec::new(), &["content-type"][..]),
     };
-    let labels = labels(verifier).filter(|name| !is_reserved(name));
-    let others = verifier.scheme.event_headers.iter().map(|name| &**name);
+    let labels = labels(source).filter(|name| !is_reserved(name));
+    let others = source.scheme.event_headers.iter().map(|name| &**name);
     let others = others.filter(|name| may_be_forwarded(name));
     for name in of_body.iter().copied().chain(labels).chain(others) {
         if let Some(value) = request.headers.get(name).and_then(|value| value.to_str().ok())
             && value.len() <= MAX_VALUE
-            && !holds_credential(verifier, name, value)
+            && !holds_credential(source, name, value)
             && !forwarded.iter().any(|(known, _)| known.eq_ignore_ascii_case(name))
         {
             forwarded.push((name.to_ascii_lowercase(), value.to_owned()));

@@ -13,7 +13,7 @@ use aws_lc_rs::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::signature::Encoding;
+use crate::encoding::Encoding;
 
 /// Each public-key signature costs a pass over the body; HMAC makes one pass for all.
 const MAX_PUBLIC_KEY_SIGNATURES: usize = 4;

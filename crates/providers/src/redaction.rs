@@ -6,7 +6,7 @@ use bytes::Bytes;
 use memchr::memmem;
 use secrecy::ExposeSecret;
 
-use crate::{Verifier, location::Location};
+use crate::{expected::Expected, location::Location};
 
 pub(crate) const REDACTED: &str = "[redacted]";
 /// A shorter secret would turn up inside innocent values.
@@ -38,26 +38,26 @@ pub(crate) fn looks_like_credential(name: &str) -> bool {
 }
 
 /// Catches a credential under a name that does not give it away.
-pub(crate) fn holds_credential(verifier: &Verifier, value: &str) -> bool {
+pub(crate) fn holds_credential(source: &Expected, value: &str) -> bool {
     let first_word = value.split_once(' ').map_or("", |(word, _)| word);
     let is_jwt = value.starts_with("eyJ") && value.contains('.');
     is_jwt
         || ["basic", "bearer"].iter().any(|scheme| first_word.eq_ignore_ascii_case(scheme))
-        || secrets(verifier).any(|secret| is_recognisable(secret) && value.contains(secret))
+        || secrets(source).any(|secret| is_recognisable(secret) && value.contains(secret))
 }
 
 /// The query with the value of each credential replaced. The rest keeps its spelling.
-pub(crate) fn query(verifier: &Verifier, query: &str) -> String {
+pub(crate) fn query(source: &Expected, query: &str) -> String {
     // A secret that was not escaped may reach over several parameters.
-    let query = (secrets(verifier).filter(|secret| is_recognisable(secret)))
+    let query = (secrets(source).filter(|secret| is_recognisable(secret)))
         .fold(query.to_owned(), |query, secret| query.replace(secret, REDACTED));
-    Vec::from_iter(query.split('&').map(|text| parameter(verifier, text))).join("&")
+    Vec::from_iter(query.split('&').map(|text| parameter(source, text))).join("&")
 }
 
 /// Some senders repeat the URL that they were given, and so its token, inside their events.
 /// `None` if this body does not.
-pub(crate) fn body_without_token(verifier: &Verifier, body: &[u8]) -> Option<Bytes> {
-    let mut found: Vec<_> = secrets(verifier)
+pub(crate) fn body_without_token(source: &Expected, body: &[u8]) -> Option<Bytes> {
+    let mut found: Vec<_> = secrets(source)
         .flat_map(|token| memmem::find_iter(body, token).map(|start| (start, start + token.len())))
         .collect();
     if found.is_empty() {
@@ -74,14 +74,14 @@ pub(crate) fn body_without_token(verifier: &Verifier, body: &[u8]) -> Option<Byt
     Some(redacted.into())
 }
 
-fn parameter<'a>(verifier: &Verifier, text: &'a str) -> Cow<'a, str> {
+fn parameter<'a>(source: &Expected, text: &'a str) -> Cow<'a, str> {
     let Some((name, value)) = form_urlencoded::parse(text.as_bytes()).next() else {
         return text.into();
     };
     let is_credential =
-        |text: &str| holds_credential(verifier, text) || secrets(verifier).any(|it| it == text);
+        |text: &str| holds_credential(source, text) || secrets(source).any(|it| it == text);
     // The event's id and type are no credentials, whatever they are called.
-    let is_label = (verifier.scheme.id.iter().chain(&verifier.scheme.event_type))
+    let is_label = (source.scheme.id.iter().chain(&source.scheme.event_type))
         .any(|at| matches!(at, Location::Query(label) if *label == name));
     let inner_query = value.split_once('?').map_or("", |(_, query)| query);
     let hides_value = (names_credential(&name) && !is_label)
@@ -99,8 +99,8 @@ fn names_credential(parameter: &str) -> bool {
     looks_like_credential(&name) || CREDENTIAL_PARAMETERS.contains(&&*name)
 }
 
-fn secrets(verifier: &Verifier) -> impl Iterator<Item = &str> {
-    verifier.credentials.iter().map(|secret| secret.text.expose_secret().trim())
+fn secrets(source: &Expected) -> impl Iterator<Item = &str> {
+    source.credentials.iter().map(|secret| secret.text.expose_secret().trim())
 }
 
 fn is_recognisable(secret: &str) -> bool {

@@ -30,8 +30,4 @@ impl<'a> Request<'a> {
         let path = self.url.split_once('?').map_or(self.url, |(path, _)| path);
         path.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
     }
-
-    pub(crate) fn is_form(&self) -> bool {
-        self.header("content-type").is_some_and(crate::form::is_url_encoded)
-    }
 }

@@ -6,9 +6,10 @@ use crate::{
     Event, Rejection, Reply, Request, Verdict, batch,
     clock::Clock,
     dialect::{mailgun, twilio},
+    encoding::Encoding,
     key::{Algorithm, Key, KeyFormat, Proof},
     location::{self, Location, Name},
-    signature::{Encoding, Piece, Signature},
+    signature::{Piece, Signature},
 };
 
 pub(crate) const GITLAB_TOKEN: &str = "X-Gitlab-Token";

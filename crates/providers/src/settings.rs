@@ -43,19 +43,3 @@ impl fmt::Debug for Secret {
         f.debug_struct("Secret").field("expires_at", &self.expires_at).finish_non_exhaustive()
     }
 }
-
-/// A setting or secret that cannot be used. It never quotes a secret.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{field} {problem}")]
-pub struct InvalidSetting {
-    /// The field at fault, such as `secret` or `custom.header`.
-    pub field: String,
-    /// What is wrong, worded to follow the field's name.
-    pub problem: String,
-}
-
-impl InvalidSetting {
-    pub(crate) fn new(field: impl Into<String>, problem: impl Into<String>) -> Self {
-        Self { field: field.into(), problem: problem.into() }
-    }
-}

@@ -2,14 +2,9 @@
 
 use std::borrow::Cow;
 
-use base64::{
-    Engine, alphabet,
-    engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
-};
-use serde::{Deserialize, Serialize};
-
 use crate::{
     Rejection, Request,
+    encoding::Encoding,
     key::{Algorithm, Message, Proof},
     location::{self, Location, Name},
 };
@@ -17,32 +12,7 @@ use crate::{
 /// No encoded signature is longer: HMAC-SHA512 and Ed25519 take 128 hex digits, ECDSA up to 144.
 const MAX_ENCODED_SIGNATURE: usize = 160;
 
-const ANY_PADDING: GeneralPurposeConfig =
-    GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
-const BASE64: GeneralPurpose = GeneralPurpose::new(&alphabet::STANDARD, ANY_PADDING);
-const BASE64_URL: GeneralPurpose =
-    GeneralPurpose::new(&alphabet::URL_SAFE, ANY_PADDING.with_encode_padding(false));
-
-/// How bytes are written as text.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Encoding {
-    #[default]
-    Hex,
-    Base64,
-    Base64Url,
-}
-
 impl Encoding {
-    pub(crate) fn decode(self, text: &[u8]) -> Option<Vec<u8>> {
-        match self {
-            Self::Hex => hex::decode(text).ok(),
-            Self::Base64 => BASE64.decode(text).ok(),
-            Self::Base64Url => BASE64_URL.decode(text).ok(),
-        }
-    }
-
     pub(crate) fn decode_signature(
         self,
         algorithm: Algorithm,
@@ -50,31 +20,6 @@ impl Encoding {
     ) -> Option<(Algorithm, Vec<u8>)> {
         let bytes = self.decode(Some(text).filter(|text| text.len() <= MAX_ENCODED_SIGNATURE)?)?;
         algorithm.fits(bytes.len()).then_some((algorithm, bytes))
-    }
-
-    pub(crate) fn encode(self, bytes: &[u8]) -> String {
-        match self {
-            Self::Hex => hex::encode(bytes),
-            Self::Base64 => BASE64.encode(bytes),
-            Self::Base64Url => BASE64_URL.encode(bytes),
-        }
-    }
-
-    /// Whether this punctuation can occur in encoded text.
-    pub(crate) fn uses(self, mark: char) -> bool {
-        match self {
-            Self::Hex => false,
-            Self::Base64 => "+/=".contains(mark),
-            Self::Base64Url => "-_=".contains(mark),
-        }
-    }
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Hex => "hex",
-            Self::Base64 => "base64",
-            Self::Base64Url => "base64url",
-        }
     }
 }
 

@@ -6,12 +6,12 @@ use std::{fmt, mem};
 use bytes::Bytes;
 use http::{HeaderMap, Method};
 use jiff::Timestamp;
-use secrecy::SecretString;
 
 use crate::{
     DEFAULT_DECODED_LIMIT, Event, InvalidSetting, Provider, Rejection, RejectionKind, Reply,
     Request, Secret, Settings, Verdict, catalog, decompress, diagnosis,
     dialect::{custom, meta, nextpdf, slack, standard},
+    expected::{Credential, Expected},
     headers, json,
     key::Key,
     location, redaction,
@@ -22,25 +22,10 @@ use crate::{
 /// Each secret costs a forged request one more pass over its body.
 const MAX_LIVE_SECRETS: usize = 16;
 
-/// A secret with its keys parsed.
-pub(crate) struct Credential {
-    pub text: SecretString,
-    pub keys: Vec<Key>,
-    expires_at: Option<Timestamp>,
-}
-
-impl Credential {
-    /// When the secret expired, if it has.
-    pub(crate) fn retired_at(&self, now: Timestamp) -> Option<Timestamp> {
-        self.expires_at.filter(|&expiry| expiry <= now)
-    }
-}
-
 /// Verifies one source's requests. Build it once: that is when keys are parsed.
 pub struct Verifier {
     provider: Provider,
-    pub(crate) scheme: Scheme,
-    pub(crate) credentials: Vec<Credential>,
+    pub(crate) expected: Expected,
     verify_token: Option<Key>,
     has_default_window: bool,
     max_decoded_size: usize,
@@ -78,8 +63,7 @@ impl Verifier {
         }
         Ok(Self {
             provider,
-            scheme,
-            credentials,
+            expected: Expected { scheme, credentials },
             verify_token: verify_token(settings)?,
             has_default_window: settings.tolerance_seconds.is_none(),
             max_decoded_size: DEFAULT_DECODED_LIMIT,
@@ -89,7 +73,7 @@ impl Verifier {
     /// Changes how deep a `generic` body may nest, from 128. Any depth is safe to read.
     #[must_use]
     pub fn with_max_nesting(mut self, depth: usize) -> Self {
-        self.scheme.max_nesting = depth;
+        self.expected.scheme.max_nesting = depth;
         self
     }
 
@@ -111,7 +95,7 @@ impl Verifier {
     /// For the `WWW-Authenticate` header of a 401. Many HTTP clients send Basic credentials only
     /// once they have been asked for them.
     pub fn challenge(&self) -> &'static str {
-        match self.scheme.auth {
+        match self.expected.scheme.auth {
             Auth::Basic => r#"Basic realm="webhooks", charset="UTF-8""#,
             _ => "Signature",
         }
@@ -119,17 +103,17 @@ impl Verifier {
 
     /// Whether the secret is the last segment of the URL's path.
     pub fn has_token_in_url(&self) -> bool {
-        matches!(self.scheme.auth, Auth::Url)
+        matches!(self.expected.scheme.auth, Auth::Url)
     }
 
     /// Whether there is a secret. Without one, events are refused as [`RejectionKind::NoSecret`].
     pub fn has_secret(&self) -> bool {
-        !self.credentials.is_empty()
+        !self.expected.credentials.is_empty()
     }
 
     /// The window in force, or `None` when no timestamp is signed.
     pub fn tolerance_seconds(&self) -> Option<u32> {
-        self.scheme.clock.as_ref().map(|clock| clock.tolerance_seconds)
+        self.expected.scheme.clock.as_ref().map(|clock| clock.tolerance_seconds)
     }
 
     /// Decides whether a request is authentic, and what it holds.
@@ -146,20 +130,23 @@ impl Verifier {
             let reason = "the source has no secret yet";
             return Err(Rejection::new(RejectionKind::NoSecret, "no_secret", reason));
         }
-        let proof = (self.scheme.auth.proof(request)).map_err(|rejection| {
+        let proof = (self.expected.scheme.auth.proof(request)).map_err(|rejection| {
             diagnosis::note_other_providers(rejection, request, self.provider)
         })?;
         let key = (self.live_keys(now).find(|key| key.accepts(&proof)))
-            .ok_or_else(|| diagnosis::mismatch(&self.scheme, &proof, request))?;
+            .ok_or_else(|| diagnosis::mismatch(&self.expected.scheme, &proof, request))?;
 
         let decoded = self.decode(request)?;
         let content = decoded.as_ref().unwrap_or(request.body);
-        let redacted =
-            self.has_token_in_url().then(|| redaction::body_without_token(self, content)).flatten();
+        let redacted = self
+            .has_token_in_url()
+            .then(|| redaction::body_without_token(&self.expected, content))
+            .flatten();
         let readable = Request { body: redacted.as_ref().unwrap_or(content), ..*request };
         self.check_time(&readable, key, now)?;
-        let authentic = Authentic { request: readable, scheme: &self.scheme, proof: &proof, key };
-        let verdict = (self.scheme.read)(&authentic)?;
+        let authentic =
+            Authentic { request: readable, scheme: &self.expected.scheme, proof: &proof, key };
+        let verdict = (self.expected.scheme.read)(&authentic)?;
         Ok(as_sent(verdict, request.body, decoded.as_ref()))
     }
 
@@ -173,29 +160,33 @@ impl Verifier {
     ) -> Rejection {
         let is_mismatch =
             [Rejection::SIGNATURE_MISMATCH, Rejection::TOKEN_MISMATCH].contains(&rejection.code);
-        is_mismatch.then(|| diagnosis::near_miss(self, request, now)).flatten().unwrap_or(rejection)
+        is_mismatch
+            .then(|| diagnosis::near_miss(&self.expected, request, now))
+            .flatten()
+            .unwrap_or(rejection)
     }
 
     /// The headers to keep with an event: lower-case names, with credentials and signatures
     /// redacted, up to 100 headers and 16 KiB.
     pub fn stored_headers(&self, headers: &HeaderMap) -> Vec<(String, String)> {
-        headers::stored(self, headers)
+        headers::stored(&self.expected, headers)
     }
 
     /// A query to keep with an event, with its credentials redacted.
     pub fn stored_query(&self, query: &str) -> String {
-        redaction::query(self, query)
+        redaction::query(&self.expected, query)
     }
 
     /// The headers to forward with an event, by lower-case names: its payload's type and encoding,
     /// and those that describe it. None is a credential, a signature or one that Hookgate sets when
     /// it signs.
     pub fn forwarded_headers(&self, request: &Request<'_>, event: &Event) -> Vec<(String, String)> {
-        headers::forwarded(self, request, event)
+        headers::forwarded(&self.expected, request, event)
     }
 
     fn live_keys(&self, now: Timestamp) -> impl Iterator<Item = &Key> {
-        let live = self.credentials.iter().filter(move |secret| secret.retired_at(now).is_none());
+        let live =
+            self.expected.credentials.iter().filter(move |secret| secret.retired_at(now).is_none());
         live.take(MAX_LIVE_SECRETS).flat_map(|secret| &secret.keys)
     }
 
@@ -205,12 +196,12 @@ impl Verifier {
         now: Timestamp,
     ) -> Result<Option<Reply>, Rejection> {
         let is_signed =
-            || self.scheme.auth.headers().iter().any(|&h| request.headers.contains_key(h));
+            || self.expected.scheme.auth.headers().iter().any(|&h| request.headers.contains_key(h));
         Ok(match self.provider {
             Provider::Meta if request.method == Method::GET => {
                 Some(meta::answer_subscription(request, self.verify_token.as_ref())?)
             }
-            Provider::Custom => custom::answer_check(&self.scheme, request)?,
+            Provider::Custom => custom::answer_check(&self.expected.scheme, request)?,
             Provider::Slack => slack::answer_ssl_check(request),
             Provider::Standard if !is_signed() => {
                 self.live_keys(now).find_map(|key| standard::answer_challenge(request, key))
@@ -242,7 +233,8 @@ impl Verifier {
         key: &Key,
         now: Timestamp,
     ) -> Result<(), Rejection> {
-        let (Some(clock), Key::Hmac(..) | Key::Public(..)) = (&self.scheme.clock, key) else {
+        let (Some(clock), Key::Hmac(..) | Key::Public(..)) = (&self.expected.scheme.clock, key)
+        else {
             return Ok(());
         };
         match location::require(&clock.at, request) {

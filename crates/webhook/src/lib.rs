@@ -40,9 +40,10 @@ mod attempt;
 mod egress;
 mod manager;
 mod net;
+mod setup_error;
 mod wire;
 
-pub use attempt::{Attempt, Outcome, Outgoing, Sender, SenderBuilder, SetupError, Transport};
+pub use attempt::{Attempt, Outcome, Outgoing, Sender, SenderBuilder, Transport};
 pub use egress::{Blocked, Destination, EgressPolicy, InvalidUrl, Resolver};
 pub use manager::{
     DeadLetterEntry, InvalidData, InvalidRegistration, JobEvent, JobEventType, TenantContext,
@@ -50,6 +51,7 @@ pub use manager::{
     WebhookRetryPolicy,
 };
 pub use net::{TrustedCertificates, tls_client_config};
+pub use setup_error::SetupError;
 pub use wire::{
     Envelope, Format, HeaderPrefix, InvalidHeader, InvalidSecret, SigningKey, UnknownFormat,
     Verifier, VerifyError, custom_header, generate_ed25519_secret, verify,

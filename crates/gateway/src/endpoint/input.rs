@@ -8,7 +8,7 @@ use hookgate_webhook::{Destination, EgressPolicy, Format, SigningKey, custom_hea
 use serde_json::{Map, Value};
 
 use super::{
-    Retry, RetryOn, SecretRing, Settings, filter, pattern, redaction::HIDDEN, settings::Sealed,
+    Retry, RetryOn, SecretRing, Settings, filter, mask::HIDDEN, pattern, settings::Sealed,
 };
 use crate::{
     Config, Error, ErrorKind, Limits, Result,

@@ -10,12 +10,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use memchr::memmem;
 use percent_encoding::percent_decode_str;
-use url::{Position, Url};
+use url::Url;
 
-use super::Sealed;
-
-/// Stands for a write-only value.
-pub(crate) const HIDDEN: &str = "[hidden]";
+use super::{mask::HIDDEN, settings::Sealed};
 
 /// Anything shorter is no secret, and turns up in ordinary text.
 const SHORTEST_VALUE: usize = 4;
@@ -108,19 +105,6 @@ fn cut_short(secret: &[u8], reply: &[u8]) -> Option<Range<usize>> {
     let mut lengths = (SHORTEST_TOKEN..secret.len().min(reply.len() + 1)).rev();
     let length = lengths.find(|length| reply.ends_with(&secret[..*length]))?;
     Some(reply.len() - length..reply.len())
-}
-
-/// The origin, and a mask for whatever follows it. A redirect's URL may have no origin.
-pub(crate) fn masked_url(url: &str) -> String {
-    match Url::parse(url) {
-        Ok(url) if &url[Position::BeforePath..] == "/" => format!("{}/", origin(&url)),
-        Ok(url) => format!("{}/{HIDDEN}", origin(&url)),
-        Err(_) => HIDDEN.into(),
-    }
-}
-
-fn origin(url: &Url) -> String {
-    url.origin().ascii_serialization()
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::{
     Retry, RetryOn, SecretRing,
-    redaction::{HIDDEN, masked_url},
+    mask::{HIDDEN, masked_url},
 };
 use crate::{Config, MasterKey, Result};
 

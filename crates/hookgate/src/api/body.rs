@@ -63,7 +63,7 @@ pub async fn read(app: &App, mut body: Body, account: Account) -> Result<(Bytes,
         Account::Source(_) | Account::Unverified => app.0.limits.max_inbound_size,
     };
     announced_length(&body, limit)?;
-    let (mut bytes, mut charge) = (Vec::new(), Charge::new(app, account));
+    let (mut bytes, mut charge) = (Vec::new(), Charge::new(&app.0.memory, account));
     let reading = async {
         while !body.is_end_stream() {
             // Most bodies come with their headers, and need no place among the unfinished ones.

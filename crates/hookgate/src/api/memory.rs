@@ -7,6 +7,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    sync::Arc,
     time::Duration,
 };
 
@@ -14,7 +15,6 @@ use hookgate_gateway::{Error, Result};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::App;
 use crate::settings::LimitArgs;
 
 const STEP_BYTES: usize = 16 << 10;
@@ -55,7 +55,7 @@ struct Unfinished {
 
 /// Gives the memory back when it is dropped.
 pub struct Charge {
-    app: App,
+    memory: Arc<Memory>,
     account: Account,
     bytes: usize,
     /// Only for an upload that has had to be waited for, and until it is whole.
@@ -120,8 +120,8 @@ impl Ledger {
 }
 
 impl Charge {
-    pub fn new(app: &App, account: Account) -> Self {
-        Self { app: app.clone(), account, bytes: 0, place: None }
+    pub fn new(memory: &Arc<Memory>, account: Account) -> Self {
+        Self { memory: memory.clone(), account, bytes: 0, place: None }
     }
 
     /// `received` is the length of the body so far.
@@ -141,10 +141,10 @@ impl Charge {
     pub async fn wait_for<T>(&mut self, more: impl Future<Output = T>) -> Result<T> {
         if self.place.is_none() {
             let bytes_at_last_step = self.bytes;
-            self.raise_to(CONNECTION_BYTES.min(self.app.0.memory.limit(self.account))).await?;
+            self.raise_to(CONNECTION_BYTES.min(self.memory.limit(self.account))).await?;
             let (_is_kept, dropped) = oneshot::channel();
             let upload = Unfinished { account: self.account, bytes: self.bytes, _is_kept };
-            let turn = self.app.0.memory.ledger.lock().add_as_quickest(upload);
+            let turn = self.memory.ledger.lock().add_as_quickest(upload);
             self.place = Some(Place { turn, bytes_at_last_step, dropped });
         }
         let Some(place) = &mut self.place else { return Ok(more.await) };
@@ -157,7 +157,7 @@ impl Charge {
     /// The body is whole, so it can no longer be dropped.
     pub fn finish(&mut self) {
         if let Some(place) = self.place.take()
-            && self.app.0.memory.ledger.lock().unfinished.remove(&place.turn).is_none()
+            && self.memory.ledger.lock().unfinished.remove(&place.turn).is_none()
         {
             // It was dropped just now, and whoever did that has given its memory back.
             self.bytes = 0;
@@ -165,7 +165,7 @@ impl Charge {
     }
 
     fn try_raise_to(&mut self, received: usize) -> Result<(), Refusal> {
-        let memory = &self.app.0.memory;
+        let memory = &self.memory;
         let mut ledger = memory.ledger.lock();
         let mut turn = u64::MAX;
         if let Some(place) = &mut self.place {
@@ -194,7 +194,7 @@ impl Charge {
     fn error(&self, refusal: Refusal) -> Error {
         let cause = match refusal {
             Refusal::Full(account) => {
-                let limit = self.app.0.memory.limit(account);
+                let limit = self.memory.limit(account);
                 format!("Request bodies in memory are at their limit of {limit} bytes.")
             }
             Refusal::Dropped => "This upload was the slowest, and was dropped to make room.".into(),
@@ -206,6 +206,6 @@ impl Charge {
 impl Drop for Charge {
     fn drop(&mut self) {
         self.finish();
-        self.app.0.memory.ledger.lock().give_back(self.account, self.bytes);
+        self.memory.ledger.lock().give_back(self.account, self.bytes);
     }
 }

@@ -6,6 +6,7 @@ mod replies;
 mod wire;
 
 mod access;
+mod app;
 mod attempts;
 mod auth;
 mod body;
@@ -29,57 +30,14 @@ mod sources;
 mod stored_messages;
 mod tenants;
 
-use std::{ops::Deref, sync::Arc};
-
+pub use app::App;
 use axum::{Extension, Router, http::header::CONTENT_TYPE, routing::get};
-use hookgate_gateway::{Error, ErrorKind, Gateway};
+use hookgate_gateway::{Error, ErrorKind};
 pub use peer::Peer;
 pub use service::Service;
-use tokio::sync::Semaphore;
-use utoipa_axum::router::OpenApiRouter;
 
-use self::{auth::PortalOnly, budget::Budget, memory::Memory, problem::Problem};
-use crate::{console, settings::LimitArgs};
-
-type Routes = OpenApiRouter<App>;
-
-/// What handlers share. It derefs to the gateway.
-#[derive(Clone)]
-pub struct App(Arc<Shared>);
-
-struct Shared {
-    gateway: Gateway,
-    limits: LimitArgs,
-    /// For the bodies of callers without a key.
-    memory: Memory,
-    bodies: Budget,
-    replies: Budget,
-    /// Turns for parsing large bodies. A thread for each would crowd out the runtime's workers.
-    parsing: Semaphore,
-}
-
-impl App {
-    /// `connections` is how many a listener may have open.
-    pub fn new(gateway: Gateway, limits: LimitArgs, connections: usize) -> Self {
-        let most_waiting = (connections / 8).clamp(1, 1024);
-        Self(Arc::new(Shared {
-            gateway,
-            limits,
-            memory: Memory::new(&limits),
-            bodies: Budget::new("request bodies", limits.body_memory, 8, most_waiting),
-            replies: Budget::new("replies", limits.reply_memory, 2, most_waiting),
-            parsing: Semaphore::new(hookgate_gateway::worker_threads()),
-        }))
-    }
-}
-
-impl Deref for App {
-    type Target = Gateway;
-
-    fn deref(&self) -> &Gateway {
-        &self.0.gateway
-    }
-}
+use self::{app::Routes, auth::PortalOnly, problem::Problem};
+use crate::console;
 
 /// For `--listen`.
 pub fn all_routes(app: &App, frame_origins: &[String]) -> Router {

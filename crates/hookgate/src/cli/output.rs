@@ -180,3 +180,11 @@ pub fn progress_bar(length: Option<u64>) -> ProgressBar {
     };
     bar.with_style(ProgressStyle::with_template(template).expect("the template is valid"))
 }
+
+impl Record {
+    /// How many deliveries it lists, in words.
+    pub fn deliveries(&self) -> String {
+        let deliveries: Vec<Self> = self.get("deliveries").unwrap_or_default();
+        counted(deliveries.len(), "delivery", "deliveries")
+    }
+}

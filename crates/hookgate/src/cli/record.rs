@@ -24,12 +24,6 @@ impl Record {
         }
     }
 
-    /// How many deliveries it lists, in words.
-    pub fn deliveries(&self) -> String {
-        let deliveries: Vec<Self> = self.get("deliveries").unwrap_or_default();
-        super::output::counted(deliveries.len(), "delivery", "deliveries")
-    }
-
     /// Removes a field that holds a list of objects.
     pub fn take_list(&mut self, field: &str) -> Vec<Self> {
         let list = self.get(field).unwrap_or_default();

@@ -4,11 +4,12 @@
 use std::borrow::Cow;
 
 use crate::{
-    Event, FormerKey, Nonce, Rejection, Reply, Request, Verdict, json,
+    Event, FormerKey, Nonce, Rejection, Reply, Request, Verdict,
+    encoding::Encoding,
+    json,
     key::{Algorithm, Proof},
     location::{self, Location, body},
     scheme::Authentic,
-    signature::Encoding,
     verdict::{MAX_LABEL, content_key},
 };
 

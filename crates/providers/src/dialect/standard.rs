@@ -5,9 +5,9 @@
 
 use crate::{
     Rejection, Reply, Request, Verdict,
+    encoding::Encoding,
     key::{Algorithm, Key},
     scheme::Authentic,
-    signature::Encoding,
 };
 
 pub(crate) fn answer_challenge(request: &Request<'_>, key: &Key) -> Option<Reply> {

@@ -16,11 +16,12 @@ use crate::{
     InvalidSetting, Provider, Request, Secret, Settings, Verifier, batch,
     clock::TimeFormat,
     dialect::{mailgun, twilio, twitch},
+    encoding::Encoding,
     form, json,
     key::{Key, Message},
     location::Location,
     scheme::{Auth, GITLAB_TOKEN, Scheme},
-    signature::{Encoding, Piece, Signature},
+    signature::{Piece, Signature},
     verdict::sha256_hex,
 };
 
@@ -72,7 +73,7 @@ pub fn sample(
         return Err(SampleError::PublicKey(provider));
     }
     let verifier = Verifier::new(settings, &[Secret { text: secret.into(), expires_at: None }])?;
-    let (scheme, key) = (&verifier.scheme, &verifier.credentials[0].keys[0]);
+    let (scheme, key) = (&verifier.expected.scheme, &verifier.expected.credentials[0].keys[0]);
     if matches!(key, Key::Public(..)) {
         return Err(SampleError::PublicKey(provider));
     }

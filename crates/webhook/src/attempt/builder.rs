@@ -9,26 +9,7 @@ use super::transport::DynTransport;
 use super::{ReplyLimits, Sender, Transport};
 use crate::egress::{DynResolver, SystemResolver};
 use crate::net::{Client, Dialer, Pool, Proxy};
-use crate::{Resolver, tls_client_config};
-
-/// A [`Sender`] cannot be made with these settings.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum SetupError {
-    /// The extra root certificates cannot be read.
-    #[error("the extra root certificates are unusable: {0}")]
-    Roots(String),
-    /// The proxy's URL is not `http://host:port`.
-    #[error("the proxy is unusable: {0}")]
-    Proxy(String),
-    /// The cryptography provider cannot do TLS as required.
-    #[error("TLS cannot be set up: {0}")]
-    Tls(String),
-    /// Never returned, since the C library's resolver needs no setting up.
-    #[doc(hidden)]
-    #[error("DNS cannot be set up: {0}")]
-    Dns(String),
-}
+use crate::{Resolver, SetupError, tls_client_config};
 
 /// Settings for a [`Sender`].
 #[must_use]
@@ -40,6 +21,22 @@ pub struct SenderBuilder {
     limits: ReplyLimits,
     resolver: Option<Arc<dyn DynResolver>>,
     transport: Option<Box<dyn DynTransport>>,
+}
+
+impl Sender {
+    /// A sender with the system's DNS and root certificates.
+    ///
+    /// # Errors
+    ///
+    /// As [`SenderBuilder::build`].
+    pub fn new() -> Result<Self, SetupError> {
+        Self::builder().build()
+    }
+
+    /// Starts from the defaults of [`Sender::new`].
+    pub fn builder() -> SenderBuilder {
+        SenderBuilder::default()
+    }
 }
 
 impl Default for SenderBuilder {

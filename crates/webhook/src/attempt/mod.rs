@@ -7,7 +7,7 @@ mod retry_after;
 mod sender;
 mod transport;
 
-pub use builder::{SenderBuilder, SetupError};
+pub use builder::SenderBuilder;
 pub use outcome::{Attempt, Outcome};
 pub(crate) use outcome::{Exchange, Reply, ReplyLimits};
 pub use outgoing::Outgoing;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tokio::time::{Instant, timeout};
 
 use super::transport::DynTransport;
-use super::{Attempt, Exchange, Outcome, Outgoing, Reply, ReplyLimits, SenderBuilder, SetupError};
+use super::{Attempt, Exchange, Outcome, Outgoing, Reply, ReplyLimits};
 use crate::egress::{DynResolver, addresses_of};
 use crate::net::{Client, describe};
 use crate::{Blocked, EgressPolicy};
@@ -39,20 +39,6 @@ struct Progress {
 }
 
 impl Sender {
-    /// A sender with the system's DNS and root certificates.
-    ///
-    /// # Errors
-    ///
-    /// As [`SenderBuilder::build`].
-    pub fn new() -> Result<Self, SetupError> {
-        Self::builder().build()
-    }
-
-    /// Starts from the defaults of [`Sender::new`].
-    pub fn builder() -> SenderBuilder {
-        SenderBuilder::default()
-    }
-
     /// Runs the guard, then sends the request to an address that it checked. Redirects are not
     /// followed. Dropping the future abandons the attempt and closes its socket.
     pub async fn attempt(&self, policy: &EgressPolicy, outgoing: Outgoing<'_>) -> Attempt {

@@ -14,18 +14,16 @@ use bytes::Buf;
 use futures_util::future::{Either, MaybeDone, join, maybe_done, select};
 use http::{Response, StatusCode, header::CONNECTION};
 use hyper::body::Incoming;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, WriteHalf};
+use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt, WriteHalf};
 
 use super::replies::Replies;
+use super::stream::Stream;
 use crate::attempt::{Exchange, Reply, ReplyLimits};
 
 /// Part of a body over this size may still be in our socket's buffer when the reply has ended.
 const LARGE_BODY: usize = 64 * 1024;
 /// How long a receiver then has to close its side.
 const LINGER: Duration = Duration::from_secs(1);
-
-pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 pub(super) struct Connection {
     writer: WriteHalf<Box<dyn Stream>>,

@@ -10,6 +10,7 @@ mod failure;
 mod pool;
 mod proxy;
 mod replies;
+mod stream;
 mod tls;
 mod trust;
 

@@ -15,9 +15,8 @@ use http_body_util::Empty;
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 
-use super::connection::Stream;
 use super::describe;
-use super::dial::{first_to_connect, tcp};
+use super::stream::{Stream, first_to_connect, tcp};
 use crate::egress::{DynResolver, addresses_of};
 use crate::{Destination, SetupError};
 

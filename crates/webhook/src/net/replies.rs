@@ -17,7 +17,7 @@ use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf, ReadHalf};
 
-use super::connection::Stream;
+use super::stream::Stream;
 use crate::attempt::{Reply, ReplyLimits};
 
 /// Bounds a reply's headers, and the memory that a connection holds.

@@ -20,8 +20,6 @@ use serde::{
 };
 use serde_json::{Value, value::RawValue};
 
-use super::path::dotted;
-
 /// Each level costs stack, and another pass over its text.
 const DEEPEST: usize = 128;
 const MOST_FIELDS_KEPT: usize = 1024;
@@ -279,4 +277,11 @@ impl<'de, F: FnMut(&str, &RawValue) -> ControlFlow<()>> Visitor<'de> for Childre
         {}
         Ok(())
     }
+}
+
+/// Writes `items[0].id` as `items.0.id`, and `items[].id` or `items.*.id` as `items.id`.
+pub(super) fn dotted(key: &str) -> String {
+    let steps = key.split(['.', '[', ']']).filter(|step| !matches!(*step, "" | "*"));
+    let path = Vec::from_iter(steps).join(".");
+    if path.is_empty() { key.into() } else { path }
 }

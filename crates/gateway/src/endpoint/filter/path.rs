@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::document::Node;
+use super::document::{Node, dotted};
 
 #[derive(Clone)]
 pub(super) struct Path {
@@ -24,13 +24,6 @@ impl Path {
         let by_name = (self.name != self.dotted).then(|| node.test_field(&self.name, test));
         by_name.flatten().unwrap_or_else(|| follow(&self.dotted, node, test))
     }
-}
-
-/// Writes `items[0].id` as `items.0.id`, and `items[].id` or `items.*.id` as `items.id`.
-pub(super) fn dotted(key: &str) -> String {
-    let steps = key.split(['.', '[', ']']).filter(|step| !matches!(*step, "" | "*"));
-    let path = Vec::from_iter(steps).join(".");
-    if path.is_empty() { key.into() } else { path }
 }
 
 fn follow(path: &str, node: &Node, test: &dyn Fn(&Node) -> bool) -> bool {

@@ -14,7 +14,7 @@ use clap::Args;
 use http::{HeaderMap, HeaderValue, header::AUTHORIZATION};
 use url::Url;
 
-use super::{Client, Http};
+use super::http::Http;
 use crate::{
     address_file::AddressFile,
     cli::{input, output::Output},
@@ -57,14 +57,15 @@ impl GatewayArgs {
         if self.json { Output::Json } else { Output::Text }
     }
 
-    pub fn client(&self) -> Result<Client> {
+    /// The address, the data folder that it came from, and the headers that carry the key.
+    pub(super) fn locate(&self) -> Result<(Url, Option<PathBuf>, HeaderMap)> {
         let (url, key, data_dir) = match (&self.url, &self.key) {
             (Some(url), Some(key)) => (url.clone(), key.clone(), None),
             (_, Some(key)) => (self.local_url()?, key.clone(), Some(self.data_dir.clone())),
             (_, None) => (self.local_url()?, self.admin_key()?, Some(self.data_dir.clone())),
         };
         let headers = credentials(&key, self.tenant.as_deref())?;
-        Ok(Client { http: self.http()?, url, data_dir, headers, output: self.output() })
+        Ok((url, data_dir, headers))
     }
 
     fn local_url(&self) -> Result<Url> {

@@ -35,6 +35,13 @@ pub struct Client {
     headers: HeaderMap,
 }
 
+impl GatewayArgs {
+    pub fn client(&self) -> Result<Client> {
+        let (url, data_dir, headers) = self.locate()?;
+        Ok(Client { http: self.http()?, url, data_dir, headers, output: self.output() })
+    }
+}
+
 impl Client {
     pub fn new(url: Url, key: &str, tenant: &str) -> Result<Self> {
         let headers = locate::credentials(key, Some(tenant))?;

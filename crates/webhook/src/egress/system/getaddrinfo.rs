@@ -7,7 +7,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use dns_lookup::{AddrFamily, AddrInfoHints, LookupError, LookupErrorKind, SockType};
 
-use super::Answer;
+/// The addresses, none for a name that does not exist, or why the answer is not known.
+pub(super) type Answer = Result<Vec<IpAddr>, String>;
 
 pub(super) fn look_up(host: &str) -> Answer {
     // RFC 6761 reserves these names for loopback. curl and browsers know that, but glibc does not.

@@ -18,15 +18,13 @@ use futures_util::future::{BoxFuture, FutureExt, Shared};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
+use self::getaddrinfo::Answer;
 use self::slots::{Slot, Slots};
 use super::DynResolver;
 
 /// The C library gives no TTL, so answers are kept only long enough to serve a busy endpoint.
 const KEEP_ADDRESSES: Duration = Duration::from_secs(4);
 const KEEP_NO_SUCH_NAME: Duration = Duration::from_secs(1);
-
-/// The addresses, none for a name that does not exist, or why the answer is not known.
-type Answer = Result<Vec<IpAddr>, String>;
 
 pub(crate) struct SystemResolver {
     look_up: Arc<dyn Fn(&str) -> Answer + Send + Sync>,
