@@ -131,7 +131,7 @@ fn earlier_settings_open_under_a_new_master_key_and_are_erased_with_their_tenant
 fn a_delivery_whose_payload_is_gone_dies_unsent_and_does_not_count_against_its_endpoint() {
     let (server, receiver) = sending_to(200, json!({"paused": true, "retry_on": "any"}));
     let delivery = server.publish_one();
-    query(&server, "DELETE FROM messages");
+    query(&server, "DELETE FROM message_payloads");
     server.patch("/endpoints/hook", json!({"paused": false})).expect(200);
 
     let dead = server.await_status(&delivery, "dead");
