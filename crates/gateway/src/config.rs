@@ -45,6 +45,8 @@ pub struct Limits {
     pub active_endpoints: usize,
     /// Of a tenant, inactive ones included.
     pub stored_endpoints: usize,
+    /// Replays, clearings and backfills of a tenant.
+    pub running_tasks: usize,
     /// Attempts at once, on this node.
     pub in_flight: usize,
     pub in_flight_per_tenant: usize,

@@ -42,6 +42,22 @@ impl Database {
         .await
     }
 
+    /// Like [`Self::change`], for a deletion, which must work on a full disk too.
+    pub async fn change_to_free_room<T: Send + 'static>(
+        &self,
+        tenant: Option<&str>,
+        work: impl FnOnce(&Tx, &mut Vec<News>) -> Result<T> + Clone + Send + 'static,
+    ) -> Result<T> {
+        match self.change(tenant, work.clone()).await {
+            Err(error)
+                if error.code == "store_unavailable" && self.store.release_reserve().await =>
+            {
+                self.change(tenant, work).await
+            }
+            result => result,
+        }
+    }
+
     /// A read for a person, which may take a while. It takes the turn of `tenant`.
     pub async fn browse<T: Send + 'static>(
         &self,

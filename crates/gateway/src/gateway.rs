@@ -15,7 +15,7 @@ use crate::{
     access::{Access, Keys, KnownKeys, Sessions, admin_key},
     cluster::{self, Cluster, Node},
     complaints::Complaints,
-    database::{Database, to_the_end},
+    database::Database,
     dispatch::{self, Dispatcher},
     endpoint::Endpoints,
     health::Health,
@@ -23,15 +23,16 @@ use crate::{
     journal::Journal,
     metrics::Metrics,
     news::{Announcer, News},
-    outbound::Deliveries,
-    outbound::Messages,
+    outbound::{Backfills, DeadLetters, Deliveries, Messages},
     overview::Overviews,
     send::{Sending, TestSends},
     signals::{Signal, Signals},
     supervisor::Supervisor,
+    tasks::{Runner, Tasks},
+    tenants::Tenants,
     threads,
     upgrade::upgrade,
-    upkeep,
+    upkeep::Upkeep,
     vault::{DataKey, Vault},
 };
 
@@ -52,6 +53,10 @@ pub struct Shared {
     pub test_sends: TestSends,
     pub overview: Overviews,
     pub health: Health,
+    pub tenants: Tenants,
+    pub dead_letters: DeadLetters,
+    pub backfills: Backfills,
+    pub tasks: Tasks,
 
     pub config: Arc<Config>,
     pub complaints: Complaints,
@@ -71,10 +76,10 @@ pub struct Shared {
 
     node: Option<Node>,
     supervisor: Supervisor,
-    tasks: Mutex<Option<Tasks>>,
+    running: Mutex<Option<Running>>,
 }
 
-struct Tasks {
+struct Running {
     /// It outlives the dispatcher, since a test send may be using a connection that it opened.
     sending: Runtime,
     dispatcher: JoinHandle<()>,
@@ -150,11 +155,16 @@ impl Gateway {
             Keys { database: database.clone(), config: config.clone(), ids: vault.ids.clone() };
         let sessions = Sessions { database: database.clone(), access: access.clone() };
 
+        let tasks = Tasks::new(database.clone(), vault.ids.clone(), config.limits.running_tasks);
+        let deactivations = tasks.clone();
         let (dispatcher, announcer) = (signals.clone(), database.announcer.clone());
         let committer = Arc::new(Committer::start(&store, move |committed| {
             let has_notices = committed.settled.iter().any(|outcome| !outcome.notices.is_empty());
             if has_notices || committed.queued.has_fan_outs {
                 announcer.hear(News::Outbox);
+            }
+            if committed.settled.iter().any(|outcome| outcome.disable.is_some()) {
+                deactivations.wake();
             }
             dispatcher.send(Signal::Committed(committed));
         })?);
@@ -166,6 +176,18 @@ impl Gateway {
             journal.clone(),
             metrics.clone(),
         );
+
+        let upkeep = Upkeep {
+            store: store.clone(),
+            runner: Runner {
+                tasks: tasks.clone(),
+                complaints: complaints.clone(),
+                retention: config.retention,
+            },
+            journal: journal.clone(),
+            metrics: metrics.clone(),
+            complaints: complaints.clone(),
+        };
 
         let gateway = Self(Arc::new(Shared {
             intake,
@@ -179,6 +201,7 @@ impl Gateway {
                 breaker_failures: config.limits.breaker_failures,
             },
             endpoints: Endpoints {
+                tasks: tasks.clone(),
                 database: database.clone(),
                 config: config.clone(),
                 vault: vault.clone(),
@@ -209,6 +232,18 @@ impl Gateway {
                 vault: vault.clone(),
                 journal: journal.clone(),
             },
+            tenants: Tenants {
+                database: database.clone(),
+                config: config.clone(),
+                tasks: tasks.clone(),
+            },
+            dead_letters: DeadLetters {
+                database: database.clone(),
+                tasks: tasks.clone(),
+                ids: vault.ids.clone(),
+            },
+            backfills: Backfills { database: database.clone(), tasks: tasks.clone() },
+            tasks,
 
             committer,
             store,
@@ -226,7 +261,7 @@ impl Gateway {
             cluster,
             node,
             supervisor,
-            tasks: Mutex::default(),
+            running: Mutex::default(),
         }));
         let mut background = JoinSet::new();
         if let Some(node) = &gateway.node {
@@ -241,7 +276,12 @@ impl Gateway {
         }
         background.spawn(known_keys.keep_current(gateway.store.clone()));
         background.spawn(gateway.intake.clone().keep_finishing(gateway.complaints.clone()));
-        upkeep::start(&gateway, &mut background);
+        let (access, intake) = (gateway.access.clone(), gateway.intake.clone());
+        let tidy = move || {
+            access.drop_unused();
+            intake.drop_unused();
+        };
+        upkeep.start(tidy, &mut background);
         let dispatch = Dispatcher {
             config: gateway.config.clone(),
             vault: gateway.vault.clone(),
@@ -258,7 +298,7 @@ impl Gateway {
         dispatcher.spawn_on(dispatch.run(inbox), sending.handle());
         let dispatcher = gateway.supervisor.supervise("the dispatcher", dispatcher);
         let background = gateway.supervisor.supervise("a background task", background);
-        *gateway.tasks.lock() = Some(Tasks { sending, dispatcher, background });
+        *gateway.running.lock() = Some(Running { sending, dispatcher, background });
         Ok(gateway)
     }
 
@@ -277,7 +317,7 @@ impl Gateway {
     /// Finishes the attempts in flight, records them, and closes the store.
     pub async fn stop(&self) {
         self.wind_down();
-        let Some(Tasks { sending, dispatcher, background }) = self.tasks.lock().take() else {
+        let Some(Running { sending, dispatcher, background }) = self.running.lock().take() else {
             return;
         };
         let _ = dispatcher.await;
@@ -293,15 +333,6 @@ impl Gateway {
             tracing::warn!(%error, "stopped without a last write");
         }
         self.store.close().await;
-    }
-
-    /// Runs an operation to its end even if its caller hangs up, since what follows a write matters.
-    pub(crate) async fn to_the_end<T, F>(&self, operation: impl FnOnce(Self) -> F) -> Result<T>
-    where
-        T: Send + 'static,
-        F: Future<Output = Result<T>> + Send + 'static,
-    {
-        to_the_end(operation(self.clone())).await
     }
 
     /// Writes, then tells this node and the others what the work put in its list of news.

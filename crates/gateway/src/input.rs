@@ -2,16 +2,9 @@
 
 use std::{fmt::Display, ops::RangeInclusive};
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::Serialize;
 
 use crate::{Error, Limits, Result};
-
-/// A field of a change: absent leaves it alone, and null resets it.
-pub(crate) fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
-    from: D,
-) -> Result<Option<Option<T>>, D::Error> {
-    Option::deserialize(from).map(Some)
-}
 
 /// For a field of a change that has no default to go back to.
 pub(crate) fn not_reset<T>(field: &str, value: &Option<Option<T>>) -> Result<()> {

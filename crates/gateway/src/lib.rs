@@ -31,6 +31,7 @@ mod overview;
 mod send;
 mod signals;
 mod supervisor;
+mod tasks;
 mod tenants;
 mod threads;
 mod time;
@@ -58,12 +59,13 @@ pub use intake::{
 };
 pub use list::{List, Order, PageQuery};
 pub use outbound::{
-    Backfill, DeadLetter, DeadLetterQuery, Deliveries, Delivery, DeliveryDetail, DeliveryQuery,
-    DeliveryRequest, DeliveryStatus, Explanation, Message, MessageQuery, Messages,
+    Backfills, DeadLetter, DeadLetterQuery, DeadLetters, Deliveries, Delivery, DeliveryDetail,
+    DeliveryQuery, DeliveryRequest, DeliveryStatus, Explanation, Message, MessageQuery, Messages,
 };
 pub use overview::{Backlog, Overview, Overviews, Step, Window};
 pub use send::{Attempt, AttemptRequest, TestInput, TestSends, Trigger};
-pub use tenants::{Tenant, TenantInput, address_range};
+pub use tasks::{Task, TaskQuery, TaskStatus, Tasks};
+pub use tenants::{Tenant, TenantInput, Tenants, address_range};
 pub use threads::{work_on, worker_threads};
 pub use time::{Time, read_time};
 pub use vault::MasterKey;

@@ -1,78 +1,82 @@
-//! Tenants: the owners of everything else.
+//! The service for tenants, which own everything else.
 
-use hookgate_store::{DEFAULT_TENANT, History, Page, TenantRecord, Tx, now};
+use std::sync::Arc;
+
+use hookgate_store::{ALL_TENANTS, DEFAULT_TENANT, NewTask, TaskKind, TenantRecord, Tx, now};
 use ipnet::IpNet;
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::{
-    Error, Gateway, List, PageQuery, Result, Time,
-    input::{given, required},
+    config::Config,
+    database::Database,
+    error::{Error, Result},
+    input::required,
+    list::{List, PageQuery},
     news::News,
-    upkeep::CHUNK,
+    tasks::{Task, Tasks},
+    time::Time,
 };
 
-#[derive(Debug, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+/// In a change, an absent field stays as it is, and `Some(None)` resets it.
 pub struct TenantInput {
-    /// Required at creation, and fixed from then on.
-    #[schema(example = "acme")]
-    id: Option<String>,
-    #[serde(default, deserialize_with = "given")]
-    #[schema(value_type = Option<String>)]
-    name: Option<Option<String>>,
-    /// Private ranges, in CIDR form, that this tenant's endpoints may reach.
-    #[serde(default, deserialize_with = "given")]
-    #[schema(value_type = Option<Vec<String>>)]
-    egress_allow: Option<Option<Vec<String>>>,
+    pub id: Option<String>,
+    pub name: Option<Option<String>>,
+    pub egress_allow: Option<Option<Vec<String>>>,
 }
 
-#[derive(Serialize, ToSchema)]
 pub struct Tenant {
-    id: String,
-    name: Option<String>,
-    egress_allow: Vec<String>,
-    created_at: Time,
+    pub id: String,
+    pub name: Option<String>,
+    pub egress_allow: Vec<String>,
+    pub created_at: Time,
 }
 
-impl Gateway {
-    pub async fn create_tenant(&self, input: TenantInput) -> Result<Tenant> {
-        let id = self.config.limits.id(required("id", input.id.as_deref())?)?;
+#[derive(Clone)]
+pub struct Tenants {
+    pub(crate) database: Database,
+    pub(crate) config: Arc<Config>,
+    pub(crate) tasks: Tasks,
+}
+
+impl Tenants {
+    pub async fn create(&self, input: TenantInput) -> Result<Tenant> {
+        let limits = &self.config.limits;
+        let id = limits.id(required("id", input.id.as_deref())?)?;
         if !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.:@".contains(&byte)) {
             return Err(Error::invalid(
                 "id",
                 "travels in a header, so it must be of ASCII letters, digits and _ - . : @",
             ));
         }
-        let name = self.config.limits.optional_name("name", input.name.flatten().as_deref())?;
-        self.config.limits.endpoint_field("egress_allow", &input.egress_allow)?;
-        let ranges = ranges(input.egress_allow.flatten())?;
-        self.change(move |_, tx, _| {
+        let name = limits.optional_name("name", input.name.flatten().as_deref())?;
+        limits.endpoint_field("egress_allow", &input.egress_allow)?;
+        let (ranges, turn) = (ranges(input.egress_allow.flatten())?, id.clone());
+        let create = move |tx: &Tx, _: &mut _| {
             let created = tx.create_tenant(&id, name.as_deref(), &ranges, now())?;
             show(created.ok_or_else(|| {
                 Error::conflict("duplicate_id", "id: a tenant already has this id")
             })?)
-        })
-        .await
+        };
+        self.database.change(Some(&turn), create).await
     }
 
-    pub async fn list_tenants(&self, page: PageQuery) -> Result<List<Tenant>> {
-        self.browse(move |_, tx| List::of(tx.list_tenants(page.page()?)?, show)).await
+    pub async fn list(&self, page: PageQuery) -> Result<List<Tenant>> {
+        self.database.browse(None, move |tx| List::of(tx.list_tenants(page.page()?)?, show)).await
     }
 
-    pub async fn tenant(&self, id: String) -> Result<Tenant> {
-        self.browse(move |_, tx| show(existing(tx, &id)?)).await
+    pub async fn get(&self, id: String) -> Result<Tenant> {
+        self.database.browse(None, move |tx| show(existing(tx, &id)?)).await
     }
 
-    pub async fn update_tenant(&self, id: String, input: TenantInput) -> Result<Tenant> {
-        self.config.limits.endpoint_field("egress_allow", &input.egress_allow)?;
-        self.change(move |gateway, tx, news| {
+    pub async fn update(&self, id: String, input: TenantInput) -> Result<Tenant> {
+        let (limits, turn) = (self.config.limits, id.clone());
+        limits.endpoint_field("egress_allow", &input.egress_allow)?;
+        let update = move |tx: &Tx, news: &mut Vec<News>| {
             let mut tenant = existing(tx, &id)?;
             if input.id.is_some_and(|given| given.trim() != id) {
                 return Err(Error::invalid("id", "cannot be changed"));
             }
             if let Some(name) = input.name {
-                tenant.name = gateway.config.limits.optional_name("name", name.as_deref())?;
+                tenant.name = limits.optional_name("name", name.as_deref())?;
             }
             if let Some(allowed) = input.egress_allow {
                 tenant.egress_allow = ranges(allowed)?;
@@ -80,52 +84,26 @@ impl Gateway {
             tx.update_tenant(&tenant)?;
             news.push(News::TenantChanged(id.into()));
             show(tenant)
-        })
-        .await
+        };
+        self.database.change(Some(&turn), update).await
     }
 
-    /// The tenant is gone for callers at once; its data follows in chunks before this returns.
-    pub async fn erase_tenant(&self, id: String) -> Result<()> {
+    /// The tenant is gone for callers at once, and the task erases its data.
+    pub async fn erase(&self, id: String) -> Result<Task> {
         if id == DEFAULT_TENANT {
             return Err(Error::conflict(
                 "built_in",
                 "The tenant default is built in, and cannot be erased.",
             ));
         }
-        self.to_the_end(|gateway| async move {
-            let tenant_id = id.clone();
-            let begin = gateway.change(move |_, tx, news| {
-                news.extend([News::KeysChanged, News::TenantChanged(tenant_id.as_str().into())]);
-                tx.begin_erasing_tenant(&tenant_id)?
-                    .then_some(())
-                    .ok_or_else(|| Error::not_found("tenant"))
-            });
-            begin.await?;
-            gateway.finish_erasing(id).await
-        })
-        .await
-    }
-
-    /// Safe to run twice, and to run again after an interruption.
-    pub(crate) async fn finish_erasing(&self, id: String) -> Result<()> {
-        self.store.write(|tx| tx.wait_for_intake()).await?;
-        for history in [History::Messages, History::Events] {
-            let mut page = Page::of(CHUNK);
-            loop {
-                let id = id.clone();
-                page.after =
-                    self.store.write(move |tx| tx.erase_history(history, &id, page)).await?;
-                if page.after.is_none() {
-                    break;
-                }
-            }
-        }
-        loop {
-            let id = id.clone();
-            if self.store.write(move |tx| tx.finish_erasing_tenant(&id, CHUNK)).await? {
-                return Ok(());
-            }
-        }
+        let begin = move |tx: &Tx, news: &mut Vec<News>| {
+            let row = tx.begin_erasing_tenant(&id)?.ok_or_else(|| Error::not_found("tenant"))?;
+            news.extend([News::KeysChanged, News::TenantChanged(id.into())]);
+            let kind = TaskKind::EraseTenant;
+            let new = NewTask { tenant_id: ALL_TENANTS, kind, subject: Some(row), arguments: None };
+            Ok(tx.start_task(new, now())?)
+        };
+        Ok(self.tasks.started(self.database.change_to_free_room(None, begin).await?))
     }
 }
 

@@ -17,12 +17,14 @@ import { searchPage } from "./pages/search.js";
 import { brand, signInPage } from "./pages/sign-in.js";
 import { sourcePage, sourcesPage } from "./pages/sources.js";
 import { tailPage } from "./pages/tail.js";
+import { tasksPage } from "./pages/tasks.js";
 import { tenantsPage } from "./pages/tenants.js";
 
 /** @param {ReturnType<typeof rightsOf>} can @returns {Route[]} */
 const routes = (can) => [
   { path: "/overview", page: overviewPage, menu: { label: "Overview", icon: "overview" } },
   { path: "/tail", page: tailPage, menu: { label: "Live tail", icon: "tail" } },
+  { path: "/tasks", page: tasksPage, menu: { label: "Tasks", icon: "task" } },
   { path: "/search", page: searchPage },
   { path: "/messages", page: messagesPage, menu: { label: "Messages", icon: "message", group: "Send" } },
   { path: "/messages/:id", page: messagePage },

@@ -47,6 +47,17 @@ interface Tenant {
   created_at: string;
 }
 
+interface Task {
+  id: string;
+  tenant_id: string | null;
+  kind: string;
+  status: "running" | "finished" | "failed";
+  done: number;
+  error: string | null;
+  created_at: string;
+  finished_at: string | null;
+}
+
 interface Key {
   id: string;
   tenant_id: string | null;

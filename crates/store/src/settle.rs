@@ -99,6 +99,7 @@ impl Tx<'_> {
             if let (Some(reason), Some(health)) = (&outcome.disable, &outcome.health)
                 && self.disable_endpoint(outcome.endpoint, health.epoch, reason)?
             {
+                self.start_deactivation(&outcome.tenant_id, outcome.endpoint, now)?;
                 notices.extend(&outcome.notices.disabled);
             }
         }
@@ -130,7 +131,7 @@ impl Tx<'_> {
         Ok(moved)
     }
 
-    /// For deliveries that were cancelled, resent or erased during the attempt. Returns those that
+    /// For deliveries that were ended, resent or erased during the attempt. Returns those that
     /// still exist, whose history should show it.
     fn settle_overtaken<'a>(
         &self,
@@ -148,10 +149,21 @@ impl Tx<'_> {
             // A newer round may be waiting, which the lane passed over while this one was out.
             queued.wakes.push((outcome.endpoint, now));
             if outcome.next == Next::Succeeded {
-                let sql = "UPDATE deliveries SET ended_as = NULL WHERE id = ?1 AND round = ?2 AND ended_as = 'cancelled'";
-                self.execute(sql, &params![outcome.delivery, outcome.attempt.round])?;
+                self.record_late_success(outcome.delivery, outcome.attempt.round)?;
             }
         }
         Ok(outcomes.iter().copied().filter(|outcome| stored.contains(&outcome.delivery)).collect())
+    }
+
+    /// It arrived after all, so it is neither cancelled nor the dead letter that a deactivation made of it.
+    fn record_late_success(&self, delivery: i64, round: i64) -> Result<()> {
+        let sql = "UPDATE deliveries SET ended_as = NULL, deactivated_at = NULL
+                   WHERE id = ?1 AND round = ?2 AND ended_as || '' IS NOT NULL";
+        if self.execute(sql, &params![delivery, round])? > 0 {
+            let sql =
+                "DELETE FROM dead_letters WHERE delivery = ?1 AND CAST(replayed AS integer) = 0";
+            self.execute(sql, &params![delivery])?;
+        }
+        Ok(())
     }
 }

@@ -171,6 +171,14 @@ impl Store {
         let _: Result<_> = self.0.changes.run(work).await;
     }
 
+    /// Runs between two writes, outside any transaction.
+    pub(crate) async fn on_writer<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Session) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.0.changes.run(work).await
+    }
+
     pub(crate) fn new_session(&self) -> SharedSession {
         Session::shared(&self.0.database)
     }

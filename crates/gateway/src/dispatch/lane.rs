@@ -102,11 +102,7 @@ impl Lane {
         let at = match &self.endpoint {
             None => self.window.store_due(),
             Some(endpoint) if endpoint.tenant_version < wanted_version => Some(0),
-            // Attempts in flight end first, so that a success is not swept away.
-            Some(endpoint) if !endpoint.active => {
-                self.window.store_due().filter(|_| self.is_quiet()).map(|_| 0)
-            }
-            Some(endpoint) if endpoint.settings.paused => None,
+            Some(endpoint) if !endpoint.active || endpoint.settings.paused => None,
             Some(_) => self.window.store_due().filter(|_| self.window.len() <= self.capacity() / 2),
         };
         at.map(|at| at.max(self.no_load_before))
@@ -119,8 +115,6 @@ impl Lane {
             current: self.endpoint.clone(),
             limit: self.capacity().saturating_sub(self.window.len()),
             payload_bytes: spare_bytes.clamp(16 << 10, PRELOAD_BYTES),
-            sweep: self.endpoint.as_ref().is_some_and(|endpoint| !endpoint.active)
-                && self.is_quiet(),
             known: self.window.begin_load(),
         }
     }

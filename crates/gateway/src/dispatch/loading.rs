@@ -13,8 +13,6 @@ pub(crate) struct LoadRequest {
     pub known: Vec<i64>,
     pub limit: usize,
     pub payload_bytes: usize,
-    /// The endpoint is inactive: first end a chunk of what it has pending.
-    pub sweep: bool,
 }
 
 pub(crate) struct Loaded {
@@ -38,7 +36,13 @@ impl LoadRequest {
         let endpoint = match self.current.filter(|current| current.tenant_version == tenant.version)
         {
             Some(current) => current,
-            None => LiveEndpoint::new(tx, config, master_key, ids, &tenant, &record)?.into(),
+            None => {
+                let mut endpoint =
+                    LiveEndpoint::new(tx, config, master_key, ids, &tenant, &record)?;
+                // A task is putting its queue in order.
+                endpoint.settings.paused |= tx.is_lane_held(self.endpoint)?;
+                endpoint.into()
+            }
         };
         let limit = if endpoint.active && !endpoint.settings.paused { self.limit } else { 0 };
         let mut found = tx.load_lane(self.endpoint, &self.known, limit, now)?;

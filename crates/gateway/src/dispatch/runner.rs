@@ -25,7 +25,6 @@ use crate::{
     metrics::Metrics,
     send::Sending,
     signals::{Membership, Signal},
-    upkeep::CHUNK,
     vault::Vault,
 };
 
@@ -312,9 +311,6 @@ impl Runner {
 async fn load(shared: Arc<Dispatcher>, inbox: InputSender, request: LoadRequest) {
     let (endpoint, inside) = (request.endpoint, shared.clone());
     let loaded = async {
-        if request.sweep {
-            shared.database.store.write(move |tx| tx.sweep(endpoint, CHUNK, now())).await?;
-        }
         shared
             .database
             .store

@@ -3,8 +3,11 @@
 //! Jobs come two ways: handed over by the commit that made them, which is the fast way, or loaded
 //! from the store. The window makes sure that none is taken twice and none forgotten, however the
 //! two interleave.
+//!
+//! The store lets one delivery of an ordering key go at a time, but does not know what is in flight.
+//! After a cancel or a replay it may offer another, which the window leaves until the first has ended.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use foldhash::fast::RandomState;
 use hookgate_store::{Job, LaneLoad, Millis};
@@ -16,8 +19,11 @@ const MAX_BYTES: usize = 8 << 20;
 #[derive(Default)]
 pub(super) struct Window {
     ready: VecDeque<Job>,
-    /// Deliveries that are ready, in flight, or waiting for their outcome to be written.
-    known: HashSet<i64, RandomState>,
+    /// Deliveries that are ready, in flight, or waiting for their outcome to be written, with their
+    /// ordering keys.
+    known: HashMap<i64, Option<u64>, RandomState>,
+    /// Each of those keys, with the deliveries that were left in the store because of it.
+    keys: HashMap<u64, Vec<i64>, RandomState>,
     /// The earliest that something in the store alone may be due.
     store_due: Option<Millis>,
     /// The last load emptied the store of due jobs, so new ones would overtake nothing.
@@ -63,7 +69,7 @@ impl Window {
 
     /// Takes the job if there is room and nothing older is waiting; else it stays in the store.
     pub fn offer(&mut self, job: Job, capacity: usize, spare_bytes: usize, now: Millis) {
-        if self.known.contains(&job.delivery.row) {
+        if self.known.contains_key(&job.delivery.row) {
             return;
         }
         let older_is_due = self.store_due.is_some_and(|due_at| due_at <= now);
@@ -80,7 +86,7 @@ impl Window {
     pub fn begin_load(&mut self) -> Vec<i64> {
         self.store_due = None;
         self.load = Some(Load::default());
-        self.known.iter().copied().collect()
+        self.known.keys().chain(self.keys.values().flatten()).copied().collect()
     }
 
     /// False if what it read is out of date, and was not used.
@@ -92,7 +98,8 @@ impl Window {
         };
         let allowed = self.bytes + spare_bytes;
         for job in found.jobs {
-            if !load.offered.contains(&job.delivery.row) && !self.known.contains(&job.delivery.row)
+            if !load.offered.contains(&job.delivery.row)
+                && !self.known.contains_key(&job.delivery.row)
             {
                 self.push(job, allowed.saturating_sub(self.bytes));
             }
@@ -116,7 +123,10 @@ impl Window {
 
     /// The store is the authority on this delivery again.
     pub fn forget(&mut self, delivery: i64, due_at: Option<Millis>) {
-        self.known.remove(&delivery);
+        let left = self.known.remove(&delivery).flatten().and_then(|key| self.keys.remove(&key));
+        if left.is_some_and(|left| !left.is_empty()) {
+            self.note_due(0);
+        }
         self.store_due = earliest(self.store_due, due_at);
     }
 
@@ -138,12 +148,18 @@ impl Window {
     }
 
     fn push(&mut self, mut job: Job, spare_bytes: usize) {
+        if let Some(key) = job.ordering_key {
+            if let Some(left) = self.keys.get_mut(&key) {
+                return left.push(job.delivery.row);
+            }
+            self.keys.insert(key, Vec::new());
+        }
         let with_it = self.bytes + job.size;
         if with_it > OWN_BYTES && (job.size > spare_bytes || with_it > MAX_BYTES) {
             job.payload = None;
         }
         self.bytes += job.payload.as_ref().map_or(0, |_| job.size);
-        self.known.insert(job.delivery.row);
+        self.known.insert(job.delivery.row, job.ordering_key);
         self.ready.push_back(job);
     }
 

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use hookgate_store::{DEFAULT_TENANT, EndpointFilter, EndpointRecord, Health, Tx, now};
+use hookgate_store::{DEFAULT_TENANT, EndpointFilter, EndpointRecord, Health, TaskRecord, Tx, now};
 
 use super::{
     input::{Draft, EndpointInput, check_secret},
@@ -20,8 +20,8 @@ use crate::{
     error::{Error, Result},
     list::{List, PageQuery},
     news::News,
+    tasks::{Task, Tasks, start_order_switch},
     tenants,
-    upkeep::CHUNK,
     vault::{Vault, random_hex},
 };
 
@@ -36,6 +36,7 @@ pub struct Endpoints {
     pub(crate) database: Database,
     pub(crate) config: Arc<Config>,
     pub(crate) vault: Arc<Vault>,
+    pub(crate) tasks: Tasks,
 }
 
 impl Endpoints {
@@ -82,23 +83,22 @@ impl Endpoints {
                 };
                 let mut input = input;
                 input.active = Some(input.active.flatten().or(Some(true)));
-                this.edit(tx, &caller, record, Sealed::default(), input, news)
+                Ok(this.edit(tx, &caller, record, Sealed::default(), input, news)?.0)
             })
             .await
     }
 
-    /// Deactivating cancels what is pending, in chunks, before this returns.
+    /// Also returns the tasks that make what is pending follow a deactivation, or a change of `ordered`.
     pub async fn update(
         &self,
         caller: Caller,
         id: String,
         input: EndpointInput,
-    ) -> Result<Endpoint> {
+    ) -> Result<(Endpoint, Vec<Task>)> {
         input.check_sizes(&self.config.limits)?;
         input.check_resets()?;
-        let deactivates = input.active == Some(Some(false));
         let this = self.clone();
-        let (row, endpoint) = self
+        let (endpoint, tasks) = self
             .database
             .change(caller.turn().as_deref(), move |tx, news| {
                 caller.tenant(input.tenant_id.as_deref())?;
@@ -113,19 +113,15 @@ impl Endpoints {
                     ));
                 }
                 let sealed = Sealed::of(&record, &this.vault.master_key)?;
-                Ok((record.row, this.edit(tx, &caller, record, sealed, input, news)?))
+                this.edit(tx, &caller, record, sealed, input, news)
             })
             .await?;
-        // If this is cut short, the endpoint's lane finishes it.
-        while deactivates
-            && self.database.store.write(move |tx| tx.sweep(row, CHUNK, now())).await? > 0
-        {}
-        Ok(endpoint)
+        Ok((endpoint, tasks.into_iter().map(|task| self.tasks.started(task)).collect()))
     }
 
-    pub async fn deactivate(&self, caller: Caller, id: String) -> Result<()> {
+    pub async fn deactivate(&self, caller: Caller, id: String) -> Result<Vec<Task>> {
         let input = EndpointInput { active: Some(Some(false)), ..EndpointInput::default() };
-        self.update(caller, id, input).await.map(drop)
+        Ok(self.update(caller, id, input).await?.1)
     }
 
     pub async fn rotate_secret(
@@ -216,7 +212,8 @@ impl Endpoints {
         sealed: Sealed,
         input: EndpointInput,
         news: &mut Vec<News>,
-    ) -> Result<Endpoint> {
+    ) -> Result<(Endpoint, Vec<TaskRecord>)> {
+        let deactivates = input.active == Some(Some(false));
         let tenant = tenants::existing(tx, &record.tenant_id)?;
         let (before, was_active) = (Settings::of(&record)?, record.active);
         let url_before = sealed.url.clone();
@@ -241,14 +238,21 @@ impl Endpoints {
             record.disabled_reason = None;
         }
         let is_new = url_before.is_empty();
-        if settings.ordered != before.ordered && !is_new {
-            tx.note_reordering(&record.tenant_id)?;
-            tx.set_ordered(record.row, settings.ordered)?;
-        }
         record.settings = serde_json::to_string(&settings)?;
         record.sealed = self.vault.master_key.seal(&record.tenant_id, &sealed)?;
         tx.save_endpoint(&record)?;
+        let mut tasks = Vec::new();
         if !is_new {
+            if settings.ordered != before.ordered {
+                tx.note_reordering(&record.tenant_id)?;
+                tasks.push(start_order_switch(tx, &record, now())?);
+            }
+            if deactivates {
+                tasks.push(tx.start_deactivation(&record.tenant_id, record.row, now())?);
+            }
+            if activates {
+                tx.record_activation(record.row, now())?;
+            }
             if activates || sealed.url != url_before {
                 tx.reset_health(&mut record)?;
             }
@@ -256,6 +260,6 @@ impl Endpoints {
         }
         let mut endpoint = self.show(tx, caller, record)?;
         endpoint.secret = generated;
-        Ok(endpoint)
+        Ok((endpoint, tasks))
     }
 }

@@ -165,7 +165,11 @@ impl Events {
                     .map(|target| (Payload::Event(event.clone()), target.clone()))
                     .collect();
                 let added = tx.add_deliveries(&wanted, now())?;
-                news.push(News::Queued(targets.iter().map(|target| target.endpoint).collect()));
+                // In order, each may take the place of one that its lane has already loaded.
+                news.extend(targets.iter().map(|target| match target.ordered {
+                    true => News::LaneChanged(target.endpoint),
+                    false => News::Queued(vec![target.endpoint]),
+                }));
                 Ok(added
                     .into_iter()
                     .zip(targets.iter())

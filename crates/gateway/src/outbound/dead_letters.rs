@@ -1,45 +1,54 @@
-//! Deliveries that were given up on: listing, replaying and clearing them.
+//! The service for deliveries that were given up on: listing, replaying and clearing them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
-use hookgate_store::{self as store, DeadLetterFilter, IdKey, Page, Payload, Tx};
-use serde::{Deserialize, Serialize};
+use hookgate_store::{
+    self as store, ALL_TENANTS, DeadLetterFilter, IdKey, Page, Payload, TaskKind, TaskRecord, Tx,
+};
 use serde_json::value::{RawValue, to_raw_value};
-use utoipa::{IntoParams, ToSchema};
 
-use super::deliveries::{endpoint_at, pick, requeue, requeue_one};
+use super::deliveries::{endpoint_at, pick, requeue_one};
 use crate::{
-    Caller, Error, Gateway, List, PageQuery, Result, Time, endpoint::Settings, input::trimmed,
-    news::News, send::body, upkeep::CHUNK,
+    access::Caller,
+    database::Database,
+    endpoint::Settings,
+    error::{Error, Result},
+    input::trimmed,
+    list::{List, PageQuery},
+    news::News,
+    send::body,
+    tasks::{Letters, Task, Tasks},
+    time::Time,
 };
 
-#[derive(Debug, Default, Clone, PartialEq, Deserialize, IntoParams, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
+/// In one read, so that a long count lets other readers have their turns.
+const COUNTED_AT_ONCE: usize = 10_000;
+
+#[derive(Debug, Default, Clone, PartialEq)]
 pub struct DeadLetterQuery {
     pub endpoint_id: Option<String>,
     pub replayed: Option<bool>,
 }
 
-#[derive(Serialize, ToSchema)]
 pub struct DeadLetter {
-    id: String,
-    tenant_id: String,
-    endpoint_id: String,
-    delivery_id: String,
-    event_type: Option<String>,
-    /// The request's body: JSON for a message, and a string for a forwarded event.
-    #[schema(value_type = Value)]
-    payload: Box<RawValue>,
-    attempts: i64,
-    last_error: String,
-    last_http_status: Option<i64>,
-    failed_at: Time,
-    replayed: bool,
+    pub id: String,
+    pub tenant_id: String,
+    pub endpoint_id: String,
+    pub delivery_id: String,
+    pub event_type: Option<String>,
+    /// The request's body: JSON for a message, a string for a forwarded event, and null if it is gone.
+    pub payload: Box<RawValue>,
+    /// The body, if it is not UTF-8 and `payload` therefore cannot hold it exactly.
+    pub exact_payload: Option<Vec<u8>>,
+    pub attempts: i64,
+    pub last_error: String,
+    pub last_http_status: Option<i64>,
+    pub failed_at: Time,
+    pub replayed: bool,
 }
 
 impl DeadLetterQuery {
-    async fn filter(self, _: &Gateway, caller: &Caller) -> Result<DeadLetterFilter> {
+    fn filter(self, caller: &Caller) -> Result<DeadLetterFilter> {
         Ok(DeadLetterFilter {
             tenant_id: caller.reach()?,
             endpoint_id: trimmed(self.endpoint_id),
@@ -49,14 +58,21 @@ impl DeadLetterQuery {
     }
 }
 
-impl Gateway {
-    pub async fn list_dead_letters(
+#[derive(Clone)]
+pub struct DeadLetters {
+    pub(crate) database: Database,
+    pub(crate) tasks: Tasks,
+    pub(crate) ids: IdKey,
+}
+
+impl DeadLetters {
+    pub async fn list(
         &self,
         caller: Caller,
         query: DeadLetterQuery,
         page: PageQuery,
     ) -> Result<List<DeadLetter>> {
-        let filter = query.filter(self, &caller).await?;
+        let filter = query.filter(&caller)?;
         let (ids, page) = (self.ids.clone(), page.deciphered(&self.ids)?);
         self.database
             .list(caller.turn().as_deref(), store::Listed::DeadLetters, page, move |tx, page| {
@@ -66,128 +82,81 @@ impl Gateway {
             .await
     }
 
-    pub async fn count_dead_letters(
+    pub async fn count(
         &self,
         caller: Caller,
         query: DeadLetterQuery,
-        page: PageQuery,
+        period: PageQuery,
     ) -> Result<usize> {
-        let filter = query.filter(self, &caller).await?;
-        Ok(self.matching_letters(&filter, page.page()?).await?.len())
-    }
-
-    pub async fn dead_letter(&self, caller: Caller, id: String) -> Result<DeadLetter> {
-        self.browse(move |gateway, tx| {
-            show_one(tx, &gateway.ids, find(tx, &gateway.ids, &caller, &id)?)
-        })
-        .await
-    }
-
-    pub async fn replay_dead_letter(&self, caller: Caller, id: String) -> Result<DeadLetter> {
-        self.change(move |gateway, tx, news| {
-            let letter = find(tx, &gateway.ids, &caller, &id)?;
-            requeue_one(tx, &endpoint_at(tx, letter.endpoint)?, letter.delivery, news)?;
-            show_one(tx, &gateway.ids, store::DeadLetter { replayed: true, ..letter })
-        })
-        .await
-    }
-
-    /// Returns how many deliveries were queued. Those that are pending, or whose endpoint is inactive, are left.
-    ///
-    /// They are queued in the order accepted, which need not be the order in which they died.
-    pub async fn replay_dead_letters(
-        &self,
-        caller: Caller,
-        mut query: DeadLetterQuery,
-        page: PageQuery,
-    ) -> Result<usize> {
-        query.replayed.get_or_insert(false);
-        let (filter, page) = (query.filter(self, &caller).await?, page.page()?);
-        self.to_the_end(|gateway| async move {
-            let mut found = gateway.matching_letters(&filter, page).await?;
-            found.sort_unstable_by_key(|letter| letter.delivery);
-            // A delivery that died several times goes once.
-            found.dedup_by_key(|letter| letter.delivery);
-            gateway.in_chunks(&found, filter.replayed, replay).await
-        })
-        .await
-    }
-
-    /// Returns how many were removed. Their deliveries stay, as dead.
-    pub async fn clear_dead_letters(
-        &self,
-        caller: Caller,
-        query: DeadLetterQuery,
-        page: PageQuery,
-    ) -> Result<usize> {
-        let (filter, page) = (query.filter(self, &caller).await?, page.page()?);
-        self.to_the_end(|gateway| async move {
-            let found = gateway.matching_letters(&filter, page).await?;
-            gateway.in_chunks(&found, filter.replayed, clear).await
-        })
-        .await
-    }
-
-    /// Of those that exist now, so that bulk work leaves alone the ones that come while it runs.
-    async fn matching_letters(&self, filter: &DeadLetterFilter, page: Page) -> Result<Vec<Match>> {
-        let mut page = Page { limit: CHUNK, descending: false, ..page };
-        let last_row = self.store.browse(|tx| tx.last_dead_letter_row()).await?;
-        let mut matches = Vec::new();
+        let (filter, turn) = (query.filter(&caller)?, caller.turn());
+        let (mut page, mut count) = (Page { limit: COUNTED_AT_ONCE, ..period.page()? }, 0);
         loop {
             let filter = filter.clone();
-            let found = self.store.browse(move |tx| tx.list_dead_letters(&filter, page)).await?;
-            let letters = found.items.iter().filter(|letter| letter.id.row <= last_row);
-            matches.extend(
-                letters.map(|letter| Match { row: letter.id.row, delivery: letter.delivery.row }),
-            );
-            page.after = found.next.filter(|row| *row < last_row);
+            let read = move |tx: &Tx| Ok(tx.dead_letter_rows(&filter, page)?);
+            let found = self.database.browse(turn.as_deref(), read).await?;
+            (count, page.after) = (count + found.items.len(), found.next);
             if page.after.is_none() {
-                return Ok(matches);
+                return Ok(count);
             }
         }
     }
 
-    /// One short transaction at a time, passing over letters that have ceased to match.
-    async fn in_chunks(
+    pub async fn get(&self, caller: Caller, id: String) -> Result<DeadLetter> {
+        let (ids, turn) = (self.ids.clone(), caller.turn());
+        let read = move |tx: &Tx| show_one(tx, &ids, find(tx, &ids, &caller, &id)?);
+        self.database.browse(turn.as_deref(), read).await
+    }
+
+    pub async fn replay(&self, caller: Caller, id: String) -> Result<DeadLetter> {
+        let (ids, turn) = (self.ids.clone(), caller.turn());
+        let replay = move |tx: &Tx, news: &mut Vec<News>| {
+            let letter = find(tx, &ids, &caller, &id)?;
+            requeue_one(tx, &endpoint_at(tx, letter.endpoint)?, letter.delivery, news)?;
+            show_one(tx, &ids, store::DeadLetter { replayed: true, ..letter })
+        };
+        self.database.change(turn.as_deref(), replay).await
+    }
+
+    /// Starts a replay of all that match. Unless the query says otherwise, those are the ones not yet replayed.
+    pub async fn replay_all(
         &self,
-        matches: &[Match],
-        replayed: Option<bool>,
-        work: ChunkWork,
-    ) -> Result<usize> {
-        let mut count = 0;
-        for chunk in matches.chunks(CHUNK) {
-            let rows: Vec<_> = chunk.iter().map(|letter| letter.row).collect();
-            let done = self.change(move |_, tx, news| {
-                let mut letters = tx.dead_letters(&rows)?;
-                letters.retain(|letter| replayed.is_none_or(|wanted| letter.replayed == wanted));
-                work(tx, &letters, news)
-            });
-            count += done.await?;
+        caller: Caller,
+        mut query: DeadLetterQuery,
+        period: PageQuery,
+    ) -> Result<Task> {
+        query.replayed.get_or_insert(false);
+        let store = self.store_task(TaskKind::ReplayDeadLetters, query.filter(&caller)?, period);
+        Ok(self.tasks.started(self.database.change(caller.turn().as_deref(), store).await?))
+    }
+
+    /// Starts removing all that match. Their deliveries stay, as dead.
+    pub async fn clear(
+        &self,
+        caller: Caller,
+        query: DeadLetterQuery,
+        period: PageQuery,
+    ) -> Result<Task> {
+        let store = self.store_task(TaskKind::ClearDeadLetters, query.filter(&caller)?, period);
+        let task = self.database.change_to_free_room(caller.turn().as_deref(), store).await?;
+        Ok(self.tasks.started(task))
+    }
+
+    fn store_task(
+        &self,
+        kind: TaskKind,
+        filter: DeadLetterFilter,
+        period: PageQuery,
+    ) -> impl FnOnce(&Tx, &mut Vec<News>) -> Result<TaskRecord> + Clone + use<> {
+        let tasks = self.tasks.clone();
+        move |tx, _| {
+            let DeadLetterFilter { tenant_id, endpoint_id, replayed, without_forwarding } = filter;
+            let Page { since, until, .. } = period.page()?;
+            let last_row = tx.last_dead_letter_row()?;
+            let letters =
+                Letters { endpoint_id, replayed, since, until, last_row, without_forwarding };
+            tasks.store(tx, tenant_id.as_deref().unwrap_or(ALL_TENANTS), kind, letters)
         }
-        Ok(count)
     }
-}
-
-/// All that bulk work keeps of a letter, since there may be millions.
-struct Match {
-    row: i64,
-    delivery: i64,
-}
-
-type ChunkWork = fn(&Tx, &[store::DeadLetter], &mut Vec<News>) -> Result<usize>;
-
-fn replay(tx: &Tx, letters: &[store::DeadLetter], news: &mut Vec<News>) -> Result<usize> {
-    let mut by_endpoint = BTreeMap::<i64, Vec<i64>>::new();
-    for letter in letters {
-        by_endpoint.entry(letter.endpoint).or_default().push(letter.delivery.row);
-    }
-    let endpoints = tx.endpoints(&by_endpoint.keys().copied().collect::<Vec<_>>())?;
-    let active = endpoints.iter().filter(|endpoint| endpoint.active);
-    active.map(|endpoint| requeue(tx, endpoint, &by_endpoint[&endpoint.row], news)).sum()
-}
-
-fn clear(tx: &Tx, letters: &[store::DeadLetter], _: &mut Vec<News>) -> Result<usize> {
-    Ok(tx.delete_dead_letters(&letters.iter().map(|letter| letter.id.row).collect::<Vec<_>>())?)
 }
 
 fn find(tx: &Tx, ids: &IdKey, caller: &Caller, id: &str) -> Result<store::DeadLetter> {
@@ -210,21 +179,24 @@ fn show(tx: &Tx, ids: &IdKey, letters: Vec<store::DeadLetter>) -> Result<Vec<Dea
         endpoints.insert(endpoint.row, (Settings::of(&endpoint)?.format, endpoint.endpoint_id));
     }
     let show = |letter: store::DeadLetter| {
-        let parts = payloads.get(&letter.origin).zip(endpoints.get(&letter.endpoint));
-        let (payload, (format, endpoint_id)) =
-            parts.ok_or_else(|| Error::not_found("dead letter"))?;
-        let delivery_id = ids.show(letter.delivery);
-        let body = body(ids, *format, &delivery_id, payload);
+        let (format, endpoint_id) =
+            endpoints.get(&letter.endpoint).ok_or_else(|| Error::not_found("dead letter"))?;
+        let (payload, delivery_id) = (payloads.get(&letter.origin), ids.show(letter.delivery));
+        let body = payload.map(|payload| body(ids, *format, &delivery_id, payload));
+        let text = body.as_deref().map(String::from_utf8_lossy);
+        let json = text.as_deref().filter(|_| matches!(payload, Some(Payload::Message(_))));
+        let json = json.and_then(|text| serde_json::from_str(text).ok());
         Ok(DeadLetter {
             id: format!("dl_{}", ids.show(letter.id)),
             tenant_id: letter.tenant_id,
             endpoint_id: endpoint_id.clone(),
             delivery_id,
-            event_type: payload.event_type().map(Into::into),
-            payload: match payload {
-                Payload::Message(_) => serde_json::from_slice(&body)?,
-                Payload::Event(_) => to_raw_value(&String::from_utf8_lossy(&body))?,
-            },
+            event_type: payload.and_then(Payload::event_type).map(Into::into),
+            payload: json.map_or_else(|| to_raw_value(&text), Ok)?,
+            exact_payload: body
+                .as_deref()
+                .filter(|body| str::from_utf8(body).is_err())
+                .map(<[u8]>::to_vec),
             attempts: letter.attempts,
             last_error: letter.last_error,
             last_http_status: letter.last_http_status,

@@ -158,8 +158,8 @@ impl Deliveries {
         self.database
             .change(caller.turn().as_deref(), move |tx, news| {
                 let (delivery, _) = find(tx, &ids, &caller, &id)?;
-                if delivery.status != Status::Cancelled
-                    && tx.cancel(delivery.endpoint, &[delivery.id.row])? == 0
+                if tx.cancel(delivery.endpoint, &[delivery.id.row])? == 0
+                    && delivery.status != Status::Cancelled
                 {
                     return Err(Error::conflict(
                         "not_pending",
@@ -268,17 +268,6 @@ pub(super) fn endpoint_at(tx: &Tx, row: i64) -> Result<EndpointRecord> {
     tx.endpoints(&[row])?.pop().ok_or_else(|| Error::not_found("endpoint"))
 }
 
-/// Returns how many of them were finished, and are now pending.
-pub(super) fn requeue(
-    tx: &Tx,
-    endpoint: &EndpointRecord,
-    deliveries: &[i64],
-    news: &mut Vec<News>,
-) -> Result<usize> {
-    news.push(News::Queued(vec![endpoint.row]));
-    Ok(tx.requeue(endpoint.row, Settings::of(endpoint)?.ordered, deliveries, now())?.len())
-}
-
 pub(super) fn requeue_one(
     tx: &Tx,
     endpoint: &EndpointRecord,
@@ -286,7 +275,10 @@ pub(super) fn requeue_one(
     news: &mut Vec<News>,
 ) -> Result<()> {
     must_be_active(endpoint)?;
-    match requeue(tx, endpoint, &[delivery.row], news)? {
+    let (row, ordered) = (endpoint.row, Settings::of(endpoint)?.ordered);
+    // In order, it may take the place of one that the lane has already loaded.
+    news.push(if ordered { News::LaneChanged(row) } else { News::Queued(vec![row]) });
+    match tx.requeue(row, ordered, &[delivery.row], now())?.len() {
         0 => Err(Error::conflict(
             "still_pending",
             "The delivery is pending, and will be sent by itself.",

@@ -84,7 +84,7 @@ impl Messages {
     pub async fn erase(&self, caller: Caller, id: String) -> Result<()> {
         let ids = self.ids.clone();
         self.database
-            .change(caller.turn().as_deref(), move |tx, news| {
+            .change_to_free_room(caller.turn().as_deref(), move |tx, news| {
                 let message = find(tx, &ids, &caller, &id)?;
                 news.extend(
                     tx.erase(&[Origin::Message(message.id.row)])?

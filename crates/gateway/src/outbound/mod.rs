@@ -7,8 +7,8 @@ mod explain;
 mod messages;
 
 pub(crate) use crate::message_ids::{message_id, parse_message_id};
-pub use backfill::Backfill;
-pub use dead_letters::{DeadLetter, DeadLetterQuery};
+pub use backfill::Backfills;
+pub use dead_letters::{DeadLetter, DeadLetterQuery, DeadLetters};
 pub(crate) use deliveries::show_deliveries;
 pub use deliveries::{
     Deliveries, Delivery, DeliveryDetail, DeliveryQuery, DeliveryRequest, DeliveryStatus,

@@ -1,88 +1,115 @@
-//! The work that goes on in the background.
+//! The chores that go on in the background, each at its own pace.
 
-mod retention;
+use std::{sync::Arc, time::Duration};
 
-use std::time::Duration;
+use hookgate_store::{Store, now};
+use tokio::{task::JoinSet, time::sleep};
 
-use hookgate_store::Store;
-use tokio::task::JoinSet;
-
-use crate::{Gateway, Result};
-
-/// The rows that bulk work handles in one transaction: a few milliseconds of the writer's time.
-pub(crate) const CHUNK: usize = 500;
+use crate::{
+    complaints::Complaints, error::Result, journal::Journal, metrics::Metrics, tasks::Runner,
+};
 
 /// Finished attempts after which PostgreSQL's queue is worth a vacuum.
 const VACUUM_AFTER: u64 = 10_000;
 
-pub(crate) fn start(gateway: &Gateway, tasks: &mut JoinSet<()>) {
-    let seconds = Duration::from_secs;
-    let retention_pause = (gateway.config.retention / 10).clamp(seconds(1), seconds(600));
-    tasks.spawn(repeat(
-        gateway.clone(),
-        retention_pause,
-        "cannot apply retention",
-        retention::expire,
-    ));
-    tasks.spawn(repeat(gateway.clone(), seconds(60), "cannot tidy up", tidy));
-    tasks.spawn(repeat(
-        gateway.clone(),
-        seconds(1),
-        "cannot write rejections",
-        async |g: Gateway| g.journal.flush_rejections().await,
-    ));
-    tasks.spawn(repeat(gateway.clone(), seconds(10), "cannot write counts", async |g: Gateway| {
-        g.journal.flush().await
-    }));
-    if gateway.store.is_clustered() {
-        tasks.spawn(vacuum(gateway.clone()));
-    } else {
-        tasks.spawn(checkpoint(gateway.store.clone()));
-    }
+#[derive(Clone)]
+pub(crate) struct Upkeep {
+    pub store: Store,
+    pub runner: Runner,
+    pub journal: Arc<Journal>,
+    pub metrics: Arc<Metrics>,
+    pub complaints: Complaints,
 }
 
-async fn checkpoint(store: Store) {
-    loop {
-        tokio::time::sleep(Duration::from_secs(1)).await;
-        store.checkpoint_if_due().await;
-    }
-}
-
-async fn repeat<F>(
-    gateway: Gateway,
-    pause: Duration,
-    complaint: &'static str,
-    chore: impl Fn(Gateway) -> F,
-) where
-    F: Future<Output = Result<()>>,
-{
-    loop {
-        if let Err(error) = chore(gateway.clone()).await {
-            gateway.complain(complaint, &error);
+impl Upkeep {
+    /// `tidy` frees the memory of caches.
+    pub fn start(self, tidy: impl Fn() + Send + 'static, background: &mut JoinSet<()>) {
+        let seconds = Duration::from_secs;
+        let retention_pause = (self.runner.retention / 10).clamp(seconds(1), seconds(600));
+        background.spawn(self.runner.clone().run());
+        background.spawn(self.clone().repeat(
+            retention_pause,
+            "cannot apply retention",
+            Self::expire,
+        ));
+        background.spawn(self.clone().repeat(
+            seconds(1),
+            "cannot write rejections",
+            Self::write_rejections,
+        ));
+        background.spawn(self.clone().repeat(
+            seconds(10),
+            "cannot write counts",
+            Self::write_counts,
+        ));
+        background.spawn(async move {
+            loop {
+                sleep(seconds(60)).await;
+                tidy();
+            }
+        });
+        if self.store.is_clustered() {
+            background.spawn(self.vacuum());
+        } else {
+            background.spawn(self.clone().checkpoint());
+            background.spawn(self.repeat(seconds(2), "cannot shrink the database", Self::shrink));
         }
-        tokio::time::sleep(pause).await;
     }
-}
 
-/// Frees memory, and finishes the erasures that a crash interrupted.
-async fn tidy(gateway: Gateway) -> Result<()> {
-    gateway.access.drop_unused();
-    gateway.intake.drop_unused();
-    for tenant_id in gateway.store.browse(|tx| tx.tenants_being_erased()).await? {
-        gateway.finish_erasing(tenant_id).await?;
+    async fn repeat<F>(self, pause: Duration, complaint: &'static str, chore: impl Fn(Self) -> F)
+    where
+        F: Future<Output = Result<()>>,
+    {
+        loop {
+            if let Err(error) = chore(self.clone()).await {
+                self.complaints.complain(complaint, error);
+            }
+            sleep(pause).await;
+        }
     }
-    Ok(())
-}
 
-async fn vacuum(gateway: Gateway) {
-    let mut vacuumed_at = 0;
-    loop {
-        tokio::time::sleep(Duration::from_secs(5)).await;
-        let attempts = gateway.metrics.attempts_made();
-        if attempts - vacuumed_at >= VACUUM_AFTER {
-            vacuumed_at = attempts;
-            if let Err(error) = gateway.store.vacuum_queues().await {
-                gateway.complain("cannot vacuum the queue", error);
+    async fn expire(self) -> Result<()> {
+        self.runner.start_retention().await?;
+        Ok(self.store.write(|tx| tx.delete_expired_keys(now())).await?)
+    }
+
+    async fn write_rejections(self) -> Result<()> {
+        self.journal.flush_rejections().await
+    }
+
+    async fn write_counts(self) -> Result<()> {
+        self.journal.flush().await
+    }
+
+    /// It needs no stored task, since the file's unused pages are themselves what is left to do.
+    async fn shrink(self) -> Result<()> {
+        let mut has_more = self.store.is_worth_shrinking().await?;
+        while has_more {
+            has_more = match self.store.shrink().await {
+                Err(_) if self.store.release_reserve().await => self.store.shrink().await?,
+                result => result?,
+            };
+        }
+        Ok(())
+    }
+
+    async fn checkpoint(self) {
+        loop {
+            sleep(Duration::from_secs(1)).await;
+            self.store.checkpoint_if_due().await;
+        }
+    }
+
+    async fn vacuum(self) {
+        let mut vacuumed_at = 0;
+        loop {
+            sleep(Duration::from_secs(5)).await;
+            let attempts = self.metrics.attempts_made();
+            if attempts - vacuumed_at >= VACUUM_AFTER {
+                vacuumed_at = attempts;
+                if let Err(error) = self.store.vacuum_queues().await {
+                    self.complaints.complain("cannot vacuum the queue", error);
+                }
             }
         }
     }

@@ -1,12 +1,17 @@
+//! The routes for dead letters.
+
 use axum::{
+    Json,
     body::Body,
     extract::State,
     http::header,
     response::{IntoResponse, Response},
 };
+use base64::{Engine, prelude::BASE64_STANDARD};
 use futures_util::stream;
-use hookgate_gateway::{DeadLetter, DeadLetterQuery, Error, List, PageQuery, Time};
-use serde::Deserialize;
+use hookgate_gateway::{self as gateway, Error, List, PageQuery};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
@@ -17,7 +22,8 @@ use super::{
     problem::Problem,
     replies::*,
     reply_memory::LargeReply,
-    wire::PageParams,
+    tasks::{CountOrTask, Prefer, Task, queued},
+    wire::{PageParams, Time},
 };
 
 pub fn routes() -> Routes {
@@ -32,6 +38,53 @@ pub fn routes() -> Routes {
 
 pub fn operator_routes() -> Routes {
     Routes::new().routes(routes!(clear_dead_letters))
+}
+
+#[derive(Serialize, ToSchema)]
+struct DeadLetter {
+    id: String,
+    tenant_id: String,
+    endpoint_id: String,
+    delivery_id: String,
+    event_type: Option<String>,
+    /// The request's body: JSON for a message, and a string for a forwarded event.
+    #[schema(value_type = Value)]
+    payload: Box<RawValue>,
+    /// Only for a body that is not UTF-8: its exact bytes. In `payload`, some are replaced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    payload_base64: Option<String>,
+    attempts: i64,
+    last_error: String,
+    last_http_status: Option<i64>,
+    failed_at: Time,
+    replayed: bool,
+}
+
+impl From<gateway::DeadLetter> for DeadLetter {
+    fn from(letter: gateway::DeadLetter) -> Self {
+        Self {
+            id: letter.id,
+            tenant_id: letter.tenant_id,
+            endpoint_id: letter.endpoint_id,
+            delivery_id: letter.delivery_id,
+            event_type: letter.event_type,
+            payload: letter.payload,
+            payload_base64: letter.exact_payload.map(|bytes| BASE64_STANDARD.encode(bytes)),
+            attempts: letter.attempts,
+            last_error: letter.last_error,
+            last_http_status: letter.last_http_status,
+            failed_at: Time(letter.failed_at),
+            replayed: letter.replayed,
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct DeadLetterQuery {
+    endpoint_id: Option<String>,
+    replayed: Option<bool>,
 }
 
 list_reply!(DeadLetterList { dead_letters: DeadLetter });
@@ -52,10 +105,11 @@ struct DeadLetterSelection {
 }
 
 impl DeadLetterSelection {
-    fn into_parts(self) -> (DeadLetterQuery, PageQuery) {
+    fn into_parts(self) -> (gateway::DeadLetterQuery, PageQuery) {
         let Self { endpoint_id, replayed, since, until, .. } = self;
+        let [since, until] = [since, until].map(|time| time.map(|time| time.0));
         (
-            DeadLetterQuery { endpoint_id, replayed },
+            gateway::DeadLetterQuery { endpoint_id, replayed },
             PageQuery { since, until, ..PageQuery::default() },
         )
     }
@@ -67,9 +121,12 @@ impl DeadLetterSelection {
 async fn list_dead_letters(
     State(app): State<App>,
     Customer(caller): Customer,
-    Paged(query, page): Paged<DeadLetterQuery>,
+    Paged(DeadLetterQuery { endpoint_id, replayed }, page): Paged<DeadLetterQuery>,
 ) -> Reply<DeadLetterList> {
-    ok(app.list_dead_letters(caller, query, page).await)
+    ok(app
+        .dead_letters
+        .list(caller, gateway::DeadLetterQuery { endpoint_id, replayed }, page)
+        .await)
 }
 
 /// Count dead letters
@@ -81,7 +138,7 @@ async fn count_dead_letters(
     Query(selection): Query<DeadLetterSelection>,
 ) -> Reply<Count> {
     let (query, page) = selection.into_parts();
-    ok(app.count_dead_letters(caller, query, page).await)
+    ok(app.dead_letters.count(caller, query, page).await)
 }
 
 /// Get a dead letter
@@ -92,7 +149,7 @@ async fn get_dead_letter(
     Customer(caller): Customer,
     Id(id): Id,
 ) -> Reply<DeadLetter> {
-    ok(app.dead_letter(caller, id).await)
+    ok(app.dead_letters.get(caller, id).await)
 }
 
 /// Replay a dead letter
@@ -106,39 +163,43 @@ async fn replay_dead_letter(
     _: LargeReply,
     Id(id): Id,
 ) -> ReplyWith<DeadLetter> {
-    accepted(app.replay_dead_letter(caller, id).await)
+    accepted(app.dead_letters.replay(caller, id).await)
 }
 
 /// Replay many dead letters
 ///
 /// `replayed` is false by default. Those whose delivery is pending or whose endpoint is inactive are left.
-#[utoipa::path(post, path = "/dead-letters/replay", request_body = DeadLetterSelection,
-    responses((status = 202, description = "How many were queued", body = Count)))]
+#[utoipa::path(post, path = "/dead-letters/replay", params(Prefer), request_body = DeadLetterSelection,
+    responses((status = 202, description = "How many were queued", body = CountOrTask)))]
 async fn replay_dead_letters(
     State(app): State<App>,
     Customer(caller): Customer,
+    prefer: Prefer,
     input: Input<DeadLetterSelection>,
-) -> ReplyWith<Count> {
+) -> Result<Response, Problem> {
     let (query, page) = input.value.into_parts();
-    accepted(app.replay_dead_letters(caller, query, page).await)
+    let task = app.dead_letters.replay_all(caller, query, page).await?;
+    prefer.reply(&app, [task], queued).await
 }
 
 /// Clear dead letters
-#[utoipa::path(delete, path = "/dead-letters", params(DeadLetterSelection),
-    responses((status = 200, description = "How many were removed", body = Count)))]
+#[utoipa::path(delete, path = "/dead-letters", params(DeadLetterSelection, Prefer),
+    responses((status = 200, description = "How many were removed", body = Count), (status = 202, description = "The task", body = Task)))]
 async fn clear_dead_letters(
     State(app): State<App>,
     Member(caller): Member,
     Query(selection): Query<DeadLetterSelection>,
-) -> Reply<Count> {
+    prefer: Prefer,
+) -> Result<Response, Problem> {
     let all = selection.all == Some(true);
     let (query, page) = selection.into_parts();
-    if !all && query == DeadLetterQuery::default() && page.since.or(page.until).is_none() {
+    if !all && query == Default::default() && page.since.or(page.until).is_none() {
         return Err(
             Error::invalid("all", "must be true to clear dead letters without a filter").into()
         );
     }
-    ok(app.clear_dead_letters(caller, query, page).await)
+    let task = app.dead_letters.clear(caller, query, page).await?;
+    prefer.reply(&app, [task], |count| Json(Count::from(count))).await
 }
 
 /// Export dead letters as JSON Lines
@@ -153,7 +214,7 @@ async fn export_dead_letters(
     let read = move |cursor| {
         let (app, caller, query) = (app.clone(), caller.clone(), query.clone());
         let page = PageQuery { cursor, limit: Some(1000), ..page.clone() };
-        async move { lines(app.list_dead_letters(caller, query, page).await?) }
+        async move { lines(app.dead_letters.list(caller, query, page).await?) }
     };
     // The first page is read now, so that a failure can still be a problem document.
     let (first, cursor) = read(None).await?;
@@ -169,11 +230,13 @@ async fn export_dead_letters(
         .into_response())
 }
 
-fn lines(page: List<DeadLetter>) -> Result<(Vec<u8>, Option<String>), Error> {
+fn lines(page: List<gateway::DeadLetter>) -> Result<(Vec<u8>, Option<String>), Error> {
     let mut text = Vec::new();
-    for letter in &page.items {
+    for letter in page.items.into_iter().map(DeadLetter::from) {
         // A payload keeps its publisher's line breaks, which in JSON can only be white space.
-        text.extend(serde_json::to_vec(letter)?.into_iter().filter(|byte| !b"\r\n".contains(byte)));
+        text.extend(
+            serde_json::to_vec(&letter)?.into_iter().filter(|byte| !b"\r\n".contains(byte)),
+        );
         text.push(b'\n');
     }
     Ok((text, page.next_cursor))

@@ -9,6 +9,7 @@ mod access;
 mod app;
 mod attempts;
 mod auth;
+mod backfill;
 mod body;
 mod budget;
 mod dead_letters;
@@ -28,6 +29,7 @@ mod reply_memory;
 mod service;
 mod sources;
 mod stored_messages;
+mod tasks;
 mod tenants;
 
 pub use app::App;
@@ -73,7 +75,9 @@ pub fn public_routes(app: &App, frame_origins: &[String]) -> Router {
 fn customer_routes() -> Routes {
     endpoints::routes()
         .merge(deliveries::routes())
+        .merge(backfill::routes())
         .merge(dead_letters::routes())
+        .merge(tasks::routes())
         .merge(access::whoami_route())
 }
 

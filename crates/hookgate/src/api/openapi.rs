@@ -20,13 +20,14 @@ use super::problem::{PROBLEM_JSON, ProblemDocument};
 struct Base;
 
 /// The reference's chapters: a name, the first segments of its paths, and what it is about.
-const TOPICS: [(&str, &[&str], &str); 8] = [
+const TOPICS: [(&str, &[&str], &str); 9] = [
     ("Messages", &["messages"], "What your application publishes."),
     ("Endpoints", &["endpoints"], "The URLs that get signed webhooks."),
     ("Deliveries", &["deliveries"], "Each message's or event's way to one endpoint."),
     ("Dead letters", &["dead-letters"], "Deliveries that were given up on."),
     ("Sources", &["sources", "providers"], "The URLs that providers send webhooks to."),
     ("Events", &["events"], "What sources received and verified."),
+    ("Tasks", &["tasks"], "Long operations, and how far they have come."),
     ("Access", &["tenants", "keys", "portal-links", "whoami"], "Who may do what."),
     ("Operations", &["healthz", "readyz", "metrics", "overview"], "How the gateway is doing."),
 ];

@@ -26,7 +26,8 @@ use clap_complete::Shell;
 use self::{
     client::{Client, GatewayArgs},
     manage::{
-        dead_letters, deliveries, endpoints, events, keys, messages, portal, sources, tenants,
+        dead_letters, deliveries, endpoints, events, keys, messages, portal, sources, tasks,
+        tenants,
     },
 };
 
@@ -56,6 +57,8 @@ pub enum Command {
     Sources(Group<sources::Action>),
     /// Look at received events, or forward one again
     Events(Group<events::Action>),
+    /// Look at long operations, such as replays and erasures, and their progress
+    Tasks(Group<tasks::Action>),
     /// Manage tenants
     Tenants(Group<tenants::Action>),
     /// Manage API keys
@@ -115,6 +118,7 @@ impl Command {
             Self::DeadLetters(it) => it.action.run(&it.gateway.client()?).await,
             Self::Sources(it) => it.action.run(&it.gateway.client()?).await,
             Self::Events(it) => it.action.run(&it.gateway.client()?).await,
+            Self::Tasks(it) => it.action.run(&it.gateway.client()?).await,
             Self::Tenants(it) => it.action.run(&it.gateway.client()?).await,
             Self::Keys(it) => it.action.run(&it.gateway.client()?).await,
             Self::Portal(it) => it.action.run(&it.gateway.client()?).await,

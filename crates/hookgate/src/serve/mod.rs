@@ -212,6 +212,7 @@ fn config(args: &ServeArgs, public_url: String, in_flight: usize) -> Config {
             inbound_bytes: limits.max_inbound_size,
             inbound_nesting: limits.max_inbound_nesting,
             active_endpoints: limits.max_endpoints,
+            running_tasks: limits.max_running_tasks,
             stored_endpoints: limits.max_stored_endpoints,
             in_flight,
             in_flight_per_tenant: limits.max_in_flight_per_tenant,

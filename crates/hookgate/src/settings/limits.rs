@@ -56,6 +56,9 @@ pub struct LimitArgs {
     /// Endpoints of a tenant in all, inactive ones included
     #[arg(long, env = "HOOKGATE_MAX_STORED_ENDPOINTS", default_value = "100000", value_name = "COUNT", value_parser = count)]
     pub max_stored_endpoints: usize,
+    /// Running tasks of a tenant, beyond which a bulk replay, clearing or backfill gets a 503
+    #[arg(long, env = "HOOKGATE_MAX_RUNNING_TASKS", default_value = "1000", value_name = "COUNT", value_parser = count)]
+    pub max_running_tasks: usize,
     /// How much of a receiver's reply is kept; at most --reply-read
     #[arg(long, env = "HOOKGATE_REPLY_KEPT", default_value = "4KiB", value_name = "SIZE", value_parser = size)]
     pub reply_kept: usize,

@@ -18,4 +18,5 @@ mod receiving;
 mod sending;
 mod starting;
 mod support;
+mod tasks;
 mod upgrade;

@@ -61,9 +61,11 @@ export function revealOnce(visit, { secret, use, note, ...subject }) {
 /**
  * Asks for values, or with no fields for consent. A refusal keeps the dialog open with all that was typed.
  * `submit` gets the fields that are filled in; when `editing`, those that changed, with null for a cleared one.
+ * It can show how far a task has come with `progress`.
  * @param {Visit} visit
  * @param {Subject & { about?: string, fields?: Field[], advanced?: Field[], details?: Child, editing?: boolean,
- *   verb: string, danger?: boolean, submit: (values: Record<string, any>) => Promise<unknown> }} form
+ *   verb: string, danger?: boolean,
+ *   submit: (values: Record<string, any>, progress: (verb: string) => (done: number) => void) => Promise<unknown> }} form
  */
 export function ask(
   visit,
@@ -73,6 +75,11 @@ export function ask(
   const all = [...fields, ...advanced];
   const before = all.map((field) => JSON.stringify(editing ? field.read() : null));
   const error = h("p.notice.bad", { role: "alert", hidden: true });
+  const status = h("p.notice.info", { role: "status", hidden: true });
+  const progress = (/** @type {string} */ verb) => (/** @type {number} */ done) => {
+    const textContent = `${done.toLocaleString()} ${verb} so far. The work goes on if you close this.`;
+    Object.assign(status, { hidden: false, textContent });
+  };
   const more = h(
     "details",
     h("summary", "More options"),
@@ -92,6 +99,7 @@ export function ask(
       fields.map((field) => field.element),
       details,
       advanced.length > 0 && more,
+      status,
       error,
       h(
         "footer",
@@ -108,6 +116,7 @@ export function ask(
       const values = all.map((field) => [field.name, field.read()]);
       await submit(
         Object.fromEntries(values.filter(([, value], at) => JSON.stringify(value) !== before[at])),
+        progress,
       );
       dialog.close();
     }).catch(report);
@@ -115,6 +124,7 @@ export function ask(
 
   /** @param {unknown} problem */
   function report(problem) {
+    status.hidden = true;
     const name = problem instanceof Problem && problem.field?.split(/[.[]/)[0];
     const culprit = all.find((field) => field.name === name && !field.element.hidden);
     const message = inFormsWords(messageOf(problem), culprit);

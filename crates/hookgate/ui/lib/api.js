@@ -3,7 +3,10 @@
 import { queryString } from "./address.js";
 import { parseJson } from "./json.js";
 
-/** @typedef {{ query?: Query, body?: unknown, tenant?: string }} Options */
+/** @typedef {{ query?: Query, body?: unknown, tenant?: string, headers?: Record<string, string> }} Options */
+
+/** Most tasks end at once, so the pauses between looks at one start short. */
+const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [25, 1000];
 
 /** A refusal by the server, or a fault in a form's field. */
 export class Problem extends Error {
@@ -28,9 +31,9 @@ export const isAbandoned = (error) => error instanceof DOMException && error.nam
  */
 export function apiClient({ tenant: ownTenant, link, signal, onUnauthorized } = {}) {
   /** @param {string} method @param {string} route @param {Options} options */
-  async function send(method, route, { query = {}, body, tenant = ownTenant } = {}) {
+  async function send(method, route, { query = {}, body, tenant = ownTenant, headers: given } = {}) {
     signal?.throwIfAborted();
-    const headers = new Headers();
+    const headers = new Headers(given);
     if (link) headers.set("Authorization", `Bearer ${link.token}`);
     // A key with one tenant names it too, since another tab can replace the cookie with another tenant's.
     else if (tenant) headers.set("Hookgate-Tenant", tenant);
@@ -77,6 +80,28 @@ export function apiClient({ tenant: ownTenant, link, signal, onUnauthorized } = 
     patch: json("PATCH"),
     delete: json("DELETE"),
     list,
+
+    /**
+     * Makes a call that may start a task, and follows that to its end, also after the page has been left.
+     * Resolves to the task's count, or to 0 if the call started none.
+     * @param {string} method @param {string} route @param {Options} options @param {(done: number) => void} onProgress
+     */
+    async runTask(method, route, options, onProgress) {
+      const response = await send(method, route, { ...options, headers: { Prefer: "respond-async" } });
+      if (!response.headers.has("Preference-Applied")) return 0;
+      const watcher = apiClient({ tenant: options.tenant ?? ownTenant, link });
+      /** @type {Task} */
+      let task = await response.json();
+      for (let pause = FIRST_PAUSE_MS; task.status === "running"; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
+        if (pause > 4 * FIRST_PAUSE_MS) onProgress(task.done);
+        await new Promise((done) => setTimeout(done, pause));
+        task = await watcher.get(`/tasks/${task.id}`).catch((error) => {
+          throw new Problem({ detail: `The work goes on, but its progress is unknown. ${messageOf(error)}` });
+        });
+      }
+      if (task.error) throw new Problem({ detail: task.error });
+      return task.done;
+    },
 
     /** Every item of a list, however many pages it has. @param {string} route @param {Query} query */
     async listAll(route, query) {

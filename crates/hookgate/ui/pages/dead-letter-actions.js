@@ -66,8 +66,9 @@ export async function replayAll(visit) {
       "Each one that matches these filters is sent to its endpoint’s current URL. Inactive endpoints are skipped.",
     details: selection.details,
     verb: "Replay all",
-    async submit() {
-      const { count } = await visit.api.post("/dead-letters/replay", { body: selection.query });
+    async submit(_, progress) {
+      const options = { body: selection.query };
+      const count = await visit.api.runTask("POST", "/dead-letters/replay", options, progress("queued"));
       if (!count)
         throw new Error(
           "Nothing was queued. Their endpoints are inactive, or they have been replayed meanwhile.",
@@ -88,8 +89,9 @@ export async function deleteAll(visit) {
     details: selection.details,
     verb: "Delete all",
     danger: true,
-    async submit() {
-      const { count } = await visit.api.delete("/dead-letters", { query: selection.query });
+    async submit(_, progress) {
+      const options = { query: selection.query };
+      const count = await visit.api.runTask("DELETE", "/dead-letters", options, progress("deleted"));
       toast(`${plural(count, "dead letter")} deleted`);
       visit.refresh();
     },

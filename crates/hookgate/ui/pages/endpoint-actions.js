@@ -38,14 +38,14 @@ function backfill(visit, route) {
   ask(visit, {
     title: "Backfill",
     about:
-      "Queues the matching events that this endpoint never got, or whose delivery was cancelled. Times are in your time zone.",
+      "Queues the matching events that this endpoint never got, or that a deactivation cancelled. Times are in your time zone.",
     fields: [
       timeField("since", "From", new Date(Date.now() - 86_400_000), { required: true }),
       timeField("until", "Until", null, { hint: "Now, if left empty." }),
     ],
     verb: "Queue deliveries",
-    async submit(body) {
-      const { count } = await visit.api.post(`${route}/backfill`, { body });
+    async submit(body, progress) {
+      const count = await visit.api.runTask("POST", `${route}/backfill`, { body }, progress("queued"));
       if (!count) {
         throw new Error(
           "Nothing matched. Every event of that time that fits its event types and filter already has a delivery. To send failed ones again, replay the dead letters.",
@@ -64,6 +64,6 @@ function deactivate(visit, route) {
     about: "It gets no new events, and its pending deliveries are cancelled. To keep them, pause it instead.",
     verb: "Deactivate",
     danger: true,
-    submit: () => visit.api.delete(route).then(visit.refresh),
+    submit: (_, progress) => visit.api.runTask("DELETE", route, {}, progress("cancelled")).then(visit.refresh),
   });
 }

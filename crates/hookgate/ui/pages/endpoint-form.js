@@ -68,8 +68,9 @@ export function editEndpoint(visit, endpoint) {
     ],
     editing: true,
     verb: "Save",
-    async submit(changes) {
-      await visit.api.patch(path`/endpoints/${endpoint.id}`, { body: changes });
+    async submit(changes, progress) {
+      const route = path`/endpoints/${endpoint.id}`;
+      await visit.api.runTask("PATCH", route, { body: changes }, progress("pending deliveries changed"));
       toast("Endpoint saved");
       visit.refresh();
     },

@@ -74,9 +74,11 @@ function erase(visit, { id }) {
     fields: [textField("id", "Type its id to confirm", "", { required: true })],
     verb: "Delete tenant",
     danger: true,
-    async submit(typed) {
+    async submit(typed, progress) {
       if (typed.id !== id) throw new Problem({ field: "id", detail: `That is not “${id}”.` });
-      await visit.api.delete(path`/tenants/${id}`);
+      // The page's own tenant may be the one that goes.
+      const options = { tenant: "default" };
+      await visit.api.runTask("DELETE", path`/tenants/${id}`, options, progress("messages and events erased"));
       visit.go("/tenants", visit.tenant === id ? { tenant: "default" } : {});
     },
   });

@@ -38,6 +38,7 @@ pub(crate) enum Sequence {
     Messages,
     Events,
     DeadLetters,
+    Tasks,
 }
 
 impl Sequence {
@@ -49,6 +50,7 @@ impl Sequence {
             Self::Messages => "message_ids",
             Self::Events => "event_ids",
             Self::DeadLetters => "dead_letter_ids",
+            Self::Tasks => "task_ids",
         }
     }
 }

@@ -20,12 +20,14 @@ use rusqlite::{CachedStatement, OpenFlags, Statement, types};
 
 use crate::{
     Result,
+    reserve::Reserve,
     session::Purpose,
     sql::{Insert, Row, Value},
 };
 
 /// The length of the write-ahead log, in pages, at which it is copied back and started again.
 const WAL_PAGES: i32 = 4096;
+const PAGE_BYTES: u64 = 8192;
 const BUSY_PATIENCE: Duration = Duration::from_secs(5);
 /// Commits wait this long for older readers; a backup can take much longer, and is not waited for.
 const CHECKPOINT_PATIENCE: Duration = Duration::from_millis(200);
@@ -51,6 +53,7 @@ pub(crate) struct Connection {
     is_erasing: Cell<bool>,
     /// Whether erased bytes may still be in the log or the file.
     holds_erased: Cell<bool>,
+    pub reserve: Reserve,
 }
 
 impl Connection {
@@ -64,6 +67,10 @@ impl Connection {
              PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY;
              PRAGMA foreign_keys = OFF; PRAGMA cache_size = -4096; PRAGMA secure_delete = ON",
         )?;
+        // So that the file can shrink. Setting this takes a VACUUM, which is instant on a new file.
+        if inner.query_row("PRAGMA page_count", [], |row| row.get::<_, i64>(0))? <= 1 {
+            inner.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")?;
+        }
         Self::on(inner, path)
     }
 
@@ -100,6 +107,7 @@ impl Connection {
             changed_at: Some(Instant::now()).into(),
             is_erasing: Cell::default(),
             holds_erased: Cell::default(),
+            reserve: Reserve::beside(path),
         })
     }
 
@@ -116,6 +124,13 @@ impl Connection {
             self.checkpoint_at.set(if restarted { WAL_PAGES } else { pages + WAL_PAGES });
         } else if pages < WAL_PAGES {
             self.checkpoint_at.set(WAL_PAGES);
+        }
+        let log_bytes = self.wal_pages.load(Ordering::Relaxed) as u64 * PAGE_BYTES;
+        match purpose {
+            Purpose::Intake => self.reserve.cover(log_bytes)?,
+            // As at the start, which a full disk must not prevent.
+            Purpose::Upkeep => _ = self.reserve.cover(log_bytes),
+            _ => {}
         }
         self.execute("BEGIN IMMEDIATE", &[]).map(drop)
     }
@@ -146,6 +161,7 @@ impl Connection {
 
     /// Moves the log into the file. If that fails, [`Self::empty_log_if_due`] tries again.
     pub fn empty_log(&self) {
+        self.changed_at.set(self.changed_at.get().or(Some(Instant::now())));
         self.truncate(CHECKPOINT_PATIENCE);
     }
 
@@ -160,6 +176,7 @@ impl Connection {
         if self.checkpoint("TRUNCATE", patience).unwrap_or(false) {
             self.changed_at.set(None);
             self.holds_erased.set(false);
+            self.reserve.trim();
         }
     }
 

@@ -111,16 +111,40 @@ impl Tx<'_> {
         filter: &DeadLetterFilter,
         page: Page,
     ) -> Result<Listing<DeadLetter>> {
-        let select = Select::from("dead_letters")
-            .sized_by("(SELECT size FROM deliveries WHERE id = t.delivery)");
-        self.for_endpoint(select, filter.tenant_id.as_deref(), filter.endpoint_id.as_deref())?
+        self.matching_letters(filter)?
+            .sized_by("(SELECT size FROM deliveries WHERE id = t.delivery)")
+            .page(self, page)?
+            .fetch(|rows| self.dead_letters(rows))
+    }
+
+    /// For work that reads no payloads.
+    pub fn dead_letter_rows(&self, filter: &DeadLetterFilter, page: Page) -> Result<Listing<i64>> {
+        self.matching_letters(filter)?.page(self, page)
+    }
+
+    fn matching_letters<'a>(&self, filter: &'a DeadLetterFilter) -> Result<Select<'a>> {
+        let (tenant_id, endpoint_id) = (filter.tenant_id.as_deref(), filter.endpoint_id.as_deref());
+        Ok(self
+            .for_endpoint(Select::from("dead_letters"), tenant_id, endpoint_id)?
             .filter("replayed = ?", filter.replayed)
             .when(
                 filter.without_forwarding,
                 "(SELECT source FROM endpoints WHERE id = t.endpoint) IS NULL",
-            )
-            .page(self, page)?
-            .fetch(|rows| self.dead_letters(rows))
+            ))
+    }
+
+    /// The row, the endpoint and the delivery of each, unless that delivery also has an earlier letter in the
+    /// same state from `since` on. A delivery that died several times is thus found once.
+    pub fn deliveries_to_replay(
+        &self,
+        rows: &[i64],
+        since: Millis,
+    ) -> Result<Vec<(i64, i64, i64)>> {
+        let sql = "SELECT id, endpoint, delivery FROM dead_letters l WHERE id = ANY(?1) AND NOT EXISTS (
+                       SELECT 1 FROM dead_letters e WHERE e.delivery = l.delivery AND e.id + 0 < l.id
+                       AND CAST(e.replayed AS integer) = CAST(l.replayed AS integer) AND e.created_at >= ?2)
+                   ORDER BY id";
+        self.all(sql, &params![rows, since], |row| Ok((row.take()?, row.take()?, row.take()?)))
     }
 
     /// The row of the newest, so that bulk work can leave alone those that come while it runs.

@@ -142,12 +142,6 @@ impl Tx<'_> {
         self.deliveries(&self.delivery_rows_of(origins)?)
     }
 
-    /// Those of the origins' deliveries that go to one endpoint.
-    pub fn deliveries_to(&self, endpoint: i64, origins: &[Origin]) -> Result<Vec<Delivery>> {
-        let sql = "SELECT id FROM deliveries WHERE id = ANY(?1) AND endpoint + 0 = ?2";
-        self.deliveries(&self.numbers(sql, &params![&self.delivery_rows_of(origins)?, endpoint])?)
-    }
-
     pub(crate) fn delivery_rows_of(&self, origins: &[Origin]) -> Result<Vec<i64>> {
         let mut rows = Vec::new();
         for (column, origins) in

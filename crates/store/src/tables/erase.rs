@@ -1,30 +1,49 @@
-//! Removing data: by age, by request, or with its tenant. Each call does one small batch.
+//! Removing data: by age, by request, or with its tenant. Each call does one small portion.
 
 use std::collections::HashSet;
 
 use super::deliveries::split;
 use crate::{
-    EventFilter, Listing, MessageFilter, Origin, Page, Queued, Result, Tx,
+    HistoryOf, Listing, Millis, Origin, Page, Queued, Result, Tx,
     postgres::INTAKE_LOCK,
-    sql::{Lock, Runs},
+    sql::{Lock, Runs, Value},
 };
 
-/// The two large tables, from which deliveries, attempts and dead letters hang.
-#[derive(Debug, Clone, Copy)]
-pub enum History {
-    Messages,
-    Events,
+/// Attempts are cheaper to delete than deliveries, having one index.
+const ATTEMPTS_FOR_EACH_DELIVERY: usize = 2;
+
+/// The outcome of one portion of a walk.
+pub struct Removed {
+    /// Messages or events.
+    pub count: usize,
+    /// The next page's `after`, unless the walk is over.
+    pub next: Option<i64>,
 }
+
+/// All but a tenant's history, activity and receipts, as each table, its key and what marks the tenant's rows.
+/// What is found through sources and endpoints comes before those.
+const BELONGINGS: &[(&str, &str, &str)] = &[
+    ("rejections", "id", "source IN (SELECT id FROM sources WHERE tenant_id = ?1)"),
+    (
+        "activations",
+        "endpoint, created_at",
+        "endpoint IN (SELECT id FROM endpoints WHERE tenant_id = ?1)",
+    ),
+    ("lane_holds", "endpoint, task", "endpoint IN (SELECT id FROM endpoints WHERE tenant_id = ?1)"),
+    ("outbox", "id", "tenant_id = ?1"),
+    ("tasks", "id", "tenant_id = ?1"),
+    ("keys", "id", "tenant_id = ?1"),
+    ("endpoint_versions", "endpoint, version", "tenant_id = ?1"),
+    ("endpoints", "id", "tenant_id = ?1"),
+    ("sources", "id", "tenant_id = ?1"),
+    ("tenants", "id", "tenant_id = ?1"),
+];
 
 impl Tx<'_> {
     /// Removes the messages or events with all that refers to them. Returns the endpoints that had
     /// one of them pending.
     pub fn erase(&self, origins: &[Origin]) -> Result<Vec<i64>> {
         self.overwrite_at_commit();
-        self.remove(origins)
-    }
-
-    fn remove(&self, origins: &[Origin]) -> Result<Vec<i64>> {
         self.delete_fan_outs(origins)?;
         let deliveries = self.delivery_rows_of(origins)?;
         let endpoints = self.numbers(
@@ -37,37 +56,73 @@ impl Tx<'_> {
         Ok(endpoints)
     }
 
-    /// Removes those on the page that were finished before `page.until`, and returns the next
-    /// page's `after`.
-    pub fn expire(&self, history: History, page: Page) -> Result<Option<i64>> {
-        let Listing { items: mut origins, next } = self.history(history, None, page)?;
-        if origins.is_empty() {
-            return Ok(None);
-        }
-        let rows = |origins: &[Origin]| {
-            split(origins).into_iter().flat_map(|(_, rows)| rows).collect::<Vec<_>>()
-        };
-        let column = if matches!(history, History::Messages) { "message" } else { "event" };
-        let sql = format!(
-            "SELECT id, message, event, EXISTS (SELECT 1 FROM queue WHERE delivery = d.id)
-                 OR (ended_as IS NOT NULL AND EXISTS (SELECT 1 FROM dead_letters WHERE delivery = d.id AND NOT replayed))
-                 OR EXISTS (SELECT 1 FROM attempts WHERE delivery = d.id AND started_at >= ?2)
-             FROM deliveries d WHERE {column} = ANY(?1) AND {column} IS NOT NULL"
-        );
+    /// Removes those on the page that were finished before `page.until`, with about `page.limit`
+    /// deliveries at most.
+    pub fn expire(&self, of: HistoryOf, page: Page) -> Result<Removed> {
+        let listed = self.history(of, page)?;
+        // Before the deliveries are read, so that those of an expansion in between are not missed.
+        let unexpanded = self.unexpanded(&listed.items)?;
+        let Portion { mut origins, deliveries, is_heavy, next } = self.portion(listed, page)?;
+        let sql = "SELECT id, message, event, EXISTS (SELECT 1 FROM queue WHERE delivery = d.id)
+                OR (ended_as IS NOT NULL AND EXISTS (SELECT 1 FROM dead_letters WHERE delivery = d.id AND NOT replayed))
+                OR coalesce((SELECT started_at >= ?2 FROM attempts WHERE delivery = d.id
+                             ORDER BY round DESC, number DESC LIMIT 1), FALSE)
+            FROM deliveries d WHERE id = ANY(?1)";
         let deliveries: Vec<(i64, Origin, bool)> =
-            self.all(&sql, &params![&rows(&origins), page.until], |row| {
+            self.all(sql, &params![&deliveries, page.until], |row| {
                 Ok((row.take()?, Origin::read(row)?, row.take()?))
             })?;
-        let kept: HashSet<_> = deliveries
-            .iter()
-            .filter(|(.., needed)| *needed)
-            .map(|(_, origin, _)| *origin)
-            .collect();
+        let needed = deliveries.iter().filter(|(.., is_needed)| *is_needed);
+        let kept: HashSet<_> = needed.map(|(_, origin, _)| *origin).chain(unexpanded).collect();
         origins.retain(|origin| !kept.contains(origin));
         let deliveries =
             deliveries.iter().filter(|(_, origin, _)| !kept.contains(origin)).map(|(row, ..)| *row);
-        self.delete_finished(&origins, &deliveries.collect::<Vec<_>>())?;
-        Ok(next)
+        let deliveries = Vec::from_iter(deliveries);
+        if is_heavy && !origins.is_empty() {
+            return self.delete_some_attempts(&deliveries, page);
+        }
+        self.delete_finished(&origins, &deliveries)?;
+        Ok(Removed { count: origins.len(), next })
+    }
+
+    /// Removes a page of the history of a tenant that is being erased, whatever its state.
+    pub fn erase_history(&self, of: HistoryOf, page: Page) -> Result<Removed> {
+        let listed = self.history(of, page)?;
+        self.delete_fan_outs(&listed.items)?;
+        let Portion { origins, deliveries, is_heavy, next } = self.portion(listed, page)?;
+        if is_heavy {
+            return self.delete_some_attempts(&deliveries, page);
+        }
+        // Nothing of this tenant is sent any more, so no held row needs to be let go.
+        self.delete("queue", "delivery", &deliveries.iter().copied().collect())?;
+        self.delete_finished(&origins, &deliveries)?;
+        Ok(Removed { count: origins.len(), next })
+    }
+
+    fn portion(&self, listed: Listing<Origin>, page: Page) -> Result<Portion> {
+        let Listing { items: mut origins, next } = listed;
+        let listed = origins.len();
+        self.keep_first_deliveries(&mut origins, page.limit)?;
+        loop {
+            let deliveries = self.delivery_rows_of(&origins)?;
+            let sql = "SELECT delivery FROM attempts WHERE delivery = ANY(?1) LIMIT 1 OFFSET ?2";
+            let most = page.limit * ATTEMPTS_FOR_EACH_DELIVERY;
+            let is_heavy = self.number(sql, &params![&deliveries, most])?.is_some();
+            if !is_heavy || origins.len() == 1 {
+                let last = origins.last().map(|origin| origin.row());
+                let next = if origins.len() < listed { last } else { next };
+                return Ok(Portion { origins, deliveries, is_heavy, next });
+            }
+            origins.truncate(origins.len() / 2);
+        }
+    }
+
+    /// Its deliveries stay until they can go with it, or a backfill could take it for missed.
+    fn delete_some_attempts(&self, deliveries: &[i64], page: Page) -> Result<Removed> {
+        let sql = "DELETE FROM attempts WHERE (delivery, round, number) IN
+                       (SELECT delivery, round, number FROM attempts WHERE delivery = ANY(?1) LIMIT ?2)";
+        self.execute(sql, &params![deliveries, page.limit * ATTEMPTS_FOR_EACH_DELIVERY])?;
+        Ok(Removed { count: 0, next: page.after.or(Some(0)) })
     }
 
     fn delete_finished(&self, origins: &[Origin], deliveries: &[i64]) -> Result<()> {
@@ -85,94 +140,78 @@ impl Tx<'_> {
         self.delete("event_payloads", "id", &events)
     }
 
-    fn history(
-        &self,
-        history: History,
-        tenant_id: Option<&str>,
-        page: Page,
-    ) -> Result<Listing<Origin>> {
-        let tenant_id = tenant_id.map(String::from);
-        let (rows, origin): (_, fn(i64) -> Origin) = match history {
-            History::Messages => (
-                self.message_rows(&MessageFilter { tenant_id, ..Default::default() }, page)?,
-                Origin::Message,
-            ),
-            History::Events => (
-                self.event_rows(&EventFilter { tenant_id, ..Default::default() }, page)?,
-                Origin::Event,
-            ),
-        };
-        Ok(Listing { items: rows.items.into_iter().map(origin).collect(), next: rows.next })
+    /// Whether retention may find something: history from before `cutoff`, counts from before
+    /// `minute`, or tasks that ended before `ended`.
+    pub fn has_old_rows(&self, cutoff: Millis, minute: i64, ended: Millis) -> Result<bool> {
+        let sql = "SELECT CAST(1 AS bigint) WHERE (SELECT created_at FROM messages ORDER BY id LIMIT 1) < ?1
+                   OR (SELECT created_at FROM events ORDER BY id LIMIT 1) < ?1
+                   OR (SELECT min(minute) FROM activity) < ?2
+                   OR (SELECT min(finished_at) FROM tasks WHERE finished_at IS NOT NULL) < ?3";
+        Ok(self.number(sql, &params![cutoff, minute, ended])?.is_some())
     }
 
-    /// Hides the tenant and ends its keys. False if there is no such tenant.
-    pub fn begin_erasing_tenant(&self, tenant_id: &str) -> Result<bool> {
+    /// Hides the tenant, and ends its keys and its tasks. Returns its row, if there is such a tenant.
+    pub fn begin_erasing_tenant(&self, tenant_id: &str) -> Result<Option<i64>> {
+        let sql = "UPDATE tenants SET erasing = TRUE, version = version + 1 WHERE tenant_id = ?1 RETURNING id";
+        let Some(row) = self.number(sql, &params![tenant_id])? else { return Ok(None) };
         self.execute("DELETE FROM keys WHERE tenant_id = ?1", &params![tenant_id])?;
-        let sql = "UPDATE tenants SET erasing = TRUE, version = version + 1 WHERE tenant_id = ?1";
-        Ok(self.execute(sql, &params![tenant_id])? > 0)
+        let sql = "DELETE FROM tasks WHERE tenant_id = ?1 AND status = 'running'";
+        self.execute(sql, &params![tenant_id]).map(|_| Some(row))
     }
 
-    pub fn tenants_being_erased(&self) -> Result<Vec<String>> {
-        self.all("SELECT tenant_id FROM tenants WHERE erasing", &[], |row| row.take())
+    /// The id of the tenant with this row, while it is being erased.
+    pub fn tenant_being_erased(&self, row: i64) -> Result<Option<String>> {
+        let sql = "SELECT tenant_id FROM tenants WHERE id = ?1 AND erasing";
+        self.first(sql, &params![row], |row| row.take())
     }
 
-    /// Waits for the shared commits under way on any node, which may not have seen an earlier change.
+    /// Waits for the shared commits under way on any node, which may not have seen an earlier
+    /// change. New ones then wait until this transaction ends.
     pub fn wait_for_intake(&self) -> Result<()> {
-        if self.is_sqlite() {
-            Ok(())
-        } else {
-            self.script(&format!("SELECT pg_advisory_xact_lock({INTAKE_LOCK})"))
+        if !self.is_sqlite() {
+            self.script(&format!("SELECT pg_advisory_xact_lock({INTAKE_LOCK})"))?;
         }
+        Ok(())
     }
 
-    /// Erases one page of the tenant's history, and returns the next page's `after`.
-    pub fn erase_history(
-        &self,
-        history: History,
-        tenant_id: &str,
-        page: Page,
-    ) -> Result<Option<i64>> {
-        if !self.is_erasing(tenant_id)? {
-            return Ok(None);
-        }
-        let Listing { items, next } = self.history(history, Some(tenant_id), page)?;
-        self.remove(&items)?;
-        Ok(next)
+    /// Erases the tenant's counts of up to `limit` minutes, and returns the minute to go on from.
+    pub fn erase_activity(&self, tenant_id: &str, from: i64, limit: usize) -> Result<Option<i64>> {
+        let sql = "SELECT min(minute) FROM activity WHERE minute >= ?1";
+        let Some(first) = self.number(sql, &params![from])? else { return Ok(None) };
+        let end = first + limit as i64;
+        let sql = "DELETE FROM activity WHERE minute = ANY(?2) AND tenant_id = ?1";
+        self.execute(sql, &params![tenant_id, Value::list(first..end)]).map(|_| Some(end))
     }
 
-    /// Once its history is gone, erases a batch of what is left. True when that was the last.
-    pub fn finish_erasing_tenant(&self, tenant_id: &str, limit: usize) -> Result<bool> {
-        if !self.is_erasing(tenant_id)? {
-            return Ok(true);
+    /// Once its history is gone, erases up to `limit` rows of what is left. True when that was all.
+    pub fn finish_erasing_tenant(&self, tenant_id: &str, mut limit: usize) -> Result<bool> {
+        // One source at a time, or SQLite would read all of its receipts in each step.
+        let sql = "SELECT id FROM sources s WHERE tenant_id = ?1
+                   AND EXISTS (SELECT 1 FROM receipts WHERE source = s.id) LIMIT 1";
+        if let Some(source) = self.number(sql, &params![tenant_id])? {
+            let sql = "DELETE FROM receipts WHERE source = ?1
+                       AND digest IN (SELECT digest FROM receipts WHERE source = ?1 LIMIT ?2)";
+            return self.execute(sql, &params![source, limit]).map(|_| false);
         }
-        let sources = "SELECT id FROM sources WHERE tenant_id = ?1";
-        let receipts = format!(
-            "DELETE FROM receipts WHERE (source, digest) IN
-                 (SELECT source, digest FROM receipts WHERE source IN ({sources}) LIMIT ?2)"
-        );
-        if self.execute(&receipts, &params![tenant_id, limit])? > 0 {
-            return Ok(false);
+        for (table, key, is_its) in BELONGINGS {
+            if limit == 0 {
+                return Ok(false);
+            }
+            let sql = format!(
+                "DELETE FROM {table} WHERE ({key}) IN (SELECT {key} FROM {table} WHERE {is_its} LIMIT ?2)"
+            );
+            limit -= self.execute(&sql, &params![tenant_id, limit])?;
         }
-        self.execute(
-            &format!("DELETE FROM rejections WHERE source IN ({sources})"),
-            &params![tenant_id],
-        )?;
         self.overwrite_at_commit();
-        for table in
-            ["outbox", "activity", "keys", "endpoint_versions", "endpoints", "sources", "tenants"]
-        {
-            self.execute(
-                &format!("DELETE FROM {table} WHERE tenant_id = ?1"),
-                &params![tenant_id],
-            )?;
-        }
         Ok(true)
     }
+}
 
-    /// Another node may have finished the erasure, and the id may since have gone to a new tenant.
-    fn is_erasing(&self, tenant_id: &str) -> Result<bool> {
-        Ok(self
-            .number("SELECT id FROM tenants WHERE tenant_id = ?1 AND erasing", &params![tenant_id])?
-            .is_some())
-    }
+/// The start of a page, with few enough rows for one transaction.
+struct Portion {
+    origins: Vec<Origin>,
+    deliveries: Vec<i64>,
+    /// It is a single message or event, whose attempts alone are too many.
+    is_heavy: bool,
+    next: Option<i64>,
 }

@@ -2,6 +2,11 @@
 //!
 //! Work is always found by its state, never by the last id seen: ids can commit out of order.
 
+use std::{
+    hash::{BuildHasher, RandomState},
+    sync::LazyLock,
+};
+
 use crate::{EndpointRecord, Id, Millis, Origin, Payload, Result, TenantRecord, Tx};
 
 /// Larger payloads are read only when their attempt starts.
@@ -21,12 +26,19 @@ pub struct Job {
     /// Attempts used of the retry policy's.
     pub spent: i64,
     pub due_at: Millis,
+    /// On an ordered endpoint, a hash of its key.
+    pub ordering_key: Option<u64>,
     /// The tenant's version when the job was handed over, which its lane must have caught up with.
     pub tenant_version: i64,
     pub payload: Option<Payload>,
 }
 
 impl Job {
+    pub(crate) fn hash_key(key: &str) -> u64 {
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        HASHER.hash_one(key)
+    }
+
     pub(crate) fn first(
         delivery: Id,
         endpoint: i64,
@@ -44,6 +56,7 @@ impl Job {
             tries: 0,
             spent: 0,
             due_at,
+            ordering_key: None,
             tenant_version,
             payload,
         }
@@ -90,7 +103,7 @@ impl Tx<'_> {
     ) -> Result<LaneLoad> {
         let known: std::collections::HashSet<_> = known.iter().collect();
         let mut due = self.all(
-            "SELECT d.id, d.salt, d.message, d.event, d.size, q.round, q.tries, q.spent, q.due_at
+            "SELECT d.id, d.salt, d.message, d.event, d.size, q.round, q.tries, q.spent, q.due_at, q.ordering_key
              FROM (SELECT * FROM queue WHERE held = FALSE AND endpoint = ?1 AND due_at <= ?2
                    ORDER BY due_at, delivery LIMIT ?3) q
              JOIN deliveries d ON d.id = q.delivery",
@@ -105,6 +118,7 @@ impl Tx<'_> {
                     tries: row.take()?,
                     spent: row.take()?,
                     due_at: row.take()?,
+                    ordering_key: row.take::<Option<String>>()?.as_deref().map(Job::hash_key),
                     tenant_version: 0,
                     payload: None,
                 })

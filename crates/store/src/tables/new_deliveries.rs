@@ -61,11 +61,13 @@ impl NewDelivery<'_> {
 
     /// For one that is stored, and not held behind another.
     fn report(self, now: Millis, queued: &mut Queued) {
-        let due_at = self.entry(now).due_at;
+        let Entry { due_at, ordering_key, .. } = self.entry(now);
+        let ordering_key = ordering_key.map(Job::hash_key);
         let Self { id, endpoint, tenant_version, .. } = self;
         match self.carries {
             Carried::InMemory(payload) if due_at <= now => {
-                queued.jobs.push(Job::first(id, endpoint, payload, due_at, tenant_version))
+                let job = Job::first(id, endpoint, payload, due_at, tenant_version);
+                queued.jobs.push(Job { ordering_key, ..job })
             }
             _ => queued.wakes.push((endpoint, due_at)),
         }
@@ -111,6 +113,7 @@ impl NewDelivery<'_> {
             round: 1,
             due_at: deliver_at.map_or(now, |at| at.max(now)),
             ordering_key: self.ordered.then(|| ordering_key.unwrap_or_default()),
+            position: self.origin().row(),
         }
     }
 }

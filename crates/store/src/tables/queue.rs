@@ -3,11 +3,15 @@
 //! Of the rows that share an endpoint and an ordering key, all but one are held, and lanes see only
 //! rows that are not. The next is let go in the commit that ends the one before, so order survives
 //! any crash, and a stuck key takes no room in its lane.
+//!
+//! The rows of a key go by their `position`, which is the row of their message or event. So one that
+//! is queued late, by a replay or a backfill, takes its place in the order accepted, and goes before
+//! the first of its key unless that has been tried.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use crate::{
-    EndpointRecord, Job, Millis, NewDeadLetter, Result, Tx,
+    Job, Millis, Result, Tx,
     sql::{Insert, Lock, Value},
 };
 
@@ -28,15 +32,33 @@ pub(super) struct Entry<'a> {
     pub round: i64,
     pub due_at: Millis,
     pub ordering_key: Option<&'a str>,
+    /// The row of its message or event.
+    pub position: i64,
+}
+
+/// The row of an ordering key that is not held.
+pub(super) struct First {
+    pub delivery: i64,
+    pub position: i64,
+    pub is_tried: bool,
 }
 
 impl<'a> Entry<'a> {
-    pub fn values(&self, held: bool) -> [Value<'a>; 6] {
-        params![self.delivery, self.endpoint, self.round, self.due_at, self.ordering_key, held]
+    pub fn values(&self, held: bool) -> [Value<'a>; 7] {
+        let Self { delivery, endpoint, round, due_at, ordering_key, position } = *self;
+        params![
+            delivery,
+            endpoint,
+            round,
+            due_at,
+            ordering_key,
+            ordering_key.and(Some(position)),
+            held
+        ]
     }
 }
 
-pub(super) const QUEUE: Insert<6> = Insert {
+pub(super) const QUEUE: Insert<7> = Insert {
     table: "queue",
     columns: [
         ("delivery", "bigint"),
@@ -44,16 +66,17 @@ pub(super) const QUEUE: Insert<6> = Insert {
         ("round", "bigint"),
         ("due_at", "bigint"),
         ("ordering_key", "text"),
+        ("position", "bigint"),
         ("held", "boolean"),
     ],
     skip_existing: false,
 };
 
-const ORDERING_KEY_OF_D: &str =
+pub(super) const ORDERING_KEY_OF_D: &str =
     "coalesce((SELECT m.ordering_key FROM messages m WHERE m.id = d.message), '')";
 
 impl Tx<'_> {
-    /// Returns whether each is held.
+    /// Returns whether each is held. The entries of one key must be in the order of their positions.
     pub(super) fn enqueue(&self, entries: &[Entry]) -> Result<Vec<bool>> {
         let mut keys = BTreeMap::<i64, Vec<&str>>::new();
         for entry in entries {
@@ -61,21 +84,72 @@ impl Tx<'_> {
                 keys.entry(entry.endpoint).or_default().push(key);
             }
         }
-        let mut taken = HashSet::new();
+        let mut firsts = HashMap::new();
         for (endpoint, keys) in keys {
-            let sql =
-                "SELECT ordering_key FROM queue WHERE endpoint = ?1 AND ordering_key = ANY(?2)
-                       AND ordering_key IS NOT NULL AND held = FALSE";
-            taken.extend(self.all(sql, &params![endpoint, Value::list(keys)], |row| {
-                Ok((endpoint, row.take()?))
-            })?);
+            firsts.insert(endpoint, self.firsts_of_keys(endpoint, &keys)?);
         }
+        let mut displaced = Vec::new();
         let is_held = |entry: &Entry| {
-            entry.ordering_key.is_some_and(|key| !taken.insert((entry.endpoint, key.to_owned())))
+            let Some(key) = entry.ordering_key else { return false };
+            let firsts = firsts.entry(entry.endpoint).or_default();
+            match firsts.get(key) {
+                Some(first) if first.is_tried || first.position <= entry.position => return true,
+                Some(first) => displaced.push(first.delivery),
+                None => {}
+            }
+            let Entry { delivery, position, .. } = *entry;
+            firsts.insert(key.to_owned(), First { delivery, position, is_tried: false });
+            false
         };
         let held: Vec<_> = entries.iter().map(is_held).collect();
         self.insert(&QUEUE, entries.iter().zip(&held).map(|(entry, held)| entry.values(*held)))?;
+        self.hold(&displaced)?;
         Ok(held)
+    }
+
+    pub(super) fn firsts_of_keys(
+        &self,
+        endpoint: i64,
+        keys: &[&str],
+    ) -> Result<HashMap<String, First>> {
+        // From the keys to the queue, or SQLite may read all of the endpoint's rows instead.
+        let wanted =
+            if self.is_sqlite() { "rarray(?2) k" } else { "unnest(?2::text[]) AS k (value)" };
+        let sql = &format!(
+            "SELECT ordering_key, delivery, position, tries > 0 FROM {wanted} CROSS JOIN queue
+             WHERE endpoint = ?1 AND ordering_key = k.value AND held = FALSE"
+        );
+        let firsts = self.all(sql, &params![endpoint, Value::list(keys.iter().copied())], |row| {
+            let key = row.take()?;
+            Ok((key, First { delivery: row.take()?, position: row.take()?, is_tried: row.take()? }))
+        });
+        Ok(firsts?.into_iter().collect())
+    }
+
+    pub(super) fn hold(&self, deliveries: &[i64]) -> Result<()> {
+        if !deliveries.is_empty() {
+            self.execute(
+                "UPDATE queue SET held = TRUE WHERE delivery = ANY(?1)",
+                &params![deliveries],
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Lets the earliest row of each key go, unless one is not held already. Returns when they are due.
+    pub(super) fn release_firsts(&self, endpoint: i64, keys: &[&str]) -> Result<Vec<Millis>> {
+        let first =
+            "SELECT (SELECT delivery FROM queue WHERE endpoint = ?1 AND ordering_key = k.value
+                             ORDER BY held, position, delivery LIMIT 1)";
+        let firsts = match self.is_sqlite() {
+            true => format!("IN ({first} FROM rarray(?2) k)"),
+            false => format!("= ANY(ARRAY({first} FROM unnest(?2::text[]) AS k (value)))"),
+        };
+        // The cast keeps the planner on the primary key.
+        let sql = format!(
+            "UPDATE queue SET held = FALSE WHERE delivery {firsts} AND CAST(held AS integer) = 1 RETURNING due_at"
+        );
+        self.numbers(&sql, &params![endpoint, Value::list(keys.iter().copied())])
     }
 
     /// Returns those that were queued, in that round if one is given.
@@ -85,26 +159,24 @@ impl Tx<'_> {
         round: Option<i64>,
         queued: &mut Queued,
     ) -> Result<Vec<i64>> {
-        let mut freed = BTreeSet::<(i64, String)>::new();
+        let mut freed = BTreeMap::<i64, Vec<String>>::new();
         let removed = self.all(
             "DELETE FROM queue WHERE delivery = ANY(?1) AND round = coalesce(?2, round)
              RETURNING delivery, endpoint, ordering_key",
             &params![deliveries, round],
             |row| {
                 let (delivery, endpoint) = (row.take()?, row.take()?);
-                freed.extend(row.take::<Option<String>>()?.map(|key| (endpoint, key)));
+                if let Some(key) = row.take()? {
+                    freed.entry(endpoint).or_default().push(key);
+                }
                 Ok(delivery)
             },
         )?;
-        self.lock(freed.iter().map(|(endpoint, _)| Lock::Endpoint(*endpoint)))?;
-        for (endpoint, key) in &freed {
-            let sql = "UPDATE queue SET held = FALSE WHERE held AND delivery = (
-                           SELECT delivery FROM queue WHERE endpoint = ?1 AND ordering_key = ?2
-                           ORDER BY held, delivery LIMIT 1
-                       ) RETURNING due_at";
-            queued.wakes.extend(
-                self.number(sql, &params![*endpoint, key])?.map(|due_at| (*endpoint, due_at)),
-            );
+        self.lock(freed.keys().copied().map(Lock::Endpoint))?;
+        for (endpoint, keys) in &freed {
+            let due =
+                self.release_firsts(*endpoint, &Vec::from_iter(keys.iter().map(String::as_str)))?;
+            queued.wakes.extend(due.into_iter().min().map(|due_at| (*endpoint, due_at)));
         }
         Ok(removed)
     }
@@ -120,24 +192,27 @@ impl Tx<'_> {
     ) -> Result<Vec<i64>> {
         self.lock([Lock::Endpoint(endpoint)])?;
         let sql = format!(
-            "SELECT d.id, d.round + 1, {ORDERING_KEY_OF_D}, (SELECT m.deliver_at FROM messages m WHERE m.id = d.message)
-             FROM deliveries d WHERE d.id = ANY(?1) AND NOT EXISTS (SELECT 1 FROM queue WHERE delivery = d.id) ORDER BY d.id"
+            "SELECT d.id, d.round + 1, {ORDERING_KEY_OF_D}, (SELECT m.deliver_at FROM messages m WHERE m.id = d.message),
+                 coalesce(d.message, d.event) AS origin
+             FROM deliveries d WHERE d.id = ANY(?1) AND NOT EXISTS (SELECT 1 FROM queue WHERE delivery = d.id)
+             ORDER BY origin, d.id"
         );
-        let finished: Vec<(i64, i64, String, Option<Millis>)> =
+        let finished: Vec<(i64, i64, String, Option<Millis>, i64)> =
             self.all(&sql, &params![deliveries], |row| {
-                Ok((row.take()?, row.take()?, row.take()?, row.take()?))
+                Ok((row.take()?, row.take()?, row.take()?, row.take()?, row.take()?))
             })?;
-        let entries = finished.iter().map(|(delivery, round, key, deliver_at)| Entry {
+        let entries = finished.iter().map(|(delivery, round, key, deliver_at, position)| Entry {
             delivery: *delivery,
             endpoint,
             round: *round,
             due_at: deliver_at.map_or(now, |at| at.max(now)),
             ordering_key: ordered.then_some(key),
+            position: *position,
         });
         self.enqueue(&entries.collect::<Vec<_>>())?;
         let rows: Vec<i64> = finished.iter().map(|(delivery, ..)| *delivery).collect();
         self.execute(
-            "UPDATE deliveries SET round = round + 1, ended_as = NULL WHERE id = ANY(?1)",
+            "UPDATE deliveries SET round = round + 1, ended_as = NULL, deactivated_at = NULL WHERE id = ANY(?1)",
             &params![&rows],
         )?;
         self.execute(
@@ -147,54 +222,19 @@ impl Tx<'_> {
         Ok(rows)
     }
 
-    /// Returns how many were pending.
+    /// Returns how many were pending. No backfill queues them again, even if a deactivation had
+    /// cancelled them before.
     pub fn cancel(&self, endpoint: i64, deliveries: &[i64]) -> Result<usize> {
         self.lock([Lock::Endpoint(endpoint)])?;
         let removed = self.dequeue(deliveries, None, &mut Queued::default())?;
         self.execute(
+            "UPDATE deliveries SET deactivated_at = NULL WHERE id = ANY(?1) AND deactivated_at + 0 IS NOT NULL",
+            &params![deliveries],
+        )?;
+        self.execute(
             "UPDATE deliveries SET ended_as = 'cancelled' WHERE id = ANY(?1)",
             &params![&removed],
         )
-    }
-
-    /// Ends up to `limit` of an inactive endpoint's pending deliveries: as dead letters if Hookgate
-    /// deactivated it, and otherwise as cancelled. Returns how many.
-    pub fn sweep(&self, endpoint: i64, limit: usize, now: Millis) -> Result<usize> {
-        self.lock([Lock::Endpoint(endpoint)])?;
-        let Some(EndpointRecord { active: false, tenant_id, disabled_reason, .. }) =
-            self.endpoints(&[endpoint])?.pop()
-        else {
-            return Ok(0);
-        };
-        // Held rows first, so that none is let go only to be swept.
-        let mut pending: Vec<(i64, i64, Option<i64>)> = Vec::new();
-        for held in [true, false] {
-            let sql = "SELECT delivery, spent, (SELECT http_status FROM attempts a
-                           WHERE a.delivery = q.delivery AND a.round = q.round AND a.number = q.tries)
-                       FROM queue q WHERE held = ?1 AND endpoint = ?2 ORDER BY due_at LIMIT ?3";
-            let params = params![held, endpoint, limit - pending.len()];
-            pending
-                .extend(self.all(sql, &params, |row| Ok((row.take()?, row.take()?, row.take()?)))?);
-        }
-        let rows: Vec<i64> = pending.iter().map(|(delivery, ..)| *delivery).collect();
-        let Some(reason) = disabled_reason else {
-            return self.cancel(endpoint, &rows).map(|_| rows.len());
-        };
-        let removed: HashSet<i64> =
-            self.dequeue(&rows, None, &mut Queued::default())?.into_iter().collect();
-        let last_error = &format!("The endpoint was deactivated: {reason}");
-        let dead = pending.iter().filter(|(delivery, ..)| removed.contains(delivery)).map(
-            |&(delivery, attempts, last_http_status)| NewDeadLetter {
-                tenant_id: &tenant_id,
-                endpoint,
-                delivery,
-                attempts,
-                last_error,
-                last_http_status,
-            },
-        );
-        self.insert_dead_letters(&dead.collect::<Vec<_>>(), now)?;
-        Ok(rows.len())
     }
 
     /// Follows a step of the wall clock, which now reads `now`. A retry keeps the length of its wait,
@@ -211,25 +251,5 @@ impl Tx<'_> {
              AND (tries > 0 OR (?4 AND NOT {is_scheduled}))"
         );
         self.execute(&sql, &params![endpoints, by, now.min(now - by), by < 0]).map(drop)
-    }
-
-    /// Makes what is already queued follow a change of the endpoint's `ordered`.
-    pub fn set_ordered(&self, endpoint: i64, ordered: bool) -> Result<()> {
-        self.lock([Lock::Endpoint(endpoint)])?;
-        let statements = if ordered {
-            vec![
-                format!(
-                    "UPDATE queue SET held = TRUE, ordering_key =
-                         (SELECT {ORDERING_KEY_OF_D} FROM deliveries d WHERE d.id = queue.delivery)
-                     WHERE held = FALSE AND endpoint = ?1"
-                ),
-                "UPDATE queue SET held = FALSE WHERE delivery IN (SELECT min(delivery) FROM queue
-                     WHERE endpoint = ?1 AND ordering_key IS NOT NULL GROUP BY ordering_key)"
-                    .into(),
-            ]
-        } else {
-            vec!["UPDATE queue SET held = FALSE, ordering_key = NULL WHERE endpoint = ?1 AND ordering_key IS NOT NULL".into()]
-        };
-        statements.iter().try_for_each(|sql| self.execute(sql, &params![endpoint]).map(drop))
     }
 }

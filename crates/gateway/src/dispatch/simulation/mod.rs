@@ -1,7 +1,8 @@
 //! The real scheduler on a real store, in virtual time.
 //!
 //! The [`world`] stands in for the runner, the committer and the network, and delays or fails
-//! whatever can be late or fail. The [`operator`] publishes and meddles. The [`ledger`] keeps its
+//! whatever can be late or fail. The [`operator`] publishes and meddles, also with [`tasks`].
+//! The [`ledger`] keeps its
 //! own account of what is owed to whom, and checks every attempt against it.
 //!
 //! One seed decides a whole run. `HOOKGATE_SIMULATION_SEEDS=0..1000` runs more of them, and a
@@ -11,6 +12,7 @@ mod large_jobs;
 mod ledger;
 mod operator;
 mod receiver;
+mod tasks;
 mod world;
 
 use std::{ops::Range, time::Duration};
@@ -36,6 +38,7 @@ const LIMITS: Limits = Limits {
     inbound_nesting: 128,
     active_endpoints: 1000,
     stored_endpoints: 1000,
+    running_tasks: 1000,
     in_flight: 4096,
     in_flight_per_tenant: 1024,
     breaker_failures: 20,

@@ -15,6 +15,11 @@ use crate::endpoint::Settings;
 const RATES: [Option<f64>; 8] =
     [None, None, None, None, Some(0.01), Some(0.5), Some(2.5), Some(200.0)];
 
+/// Each endpoint has its own, so that a backfill finds only what was meant for it.
+fn event_type_for(endpoint: i64) -> String {
+    format!("invoice.for{endpoint}")
+}
+
 impl World {
     pub fn add_endpoint(
         &mut self,
@@ -28,6 +33,7 @@ impl World {
         let now = self.now;
         self.store(|tx| tx.create_tenant(tenant_id, None, "", now));
         let row = self.store(|tx| tx.new_endpoint_row());
+        settings.events = vec![event_type_for(row)];
         let record = EndpointRecord {
             row,
             tenant_id: tenant_id.into(),
@@ -67,9 +73,10 @@ impl World {
         let mut random = self.random.fork();
         let endpoint = random.choice(self.ledger.endpoint_rows()).unwrap();
         if !self.ledger.endpoint(endpoint).active {
+            self.publish_batch(endpoint, vec![(10, Some("a"), None); random.usize(1..3)]);
             return self.reactivate(endpoint);
         }
-        match random.u8(..100) {
+        match random.u8(..112) {
             0..55 => {
                 for _ in 0..if random.u8(..40) == 0 { 80 } else { random.u8(1..4) } {
                     let key = [None, Some("a"), Some("b"), Some("c")][random.usize(..4)];
@@ -102,7 +109,11 @@ impl World {
                 }
             }
             95..97 => self.store_away_until = self.now + random.i64(0..10 * SECOND),
-            _ => self.restart(),
+            97..100 => self.restart(),
+            100..102 => self.deactivate(endpoint),
+            102..105 => self.backfill(endpoint),
+            105..107 => self.replay_all(endpoint),
+            _ => self.switch_ordered(endpoint),
         }
     }
 
@@ -124,24 +135,46 @@ impl World {
         key: Option<&str>,
         deliver_at: Option<Millis>,
     ) -> Id {
-        let content = Content {
-            event_type: "invoice.paid".into(),
-            ordering_key: key.map(Into::into),
-            deliver_at,
-            data: vec![b'1'; size].into(),
-            ..Content::default()
-        };
+        self.publish_batch(endpoint, [(size, key, deliver_at)])[0]
+    }
+
+    /// One request. Each message is a size, an ordering key and a `deliver_at`. Returns the
+    /// deliveries, of which an inactive endpoint gets none, and a wide batch none yet.
+    pub fn publish_batch<'a>(
+        &mut self,
+        endpoint: i64,
+        messages: impl IntoIterator<Item = (usize, Option<&'a str>, Option<Millis>)>,
+    ) -> Vec<Id> {
         let known = self.ledger.endpoint(endpoint);
-        let ordered = known.settings.ordered;
-        let targets = vec![Target { endpoint, endpoint_id: "".into(), ordered }].into();
-        let message = NewMessage { targets, ..NewMessage::new(known.tenant_id.clone(), content) };
+        let target = Target { endpoint, endpoint_id: "".into(), ordered: known.settings.ordered };
+        let messages = Vec::from_iter(messages.into_iter().map(|(size, key, deliver_at)| {
+            let content = Content {
+                event_type: event_type_for(endpoint),
+                ordering_key: key.map(Into::into),
+                deliver_at,
+                data: vec![b'1'; size].into(),
+                ..Content::default()
+            };
+            let targets = Vec::from_iter(known.active.then(|| target.clone())).into();
+            NewMessage { targets, ..NewMessage::new(known.tenant_id.clone(), content) }
+        }));
         let (mut queued, now) = (Queued::default(), self.now);
-        let mut answers = self.store(|tx| tx.publish(&[&[message]], now, &mut queued));
-        let (delivery, _) = answers.remove(0).unwrap()[0].deliveries[0];
-        let key = ordered.then(|| key.unwrap_or_default().into());
-        self.ledger.published(delivery, endpoint, key, deliver_at.unwrap_or(now));
+        let mut answers = self.store(|tx| tx.publish(&[&messages], now, &mut queued));
+        let mut deliveries = Vec::new();
+        for (message, published) in messages.iter().zip(answers.remove(0).unwrap()) {
+            let Content { ordering_key, deliver_at, .. } = &*message.content;
+            let key = ordering_key.clone().unwrap_or_default();
+            self.ledger.published(published.id.row, endpoint, key, deliver_at.unwrap_or(now));
+            for (delivery, _) in published.deliveries {
+                self.ledger.queued(delivery, published.id.row, endpoint);
+                deliveries.push(delivery);
+            }
+        }
+        if queued.has_fan_outs {
+            self.run_tasks();
+        }
         self.report(Event::Committed(Committed { queued, ..Committed::default() }));
-        delivery
+        deliveries
     }
 
     /// A message that its receiver always fails on.
@@ -169,11 +202,17 @@ impl World {
                 (settings.paused, settings.rate_limit) = (false, None)
             });
         }
-        let give_up_at = self.now + 120 * MINUTE;
-        while self.has_lanes() || endpoints.iter().any(|row| !self.ledger.pending(*row).is_empty())
-        {
-            assert!(self.now < give_up_at, "lost: a delivery stays pending, or a lane in memory");
-            self.run_for(MINUTE);
+        self.drain();
+        for &endpoint in &endpoints {
+            if !self.ledger.endpoint(endpoint).active {
+                self.reactivate(endpoint);
+            }
+            self.backfill(endpoint);
+        }
+        self.drain();
+        for &endpoint in &endpoints {
+            let left = (self.ledger.interrupted(endpoint), self.ledger.missed(endpoint));
+            assert_eq!(left, (vec![], vec![]), "lost: a backfill passed over them");
         }
         for delivery in
             endpoints.iter().flat_map(|row| self.ledger.finished(*row)).collect::<Vec<_>>()
@@ -193,7 +232,21 @@ impl World {
         assert_eq!(told.count(), self.ledger.deactivations, "one event for each deactivation");
     }
 
-    fn change(&mut self, endpoint: i64, adjust: impl FnOnce(&mut Settings)) {
+    fn drain(&mut self) {
+        let (endpoints, give_up_at) = (self.ledger.endpoint_rows(), self.now + 120 * MINUTE);
+        while self.has_lanes()
+            || !self.running_tasks().is_empty()
+            || endpoints.iter().any(|row| !self.ledger.pending(*row).is_empty())
+        {
+            assert!(
+                self.now < give_up_at,
+                "lost: a delivery stays pending, a task running, or a lane in memory"
+            );
+            self.run_for(MINUTE);
+        }
+    }
+
+    pub fn change(&mut self, endpoint: i64, adjust: impl FnOnce(&mut Settings)) {
         let mut record = self.record(endpoint);
         let settings = &mut self.ledger.endpoint(endpoint).settings;
         adjust(settings);
@@ -202,7 +255,7 @@ impl World {
         self.lane_changed(endpoint);
     }
 
-    fn reactivate(&mut self, endpoint: i64) {
+    pub fn reactivate(&mut self, endpoint: i64) {
         let mut record =
             EndpointRecord { active: true, disabled_reason: None, ..self.record(endpoint) };
         self.store(|tx| tx.save_endpoint(&record).and_then(|()| tx.reset_health(&mut record)));
@@ -220,10 +273,10 @@ impl World {
         let (ordered, now) = (self.ledger.endpoint(endpoint).settings.ordered, self.now);
         assert_eq!(self.store(|tx| tx.requeue(endpoint, ordered, &[delivery.row], now)).len(), 1);
         self.ledger.resent(delivery);
-        self.report(Event::Queued(endpoint));
+        if ordered { self.lane_changed(endpoint) } else { self.report(Event::Queued(endpoint)) }
     }
 
-    fn lane_changed(&mut self, endpoint: i64) {
+    pub fn lane_changed(&mut self, endpoint: i64) {
         self.ledger.endpoint(endpoint).changed();
         self.report(Event::LaneChanged(endpoint));
     }

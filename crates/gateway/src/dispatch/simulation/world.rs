@@ -20,8 +20,6 @@ use crate::{
     send::Finished,
 };
 
-/// Small, so that a sweep takes several.
-const SWEEP_CHUNK: usize = 7;
 const BUSY_LOOP: usize = 10_000;
 
 pub enum Event {
@@ -34,6 +32,7 @@ pub enum Event {
     Committed(Committed),
     Queued(i64),
     LaneChanged(i64),
+    TaskStep,
 }
 
 pub struct World {
@@ -48,6 +47,8 @@ pub struct World {
     pub byte_weight: usize,
     pub store_away_until: Millis,
     pub audit_every: Millis,
+    /// Small, so that a task takes several steps.
+    pub task_rows: usize,
     store: Session,
     scheduler: Scheduler,
     events: BTreeMap<(Millis, u64), Event>,
@@ -55,6 +56,7 @@ pub struct World {
     unwritten: Vec<Settlement>,
     last_report_at: Millis,
     audit_at: Millis,
+    is_taking_steps: bool,
 }
 
 impl World {
@@ -90,6 +92,8 @@ impl World {
             unwritten: Vec::new(),
             last_report_at: now,
             audit_at: now,
+            task_rows: 7,
+            is_taking_steps: false,
         }
     }
 
@@ -133,8 +137,17 @@ impl World {
         let rows = self.ledger.endpoint_rows();
         let records = self.store(|tx| tx.endpoints(&rows));
         self.ledger.restarted(&records);
+        self.is_taking_steps = false;
+        self.run_tasks();
         for lane in self.store(|tx| tx.waiting_lanes()) {
             self.scheduler.wake(lane.endpoint, lane.due_at, lane.tenant_version);
+        }
+    }
+
+    /// Takes one step after another, for as long as any task is running.
+    pub fn run_tasks(&mut self) {
+        if !std::mem::replace(&mut self.is_taking_steps, true) {
+            self.soon(Event::TaskStep);
         }
     }
 
@@ -185,6 +198,9 @@ impl World {
                 queued.jobs.into_iter().for_each(|job| self.scheduler.offer(job, now));
                 queued.wakes.into_iter().for_each(|(row, at)| self.scheduler.wake(row, at, 0));
             }
+            Event::TaskStep if self.store_fails() => self.schedule(200, Event::TaskStep),
+            Event::TaskStep if self.take_task_step() => self.soon(Event::TaskStep),
+            Event::TaskStep => self.is_taking_steps = false,
             Event::Queued(endpoint) => self.scheduler.wake(endpoint, now, 0),
             Event::LaneChanged(endpoint) => {
                 self.scheduler.invalidate(endpoint, now);
@@ -194,14 +210,7 @@ impl World {
     }
 
     fn load(&mut self, request: LoadRequest) -> Loaded {
-        let (endpoint, now) = (request.endpoint, self.now);
-        if request.sweep {
-            self.store(|tx| tx.sweep(endpoint, SWEEP_CHUNK, now));
-            for delivery in self.ledger.pending(endpoint) {
-                let status = self.status(delivery);
-                self.ledger.swept(delivery, status);
-            }
-        }
+        let now = self.now;
         let mut loaded = self
             .store
             .write(|tx| request.read(tx, &self.config, &self.master_key, &tx.id_key()?, now))
@@ -250,6 +259,7 @@ impl World {
             self.ledger.recorded(settlement.delivery);
             if settlement.disable.is_some() && !self.record(settlement.endpoint).active {
                 self.ledger.deactivated(settlement.endpoint);
+                self.run_tasks();
             }
         }
         self.report(Event::Committed(Committed { queued, settled, took: Duration::ZERO }));

@@ -4,8 +4,7 @@ mod requests;
 mod retry;
 mod view;
 
-use axum::extract::State;
-use hookgate_gateway::Backfill;
+use axum::{Json, extract::State, http::StatusCode, response::Response};
 use utoipa_axum::routes;
 
 use self::requests::{EndpointInput, EndpointQuery};
@@ -15,7 +14,9 @@ use super::{
     attempts::{Attempt, TestInput},
     auth::Customer,
     extract::{Id, Input, Paged, PayloadInput},
+    problem::Problem,
     replies::*,
+    tasks::{Prefer, Task},
     wire::{PageParams, Rotation},
 };
 
@@ -25,7 +26,6 @@ pub fn routes() -> Routes {
         .routes(routes!(get_endpoint, update_endpoint, deactivate_endpoint))
         .routes(routes!(rotate_endpoint_secret))
         .routes(routes!(test_endpoint))
-        .routes(routes!(backfill))
 }
 
 list_reply!(EndpointList { endpoints: Endpoint });
@@ -64,27 +64,35 @@ async fn get_endpoint(
 }
 
 /// Change an endpoint
-#[utoipa::path(patch, path = "/endpoints/{id}", params(("id" = String, Path)), request_body = EndpointInput,
-    responses((status = 200, description = "The endpoint", body = Endpoint)))]
+///
+/// A deactivation or a change of `ordered` is applied to what is pending by a task.
+#[utoipa::path(patch, path = "/endpoints/{id}", params(("id" = String, Path), Prefer), request_body = EndpointInput,
+    responses((status = 200, description = "The endpoint", body = Endpoint),
+        (status = 202, description = "The task, if there is one", body = Task)))]
 async fn update_endpoint(
     State(app): State<App>,
     Customer(caller): Customer,
     Id(id): Id,
+    prefer: Prefer,
     input: Input<EndpointInput>,
-) -> Reply<Endpoint> {
-    ok(app.endpoints.update(caller, id, input.value.into()).await)
+) -> Result<Response, Problem> {
+    let (endpoint, tasks) = app.endpoints.update(caller, id, input.value.into()).await?;
+    prefer.reply(&app, tasks, |_| Json(Endpoint::from(endpoint))).await
 }
 
 /// Deactivate an endpoint
 ///
 /// What is pending is cancelled, and its history stays.
-#[utoipa::path(delete, path = "/endpoints/{id}", params(("id" = String, Path)), responses((status = 204, description = "Inactive")))]
+#[utoipa::path(delete, path = "/endpoints/{id}", params(("id" = String, Path), Prefer),
+    responses((status = 204, description = "Inactive"), (status = 202, description = "The task", body = Task)))]
 async fn deactivate_endpoint(
     State(app): State<App>,
     Customer(caller): Customer,
     Id(id): Id,
-) -> NoContent {
-    no_content(app.endpoints.deactivate(caller, id).await)
+    prefer: Prefer,
+) -> Result<Response, Problem> {
+    let tasks = app.endpoints.deactivate(caller, id).await?;
+    prefer.reply(&app, tasks, |_| StatusCode::NO_CONTENT).await
 }
 
 /// Rotate an endpoint's secret
@@ -111,18 +119,4 @@ async fn test_endpoint(
     input: PayloadInput<TestInput>,
 ) -> Reply<Attempt> {
     ok(app.test_sends.send(caller, id, input.value.into()).await)
-}
-
-/// Queue what an endpoint missed
-///
-/// These are the matching messages for which it has no delivery, or a cancelled one.
-#[utoipa::path(post, path = "/endpoints/{id}/backfill", params(("id" = String, Path)), request_body = Backfill,
-    responses((status = 202, description = "How many were queued", body = Count)))]
-async fn backfill(
-    State(app): State<App>,
-    Customer(caller): Customer,
-    Id(id): Id,
-    input: Input<Backfill>,
-) -> ReplyWith<Count> {
-    accepted(app.backfill(caller, id, input.value).await)
 }

@@ -48,6 +48,13 @@ impl Client {
         Ok(Self { http: Http::new(None)?, output: Output::Text, url, data_dir: None, headers })
     }
 
+    /// For what belongs to no tenant, and must still be found once the named one is gone.
+    pub fn without_tenant(&self) -> Self {
+        let mut client = self.clone();
+        client.headers.remove("hookgate-tenant");
+        client
+    }
+
     pub fn spans_tenants(&self) -> bool {
         self.headers.get("hookgate-tenant").is_some_and(|tenant| tenant == "*")
     }

@@ -3,8 +3,7 @@ use clap::{ArgGroup, Args, Subcommand};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Client, Column, Extent, Period, input, output};
-use crate::cli::record::Record;
+use super::{Client, Column, Extent, Period, input, output, tasks};
 
 const ROUTE: &str = "dead-letters";
 const FILTERS: [&str; 4] = ["endpoint_id", "replayed", "since", "until"];
@@ -76,7 +75,7 @@ pub struct Filter {
 
 impl Action {
     pub async fn run(self, client: &Client) -> Result<()> {
-        let count = |it: &Record| output::counted(it.text("count"), "dead letter", "dead letters");
+        let count = |count| output::counted(count, "dead letter", "dead letters");
         match self {
             Self::List { filter, extent } => {
                 extent.print(client, client.get(ROUTE).query(filter), COLUMNS).await
@@ -92,7 +91,10 @@ impl Action {
             }
             Self::Replay { filter, .. } => {
                 let call = client.post(ROUTE).at("replay").fields(filter);
-                call.confirm(|reply| format!("Replaying {}.", count(reply))).await
+                tasks::confirm_count(client, call, "queued", |it| {
+                    format!("Replaying {}.", count(it))
+                })
+                .await
             }
             Self::Export(filter) => {
                 let mut lines =
@@ -106,7 +108,10 @@ impl Action {
                 input::confirm(yes, "removes dead letters for good")?;
                 let call =
                     client.delete(ROUTE).query(filter).query(json!({ "all": all.then_some(true) }));
-                call.confirm(|reply| format!("Removed {}.", count(reply))).await
+                tasks::confirm_count(client, call, "removed", |it| {
+                    format!("Removed {}.", count(it))
+                })
+                .await
             }
         }
     }

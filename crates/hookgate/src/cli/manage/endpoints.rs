@@ -6,6 +6,7 @@ use serde_json::{Number, Value, json};
 use super::{
     Client, Column, Extent, Period, Reset, Rotation, Secret, SourceId, input,
     output::{counted, remark},
+    tasks::{self, Outcome},
 };
 use crate::cli::record::Record;
 
@@ -170,7 +171,14 @@ impl Action {
             Self::Get { id } => client.get("endpoints").at(id).show().await,
             Self::Create(endpoint) => client.post("endpoints").fields(endpoint).show().await,
             Self::Update { id, changes, reset } => {
-                change(&id).body(reset.along_with(changes)?).show().await
+                let call = change(&id).body(reset.along_with(changes)?);
+                client.output.record(&match tasks::run_to_end(client, call, "deliveries changed")
+                    .await?
+                {
+                    Outcome::Replied(endpoint) => endpoint,
+                    Outcome::Finished(_) => client.get("endpoints").at(id).record().await?,
+                });
+                Ok(())
             }
             Self::Pause { id } => {
                 let call = change(&id).fields(json!({ "paused": true }));
@@ -181,7 +189,8 @@ impl Action {
                 call.confirm(|_| format!("Resumed {id}.")).await
             }
             Self::Delete { id } => {
-                client.delete("endpoints").at(&id).confirm(|_| format!("Deactivated {id}.")).await
+                let call = client.delete("endpoints").at(&id);
+                tasks::confirm(client, call, "cancelled", format!("Deactivated {id}.")).await
             }
             Self::RotateSecret { id, rotation } => {
                 let endpoint = act(&id, "rotate-secret").fields(rotation).record().await?;
@@ -200,7 +209,8 @@ impl Action {
             Self::Backfill { id, period } => {
                 let queued =
                     |count| format!("Queued {}.", counted(count, "delivery", "deliveries"));
-                act(&id, "backfill").fields(period).confirm(|it| queued(it.text("count"))).await
+                tasks::confirm_count(client, act(&id, "backfill").fields(period), "queued", queued)
+                    .await
             }
         }
     }

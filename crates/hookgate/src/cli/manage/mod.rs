@@ -11,6 +11,7 @@ pub mod keys;
 pub mod messages;
 pub mod portal;
 pub mod sources;
+pub mod tasks;
 pub mod tenants;
 
 use anyhow::{Result, ensure};

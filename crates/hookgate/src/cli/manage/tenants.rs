@@ -2,7 +2,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde::Serialize;
 
-use super::{Client, Column, Extent, Reset, input};
+use super::{Client, Column, Extent, Reset, input, tasks};
 
 const COLUMNS: &[Column] =
     &[("ID", "id"), ("NAME", "name"), ("MAY REACH", "egress_allow"), ("CREATED", "created_at")];
@@ -62,11 +62,15 @@ impl Action {
             }
             Self::Delete { id, yes } => {
                 input::confirm(yes, &format!("erases the tenant {id} and all of its data"))?;
-                client
-                    .delete("tenants")
-                    .at(&id)
-                    .confirm(|_| format!("Erased the tenant {id}."))
-                    .await
+                let (client, erased) =
+                    (&client.without_tenant(), format!("Erased the tenant {id}."));
+                tasks::confirm(
+                    client,
+                    client.delete("tenants").at(&id),
+                    "messages and events erased",
+                    erased,
+                )
+                .await
             }
         }
     }

@@ -11,7 +11,7 @@ const OPEN: [&str; 6] = [
     "POST /sources/{id}/receive/{token}",
 ];
 
-const PORTAL: [&str; 19] = [
+const PORTAL: [&str; 21] = [
     "GET /whoami",
     "GET /providers",
     "GET /endpoints",
@@ -31,6 +31,8 @@ const PORTAL: [&str; 19] = [
     "GET /dead-letters/export",
     "POST /dead-letters/{id}/replay",
     "POST /dead-letters/replay",
+    "GET /tasks",
+    "GET /tasks/{id}",
 ];
 
 /// Each route that needs a key, such as `GET /keys`. A new route is tested by being described.

@@ -124,13 +124,16 @@ fn erasing_a_tenant_leaves_no_row_of_it_and_all_of_the_others() {
     let _kept = Belongings::of(&server);
     // These change in the background, or are not a tenant's.
     let mut tables = tables(&server);
-    tables.retain(|table| !["activity", "leases", "outbox", "sequences"].contains(&table.as_str()));
+    tables.retain(|table| {
+        !["activity", "leases", "outbox", "sequences", "tasks"].contains(&table.as_str())
+    });
     let counts = || tables.iter().map(|t| (t.clone(), row_count(&server, t))).collect::<Vec<_>>();
     let (before, kept) = (counts(), inventory(&server));
 
     let acme = server.new_tenant("acme");
     let (gone, portal) = (Belongings::of(&acme), acme.new_portal_link());
-    acme.patch(&gone.endpoint, json!({"paused": true})).expect(200);
+    acme.delete(&gone.endpoint).expect(204);
+    acme.patch(&gone.endpoint, json!({"active": true, "paused": true})).expect(200);
     (0..2).for_each(|_| publish_many(&acme, 700, json!({})));
     let receive = format!("POST {}/receive", gone.source);
     server.call(&receive).expect(401);
@@ -138,6 +141,7 @@ fn erasing_a_tenant_leaves_no_row_of_it_and_all_of_the_others() {
 
     server.delete("/tenants/acme").expect(204);
     assert_eq!((counts(), inventory(&server)), (before, kept));
+    assert_eq!(query(&server, "SELECT tenant_id FROM tasks WHERE arguments IS NULL"), ["*"]);
     acme.get("/endpoints").expect(401);
     portal.get("/endpoints").expect(401);
     server.call(&receive).expect(404);

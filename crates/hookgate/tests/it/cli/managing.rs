@@ -79,8 +79,17 @@ fn a_delivery_is_cancelled_backfilled_and_resent() {
     let delivery = text(&message["deliveries"][0]["id"]);
     assert_has(shell.ok(&format!("messages get {}", text(&message["id"]))), "pending");
     shell.ok(&format!("deliveries cancel {delivery}"));
+    shell.ok("send order.paid");
+    shell.ok("endpoints delete app");
+    crate::support::assert_includes(
+        &shell.json("endpoints update app --active=true --ordered"),
+        json!({"id": "app", "active": true, "ordered": true}),
+    );
     shell.ok("endpoints resume app");
     assert_has(shell.ok("endpoints backfill app --since 1h"), "Queued 1 delivery.");
+    assert_has(shell.ok("tasks list --status finished"), "deactivate_endpoint");
+    let task = text(&shell.json("tasks list --kind backfill")["id"]).to_owned();
+    assert_eq!(shell.json(&format!("tasks show {task} --wait"))["done"], 1);
 
     let done = &shell.list_of(1, "deliveries list --status succeeded --endpoint app")[0];
     shell.ok(&format!("deliveries resend {}", text(&done["id"])));

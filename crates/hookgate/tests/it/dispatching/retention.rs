@@ -5,7 +5,7 @@ use super::*;
 const EVENT: &str = r#"{"event_id": "one", "event_type": "order.made"}"#;
 
 /// Tables that are bounded otherwise: by the configuration, by a count, or by their own expiry.
-const NOT_HISTORY: &str = "activity admin_keys endpoint_versions endpoints keys leases meta migrations node_settings nodes receipts rejections sequences sources tenants";
+const NOT_HISTORY: &str = "activity admin_keys endpoint_versions endpoints keys leases meta migrations node_settings nodes receipts rejections sequences sources tasks tenants";
 
 fn history_tables_in_use(server: &Server) -> Vec<String> {
     let mut tables = tables(server);
@@ -53,17 +53,42 @@ fn old_work_that_must_stay_does_not_shield_what_is_behind_it() {
     assert_eq!(query(&server, "SELECT count(*) FROM messages"), ["1200"]);
 }
 
+#[test]
+fn a_run_of_retention_is_a_task_unless_it_removes_nothing() {
+    let (server, receiver) = (Server::dev_with(&["--retention", "1s"]), Receiver::answering(200));
+    server.endpoint(&receiver.url, json!({"events": ["kept"], "paused": true}));
+    server.publish("kept", json!({}));
+    let runs = || match server.install.database {
+        Some(_) => query(&server, "SELECT last_value FROM task_ids"),
+        None => query(&server, "SELECT last FROM sequences WHERE name = 'task_ids'"),
+    };
+    wait_until("it has run twice", || runs()[0].parse::<u32>().unwrap() > 2);
+    wait_until("those runs have left no row", || row_count(&server, "tasks") == 0);
+
+    server.publish("unwanted", json!({}));
+    let task = &server.await_list("/tasks?status=finished", 1)[0];
+    assert_includes(task, json!({"kind": "retention", "done": 1, "tenant_id": null}));
+    assert_eq!(
+        query(&server, "UPDATE tasks SET finished_at = 1 WHERE done = 1 RETURNING done"),
+        ["1"]
+    );
+    server.await_list("/tasks", 0);
+}
+
 /// On PostgreSQL the size depends on when it vacuums, which the benchmark covers.
 #[test]
-fn under_steady_load_the_database_file_stops_growing() {
+fn the_room_of_what_has_expired_goes_back_to_the_disk() {
     let server = Install::sqlite().start(&["--dev", "--retention", "1s"]);
     let receiver = Receiver::answering(200);
-    server.endpoint(&receiver.url, json!({}));
-    let pages = [(); 3].map(|()| {
-        publish_many(&server, 100, json!("x".repeat(20_000)));
-        server.await_list("/deliveries", 0);
-        query(&server, "PRAGMA page_count")[0].parse::<u32>().unwrap()
-    });
-    assert_eq!(receiver.count(), 300);
-    assert!(pages[2] < pages[0] + pages[0] / 10, "{pages:?}");
+    let endpoint = server.endpoint(&receiver.url, json!({"paused": true}));
+    let size = || {
+        let files =
+            ["hookgate.db", "hookgate.db-wal"].map(|name| server.install.data_dir().join(name));
+        files.iter().map(|file| file.metadata().unwrap().len()).sum::<u64>()
+    };
+    (0..4).for_each(|_| publish_many(&server, 100, json!(noise(20_000))));
+    assert!(size() > 5 << 20);
+    server.patch(&format!("/endpoints/{endpoint}"), json!({"paused": false})).expect(200);
+    receiver.await_requests(400);
+    wait_until("the files have shrunk", || size() < 2 << 20);
 }

@@ -5,9 +5,9 @@ use std::{thread::sleep, time::Duration};
 use super::*;
 
 /// On PostgreSQL, a dead process keeps its endpoints until its lease ends.
-const FLAGS: &[&str] = &["--dev", "--lease", "2s"];
+pub const FLAGS: &[&str] = &["--dev", "--lease", "2s"];
 
-fn setting(name: &str, default: u64) -> u64 {
+pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.trim().parse().expect(name))
 }
 

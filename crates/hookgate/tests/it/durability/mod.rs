@@ -5,6 +5,7 @@ mod crashes;
 mod full_disk;
 mod ledger;
 mod stopping;
+mod tasks;
 mod traffic;
 
 use serde_json::{Value, json};

@@ -127,3 +127,28 @@ fn one_hookgate_receives_from_another_in_both_formats_and_drops_a_resend() {
         assert_eq!(events[1]["payload"], event(format));
     }
 }
+
+#[test]
+fn an_exported_dead_letter_has_the_exact_bytes_of_a_body_that_is_not_text() {
+    use base64::{Engine, prelude::BASE64_STANDARD};
+    let (server, receiver) = (Server::dev(), Receiver::answering(400));
+    let source = new_source(&server, json!({"provider": "github", "secret": "theirs"}));
+    server.endpoint(&receiver.url, json!({"source_id": 1, "retry": retry(1, 0.0)}));
+    let bodies: [&[u8]; 2] = [b"payload=\xff\0\r\n", b"payload=text\r\n"];
+    for (number, body) in bodies.into_iter().enumerate() {
+        let (id, signature) = (number.to_string(), format!("sha256={}", hmac_hex("theirs", body)));
+        let headers = [
+            ("X-GitHub-Event", "push"),
+            ("X-GitHub-Delivery", &id),
+            ("X-Hub-Signature-256", &signature),
+        ];
+        post_to(&server, &source, &headers, body).expect(200);
+        server.await_list("/dead-letters", number + 1);
+    }
+    let export = server.get("/dead-letters/export").text();
+    let letters =
+        Vec::from_iter(export.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
+    assert_eq!(BASE64_STANDARD.decode(text(&letters[0]["payload_base64"])).unwrap(), bodies[0]);
+    assert_eq!(text(&letters[1]["payload"]).as_bytes(), bodies[1]);
+    assert_eq!(letters[1].get("payload_base64"), None);
+}

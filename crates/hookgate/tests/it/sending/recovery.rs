@@ -63,7 +63,8 @@ fn a_backfill_respects_deliver_at() {
         server.post("/endpoints/hook/backfill", json!({"since": "2020-01-01"})).expect(202);
         let delivery = &server.list("/deliveries")[0];
         assert_eq!(millis(&delivery["next_attempt_at"]), millis(&late));
-        server.call(&format!("POST /deliveries/{}/cancel", text(&delivery["id"]))).expect(200);
+        server.delete("/endpoints/hook").expect(204);
+        server.patch("/endpoints/hook", json!({"active": true})).expect(200);
     }
     assert_eq!(receiver.count(), 0);
 }

@@ -168,6 +168,18 @@ impl Api {
         })
     }
 
+    /// A client whose long operations answer with their task.
+    pub fn not_waiting(&self) -> Self {
+        self.with_header("Prefer", "respond-async")
+    }
+
+    /// Waits until the task has ended, and returns it.
+    #[track_caller]
+    pub fn await_task(&self, task: &Value) -> Value {
+        let get = || self.get(&format!("/tasks/{}", text(&task["id"]))).expect(200);
+        eventually("the task ends", || Some(get()).filter(|task| task["status"] != "running"))
+    }
+
     /// Makes a generic source, and returns its id.
     #[track_caller]
     pub fn source(&self, secret: &str) -> i64 {

@@ -58,3 +58,8 @@ pub fn a_moment() -> String {
 pub fn event(id: &str) -> String {
     json!({"event_id": id, "event_type": "order.made"}).to_string()
 }
+
+/// Text that hardly compresses.
+pub fn noise(length: usize) -> String {
+    std::iter::repeat_with(fastrand::alphanumeric).take(length).collect()
+}

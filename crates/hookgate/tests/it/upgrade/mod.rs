@@ -3,6 +3,7 @@
 mod contents;
 mod fixture;
 mod nodes;
+mod tasks;
 mod tunnel;
 
 use serde_json::{Value, json};

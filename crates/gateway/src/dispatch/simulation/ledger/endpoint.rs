@@ -27,6 +27,8 @@ pub struct Endpoint {
     pub settings: Settings,
     pub receiver: Receiver,
     pub active: bool,
+    /// A task is putting its queue in order.
+    pub is_held: bool,
     /// Until the scheduler hears of a change, the call that made it has not returned, and an
     /// attempt may still go by the old state.
     pub unheard_changes: usize,
@@ -60,6 +62,7 @@ impl Endpoint {
             settings,
             receiver,
             active: true,
+            is_held: false,
             unheard_changes: 0,
             in_flight: 0,
             memory: Memory::default(),
@@ -97,6 +100,7 @@ impl Endpoint {
             return;
         }
         assert!(self.active && !self.settings.paused, "sent while inactive or paused");
+        assert!(!self.is_held, "order: sent while a task held it");
         assert!(self.in_flight <= self.room_after_wait(now), "limit: Retry-After");
         assert_eq!(started.probe, self.is_open(limits), "only an open breaker sends probes");
         assert!(self.in_flight <= self.settings.max_concurrency as usize, "limit: concurrency");
@@ -143,6 +147,7 @@ impl Endpoint {
             self.rate().map_or(0, |rate| self.memory.last_start + (1010.0 / rate) as Millis);
         let may_send = self.active
             && !self.settings.paused
+            && !self.is_held
             && self.in_flight < room.min(self.room_after_wait(now))
             && now >= paced_until
             && self.memory.probed_at.is_none_or(|at| now >= at + MINUTE);

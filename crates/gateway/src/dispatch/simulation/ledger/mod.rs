@@ -3,7 +3,7 @@
 mod bytes;
 mod endpoint;
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use hookgate_store::{EndpointRecord, Id, Millis, Next, Settlement, Status};
 use hookgate_webhook::Outcome;
@@ -20,19 +20,37 @@ pub struct Ledger {
     limits: Limits,
     endpoints: BTreeMap<i64, Endpoint>,
     deliveries: BTreeMap<i64, Delivery>,
-    /// The pending deliveries of each endpoint and ordering key, in the order that they must go.
-    lines: HashMap<(i64, Option<String>), VecDeque<i64>>,
+    /// The messages for which their endpoint has no delivery yet, with its row.
+    missed: BTreeMap<i64, (i64, Message)>,
+    /// For each endpoint and ordering key.
+    lines: HashMap<(i64, String), Line>,
     /// Deliveries in flight to endpoints that were known to be slow.
     slow: HashSet<i64>,
     bytes: Bytes,
 }
 
+struct Message {
+    row: i64,
+    key: String,
+    deliver_at: Millis,
+}
+
+#[derive(Default)]
+struct Line {
+    /// The pending deliveries, by their messages' rows: in the order accepted.
+    pending: BTreeMap<i64, i64>,
+    /// Those that had been tried when an earlier one was queued, and so may stay ahead of it.
+    ahead: HashSet<i64>,
+    /// Attempts whose outcome is not yet on disk, and whether each began in order.
+    underway: HashMap<i64, bool>,
+}
+
 struct Delivery {
     id: Id,
     endpoint: i64,
-    /// `None` unless its endpoint is ordered.
-    key: Option<String>,
-    deliver_at: Millis,
+    message: Message,
+    /// A deactivation cancelled it.
+    is_interrupted: bool,
     on_disk: Progress,
     /// From the start of an attempt until its outcome is on disk.
     underway: Option<Progress>,
@@ -42,13 +60,27 @@ struct Delivery {
 struct Progress {
     round: i64,
     spent: u32,
+    is_tried: bool,
     not_before: Millis,
     status: Status,
 }
 
+impl Delivery {
+    fn line(&self) -> (i64, String) {
+        (self.endpoint, self.message.key.clone())
+    }
+}
+
+impl Line {
+    /// Those of which one must go next, if the endpoint is ordered.
+    fn firsts(&self) -> impl Iterator<Item = &i64> {
+        self.pending.values().take(1).chain(&self.ahead)
+    }
+}
+
 impl Ledger {
     pub fn new(limits: Limits) -> Self {
-        let (poison, endpoints, deliveries, lines, slow, bytes) = Default::default();
+        let (poison, endpoints, deliveries, missed, lines, slow, bytes) = Default::default();
         let (attempts, deactivations, longest_probe_gap) = (0, 0, 0);
         Self {
             poison,
@@ -58,6 +90,7 @@ impl Ledger {
             limits,
             endpoints,
             deliveries,
+            missed,
             lines,
             slow,
             bytes,
@@ -92,35 +125,61 @@ impl Ledger {
         self.sent_to(endpoint).filter(|id| self.status(*id) != Status::Pending).collect()
     }
 
-    pub fn published(&mut self, id: Id, endpoint: i64, key: Option<String>, deliver_at: Millis) {
-        self.lines.entry((endpoint, key.clone())).or_default().push_back(id.row);
-        let on_disk =
-            Progress { round: 1, spent: 0, not_before: deliver_at, status: Status::Pending };
-        self.deliveries
-            .insert(id.row, Delivery { id, endpoint, key, deliver_at, on_disk, underway: None });
+    pub fn dead(&self, endpoint: i64) -> Vec<Id> {
+        self.sent_to(endpoint).filter(|id| self.status(*id) == Status::Dead).collect()
+    }
+
+    pub fn interrupted(&self, endpoint: i64) -> Vec<Id> {
+        self.sent_to(endpoint).filter(|id| self.deliveries[&id.row].is_interrupted).collect()
+    }
+
+    pub fn missed(&self, endpoint: i64) -> Vec<i64> {
+        self.missed.iter().filter(|(_, (to, _))| *to == endpoint).map(|(row, _)| *row).collect()
+    }
+
+    pub fn published(&mut self, row: i64, endpoint: i64, key: String, deliver_at: Millis) {
+        self.missed.insert(row, (endpoint, Message { row, key, deliver_at }));
+    }
+
+    pub fn queued(&mut self, id: Id, message: i64, endpoint: i64) {
+        let (_, message) = self.missed.remove(&message).expect("duplicate: a second delivery");
+        let on_disk = Progress {
+            round: 0,
+            spent: 0,
+            is_tried: false,
+            not_before: 0,
+            status: Status::Pending,
+        };
+        let delivery =
+            Delivery { id, endpoint, message, is_interrupted: false, on_disk, underway: None };
+        self.deliveries.insert(id.row, delivery);
+        self.resent(id);
     }
 
     pub fn cancelled(&mut self, delivery: Id) {
         self.end(delivery.row, Status::Cancelled);
     }
 
-    /// It waits for the one whose turn has come, and goes before all that were accepted after it.
+    /// It goes before all that were accepted after it, unless they have been tried.
     pub fn resent(&mut self, id: Id) {
         let delivery = self.deliveries.get_mut(&id.row).unwrap();
-        let (round, not_before) = (delivery.on_disk.round + 1, delivery.deliver_at);
-        delivery.on_disk = Progress { round, spent: 0, not_before, status: Status::Pending };
-        let line = self.lines.get_mut(&(delivery.endpoint, delivery.key.clone())).unwrap();
-        line.push_back(id.row);
-        line.make_contiguous()[1..].sort_unstable();
+        let (round, not_before) = (delivery.on_disk.round + 1, delivery.message.deliver_at);
+        delivery.on_disk =
+            Progress { round, spent: 0, is_tried: false, not_before, status: Status::Pending };
+        delivery.is_interrupted = false;
+        let (line, position) = (delivery.line(), delivery.message.row);
+        let line = self.lines.entry(line).or_default();
+        let later = line.pending.range(position..).map(|(_, row)| *row);
+        line.ahead.extend(later.filter(|row| self.deliveries[row].on_disk.is_tried));
+        line.pending.insert(position, id.row);
     }
 
-    pub fn swept(&mut self, id: Id, status: Status) {
-        let delivery = &self.deliveries[&id.row];
-        if status != Status::Pending {
-            assert!(!self.endpoints[&delivery.endpoint].active, "lost: swept while active");
-            assert!(delivery.underway.is_none(), "lost: swept during an attempt");
-            self.end(id.row, Status::Dead);
-        }
+    pub fn ended_by_deactivation(&mut self, id: Id, status: Status) {
+        let delivery = self.deliveries.get_mut(&id.row).unwrap();
+        assert!(!self.endpoints[&delivery.endpoint].active, "lost: ended while active");
+        assert_ne!(status, Status::Succeeded, "lost: it left the queue unmarked");
+        delivery.is_interrupted = status == Status::Cancelled;
+        self.end(id.row, status);
     }
 
     pub fn deactivated(&mut self, endpoint: i64) {
@@ -131,6 +190,7 @@ impl Ledger {
         self.slow.clear();
         self.bytes = Bytes::default();
         self.deliveries.values_mut().for_each(|delivery| delivery.underway = None);
+        self.lines.values_mut().for_each(|line| line.underway.clear());
         for record in records {
             let endpoint = self.endpoint(record.row);
             (endpoint.in_flight, endpoint.unheard_changes, endpoint.memory) = Default::default();
@@ -148,12 +208,16 @@ impl Ledger {
             delivery.underway.replace(Progress { round: started.job.round, ..on_disk });
         assert!(overlapped.is_none(), "duplicate: the last attempt is not yet recorded");
         assert!(now >= on_disk.not_before, "early by {} ms", on_disk.not_before - now);
+        let line = self.lines.get_mut(&delivery.line()).unwrap();
         if endpoint.unheard_changes == 0 {
             let expected = (Status::Pending, started.job.round);
             assert_eq!((on_disk.status, on_disk.round), expected, "duplicate: it has finished");
-            let line = &self.lines[&(delivery.endpoint, delivery.key.clone())];
-            assert!(delivery.key.is_none() || line[0] == row, "order: it overtook {}", line[0]);
+            if endpoint.settings.ordered {
+                assert!(line.firsts().any(|first| *first == row), "order: {row} overtook another");
+                assert!(!line.underway.values().any(|it| *it), "order: the last has no reply yet");
+            }
         }
+        line.underway.insert(row, started.endpoint.settings.ordered);
         if let Some(probed_at) = endpoint.memory.probed_at {
             self.longest_probe_gap = self.longest_probe_gap.max(now - probed_at);
         }
@@ -188,11 +252,13 @@ impl Ledger {
         self.bytes.attempt_ended(delivery.id.row);
         let (Some((answer, settlement)), Some(progress)) = (result, &mut delivery.underway) else {
             delivery.underway = None;
+            self.lines.get_mut(&delivery.line()).unwrap().underway.remove(&delivery.id.row);
             return;
         };
         let may_deactivate = endpoint.answered(started, answer, &self.limits, now);
         assert!(may_deactivate || settlement.disable.is_none(), "deactivated too soon");
 
+        progress.is_tried = true;
         let policy = endpoint.settings.retry.policy();
         let mut wait = answer.retry_after.unwrap_or_default();
         assert!(settlement.attempt.probe == started.probe || answer.status == Some(429));
@@ -214,13 +280,17 @@ impl Ledger {
     }
 
     pub fn recorded(&mut self, row: i64) {
-        let Delivery { on_disk, underway, .. } = self.deliveries.get_mut(&row).unwrap();
+        let delivery = self.deliveries.get_mut(&row).unwrap();
+        self.lines.get_mut(&delivery.line()).unwrap().underway.remove(&row);
+        let Delivery { on_disk, underway, is_interrupted, .. } = delivery;
         let outcome = underway.take().unwrap();
         match (on_disk.status, outcome.status) {
             _ if on_disk.round != outcome.round => {}
             (Status::Pending, Status::Pending) => *on_disk = outcome,
             (Status::Pending, status) => self.end(row, status),
-            (Status::Cancelled, Status::Succeeded) => on_disk.status = Status::Succeeded,
+            (_, Status::Succeeded) => {
+                (on_disk.status, *is_interrupted) = (Status::Succeeded, false)
+            }
             _ => {}
         }
     }
@@ -232,8 +302,13 @@ impl Ledger {
             delivery.underway.is_none() && delivery.on_disk.not_before <= now
         };
         let has_work: HashSet<_> = (self.lines.iter())
-            .filter(|((_, key), line)| {
-                line.iter().take(if key.is_some() { 1 } else { usize::MAX }).any(is_due)
+            .filter(|((endpoint, _), line)| match self.endpoints[endpoint].settings.ordered {
+                true => {
+                    line.underway.is_empty()
+                        && !line.pending.is_empty()
+                        && line.firsts().all(is_due)
+                }
+                false => line.pending.values().any(is_due),
             })
             .map(|((endpoint, _), _)| *endpoint)
             .collect();
@@ -250,8 +325,9 @@ impl Ledger {
     fn end(&mut self, row: i64, status: Status) {
         let delivery = self.deliveries.get_mut(&row).unwrap();
         delivery.on_disk.status = status;
-        let line = self.lines.get_mut(&(delivery.endpoint, delivery.key.clone())).unwrap();
-        line.retain(|waiting| *waiting != row);
+        let line = self.lines.get_mut(&delivery.line()).unwrap();
+        line.pending.remove(&delivery.message.row);
+        line.ahead.remove(&row);
     }
 
     fn in_flight(&self) -> usize {

@@ -1,0 +1,50 @@
+import { choiceFilter, emptyList, filterBar } from "../components/filters.js";
+import { ago, badge } from "../components/labels.js";
+import { empty, heading } from "../components/layout.js";
+import { live } from "../components/live.js";
+import { PAGE_SIZE, table } from "../components/table.js";
+import { h } from "../lib/dom.js";
+
+/** Each kind's name, and what it counts. @type {Record<string, [string, string]>} */
+const KINDS = {
+  backfill: ["Backfill", "queued"],
+  clear_dead_letters: ["Deleting dead letters", "deleted"],
+  deactivate_endpoint: ["Deactivation", "ended"],
+  erase_tenant: ["Deleting a tenant", "erased"],
+  replay_dead_letters: ["Replay", "queued"],
+  retention: ["Retention", "removed"],
+  switch_ordered: ["Change of order", "changed"],
+};
+
+/** @type {Record<Task["status"], Tone>} */
+const TONES = { running: "info", finished: "good", failed: "bad" };
+
+/** @type {import("../components/table.js").Columns<Task>} */
+const columns = {
+  Task: ({ id, kind }) => h("span", { title: id }, KINDS[kind]?.[0] ?? kind),
+  Status: ({ status }) => badge(status, TONES[status]),
+  Progress: ({ kind, done, error }) => [
+    `${done.toLocaleString()} ${KINDS[kind]?.[1] ?? "done"}`,
+    error && h("span.muted", ` · ${error}`),
+  ],
+  Started: ({ created_at }) => ago(created_at),
+  Ended: ({ finished_at }) => finished_at && ago(finished_at),
+};
+
+/** @param {Visit} visit */
+export async function tasksPage(visit) {
+  const filters = { status: visit.query.status };
+  const none = empty("task", "No tasks", "Replays, backfills and other long operations are listed here for a week.");
+  return [
+    heading("Tasks", { about: `The newest ${PAGE_SIZE} long operations, and how far they have come.` }),
+    filterBar(
+      visit,
+      choiceFilter(visit, "status", { All: "", Running: "running", Finished: "finished", Failed: "failed" }),
+    ),
+    await live(visit, {
+      everyMs: 1000,
+      load: async () => (await visit.api.list("/tasks", { ...filters, limit: PAGE_SIZE })).items,
+      draw: (tasks) => (tasks.length ? table(visit, columns, tasks) : emptyList(visit, filters, none)),
+    }),
+  ];
+}
