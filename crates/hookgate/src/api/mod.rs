@@ -17,6 +17,7 @@ mod deliveries;
 mod endpoints;
 mod events;
 mod extract;
+mod json_reply;
 mod memory;
 mod messages;
 mod openapi;

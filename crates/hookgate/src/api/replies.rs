@@ -1,25 +1,25 @@
 //! Shapes that many replies share.
 
-use axum::{Json, http::StatusCode};
+use axum::http::StatusCode;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::problem::Problem;
+use super::{json_reply::JsonReply, problem::Problem};
 
-pub type Reply<T> = Result<Json<T>, Problem>;
-pub type ReplyWith<T> = Result<(StatusCode, Json<T>), Problem>;
+pub type Reply<T> = Result<JsonReply<T>, Problem>;
+pub type ReplyWith<T> = Result<(StatusCode, JsonReply<T>), Problem>;
 pub type NoContent = Result<StatusCode, Problem>;
 
 pub fn ok<T>(result: hookgate_gateway::Result<impl Into<T>>) -> Reply<T> {
-    Ok(Json(result?.into()))
+    Ok(JsonReply(result?.into()))
 }
 
 pub fn created<T>(result: hookgate_gateway::Result<impl Into<T>>) -> ReplyWith<T> {
-    Ok((StatusCode::CREATED, Json(result?.into())))
+    Ok((StatusCode::CREATED, JsonReply(result?.into())))
 }
 
 pub fn accepted<T>(result: hookgate_gateway::Result<impl Into<T>>) -> ReplyWith<T> {
-    Ok((StatusCode::ACCEPTED, Json(result?.into())))
+    Ok((StatusCode::ACCEPTED, JsonReply(result?.into())))
 }
 
 pub fn no_content(result: hookgate_gateway::Result<()>) -> NoContent {
