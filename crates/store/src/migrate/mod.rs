@@ -24,6 +24,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     step!("005_tasks"),
     step!("006_attempts"),
     step!("007_lists"),
+    step!("008_payloads"),
 ];
 
 /// The schema that this version reads and writes.
