@@ -244,7 +244,7 @@ impl Endpoints {
         let mut tasks = Vec::new();
         if !is_new {
             if settings.ordered != before.ordered {
-                tx.note_reordering(&record.tenant_id)?;
+                tx.outdate_routes(&record.tenant_id)?;
                 tasks.push(start_order_switch(tx, &record, now())?);
             }
             if deactivates {

@@ -6,7 +6,7 @@
 
 use std::{collections::HashSet, pin::pin, sync::Arc, time::Duration};
 
-use hookgate_store::{Expansion, FanOut, NewMessage, OutboxEntry, OutboxOrder, Tx};
+use hookgate_store::{Expansion, NewMessage, OutboxEntry, OutboxOrder, Tx};
 use tokio::{task::JoinSet, time::timeout};
 
 use super::Intake;
@@ -141,21 +141,23 @@ fn next_step(tx: &Tx, tenant_id: Arc<str>) -> Result<Step> {
     let Some(version) = tx.tenant(&tenant_id)?.map(|tenant| tenant.version) else {
         return Ok(Step::Discard);
     };
-    let mut fan_outs = tx.next_fan_outs(&tenant_id)?;
+    let fan_outs = tx.next_fan_outs(&tenant_id)?;
     if fan_outs.is_empty() {
         return Ok(Step::Publish { entries: tx.next_in_outbox(&tenant_id)?, version });
     }
-    if fan_outs.iter().any(|fan_out| fan_out.is_outdated) {
-        read_ordered_again(tx, &mut fan_outs)?;
+    let mut expansion = Expansion { tenant_id, version, fan_outs, inactive: Vec::new() };
+    if expansion.fan_outs.iter().any(|fan_out| fan_out.is_outdated) {
+        read_targets_again(tx, &mut expansion)?;
     }
-    Ok(Step::Expand(Expansion { tenant_id, version, fan_outs }))
+    Ok(Step::Expand(expansion))
 }
 
-fn read_ordered_again(tx: &Tx, fan_outs: &mut [FanOut]) -> Result<()> {
+fn read_targets_again(tx: &Tx, Expansion { fan_outs, inactive, .. }: &mut Expansion) -> Result<()> {
     let targets = fan_outs.iter().flat_map(|fan_out| &fan_out.targets);
     let mut ordered = HashSet::new();
     for endpoint in tx.endpoints(&Vec::from_iter(targets.map(|(endpoint, _)| *endpoint)))? {
         ordered.extend(Settings::of(&endpoint)?.ordered.then_some(endpoint.row));
+        inactive.extend((!endpoint.active).then_some(endpoint.row));
     }
     for (endpoint, is_ordered) in fan_outs.iter_mut().flat_map(|fan_out| &mut fan_out.targets) {
         *is_ordered = ordered.contains(endpoint);

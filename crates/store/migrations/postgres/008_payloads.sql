@@ -43,7 +43,7 @@ CREATE INDEX fan_outs_by_event ON fan_outs (event) WHERE event IS NOT NULL;
 
 CREATE INDEX outbox_by_tenant ON outbox (tenant_id, id);
 
-ALTER TABLE tenants ADD COLUMN reordered_at bigint NOT NULL DEFAULT 0;
+ALTER TABLE tenants ADD COLUMN routes_valid_from bigint NOT NULL DEFAULT 0;
 
 -- As before, but a repeat is compared by its digest.
 CREATE OR REPLACE FUNCTION publish(

@@ -81,5 +81,5 @@ CREATE INDEX fan_outs_by_event ON fan_outs (event) WHERE event IS NOT NULL;
 
 CREATE INDEX outbox_by_tenant ON outbox (tenant_id);
 
--- The version at which one of its endpoints last changed `ordered`.
-ALTER TABLE tenants ADD COLUMN reordered_at INTEGER NOT NULL DEFAULT 0;
+-- The version at which one of its endpoints last changed `ordered`, or was deactivated.
+ALTER TABLE tenants ADD COLUMN routes_valid_from INTEGER NOT NULL DEFAULT 0;

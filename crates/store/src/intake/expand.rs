@@ -11,9 +11,11 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct Expansion {
     pub tenant_id: Arc<str>,
-    /// The tenant's version at which the targets' `ordered` was right.
+    /// The tenant's version at which the targets' `ordered`, and `inactive`, were right.
     pub version: i64,
     pub fan_outs: Vec<FanOut>,
+    /// Targets that were deactivated since. Their deliveries end as the pending ones did then.
+    pub inactive: Vec<i64>,
 }
 
 impl Expansion {
@@ -23,7 +25,8 @@ impl Expansion {
 
     pub(crate) fn locks(&self) -> impl Iterator<Item = Lock> {
         let targets = self.fan_outs.iter().flat_map(|fan_out| &fan_out.targets);
-        targets.filter(|(_, ordered)| *ordered).map(|(endpoint, _)| Lock::Endpoint(*endpoint))
+        let ordered = targets.filter(|(_, ordered)| *ordered).map(|(endpoint, _)| endpoint);
+        ordered.chain(&self.inactive).copied().map(Lock::Endpoint)
     }
 }
 
@@ -53,6 +56,11 @@ impl Tx<'_> {
             let id = Id { row, salt: subject.salt.unwrap_or_else(Id::new_salt) };
             NewDelivery { id, endpoint, ordered, carries: Carried::Stored(subject), tenant_version }
         });
-        self.insert_deliveries(deliveries.collect(), now, queued).map(Ok)
+        self.insert_deliveries(deliveries.collect(), now, queued)?;
+        for &endpoint in &step.inactive {
+            let added = wanted.iter().filter(|(_, (target, _))| *target == endpoint).count();
+            self.end_pending(endpoint, added, now)?;
+        }
+        Ok(Ok(()))
     }
 }

@@ -11,7 +11,8 @@ pub enum Routed {
     /// From a cache. Any change to the tenant since then refuses the request.
     Cached(i64),
     /// Read after the request began, so later changes need not count. That lets a tenant that
-    /// changes without pause still publish. Only a change of `ordered` refuses the request.
+    /// changes without pause still publish. Only a deactivation or a change of `ordered`
+    /// refuses the request.
     Fresh(i64),
 }
 
@@ -25,7 +26,7 @@ impl Routed {
 #[derive(Default)]
 struct State {
     version: i64,
-    reordered_at: i64,
+    routes_valid_from: i64,
     has_fan_outs: bool,
     last_in_outbox: Option<i64>,
 }
@@ -42,17 +43,17 @@ impl Tenants {
         let mut tenants: Vec<_> = tenants.collect();
         tenants.dedup();
         let sql = if for_order {
-            "SELECT tenant_id, version, reordered_at,
+            "SELECT tenant_id, version, routes_valid_from,
                  (SELECT min(id) FROM fan_outs WHERE tenant_id = t.tenant_id),
                  (SELECT max(id) FROM outbox WHERE tenant_id = t.tenant_id)
              FROM tenants t WHERE tenant_id = ANY(?1) AND NOT erasing"
         } else {
-            "SELECT tenant_id, version, reordered_at FROM tenants WHERE tenant_id = ANY(?1) AND NOT erasing"
+            "SELECT tenant_id, version, routes_valid_from FROM tenants WHERE tenant_id = ANY(?1) AND NOT erasing"
         };
         let rows = tx.all(sql, &[Value::list(tenants)], |row| {
             let tenant_id = row.take()?;
             let mut state =
-                State { version: row.take()?, reordered_at: row.take()?, ..State::default() };
+                State { version: row.take()?, routes_valid_from: row.take()?, ..State::default() };
             if for_order {
                 state.has_fan_outs = row.take::<Option<i64>>()?.is_some();
                 state.last_in_outbox = row.take()?;
@@ -71,7 +72,7 @@ impl Tenants {
             let state = self.0.get(&**tenant_id).ok_or(Refusal::NoTenant)?;
             let is_stale = match routed {
                 Routed::Cached(version) => version != state.version,
-                Routed::Fresh(version) => version < state.reordered_at,
+                Routed::Fresh(version) => version < state.routes_valid_from,
             };
             if is_stale {
                 stale.insert(tenant_id.clone(), state.version);

@@ -24,6 +24,7 @@ impl Tx<'_> {
         endpoint: i64,
         now: Millis,
     ) -> Result<TaskRecord> {
+        self.outdate_routes(tenant_id)?;
         let kind = TaskKind::DeactivateEndpoint;
         self.start_task(NewTask { tenant_id, kind, subject: Some(endpoint), arguments: None }, now)
     }

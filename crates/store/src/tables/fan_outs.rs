@@ -38,7 +38,7 @@ pub struct FanOut {
     pub(crate) subject: Subject,
     /// Each endpoint, and whether it was ordered when it was chosen.
     pub targets: Vec<(i64, bool)>,
-    /// An endpoint of the tenant has changed `ordered` since then.
+    /// An endpoint of the tenant has changed `ordered` since then, or was deactivated.
     pub is_outdated: bool,
 }
 
@@ -62,7 +62,7 @@ impl Tx<'_> {
             self.rows_that_fit(sql, &params![tenant_id, STEP_DELIVERIES], STEP_DELIVERIES)?;
         let sql = "SELECT f.id, f.event, m.salt, coalesce(m.event_type, e.event_type), coalesce(m.size, e.size, 0),
                        m.ordering_key, m.deliver_at, f.targets,
-                       f.version < (SELECT reordered_at FROM tenants WHERE tenant_id = f.tenant_id)
+                       f.version < (SELECT routes_valid_from FROM tenants WHERE tenant_id = f.tenant_id)
                    FROM fan_outs f LEFT JOIN messages m ON m.id = f.id LEFT JOIN events e ON e.id = f.event
                    WHERE f.id = ANY(?1) ORDER BY f.id";
         self.all(sql, &params![&rows], |row| {

@@ -73,9 +73,10 @@ impl Tx<'_> {
         self.execute(sql, &params![&tenant.tenant_id, &tenant.name, &tenant.egress_allow]).map(drop)
     }
 
-    /// For a change of an endpoint's `ordered`. No commit takes what was routed before it.
-    pub fn note_reordering(&self, tenant_id: &str) -> Result<()> {
-        let sql = "UPDATE tenants SET version = version + 1, reordered_at = version + 1 WHERE tenant_id = ?1";
+    /// For a deactivation, or a change of `ordered`. A task is about to go through the endpoint's
+    /// queue, so no commit may add to it what was routed before now.
+    pub fn outdate_routes(&self, tenant_id: &str) -> Result<()> {
+        let sql = "UPDATE tenants SET version = version + 1, routes_valid_from = version + 1 WHERE tenant_id = ?1";
         self.execute(sql, &params![tenant_id]).map(drop)
     }
 

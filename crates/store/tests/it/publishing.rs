@@ -111,8 +111,12 @@ fn a_wide_request_is_expanded_in_steps_once_and_holds_back_later_ordered_message
         && !fan_outs.is_empty()
     {
         steps.push(fan_outs.len());
-        let step =
-            Expansion { tenant_id: DEFAULT_TENANT.into(), version: publisher.version, fan_outs };
+        let step = Expansion {
+            tenant_id: DEFAULT_TENANT.into(),
+            version: publisher.version,
+            fan_outs,
+            inactive: Vec::new(),
+        };
         // As when two nodes have read the same step.
         for step in [step.clone(), step] {
             wait(publisher.committer.expand(step)).unwrap().unwrap();
@@ -134,7 +138,7 @@ fn fresh_routes_are_refused_only_for_a_change_of_ordered() {
         ..publisher.matched("a", None, 1)
     };
     publisher.publish([fresh.clone()]).unwrap();
-    wait(publisher.store.write(|tx| tx.note_reordering(DEFAULT_TENANT))).unwrap();
+    wait(publisher.store.write(|tx| tx.outdate_routes(DEFAULT_TENANT))).unwrap();
     assert!(matches!(publisher.publish([fresh]), Err(Refusal::Stale(_))));
 }
 

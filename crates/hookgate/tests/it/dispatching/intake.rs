@@ -56,6 +56,23 @@ fn a_providers_wide_batch_is_forwarded_whole_after_a_kill() {
 }
 
 #[test]
+fn a_deactivation_ends_the_deliveries_that_are_written_after_it_too() {
+    let server = Server::dev();
+    let custom = json!({"auth": "url", "batch": "body:"});
+    let source =
+        server.post("/sources", json!({"name": "a", "provider": "custom", "custom": custom}));
+    let source = source.expect(201);
+    add_endpoints(&server, 9, json!({"source_id": source["id"]}));
+    add_endpoints(&server, 1, json!({"source_id": source["id"], "id": "gone"}));
+    let path = text(&source["url"]).replace(&server.url, "");
+    server.post(&path, Value::from_iter((0..1000).map(|id| json!({"id": id})))).expect(200);
+    server.delete("/endpoints/gone").expect(204);
+    wait_until("all is expanded", || row_count(&server, "fan_outs") == 0);
+    assert_eq!(server.list("/deliveries?endpoint_id=gone&status=cancelled&limit=1000").len(), 1000);
+    assert_eq!(row_count(&server, "queue"), 9000);
+}
+
+#[test]
 fn a_large_payload_is_stored_compressed_and_sent_as_it_came() {
     let (server, receiver) = (Server::dev(), Receiver::answering(200));
     let endpoint = server.endpoint(&receiver.url, json!({"paused": true}));
