@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 use clap::Args;
 use hookgate_gateway::{MasterKey, generate_key};
-use hookgate_store::Store;
+use hookgate_store::{Store, Tx};
 
 use crate::{
     data_folder::{
@@ -16,6 +16,10 @@ use crate::{
     },
     settings::{ServeArgs, StoreArgs},
 };
+
+/// In `meta`: where the last start found its master key.
+const MASTER_KEY_PLACE: &str = "master_key_place";
+const IN_FOLDER: &[u8] = b"folder";
 
 #[derive(Args)]
 pub struct RotateArgs {
@@ -106,6 +110,16 @@ pub async fn master_key(args: &StoreArgs, store: &Store) -> Result<MasterKey> {
         }
     }
     bail!(no_master_key_in(&args.data_dir)?)
+}
+
+/// Lets `backup` tell a `master.key` that was lost from one that never was.
+pub async fn note_master_key_place(args: &StoreArgs, store: &Store) -> Result<()> {
+    let place = if args.master_key.is_none() { IN_FOLDER } else { b"setting" };
+    Ok(store.write(move |tx| tx.set_meta(MASTER_KEY_PLACE, place)).await?)
+}
+
+pub fn master_key_was_in_folder(tx: &Tx) -> Result<bool> {
+    Ok(tx.meta(MASTER_KEY_PLACE)?.is_some_and(|place| place == IN_FOLDER))
 }
 
 pub const WRONG_MASTER_KEY: &str =

@@ -22,6 +22,36 @@ const DEFAULT_TOLERANCE_SECONDS: u32 = 300;
 const MAX_FORWARD_HEADERS: usize = 32;
 const MAX_ID_PARTS: usize = 8;
 
+/// Headers that clients and proxies put on ordinary requests, and how the names of others begin.
+const ORDINARY_HEADERS: &[&str] = &[
+    "accept",
+    "authorization",
+    "baggage",
+    "cache-control",
+    "cdn-loop",
+    "connection",
+    "cookie",
+    "date",
+    "expect",
+    "forwarded",
+    "host",
+    "keep-alive",
+    "origin",
+    "pragma",
+    "referer",
+    "te",
+    "traceparent",
+    "tracestate",
+    "transfer-encoding",
+    "user-agent",
+    "via",
+    "x-amzn-trace-id",
+    "x-cloud-trace-context",
+    "x-real-ip",
+    "x-request-id",
+];
+const ORDINARY_PREFIXES: &[&str] = &["accept-", "cf-", "content-", "proxy-", "x-forwarded-"];
+
 /// How a sender that is not built in signs its webhooks. It holds no secret.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -75,7 +105,7 @@ pub struct CustomScheme {
     #[serde(skip_serializing_if = "Option::is_none")]
     batch: Option<String>,
     /// Where a handshake has the text that it wants back, such as `query:validationToken`. A
-    /// request that has it needs no signature, and is not stored.
+    /// request that has it needs no signature, and is stored only if it verifies and has an id.
     #[serde(skip_serializing_if = "Option::is_none")]
     echo: Option<String>,
     /// Whether equal bodies without an id are distinct events, as they are by default, or copies.
@@ -115,6 +145,11 @@ impl CustomScheme {
     /// Whether the secret travels in the URL, and so is for the receiver to choose.
     pub fn has_token_in_url(&self) -> bool {
         self.auth == AuthKind::Url
+    }
+
+    /// Whether its events can have a type.
+    pub fn has_event_type(&self) -> bool {
+        self.event_type.is_some()
     }
 
     pub(crate) fn scheme(&self) -> Checked<Scheme> {
@@ -172,8 +207,26 @@ impl CustomScheme {
         let labels = scheme.id.iter().chain(&scheme.event_type);
         // In a batch, a path in the id or type is one inside an element.
         let labels = labels.filter(|at| scheme.batch.is_none() || !at.is_in_body());
-        if matches!(echo, Location::Entry { .. }) || labels.chain(time).any(|at| *at == echo) {
-            return Err(invalid("echo", "must be something that events lack, or none is stored"));
+        let pieces = match &scheme.auth {
+            Auth::Signature(signature) => &signature.covers[..],
+            _ => &[],
+        };
+        let signed = pieces.iter().flat_map(|piece| match piece {
+            Piece::Value(locations) => &locations[..],
+            _ => &[],
+        });
+        let mut used = labels.chain(time).chain(signed).chain(&scheme.batch);
+        let events_have_it =
+            match &echo {
+                Location::Entry { .. } => true,
+                Location::Header(name) => is_ordinary_header(name)
+                    || used.any(
+                        |at| matches!(at, Location::Header(it) if it.eq_ignore_ascii_case(name)),
+                    ),
+                _ => used.any(|at| *at == echo),
+            };
+        if events_have_it {
+            return Err(invalid("echo", "must be something that ordinary events lack"));
         }
         Ok(Some(echo))
     }
@@ -338,6 +391,12 @@ impl CustomScheme {
         };
         self.forward_headers.iter().map(checked).collect()
     }
+}
+
+fn is_ordinary_header(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ORDINARY_HEADERS.contains(&&*name)
+        || ORDINARY_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
 fn short<'a>(field: &str, text: &'a str) -> Checked<&'a str> {

@@ -54,6 +54,7 @@ pub(crate) fn stored(source: &Expected, headers: &HeaderMap) -> Vec<(String, Str
         let is_label = || labels(source).any(|label| label.eq_ignore_ascii_case(name));
         let is_secret =
             (looks_like_credential(name) && !is_label()) || holds_credential(source, name, &value);
+        let value = redaction::without_userinfo(&value);
         let mut value = match value.split_once('?') {
             _ if is_secret => REDACTED.to_owned(),
             // Proxies repeat the URL in headers such as X-Original-URI.

@@ -2,11 +2,12 @@
 
 use std::borrow::Cow;
 
+use base64::prelude::*;
 use bytes::Bytes;
 use memchr::memmem;
 use secrecy::ExposeSecret;
 
-use crate::{expected::Expected, location::Location};
+use crate::{expected::Expected, location::Location, scheme::Auth};
 
 pub(crate) const REDACTED: &str = "[redacted]";
 /// A shorter secret would turn up inside innocent values.
@@ -54,11 +55,44 @@ pub(crate) fn query(source: &Expected, query: &str) -> String {
     Vec::from_iter(query.split('&').map(|text| parameter(source, text))).join("&")
 }
 
-/// Some senders repeat the URL that they were given, and so its token, inside their events.
-/// `None` if this body does not.
-pub(crate) fn body_without_token(source: &Expected, body: &[u8]) -> Option<Bytes> {
-    let mut found: Vec<_> = secrets(source)
-        .flat_map(|token| memmem::find_iter(body, token).map(|start| (start, start + token.len())))
+/// The text with the user and password of each URL in it replaced.
+pub(crate) fn without_userinfo(text: &str) -> Cow<'_, str> {
+    if !text.contains('@') {
+        return text.into();
+    }
+    let mut parts = text.split("://");
+    let mut redacted = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let authority = part.split(['/', '?', '#', ' ', '"', '>']).next().unwrap_or_default();
+        redacted.extend(match authority.rfind('@') {
+            Some(at) => ["://", REDACTED, &part[at..]],
+            None => ["://", "", part],
+        });
+    }
+    redacted.into()
+}
+
+/// Some senders repeat their token, or the URL that they were given, inside their events. `None` if
+/// this body does not. A signed body is left as it is, since its sender never sends the secret.
+pub(crate) fn body_without_secret(source: &Expected, body: &[u8]) -> Option<Bytes> {
+    let auth = &source.scheme.auth;
+    if !matches!(auth, Auth::Url | Auth::Token { .. } | Auth::Basic) {
+        return None;
+    }
+    let mut texts = Vec::new();
+    for secret in secrets(source).filter(|it| is_recognisable(it) || matches!(auth, Auth::Url)) {
+        texts.extend(spellings(secret));
+        if let (Auth::Basic, Some((_, password))) = (auth, secret.split_once(':')) {
+            texts.push(BASE64_STANDARD_NO_PAD.encode(secret));
+            texts.extend(
+                is_recognisable(password).then(|| spellings(password)).into_iter().flatten(),
+            );
+        }
+    }
+    texts.sort_unstable();
+    texts.dedup();
+    let mut found: Vec<_> = (texts.iter())
+        .flat_map(|text| memmem::find_iter(body, text).map(|start| (start, start + text.len())))
         .collect();
     if found.is_empty() {
         return None;
@@ -66,12 +100,21 @@ pub(crate) fn body_without_token(source: &Expected, body: &[u8]) -> Option<Bytes
     found.sort_unstable();
     let (mut redacted, mut copied) = (Vec::with_capacity(body.len()), 0);
     for (start, end) in found {
-        redacted.extend(&body[copied..start.max(copied)]);
-        redacted.extend(REDACTED.as_bytes());
+        if start >= copied {
+            redacted.extend(&body[copied..start]);
+            redacted.extend(REDACTED.as_bytes());
+        }
         copied = end.max(copied);
     }
     redacted.extend(&body[copied..]);
     Some(redacted.into())
+}
+
+/// As it is, and as JSON, a form and a URL write it.
+fn spellings(secret: &str) -> [String; 5] {
+    let in_json = secret.replace('\\', r"\\").replace('"', r#"\""#);
+    let in_form = String::from_iter(form_urlencoded::byte_serialize(secret.as_bytes()));
+    [secret.into(), in_json.replace('/', r"\/"), in_json, in_form.replace('+', "%20"), in_form]
 }
 
 fn parameter<'a>(source: &Expected, text: &'a str) -> Cow<'a, str> {
@@ -86,6 +129,7 @@ fn parameter<'a>(source: &Expected, text: &'a str) -> Cow<'a, str> {
     let inner_query = value.split_once('?').map_or("", |(_, query)| query);
     let hides_value = (names_credential(&name) && !is_label)
         || is_credential(&value)
+        || without_userinfo(&value) != value
         || form_urlencoded::parse(inner_query.as_bytes()).any(|(name, _)| names_credential(&name));
     match text.split_once('=') {
         _ if is_credential(&name) => REDACTED.into(),

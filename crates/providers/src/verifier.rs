@@ -126,6 +126,16 @@ impl Verifier {
         if let Some(reply) = self.unsigned_handshake(request, now)? {
             return Ok(Verdict::Handshake(reply));
         }
+        let verify = || self.verify_proof(request, now);
+        if self.provider == Provider::Custom
+            && let Some(verdict) = custom::answer_check(&self.expected.scheme, request, verify)?
+        {
+            return Ok(verdict);
+        }
+        verify()
+    }
+
+    fn verify_proof(&self, request: &Request<'_>, now: Timestamp) -> Result<Verdict, Rejection> {
         if !self.has_secret() {
             let reason = "the source has no secret yet";
             return Err(Rejection::new(RejectionKind::NoSecret, "no_secret", reason));
@@ -138,10 +148,7 @@ impl Verifier {
 
         let decoded = self.decode(request)?;
         let content = decoded.as_ref().unwrap_or(request.body);
-        let redacted = self
-            .has_token_in_url()
-            .then(|| redaction::body_without_token(&self.expected, content))
-            .flatten();
+        let redacted = redaction::body_without_secret(&self.expected, content);
         let readable = Request { body: redacted.as_ref().unwrap_or(content), ..*request };
         self.check_time(&readable, key, now)?;
         let authentic =
@@ -201,7 +208,6 @@ impl Verifier {
             Provider::Meta if request.method == Method::GET => {
                 Some(meta::answer_subscription(request, self.verify_token.as_ref())?)
             }
-            Provider::Custom => custom::answer_check(&self.expected.scheme, request)?,
             Provider::Slack => slack::answer_ssl_check(request),
             Provider::Standard if !is_signed() => {
                 self.live_keys(now).find_map(|key| standard::answer_challenge(request, key))

@@ -11,8 +11,12 @@ use crate::{Error, Result, vault::DataKey};
 pub(crate) fn adopt(tx: &Tx, data_key: &DataKey, key: &str, is_generated: bool) -> Result<bool> {
     let digest = data_key.digest(key);
     match tx.admin_key_state(&digest)? {
-        AdminKeyState::Current => Ok(false),
-        AdminKeyState::Unknown => Ok(tx.replace_admin_key(&digest, is_generated).map(|()| true)?),
+        AdminKeyState::Current if is_generated => Ok(false),
+        // The operator may have chosen to keep the generated key, by giving it.
+        AdminKeyState::Current => Ok(tx.end_suspended_admin_key().map(|()| false)?),
+        AdminKeyState::Unknown | AdminKeyState::Suspended => {
+            Ok(tx.replace_admin_key(&digest, is_generated).map(|()| true)?)
+        }
         AdminKeyState::Replaced => Err(Error::conflict(
             "admin_key_replaced",
             "this admin key was replaced by another, and cannot be used again: \

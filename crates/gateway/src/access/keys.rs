@@ -132,6 +132,14 @@ impl Keys {
             .change(None, move |tx, news| {
                 let key = find(tx, &caller, id)?;
                 if keep_made {
+                    // Otherwise a thief could cut their own keys loose from the leaked one.
+                    if let Some(own) = caller.principal.key
+                        && tx.key_ends_with(own.row, key.id.row)?
+                    {
+                        return Err(Error::forbidden(
+                            "A key cannot use keep_made on itself, or on a key that it ends with. Use another key, such as the admin key.",
+                        ));
+                    }
                     tx.spare_keys_made_by(&key)?;
                 }
                 news.push(News::KeysChanged);

@@ -9,6 +9,7 @@ use hookgate_store::{DEFAULT_TENANT, EndpointFilter, EndpointRecord, Health, Tas
 use super::{
     input::{Draft, EndpointInput, check_secret},
     lookup::find,
+    pattern::needs_event_type,
     secrets::Rotation,
     settings::{Sealed, Settings},
     view::{Endpoint, public_key},
@@ -18,6 +19,7 @@ use crate::{
     config::Config,
     database::Database,
     error::{Error, Result},
+    inbound::gives_event_types,
     list::{List, PageQuery},
     news::News,
     tasks::{Task, Tasks, start_order_switch},
@@ -226,8 +228,17 @@ impl Endpoints {
             settings: before.clone(),
             sealed,
         };
+        let sets_events = input.events.is_some();
         let generated = draft.apply(input)?;
         let Draft { settings, sealed, .. } = draft;
+        if let Some(source) =
+            record.source.filter(|_| sets_events && needs_event_type(&settings.events))
+            && let Some(source) = tx.source(source)?
+            && !gives_event_types(&source)?
+        {
+            let problem = "can never match, since the source's events have no type: set its custom.event_type, or leave this out";
+            return Err(Error::invalid("events", problem));
+        }
         let activates = record.active && !was_active;
         let limit = self.config.limits.active_endpoints;
         if activates && tx.count_active_endpoints(&record.tenant_id)? >= limit {

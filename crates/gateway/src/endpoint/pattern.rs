@@ -63,6 +63,11 @@ pub(super) fn check_own(field: &str, pattern: &str, is_operators: bool) -> Resul
     }
 }
 
+/// Whether an event without a type matches none of these.
+pub(crate) fn needs_event_type(patterns: &[String]) -> bool {
+    !subscribes(patterns, None, false)
+}
+
 /// `explicitly` leaves out the subscriptions to everything.
 pub(super) fn subscribes(patterns: &[String], event_type: Option<&str>, explicitly: bool) -> bool {
     let matches = |pattern: &String| match (pattern.strip_suffix('*'), event_type) {

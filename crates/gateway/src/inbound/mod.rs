@@ -6,6 +6,6 @@ mod sources;
 mod stored;
 
 pub use events::{Event, EventQuery, Events, WholeList};
-pub(crate) use opened::Opened;
+pub(crate) use opened::{Opened, gives_event_types};
 pub use sources::{Rejection, Source, SourceInput, Sources};
 pub(crate) use stored::{StoredHeaders, raw_query};

@@ -19,6 +19,17 @@ pub(crate) struct Settings {
     pub custom: Option<CustomScheme>,
 }
 
+impl Settings {
+    pub(crate) fn gives_event_types(&self) -> bool {
+        self.custom.as_ref().is_none_or(CustomScheme::has_event_type)
+    }
+}
+
+/// Whether the source's events can have a type.
+pub(crate) fn gives_event_types(record: &SourceRecord) -> Result<bool> {
+    Ok(serde_json::from_str::<Settings>(&record.settings)?.gives_event_types())
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Sealed {
     pub secrets: SecretRing,

@@ -10,7 +10,7 @@ use crate::{
     access::Caller,
     config::Config,
     database::Database,
-    endpoint::{Rotation, SecretRing},
+    endpoint::{self, Rotation, SecretRing, pattern::needs_event_type},
     error::{Error, Result},
     input::{at_most, not_reset, required},
     journal::Journal,
@@ -110,7 +110,11 @@ impl Sources {
                 {
                     return Err(Error::invalid("tenant_id", "cannot be changed"));
                 }
+                let gave_types = source.settings.gives_event_types();
                 this.apply(&mut source, input)?;
+                if gave_types && !source.settings.gives_event_types() {
+                    check_no_endpoint_needs_types(tx, &source.record)?;
+                }
                 this.save(tx, source, news)
             })
             .await
@@ -247,6 +251,21 @@ impl Sources {
             created_at: Time(record.created_at),
         })
     }
+}
+
+fn check_no_endpoint_needs_types(tx: &Tx, source: &SourceRecord) -> Result<()> {
+    for record in tx.active_endpoints(&source.tenant_id)? {
+        if record.source == Some(source.id)
+            && needs_event_type(&endpoint::Settings::of(&record)?.events)
+        {
+            let problem = format!(
+                "is needed by the endpoint {}, which chooses events by type: change its events first",
+                record.endpoint_id
+            );
+            return Err(Error::invalid("custom.event_type", problem));
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn find(tx: &Tx, caller: &Caller, id: i64) -> Result<SourceRecord> {

@@ -11,7 +11,7 @@ use hookgate_store::{FormerKey, Millis, NewEvent, NewEvents, Nonce, Packed, Rout
 use http::{HeaderMap, Method};
 
 use crate::{
-    Limits, Result, Time,
+    Error, ErrorKind, Limits, Result, Time,
     endpoint::Routes,
     inbound::{Opened, StoredHeaders},
     threads::INLINE_BYTES,
@@ -20,6 +20,8 @@ use crate::{
 
 /// The costly diagnosis of a refusal runs this often at most, for each source.
 const DIAGNOSE_EVERY: Millis = 100;
+/// A batch's repeated headers may take this many times the size of the largest body.
+const REPEATED_HEADERS_FACTOR: usize = 4;
 
 pub struct Inbound {
     pub method: Method,
@@ -39,6 +41,7 @@ pub struct LiveSource {
     verifier: Verifier,
     data_key: DataKey,
     diagnosed_at: AtomicI64,
+    most_repeated_bytes: usize,
 }
 
 pub(super) enum Examined {
@@ -61,6 +64,7 @@ impl LiveSource {
             verifier: verifier.with_max_decoded_size(limits.inbound_bytes),
             data_key: vault.data_key.clone(),
             diagnosed_at: 0.into(),
+            most_repeated_bytes: limits.inbound_bytes.saturating_mul(REPEATED_HEADERS_FACTOR),
         }))
     }
 
@@ -92,18 +96,33 @@ impl LiveSource {
             Ok(Verdict::Handshake(reply)) => Examined::Handshake(reply),
             Ok(Verdict::Events { events, reply, nonce, former_keys }) => {
                 let stored = self.stored_headers(&request, events.first())?;
+                let headers = stored.encode();
+                self.check_repeats(headers.len(), events.len())?;
                 let events = NewEvents {
                     tenant_id: self.tenant_id.clone(),
                     routed: Routed::Cached(self.routes.version),
                     source: self.id,
                     nonce: nonce.map(nonce_digests),
                     former_keys: former_keys.into_iter().map(former_digest).collect(),
-                    headers: stored.encode(),
+                    headers,
                     events: events.into_iter().map(|event| self.route(event, &stored)).collect(),
                 };
                 Examined::Events(events, reply)
             }
         })
+    }
+
+    /// Each element of a batch is stored with the request's headers and query, so a small request
+    /// could fill the disk.
+    fn check_repeats(&self, bytes: usize, elements: usize) -> Result<()> {
+        let limit = self.most_repeated_bytes;
+        if elements <= 1 || bytes.saturating_mul(elements) <= limit {
+            return Ok(());
+        }
+        let reason = format!(
+            "The headers and query take {bytes} bytes for each of {elements} events, which is over the limit of {limit} bytes in all. Send smaller batches."
+        );
+        Err(Error::new(ErrorKind::TooLarge, "too_large", reason))
     }
 
     fn diagnose(&self, request: &Request<'_>, now: Millis, rejection: Rejection) -> Rejection {

@@ -146,7 +146,9 @@ impl Backup {
                 return Ok(Some(text));
             }
         }
-        if self.master_key.is_none() && self.data_dir.join(MASTER_KEY_FILE).exists() {
+        let is_expected =
+            self.data_dir.join(MASTER_KEY_FILE).exists() || keys::master_key_was_in_folder(copy)?;
+        if self.master_key.is_none() && is_expected {
             bail!(keys::no_master_key_in(&self.data_dir)?);
         }
         Ok(None)

@@ -78,6 +78,7 @@ impl Server {
         let public_url = args.public_url.clone().or(public_address.map(local_url));
         let attempts = args.limits.max_in_flight.min(files.attempts);
         let config = config(args, public_url.unwrap_or(url.clone()), attempts);
+        keys::note_master_key_place(&args.store, &store).await?;
         let gateway = Gateway::start(config, store, sender, master_key, &admin_key)
             .await
             .map_err(|error| keys::explain_refusal(args, error))?;

@@ -152,6 +152,11 @@ fn a_faulty_description_names_its_field() {
         ("id", json!({ "batch": "body:", "id": "header:X-Request" })),
         ("batch", json!({ "batch": "header:X-Events" })),
         ("echo", json!({ "echo": "body:" })),
+        ("echo", json!({ "echo": "header:Content-Type" })),
+        ("echo", json!({ "echo": "header:user-agent" })),
+        ("echo", json!({ "echo": "header:x-kind", "event_type": "header:X-Kind" })),
+        ("echo", json!({ "echo": "header:x-nonce", "signed_string": "{header:X-Nonce}{body}" })),
+        ("echo", json!({ "echo": "form:events", "batch": "form:events" })),
         ("echo", json!({ "echo": "body:id", "id": "body:id" })),
         ("signed_string", json!({ "signed_string": "{id}{body}", "id": ["body:a", "body:b"] })),
         (

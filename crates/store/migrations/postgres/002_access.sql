@@ -16,7 +16,8 @@ CREATE INDEX sessions_by_parent ON sessions (parent, expires_at);
 CREATE TABLE admin_keys (
     digest bytea PRIMARY KEY,
     generated boolean NOT NULL,
-    replaced boolean NOT NULL
+    replaced boolean NOT NULL,
+    suspended boolean NOT NULL
 );
 
 ALTER TABLE endpoints ADD COLUMN wait_until bigint;

@@ -22,7 +22,9 @@ CREATE INDEX sessions_by_parent ON sessions (parent, expires_at);
 CREATE TABLE admin_keys (
     digest BLOB PRIMARY KEY,
     generated INTEGER NOT NULL,
-    replaced INTEGER NOT NULL
+    replaced INTEGER NOT NULL,
+    -- A given key that only generated ones have replaced. It may come back.
+    suspended INTEGER NOT NULL
 ) STRICT, WITHOUT ROWID;
 
 -- The end of the wait that its receiver last asked for with Retry-After.

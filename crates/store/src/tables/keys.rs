@@ -111,6 +111,15 @@ impl Tx<'_> {
         self.execute(sql, &params![key.id.row, key.parent]).map(drop)
     }
 
+    /// Whether the key in `row` is the one in `other`, or would be revoked with it.
+    pub fn key_ends_with(&self, row: i64, other: i64) -> Result<bool> {
+        let sql = "WITH RECURSIVE makers (id) AS (
+                SELECT id FROM keys WHERE id = ?1
+                UNION SELECT keys.parent FROM keys JOIN makers ON keys.id = makers.id
+            ) SELECT count(*) FROM makers WHERE id = ?2";
+        Ok(self.number(sql, &params![row, other])? > Some(0))
+    }
+
     /// With the keys, links and sessions that came from it, at any remove.
     pub fn delete_key(&self, id: Id) -> Result<()> {
         let rows = self.numbers(

@@ -3,6 +3,7 @@
 //! Every condition is kept as a question of whether something is there. `$ne` and
 //! `"$exists": false` ask the same question as their opposites, and exclude the data if the answer
 //! is yes. That is what makes them hold only when no element of an array has the value or the field.
+//! Beside a positive condition on a field of the same nested object, they are asked of its element.
 
 mod check;
 mod document;
@@ -31,6 +32,8 @@ enum Test {
     OneOf(ValueSet),
     Compare(Value, fn(Ordering) -> bool),
     Exists,
+    /// For the element that passes the tests beside it.
+    Not(Box<Test>),
 }
 
 impl Filter {
@@ -54,9 +57,15 @@ impl Filter {
             ("$lt", _) => self.required.push(compare(Ordering::is_lt)),
             ("$lte", _) => self.required.push(compare(Ordering::is_le)),
             (_, Value::Object(nested)) => {
-                let (Self { required, excluded }, path) = (Self::new(nested), Path::new(key));
-                self.excluded
-                    .extend(excluded.into_iter().map(|test| Test::At(path.clone(), vec![test])));
+                let (Self { mut required, excluded }, path) = (Self::new(nested), Path::new(key));
+                let picks_element = required.iter().any(Test::is_on_field);
+                for test in excluded {
+                    if picks_element && test.is_on_field() {
+                        required.push(Test::Not(test.into()));
+                    } else {
+                        self.excluded.push(Test::At(path.clone(), vec![test]));
+                    }
+                }
                 if !required.is_empty() {
                     self.required.push(Test::At(path, required));
                 }
@@ -84,7 +93,7 @@ fn all_pass(tests: &[&Test], node: &Node) -> bool {
     let mut for_element = Vec::new();
     for &test in tests {
         match test {
-            Test::At(path, _) if !path.starts_with_index() => for_element.push(test),
+            _ if test.is_on_field() => for_element.push(test),
             _ if test.passes(node) => {}
             Test::At(..) => return false,
             _ => for_element.push(test),
@@ -94,6 +103,15 @@ fn all_pass(tests: &[&Test], node: &Node) -> bool {
 }
 
 impl Test {
+    /// An array has no fields, so such a test is for its elements.
+    fn is_on_field(&self) -> bool {
+        match self {
+            Self::At(path, _) => !path.starts_with_index(),
+            Self::Not(_) => true,
+            _ => false,
+        }
+    }
+
     fn passes(&self, node: &Node) -> bool {
         match self {
             Self::At(path, tests) => {
@@ -103,6 +121,7 @@ impl Test {
             Self::OneOf(values) => values.contains(node),
             Self::Compare(value, accepts) => values::compare(node, value).is_some_and(accepts),
             Self::Exists => true,
+            Self::Not(test) => !test.passes(node),
         }
     }
 }

@@ -89,6 +89,25 @@ fn a_condition_inside_an_array_holds_if_some_element_meets_it() {
 }
 
 #[test]
+fn a_negation_beside_a_positive_condition_is_about_the_same_element() {
+    let data =
+        br#"{"items":[{"sku":"a","status":"ok"},{"sku":"b","status":"cancelled","gift":1}]}"#;
+    assert_verdicts(
+        &Document::new(data),
+        &[
+            (r#"{"items":{"sku":"a","status":{"$ne":"cancelled"}}}"#, true),
+            (r#"{"items":{"sku":"b","status":{"$ne":"cancelled"}}}"#, false),
+            (r#"{"items":{"sku":"a","gift":{"$exists":false}},"items.gift":1}"#, true),
+            (r#"{"items":{"sku":"b","gift":{"$exists":false}}}"#, false),
+            (r#"{"items":{"status":{"$ne":"cancelled"}}}"#, false),
+            (r#"{"items":{"$exists":true,"status":{"$ne":"cancelled"}}}"#, false),
+            (r#"{"items.sku":"a","items.status":{"$ne":"cancelled"}}"#, false),
+            (r#"{"item":{"$exists":false},"items.gift":{"$in":[1,9],"$lt":5}}"#, true),
+        ],
+    );
+}
+
+#[test]
 fn a_forms_text_is_compared_as_the_kind_that_the_filter_gives() {
     let form =
         b"NumMedia=0&Price=150.50&Zip=00501&ok=True&to=a&to=b&data%5Bemail%5D=a%40b.c&word=nan";
@@ -160,6 +179,10 @@ fn a_filter_that_can_never_take_effect_is_refused_at_its_place() {
         (r#"{"a":{"$gt":5,"$lte":5}}"#, "filter.a"),
         (r#"{"a":{"$exists":false,"$gt":5}}"#, "filter.a"),
         (r#"{"a":{"$in":[1],"$ne":1}}"#, "filter.a"),
+        (r#"{"n":{"$in":[1,2],"$gt":5}}"#, "filter.n"),
+        (r#"{"n":{"$in":[1,7],"$gt":5,"$ne":7}}"#, "filter.n"),
+        (r#"{"a":{"$exists":false},"a.b":2}"#, "filter"),
+        (r#"{"x":{"a.b":{"$exists":false},"a":{"b":{"$gt":1}}}}"#, "filter.x"),
         (&long_path, "filter.a.a.a"),
     ] {
         let field = check(&serde_json::from_str(text).unwrap()).unwrap_err().field.unwrap();

@@ -129,6 +129,33 @@ fn a_node_that_still_runs_follows_the_admin_key_of_one_that_restarted() {
 }
 
 #[test]
+fn a_suspended_admin_key_is_replaced_for_good_by_the_next_one_given() {
+    let first = ["--admin-key", "the-old-admin-key-of-this-test"];
+    let second = ["--admin-key", "the-new-admin-key-of-this-test"];
+    let forgetful = Install::sqlite().start(&first).kill().start(&[]);
+    forgetful.with_key(first[1]).get("/tenants").expect(401);
+    let install = forgetful.kill().start(&second).kill();
+    assert!(install.refusal(&first).contains("was replaced"));
+    install.start(&second).with_key(second[1]).get("/tenants").expect(200);
+}
+
+#[test]
+fn a_key_cannot_spare_what_it_or_its_makers_made() {
+    let server = Server::dev();
+    server.new_tenant("acme");
+    let admin = server.for_tenant("acme");
+    let (leaked, path) = make(&admin, "leaked");
+    let (child, _) = make(&leaked, "child");
+    let (grandchild, _) = make(&child, "grandchild");
+    let sparing = format!("{path}?keep_made=true");
+    for thief in [&leaked, &child, &grandchild] {
+        thief.delete(&sparing).expect_problem(403, "keep_made");
+    }
+    make(&admin, "unrelated").0.delete(&sparing).expect(204);
+    grandchild.get("/endpoints").expect(200);
+}
+
+#[test]
 fn only_the_admin_makes_a_key_for_metrics() {
     let server = Server::dev();
     let scope = json!({"scope": "metrics"});

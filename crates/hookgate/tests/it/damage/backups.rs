@@ -28,6 +28,9 @@ fn a_backup_fails_unless_its_master_key_opens_it() {
     );
     assert!(!install.path("copy/master.key").exists());
     fs::remove_file(&path).unwrap();
+    assert_says(&fails(&install, &["backup", "keyless"]), &["master.key is missing"]);
+    assert!(!install.path("keyless/hookgate.db").exists());
+    let install = stop(install.start(&["--master-key", key.trim()]));
     assert_says(&succeeds(&install, &["backup", "unchecked"]), &["not checked"]);
     fs::write(file(&install, "master.key.new"), &key).unwrap();
     succeeds(&install, &["backup", "rotated"]);

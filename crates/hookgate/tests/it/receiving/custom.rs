@@ -109,3 +109,89 @@ fn a_handshake_gets_its_text_back_unsigned_and_is_not_stored() {
     post_to(&server, &source, &[TOKEN], r#"{"value": [{"a": 1}, {"b": 2}]}"#).expect(200);
     assert_eq!(stored(&server, &source, "payload"), [r#"{"a": 1}"#, r#"{"b": 2}"#]);
 }
+
+#[test]
+fn an_event_that_also_has_a_value_to_echo_is_stored() {
+    let server = Server::dev();
+    let source = open_source(&server, json!({"echo": "body:challenge", "id": "body:id"}));
+    for (headers, body) in [
+        (&[TOKEN][..], r#"{"id": "signed", "challenge": "abc"}"#),
+        (&[TOKEN][..], r#"{"challenge": "abc"}"#),
+        (&[][..], r#"{"id": "unsigned", "challenge": "abc"}"#),
+    ] {
+        let reply = post_to(&server, &source, headers, body);
+        assert_eq!((reply.status, reply.text()), (200, "abc".into()));
+    }
+    let long = json!({"id": "long", "challenge": "x".repeat(5_000)});
+    post_to(&server, &source, &[TOKEN], long.to_string()).expect(200);
+    assert_eq!(stored(&server, &source, "event_id"), ["signed", "long"]);
+}
+
+#[test]
+fn a_handshake_to_a_url_with_its_token_is_echoed() {
+    let server = Server::dev();
+    let custom = json!({"auth": "url", "echo": "query:validationToken", "batch": "body:value", "id": "body:id"});
+    let fields = json!({"name": "mail", "provider": "custom", "custom": custom});
+    let path = path_of(&server, &server.post("/sources", fields).expect(201));
+    let reply = server.with_key("").send("POST", &format!("{path}?validationToken=abc"), "");
+    assert_eq!((reply.status, reply.text()), (200, "abc".into()));
+    assert!(server.list("/events").is_empty());
+}
+
+#[test]
+fn a_batch_that_would_repeat_too_much_of_its_request_is_refused() {
+    let server = Server::dev_with(&["--max-inbound-size", "64KiB"]);
+    let source = open_source(&server, json!({"batch": "body:"}));
+    let sender = server.with_key("").with_header(TOKEN.0, TOKEN.1);
+    let path = format!("{source}/receive?filler={}", "x".repeat(4_000));
+    let batch = |elements: usize| json!(vec![1; elements]).to_string();
+    sender.send("POST", &path, batch(100)).expect_problem(413, "100 events");
+    assert_eq!(last_rejection(&server, &source)["code"], "too_large");
+    sender.send("POST", &path, batch(10)).expect(200);
+    assert_eq!(stored(&server, &source, "payload").len(), 10);
+}
+
+#[test]
+fn choosing_events_by_type_needs_a_source_that_gives_types() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    let source = open_source(&server, json!({}));
+    server.endpoint(&receiver.url, json!({"id": "e", "source_id": 1, "events": ["*"]}));
+    let by_type = json!({"events": ["deal"]});
+    let another = merged(json!({"url": receiver.url, "source_id": 1}), &by_type);
+    server.post("/endpoints", another).expect_invalid("events");
+    server.patch("/endpoints/e", by_type.clone()).expect_invalid("events");
+
+    let untyped = json!({"auth": "token", "header": TOKEN.0});
+    let typed = merged(untyped.clone(), &json!({"event_type": "body:kind"}));
+    server.patch(&source, json!({"custom": typed})).expect(200);
+    server.patch("/endpoints/e", by_type).expect(200);
+    server.patch(&source, json!({"custom": untyped})).expect_invalid("custom.event_type");
+    server.patch("/endpoints/e", json!({"active": false})).expect(200);
+    server.patch(&source, json!({"custom": untyped})).expect(200);
+    server.patch("/endpoints/e", json!({"description": "unrelated"})).expect(200);
+}
+
+#[test]
+fn a_repeated_secret_and_a_urls_password_are_redacted_but_a_signed_body_is_kept() {
+    let server = Server::dev();
+    let source = open_source(&server, json!({}));
+    let referer = ("Referer", "https://bob:hunter2@example.com/a@b");
+    post_to(&server, &source, &[TOKEN, referer], "a=open sesame&b=open+sesame").expect(200);
+    let event = server.list(&format!("{source}/events")).pop().unwrap();
+    assert_eq!(event["payload"], "a=[redacted]&b=[redacted]");
+    assert_eq!(event["headers"]["referer"], "https://[redacted]@example.com/a@b");
+
+    let custom = |secret: &str, custom: Value| {
+        new_source(&server, json!({"provider": "custom", "secret": secret, "custom": custom}))
+    };
+    let source = custom("bob:long-password", json!({"auth": "basic"}));
+    let proof = format!("Basic {}", BASE64_STANDARD.encode("bob:long-password"));
+    let body = format!("bob:long-password, long-password, {proof}");
+    post_to(&server, &source, &[("Authorization", &proof)], body).expect(200);
+    assert_eq!(stored(&server, &source, "payload"), ["[redacted], [redacted], Basic [redacted]="]);
+
+    let (source, body) = (custom("long-secret", json!({"header": "X-S"})), "a long-secret");
+    let mac = hmac_hex("long-secret", body.as_bytes());
+    post_to(&server, &source, &[("X-S", &mac)], body).expect(200);
+    assert_eq!(stored(&server, &source, "payload"), [body]);
+}
