@@ -1,8 +1,12 @@
-//! The running gateway: what its operations share, and its start and stop.
+//! This module puts the gateway together, and starts and stops it.
+//!
+//! It has no operations of its own. Each belongs to a small service, which is given here only the
+//! handles that it uses. So a file's imports show what it may touch, and no other file of this
+//! crate needs to know [`Gateway`].
 
 use std::{ops::Deref, sync::Arc};
 
-use hookgate_store::{Committer, IdKey, Store, Tx};
+use hookgate_store::{Committer, Store, Tx};
 use hookgate_webhook::Sender;
 use parking_lot::Mutex;
 use tokio::{
@@ -36,7 +40,7 @@ use crate::{
     vault::{DataKey, Vault},
 };
 
-/// A cheap handle. The operations are its methods, each in the module of its subject.
+/// A cheap handle, whose public fields are the services.
 #[derive(Clone)]
 pub struct Gateway(Arc<Shared>);
 
@@ -60,19 +64,15 @@ pub struct Shared {
 
     pub config: Arc<Config>,
     pub complaints: Complaints,
-    pub(crate) database: Database,
-    pub(crate) vault: Arc<Vault>,
-    pub(crate) journal: Arc<Journal>,
-    pub(crate) metrics: Arc<Metrics>,
-    pub(crate) signals: Signals,
+    database: Database,
+    vault: Arc<Vault>,
+    journal: Arc<Journal>,
+    metrics: Arc<Metrics>,
+    signals: Signals,
     /// `None` on SQLite, where this process is the only one.
-    pub(crate) cluster: Option<Arc<Cluster>>,
+    cluster: Option<Arc<Cluster>>,
 
-    pub(crate) store: Store,
-    pub(crate) committer: Arc<Committer>,
-    pub(crate) master_key: MasterKey,
-    pub(crate) data_key: DataKey,
-    pub(crate) ids: IdKey,
+    committer: Arc<Committer>,
 
     node: Option<Node>,
     supervisor: Supervisor,
@@ -246,10 +246,6 @@ impl Gateway {
             tasks,
 
             committer,
-            store,
-            master_key: vault.master_key.clone(),
-            data_key: vault.data_key.clone(),
-            ids: vault.ids.clone(),
 
             config,
             complaints,
@@ -272,9 +268,9 @@ impl Gateway {
             ));
         }
         if admin_key_is_new {
-            gateway.spread(News::KeysChanged);
+            gateway.database.announcer.spread(News::KeysChanged);
         }
-        background.spawn(known_keys.keep_current(gateway.store.clone()));
+        background.spawn(known_keys.keep_current(gateway.database.store.clone()));
         background.spawn(gateway.intake.clone().keep_finishing(gateway.complaints.clone()));
         let (access, intake) = (gateway.access.clone(), gateway.intake.clone());
         let tidy = move || {
@@ -332,32 +328,6 @@ impl Gateway {
         if let Err(error) = left.and(self.journal.flush().await) {
             tracing::warn!(%error, "stopped without a last write");
         }
-        self.store.close().await;
-    }
-
-    /// Writes, then tells this node and the others what the work put in its list of news.
-    pub(crate) async fn change<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Self, &Tx, &mut Vec<News>) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let gateway = self.clone();
-        self.database.change(None, move |tx, news| work(&gateway, tx, news)).await
-    }
-
-    pub(crate) fn spread(&self, news: News) {
-        self.database.announcer.spread(news);
-    }
-
-    pub fn complain(&self, what: &'static str, error: impl std::fmt::Display) {
-        self.complaints.complain(what, error);
-    }
-
-    /// A read for a person.
-    pub(crate) async fn browse<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Self, &Tx) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let gateway = self.clone();
-        self.database.browse(None, move |tx| work(&gateway, tx)).await
+        self.database.store.close().await;
     }
 }

@@ -38,6 +38,7 @@ mod time;
 mod upgrade;
 mod upkeep;
 mod vault;
+mod words;
 
 pub use access::{
     Access, Caller, Key, KeyInput, KeyMaker, Keys, Kind, PortalLink, Principal, Right,

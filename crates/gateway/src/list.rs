@@ -5,8 +5,9 @@ use hookgate_store::{Id, IdKey, Listing, Page};
 
 use crate::{
     error::{Error, Result},
-    input::{within, words},
+    input::within,
     time::Time,
+    words::words,
 };
 
 /// Tells a cursor from any other 32 hex digits.

@@ -11,10 +11,10 @@ use crate::{
     database::Database,
     endpoint::Endpoint,
     error::Result,
-    input::words,
     journal::{Journal, MINUTE},
     time::Time,
     vault::Vault,
+    words::words,
 };
 
 const ENDPOINTS_SHOWN: usize = 20;

@@ -6,7 +6,7 @@ use hookgate_store::{Id, Millis};
 
 use crate::{
     error::{Error, Result},
-    input::words,
+    words::words,
 };
 
 words! {

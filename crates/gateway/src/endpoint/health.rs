@@ -3,7 +3,7 @@
 use hookgate_store::{EndpointRecord, IdKey, Tx, now};
 
 use super::settings::Settings;
-use crate::{error::Result, input::words, time::Time};
+use crate::{error::Result, time::Time, words::words};
 
 words! {
     /// `failing` means that the breaker is open.

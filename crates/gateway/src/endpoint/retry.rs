@@ -6,7 +6,7 @@ use hookgate_webhook::WebhookRetryPolicy;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::input::words;
+use crate::words::words;
 
 const LONGEST_DELAY_SECONDS: f64 = 30.0 * 86_400.0;
 

@@ -21,12 +21,13 @@ use crate::{
     database::Database,
     endpoint::{Redactor, Sealed, Settings, must_be_active},
     error::{Error, Result},
-    input::{trimmed, words},
+    input::trimmed,
     list::{List, PageQuery},
     news::News,
     send::{Attempt, History, body, payload_headers},
     time::Time,
     vault::Vault,
+    words::words,
 };
 
 /// Probes can run to thousands.

@@ -19,9 +19,9 @@ use crate::{
     endpoint::{HIDDEN, Sealed, masked_url},
     error::{Error, Result},
     inbound::StoredHeaders,
-    input::words,
     time::Time,
     vault::Vault,
+    words::words,
 };
 
 /// Each signature takes a pass over the whole body, and a delivery may have a thousand attempts.

@@ -13,9 +13,9 @@ use crate::{
     access::Caller,
     database::Database,
     error::{Error, ErrorKind, Result},
-    input::words,
     list::{List, PageQuery},
     time::Time,
+    words::words,
 };
 
 /// How soon a caller learns that another node has ended its task.

@@ -8,11 +8,9 @@ use hookgate_store::Millis;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 pub use spelling::read_time;
-use utoipa::ToSchema;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-#[schema(value_type = String, format = DateTime, example = "2026-01-02T03:04:05.678Z")]
 pub struct Time(pub(crate) Millis);
 
 impl Time {

@@ -18,7 +18,7 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::{self, Member, Operator, SESSION_COOKIE, require_own_origin},
+    auth::{self, Manager, Operator, Reader, SESSION_COOKIE, require_own_origin},
     body::{self, Account},
     extract::{self, IdBeforeQuery, Input, Paged, Query},
     problem::Problem,
@@ -142,7 +142,7 @@ struct Identity {
     responses((status = 201, description = "The key, shown this once", body = Key)))]
 async fn create_key(
     State(app): State<App>,
-    Member(caller): Member,
+    Manager(caller): Manager,
     input: Input<KeyInput>,
 ) -> ReplyWith<Key> {
     created(app.keys.create(caller, input.value.into()).await)
@@ -152,7 +152,7 @@ async fn create_key(
 #[utoipa::path(get, path = "/keys", params(PageParams), responses((status = 200, description = "A page", body = KeyList)))]
 async fn list_keys(
     State(app): State<App>,
-    Member(caller): Member,
+    Reader(caller): Reader,
     Paged(_, page): Paged,
 ) -> Reply<KeyList> {
     ok(app.keys.list(caller, page).await)
@@ -164,7 +164,7 @@ async fn list_keys(
 #[utoipa::path(delete, path = "/keys/{id}", params(("id" = String, Path), Revocation), responses((status = 204, description = "Revoked")))]
 async fn revoke_key(
     State(app): State<App>,
-    Member(caller): Member,
+    Manager(caller): Manager,
     IdBeforeQuery(id): IdBeforeQuery<String>,
     Query(how): Query<Revocation>,
 ) -> NoContent {
@@ -178,7 +178,7 @@ async fn revoke_key(
     responses((status = 201, description = "The link", body = PortalLink)))]
 async fn create_portal_link(
     State(app): State<App>,
-    Member(caller): Member,
+    Manager(caller): Manager,
     input: Input<PortalLinkInput>,
 ) -> ReplyWith<PortalLink> {
     created(app.keys.create_portal_link(caller, input.value.tenant_id.as_deref()).await)

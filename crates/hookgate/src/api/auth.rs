@@ -1,4 +1,7 @@
-//! Authorisation as extractors: a handler cannot have a caller without naming the right it needs.
+//! Each operation names the right that it needs, by the extractor through which it gets its caller.
+//!
+//! There is no other way to get one, so a handler cannot forget the check. The right does not follow
+//! from the HTTP method, which leaves room for a POST that only reads.
 
 use std::sync::Arc;
 
@@ -20,7 +23,7 @@ const TENANT: HeaderName = HeaderName::from_static("hookgate-tenant");
 pub struct PortalOnly;
 
 macro_rules! callers {
-    ($($(#[$doc:meta])* $name:ident reads with $read:ident, writes with $write:ident;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident needs $right:ident;)*) => {$(
         $(#[$doc])*
         pub struct $name(pub Caller);
 
@@ -29,7 +32,7 @@ macro_rules! callers {
 
             async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
                 let principal = principal(parts, app).await?;
-                principal.require(if parts.method.is_safe() { Right::$read } else { Right::$write })?;
+                principal.require(Right::$right)?;
                 let tenant = parts.headers.get(TENANT).map(|name| String::from_utf8_lossy(name.as_bytes()));
                 let caller = app.access.caller(principal, tenant.as_deref()).await?;
                 Peer::of(&parts.extensions).set_owner(Owner::of(&caller));
@@ -43,11 +46,13 @@ macro_rules! callers {
 }
 
 callers! {
-    Publisher reads with Read, writes with Publish;
-    /// Any key whose scope allows it, but no portal link.
-    Member reads with Read, writes with Manage;
-    /// A member, or a portal link.
-    Customer reads with PortalRead, writes with PortalManage;
+    Publisher needs Publish;
+    Reader needs Read;
+    Manager needs Manage;
+    /// A [`Reader`], or a portal link.
+    PortalReader needs PortalRead;
+    /// A [`Manager`], or a portal link.
+    PortalManager needs PortalManage;
 }
 
 /// For routes that belong to no tenant, and show nobody's data.

@@ -7,7 +7,7 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::Customer,
+    auth::PortalManager,
     extract::{Id, Input},
     problem::Problem,
     tasks::{CountOrTask, Prefer, queued},
@@ -33,7 +33,7 @@ struct Backfill {
     responses((status = 202, description = "How many were queued", body = CountOrTask)))]
 async fn backfill(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalManager(caller): PortalManager,
     Id(id): Id,
     prefer: Prefer,
     input: Input<Backfill>,

@@ -17,7 +17,7 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::{Customer, Member},
+    auth::{Manager, PortalManager, PortalReader},
     extract::{Id, Input, Paged, Query},
     problem::Problem,
     replies::*,
@@ -120,7 +120,7 @@ impl DeadLetterSelection {
     responses((status = 200, description = "A page", body = DeadLetterList)))]
 async fn list_dead_letters(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalReader(caller): PortalReader,
     Paged(DeadLetterQuery { endpoint_id, replayed }, page): Paged<DeadLetterQuery>,
 ) -> Reply<DeadLetterList> {
     ok(app
@@ -134,7 +134,7 @@ async fn list_dead_letters(
     responses((status = 200, description = "How many match", body = Count)))]
 async fn count_dead_letters(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalReader(caller): PortalReader,
     Query(selection): Query<DeadLetterSelection>,
 ) -> Reply<Count> {
     let (query, page) = selection.into_parts();
@@ -146,7 +146,7 @@ async fn count_dead_letters(
     responses((status = 200, description = "The dead letter", body = DeadLetter)))]
 async fn get_dead_letter(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalReader(caller): PortalReader,
     Id(id): Id,
 ) -> Reply<DeadLetter> {
     ok(app.dead_letters.get(caller, id).await)
@@ -159,7 +159,7 @@ async fn get_dead_letter(
     responses((status = 202, description = "Its delivery is pending again", body = DeadLetter)))]
 async fn replay_dead_letter(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalManager(caller): PortalManager,
     _: LargeReply,
     Id(id): Id,
 ) -> ReplyWith<DeadLetter> {
@@ -173,7 +173,7 @@ async fn replay_dead_letter(
     responses((status = 202, description = "How many were queued", body = CountOrTask)))]
 async fn replay_dead_letters(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalManager(caller): PortalManager,
     prefer: Prefer,
     input: Input<DeadLetterSelection>,
 ) -> Result<Response, Problem> {
@@ -187,7 +187,7 @@ async fn replay_dead_letters(
     responses((status = 200, description = "How many were removed", body = Count), (status = 202, description = "The task", body = Task)))]
 async fn clear_dead_letters(
     State(app): State<App>,
-    Member(caller): Member,
+    Manager(caller): Manager,
     Query(selection): Query<DeadLetterSelection>,
     prefer: Prefer,
 ) -> Result<Response, Problem> {
@@ -207,7 +207,7 @@ async fn clear_dead_letters(
     responses((status = 200, description = "One dead letter a line", content_type = "application/x-ndjson")))]
 async fn export_dead_letters(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalReader(caller): PortalReader,
     Query(selection): Query<DeadLetterSelection>,
 ) -> Result<Response, Problem> {
     let (query, page) = selection.into_parts();

@@ -11,7 +11,7 @@ use utoipa_axum::routes;
 use super::{
     App, Routes,
     attempts::Attempt,
-    auth::{Customer, Member},
+    auth::{Manager, PortalManager, PortalReader},
     extract::{Id, Paged},
     replies::*,
     wire::{PageParams, Time, all},
@@ -144,7 +144,7 @@ list_reply!(DeliveryList { deliveries: Delivery });
     responses((status = 200, description = "A page", body = DeliveryList)))]
 async fn list_deliveries(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalReader(caller): PortalReader,
     Paged(query, page): Paged<DeliveryQuery>,
 ) -> Reply<DeliveryList> {
     ok(app.deliveries.list(caller, query.into(), page).await)
@@ -155,7 +155,7 @@ async fn list_deliveries(
     responses((status = 200, description = "The delivery", body = DeliveryDetail)))]
 async fn get_delivery(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalReader(caller): PortalReader,
     Id(id): Id,
 ) -> Reply<DeliveryDetail> {
     ok(app.deliveries.get(caller, id).await)
@@ -168,7 +168,7 @@ async fn get_delivery(
     responses((status = 202, description = "Pending again", body = Delivery)))]
 async fn resend(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalManager(caller): PortalManager,
     Id(id): Id,
 ) -> ReplyWith<Delivery> {
     accepted(app.deliveries.resend(caller, id).await)
@@ -177,6 +177,6 @@ async fn resend(
 /// Cancel a pending delivery
 #[utoipa::path(post, path = "/deliveries/{id}/cancel", params(("id" = String, Path)),
     responses((status = 200, description = "Cancelled", body = Delivery)))]
-async fn cancel(State(app): State<App>, Member(caller): Member, Id(id): Id) -> Reply<Delivery> {
+async fn cancel(State(app): State<App>, Manager(caller): Manager, Id(id): Id) -> Reply<Delivery> {
     ok(app.deliveries.cancel(caller, id).await)
 }

@@ -16,7 +16,7 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::Member,
+    auth::{Manager, Reader},
     deliveries::Delivery,
     extract::{Id, IdBeforeQuery, Paged},
     messages::AcceptedDelivery,
@@ -98,7 +98,7 @@ struct Forwarded {
 #[utoipa::path(get, path = "/events", params(EventQuery, PageParams), responses((status = 200, description = "A page", body = EventList)))]
 async fn list_events(
     State(app): State<App>,
-    Member(caller): Member,
+    Reader(caller): Reader,
     Paged(query, page): Paged<EventQuery>,
 ) -> Reply<EventList> {
     ok(app.events.list(caller, query.into(), page).await)
@@ -112,7 +112,7 @@ async fn list_events(
     responses((status = 200, description = "All of them, or a page", body = EventList)))]
 async fn list_source_events(
     State(app): State<App>,
-    Member(caller): Member,
+    Reader(caller): Reader,
     IdBeforeQuery(id): IdBeforeQuery<i64>,
     Paged(query, page): Paged<EventQuery>,
 ) -> Result<Response, Problem> {
@@ -148,7 +148,7 @@ fn stream_whole(list: WholeList) -> Body {
 #[utoipa::path(get, path = "/events/{id}", params(("id" = i64, Path)), responses((status = 200, description = "The event", body = Event)))]
 async fn get_event(
     State(app): State<App>,
-    Member(caller): Member,
+    Reader(caller): Reader,
     Id(id): Id<i64>,
 ) -> Reply<Event> {
     ok(app.events.get(caller, id).await)
@@ -159,7 +159,7 @@ async fn get_event(
     responses((status = 200, description = "An attachment", content_type = "application/octet-stream")))]
 async fn get_event_body(
     State(app): State<App>,
-    Member(caller): Member,
+    Reader(caller): Reader,
     Id(id): Id<i64>,
 ) -> Result<Response, Problem> {
     let attachment =
@@ -174,7 +174,7 @@ async fn get_event_body(
     responses((status = 202, description = "Queued", body = Forwarded)))]
 async fn replay_event(
     State(app): State<App>,
-    Member(caller): Member,
+    Manager(caller): Manager,
     Id(id): Id<i64>,
 ) -> ReplyWith<Forwarded> {
     accepted(

@@ -8,7 +8,7 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::Member,
+    auth::Reader,
     endpoints::Endpoint,
     extract::Query,
     replies::*,
@@ -91,7 +91,7 @@ struct Backlog {
 #[utoipa::path(get, path = "/overview", params(OverviewQuery), responses((status = 200, description = "The overview", body = Overview)))]
 async fn overview(
     State(app): State<App>,
-    Member(caller): Member,
+    Reader(caller): Reader,
     Query(query): Query<OverviewQuery>,
 ) -> Reply<Overview> {
     let window = query.window.map_or(gateway::Window::Hour, |window| window.0);

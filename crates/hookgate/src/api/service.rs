@@ -44,7 +44,7 @@ impl Service {
                 ErrorKind::Internal => {
                     tracing::error!(request_id, %method, path = path(), error = %problem.0, "a request failed")
                 }
-                ErrorKind::Unavailable => self.app.complain(
+                ErrorKind::Unavailable => self.app.complaints.complain(
                     "requests are getting 503",
                     format_args!("{} (request {request_id})", problem.0),
                 ),

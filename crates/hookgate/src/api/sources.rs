@@ -9,7 +9,7 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::{Member, Operator},
+    auth::{Manager, Operator, Reader},
     extract::{Id, IdBeforeQuery, Input, Paged},
     replies::*,
     wire::{PageParams, Rotation, Time, given},
@@ -141,7 +141,7 @@ struct Providers {
 #[utoipa::path(post, path = "/sources", request_body = SourceInput, responses((status = 201, description = "The source", body = Source)))]
 async fn create_source(
     State(app): State<App>,
-    Member(caller): Member,
+    Manager(caller): Manager,
     input: Input<SourceInput>,
 ) -> ReplyWith<Source> {
     created(app.sources.create(caller, input.value.into()).await)
@@ -151,7 +151,7 @@ async fn create_source(
 #[utoipa::path(get, path = "/sources", params(SourceQuery, PageParams), responses((status = 200, description = "A page", body = SourceList)))]
 async fn list_sources(
     State(app): State<App>,
-    Member(caller): Member,
+    Reader(caller): Reader,
     Paged(query, page): Paged<SourceQuery>,
 ) -> Reply<SourceList> {
     ok(app.sources.list(caller, query.active, page).await)
@@ -161,7 +161,7 @@ async fn list_sources(
 #[utoipa::path(get, path = "/sources/{id}", params(("id" = i64, Path)), responses((status = 200, description = "The source", body = Source)))]
 async fn get_source(
     State(app): State<App>,
-    Member(caller): Member,
+    Reader(caller): Reader,
     Id(id): Id<i64>,
 ) -> Reply<Source> {
     ok(app.sources.get(caller, id).await)
@@ -172,7 +172,7 @@ async fn get_source(
     responses((status = 200, description = "The source", body = Source)))]
 async fn update_source(
     State(app): State<App>,
-    Member(caller): Member,
+    Manager(caller): Manager,
     Id(id): Id<i64>,
     input: Input<SourceInput>,
 ) -> Reply<Source> {
@@ -183,7 +183,7 @@ async fn update_source(
 #[utoipa::path(delete, path = "/sources/{id}", params(("id" = i64, Path)), responses((status = 204, description = "Inactive")))]
 async fn deactivate_source(
     State(app): State<App>,
-    Member(caller): Member,
+    Manager(caller): Manager,
     Id(id): Id<i64>,
 ) -> NoContent {
     no_content(app.sources.deactivate(caller, id).await)
@@ -197,7 +197,7 @@ async fn deactivate_source(
     responses((status = 200, description = "The source", body = Source)))]
 async fn rotate_source_secret(
     State(app): State<App>,
-    Member(caller): Member,
+    Manager(caller): Manager,
     Id(id): Id<i64>,
     input: Input<Rotation>,
 ) -> Reply<Source> {
@@ -209,7 +209,7 @@ async fn rotate_source_secret(
     responses((status = 200, description = "A page", body = RejectionList)))]
 async fn list_rejections(
     State(app): State<App>,
-    Member(caller): Member,
+    Reader(caller): Reader,
     IdBeforeQuery(id): IdBeforeQuery<i64>,
     Paged(_, page): Paged,
 ) -> Reply<RejectionList> {

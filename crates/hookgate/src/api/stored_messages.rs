@@ -9,7 +9,7 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::Member,
+    auth::{Manager, Reader},
     deliveries::Delivery,
     extract::{Id, Paged},
     replies::*,
@@ -75,7 +75,7 @@ list_reply!(MessageList { messages: Message });
     responses((status = 200, description = "A page", body = MessageList)))]
 async fn list_messages(
     State(app): State<App>,
-    Member(caller): Member,
+    Reader(caller): Reader,
     Paged(query, page): Paged<MessageQuery>,
 ) -> Reply<MessageList> {
     ok(app.messages.list(caller, query.into(), page).await)
@@ -84,12 +84,12 @@ async fn list_messages(
 /// Get a message, with its deliveries
 #[utoipa::path(get, path = "/messages/{id}", params(("id" = String, Path)),
     responses((status = 200, description = "The message", body = Message)))]
-async fn get_message(State(app): State<App>, Member(caller): Member, Id(id): Id) -> Reply<Message> {
+async fn get_message(State(app): State<App>, Reader(caller): Reader, Id(id): Id) -> Reply<Message> {
     ok(app.messages.get(caller, id).await)
 }
 
 /// Erase a message, with its deliveries, attempts and dead letters
 #[utoipa::path(delete, path = "/messages/{id}", params(("id" = String, Path)), responses((status = 204, description = "Erased")))]
-async fn erase_message(State(app): State<App>, Member(caller): Member, Id(id): Id) -> NoContent {
+async fn erase_message(State(app): State<App>, Manager(caller): Manager, Id(id): Id) -> NoContent {
     no_content(app.messages.erase(caller, id).await)
 }

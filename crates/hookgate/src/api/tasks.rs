@@ -15,7 +15,7 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::Customer,
+    auth::PortalReader,
     extract::{Id, Paged},
     problem::Problem,
     replies::*,
@@ -136,7 +136,7 @@ pub fn queued(count: usize) -> impl IntoResponse {
     responses((status = 200, description = "A page", body = TaskList)))]
 async fn list_tasks(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalReader(caller): PortalReader,
     Paged(query, page): Paged<TaskQuery>,
 ) -> Reply<TaskList> {
     let query =
@@ -147,6 +147,10 @@ async fn list_tasks(
 /// Get a task, with its progress
 #[utoipa::path(get, path = "/tasks/{id}", params(("id" = String, Path)),
     responses((status = 200, description = "The task", body = Task)))]
-async fn get_task(State(app): State<App>, Customer(caller): Customer, Id(id): Id) -> Reply<Task> {
+async fn get_task(
+    State(app): State<App>,
+    PortalReader(caller): PortalReader,
+    Id(id): Id,
+) -> Reply<Task> {
     ok(app.tasks.get(caller, id).await)
 }

@@ -12,7 +12,7 @@ pub use self::view::Endpoint;
 use super::{
     App, Routes,
     attempts::{Attempt, TestInput},
-    auth::Customer,
+    auth::{PortalManager, PortalReader},
     extract::{Id, Input, Paged, PayloadInput},
     problem::Problem,
     replies::*,
@@ -35,7 +35,7 @@ list_reply!(EndpointList { endpoints: Endpoint });
     responses((status = 201, description = "The endpoint, with its secret if that was generated", body = Endpoint)))]
 async fn create_endpoint(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalManager(caller): PortalManager,
     input: Input<EndpointInput>,
 ) -> ReplyWith<Endpoint> {
     created(app.endpoints.create(caller, input.value.into()).await)
@@ -46,7 +46,7 @@ async fn create_endpoint(
     responses((status = 200, description = "A page", body = EndpointList)))]
 async fn list_endpoints(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalReader(caller): PortalReader,
     Paged(query, page): Paged<EndpointQuery>,
 ) -> Reply<EndpointList> {
     ok(app.endpoints.list(caller, query.into(), page).await)
@@ -57,7 +57,7 @@ async fn list_endpoints(
     responses((status = 200, description = "The endpoint", body = Endpoint)))]
 async fn get_endpoint(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalReader(caller): PortalReader,
     Id(id): Id,
 ) -> Reply<Endpoint> {
     ok(app.endpoints.get(caller, id).await)
@@ -71,7 +71,7 @@ async fn get_endpoint(
         (status = 202, description = "The task, if there is one", body = Task)))]
 async fn update_endpoint(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalManager(caller): PortalManager,
     Id(id): Id,
     prefer: Prefer,
     input: Input<EndpointInput>,
@@ -87,7 +87,7 @@ async fn update_endpoint(
     responses((status = 204, description = "Inactive"), (status = 202, description = "The task", body = Task)))]
 async fn deactivate_endpoint(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalManager(caller): PortalManager,
     Id(id): Id,
     prefer: Prefer,
 ) -> Result<Response, Problem> {
@@ -100,7 +100,7 @@ async fn deactivate_endpoint(
     responses((status = 200, description = "The endpoint, with its secret if that was generated", body = Endpoint)))]
 async fn rotate_endpoint_secret(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalManager(caller): PortalManager,
     Id(id): Id,
     input: Input<Rotation>,
 ) -> Reply<Endpoint> {
@@ -114,7 +114,7 @@ async fn rotate_endpoint_secret(
     responses((status = 200, description = "The attempt, whatever its outcome", body = Attempt)))]
 async fn test_endpoint(
     State(app): State<App>,
-    Customer(caller): Customer,
+    PortalManager(caller): PortalManager,
     Id(id): Id,
     input: PayloadInput<TestInput>,
 ) -> Reply<Attempt> {
