@@ -136,7 +136,8 @@ impl World {
                 *ordered = self.ledger.endpoint(*target).settings.ordered;
             }
             let version = self.store(|tx| tx.tenant(&tenant_id)).unwrap().version;
-            let (step, now) = (Expansion { tenant_id, version, fan_outs }, self.now);
+            let (step, now) =
+                (Expansion { tenant_id, version, fan_outs, inactive: Vec::new() }, self.now);
             let mut queued = Queued::default();
             self.store(|tx| tx.expand(&step, now, &mut queued)).unwrap();
             self.ledger
