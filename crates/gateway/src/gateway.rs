@@ -9,10 +9,7 @@ use std::{ops::Deref, sync::Arc};
 use hookgate_store::{Committer, Store, Tx};
 use hookgate_webhook::Sender;
 use parking_lot::Mutex;
-use tokio::{
-    runtime::Runtime,
-    task::{JoinHandle, JoinSet},
-};
+use tokio::task::{JoinHandle, JoinSet};
 
 use crate::{
     Config, Error, Intake, MasterKey, Result,
@@ -34,7 +31,7 @@ use crate::{
     supervisor::Supervisor,
     tasks::{Runner, Tasks},
     tenants::Tenants,
-    threads,
+    threads::SendingRuntime,
     upgrade::upgrade,
     upkeep::Upkeep,
     vault::{DataKey, Vault},
@@ -81,7 +78,7 @@ pub struct Shared {
 
 struct Running {
     /// It outlives the dispatcher, since a test send may be using a connection that it opened.
-    sending: Runtime,
+    sending: SendingRuntime,
     dispatcher: JoinHandle<()>,
     background: JoinHandle<()>,
 }
@@ -289,9 +286,9 @@ impl Gateway {
             metrics: gateway.metrics.clone(),
             complaints: gateway.complaints.clone(),
         };
-        let sending = threads::sending_runtime()?;
+        let sending = SendingRuntime::start()?;
         let mut dispatcher = JoinSet::new();
-        dispatcher.spawn_on(dispatch.run(inbox), sending.handle());
+        dispatcher.spawn_on(dispatch.run(inbox), &sending.handle);
         let dispatcher = gateway.supervisor.supervise("the dispatcher", dispatcher);
         let background = gateway.supervisor.supervise("a background task", background);
         *gateway.running.lock() = Some(Running { sending, dispatcher, background });
@@ -317,7 +314,7 @@ impl Gateway {
             return;
         };
         let _ = dispatcher.await;
-        sending.shutdown_background();
+        drop(sending);
         self.committer.close().await;
         background.abort();
         let _ = background.await;

@@ -2,7 +2,7 @@
 
 use std::{num::NonZero, thread};
 
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime};
 
 use crate::{Error, Result};
 
@@ -20,8 +20,23 @@ pub fn work_on<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
     if bytes <= INLINE_BYTES { work() } else { tokio::task::block_in_place(work) }
 }
 
-pub(crate) fn sending_runtime() -> Result<Runtime> {
-    let mut builder = Builder::new_multi_thread();
-    builder.worker_threads(worker_threads()).thread_name("sending").enable_all();
-    builder.build().map_err(Error::internal)
+/// Unlike a plain runtime, it may be dropped in async code, as it is when the gateway has failed.
+pub(crate) struct SendingRuntime {
+    pub handle: Handle,
+    runtime: Option<Runtime>,
+}
+
+impl SendingRuntime {
+    pub fn start() -> Result<Self> {
+        let mut builder = Builder::new_multi_thread();
+        builder.worker_threads(worker_threads()).thread_name("sending").enable_all();
+        let runtime = builder.build().map_err(Error::internal)?;
+        Ok(Self { handle: runtime.handle().clone(), runtime: Some(runtime) })
+    }
+}
+
+impl Drop for SendingRuntime {
+    fn drop(&mut self) {
+        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
+    }
 }

@@ -7,7 +7,8 @@ use crate::{
     Provider, batch,
     clock::{Clock, TimeFormat},
     dialect::{
-        discord, generic, github, linear, mailgun, nextpdf, slack, standard, twilio, twitch, zoom,
+        discord, generic, github, linear, mailgun, mailgun_signature, nextpdf, slack, standard,
+        twilio, twitch, zoom,
     },
     encoding::Encoding,
     key::{Algorithm, KeyFormat},
@@ -229,7 +230,7 @@ fn square() -> Scheme {
 
 fn mailgun() -> Scheme {
     Scheme::new(Auth::Mailgun)
-        .clock(Clock::new(mailgun::TIMESTAMP, 9 * HOUR))
+        .clock(Clock::new(mailgun_signature::TIMESTAMP, 9 * HOUR))
         .id([body("event-data.id")])
         .event_type([body("event-data.event"), Location::Form("event".into())])
         .read(mailgun::read)

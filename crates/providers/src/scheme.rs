@@ -5,7 +5,7 @@ use bytes::Bytes;
 use crate::{
     Event, Rejection, Reply, Request, Verdict, batch,
     clock::Clock,
-    dialect::{mailgun, twilio},
+    dialect::{mailgun_signature, twilio_signature},
     encoding::Encoding,
     key::{Algorithm, Key, KeyFormat, Proof},
     location::{self, Location, Name},
@@ -57,8 +57,8 @@ impl Auth {
                     (signed, None) => signed,
                 }
             }
-            Self::Twilio => twilio::proof(request),
-            Self::Mailgun => mailgun::proof(request),
+            Self::Twilio => twilio_signature::proof(request),
+            Self::Mailgun => mailgun_signature::proof(request),
         }
     }
 
@@ -69,7 +69,7 @@ impl Auth {
             Self::Token { header, .. } => vec![header],
             Self::Basic => vec!["Authorization"],
             Self::GitLab(_) => vec![GITLAB_TOKEN],
-            Self::Twilio => vec![twilio::SIGNATURE],
+            Self::Twilio => vec![twilio_signature::SIGNATURE],
             Self::Url | Self::Mailgun => vec![],
         }
     }

@@ -20,14 +20,17 @@ mod intake;
 mod migrate;
 mod packing;
 mod postgres;
+mod purpose;
 mod reserve;
 mod restore;
 mod room;
+mod schema;
 mod session;
 mod settle;
 mod sqlite;
 mod store;
 mod tables;
+mod time;
 mod transfer;
 mod turns;
 mod workers;
@@ -48,13 +51,5 @@ pub use settle::{Next, Notices, Settlement};
 pub use sql::{Listing, Page, Tx};
 pub use store::{Location, Store};
 pub use tables::*;
+pub use time::{Millis, now};
 pub use transfer::transfer;
-
-/// Unix milliseconds.
-pub type Millis = i64;
-
-/// The wall clock.
-pub fn now() -> Millis {
-    let elapsed = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
-    elapsed.as_millis() as Millis
-}

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::{Result, Session, Store, Tx, session::Purpose, sqlite::Connection};
+use crate::{Result, Session, Store, Tx, purpose::Purpose, sqlite::Connection};
 
 /// Less than this is not worth giving back.
 const LEAST_FREE_PAGES: i64 = 128;

@@ -6,45 +6,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{Error, Result, Tx, postgres, sql::Driver, sqlite, workers::SharedSession};
+use crate::{Error, Result, Tx, postgres, purpose::Purpose, sql::Driver, sqlite};
+
+pub(crate) type SharedSession = Arc<parking_lot::Mutex<Session>>;
 
 /// While the database is away, the work that has queued up shares one failed attempt to connect.
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
-
-/// What a transaction is for, which decides its locks and its deadline.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Purpose {
-    /// A short read that traffic waits for.
-    Lookup,
-    /// A read for a person: lists and counts.
-    Browse,
-    /// A shared commit.
-    Intake,
-    /// Any other short write. No other change runs beside it.
-    Change,
-    /// A short write to one tenant's rows, with the key of that tenant's lock.
-    TenantChange(i64),
-    /// A write that may take long, such as a migration.
-    Upkeep,
-    /// Leases and announcements, which must not wait for other writes.
-    Membership,
-}
-
-impl Purpose {
-    pub fn writes(self) -> bool {
-        !matches!(self, Self::Lookup | Self::Browse)
-    }
-
-    /// How long one statement may take.
-    pub fn patience(self) -> Duration {
-        Duration::from_secs(match self {
-            Self::Membership => 3,
-            Self::Lookup | Self::Intake => 10,
-            Self::Browse | Self::Change | Self::TenantChange(_) => 30,
-            Self::Upkeep => 3600,
-        })
-    }
-}
 
 #[derive(Clone)]
 pub(crate) enum Database {

@@ -10,9 +10,11 @@ use parking_lot::Mutex;
 
 use crate::{
     Error, Listener, Result, Session, Tx, files, postgres,
-    session::{Database, Purpose},
+    purpose::Purpose,
+    session::{Database, SharedSession},
+    sql::Driver,
     sqlite::{self, stamp},
-    workers::{SharedSession, Workers},
+    workers::Workers,
 };
 
 #[derive(Clone)]
@@ -77,8 +79,7 @@ impl Store {
             exclusive: exclusive.into(),
             database,
         }));
-        let database = store.0.database.clone();
-        store.upkeep(move |tx| prepare(tx, &database)).await?;
+        store.upkeep(prepare).await?;
         // A full or damaged store must still start.
         let rewrite = |connection: &sqlite::Connection| {
             if let Err(error) = connection.rewrite_unless_shrinkable() {
@@ -202,12 +203,12 @@ impl Store {
 }
 
 /// One transaction, since its commit also removes the signs of a restore.
-fn prepare(tx: &Tx, database: &Database) -> Result<()> {
+fn prepare(tx: &Tx) -> Result<()> {
     tx.migrate()?;
-    match database {
-        Database::Sqlite(path) if stamp::was_restored(tx, path)? => tx.skip_lost_ids(),
-        Database::Sqlite(_) => Ok(()),
-        Database::Postgres(_) => tx.record_origin().and_then(|()| tx.notice_restore()),
+    match tx.0 {
+        Driver::Sqlite(connection) if connection.was_restored()? => tx.skip_lost_ids(),
+        Driver::Sqlite(_) => Ok(()),
+        Driver::Postgres(_) => tx.record_origin().and_then(|()| tx.notice_restore()),
     }
 }
 

@@ -7,7 +7,8 @@ use std::path::Path;
 
 use crate::{
     DEFAULT_TENANT, Error, Location, Result, Session, Store, Tx,
-    session::{Database, Purpose},
+    purpose::Purpose,
+    session::Database,
     sql::{Driver, Row, Value, select_arrays},
 };
 

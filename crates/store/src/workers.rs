@@ -11,10 +11,10 @@ use tokio::sync::oneshot;
 
 use crate::{
     Error, Result, Session,
+    session::SharedSession,
     turns::{Owner, Turns},
 };
 
-pub(crate) type SharedSession = Arc<Mutex<Session>>;
 type Task = Box<dyn FnOnce(&mut Session) + Send>;
 
 pub(crate) struct Workers {

@@ -1,47 +1,13 @@
 //! Mailgun signs a timestamp and a random token inside the body, and not the event beside them.
 //! Only remembering tokens keeps a captured signature from vouching for another event.
 
-use std::borrow::Cow;
-
+use super::mailgun_signature::TOKEN;
 use crate::{
-    Event, FormerKey, Nonce, Rejection, Reply, Request, Verdict,
-    encoding::Encoding,
-    json,
-    key::{Algorithm, Proof},
-    location::{self, Location, body},
-    scheme::Authentic,
-    verdict::{MAX_LABEL, content_key},
+    Event, FormerKey, Nonce, Rejection, Reply, Verdict, json, location, scheme::Authentic,
+    verdict::content_key,
 };
 
-/// Webhooks are JSON; routes and legacy hooks are forms with the same fields at the top.
-const fn field(path: &'static str, name: &'static str) -> [Location; 2] {
-    [body(path), Location::Form(Cow::Borrowed(name))]
-}
-
-pub(crate) const TIMESTAMP: [Location; 2] = field("signature.timestamp", "timestamp");
-pub(crate) const TOKEN: [Location; 2] = field("signature.token", "token");
-pub(crate) const SIGNATURE: [Location; 2] = field("signature.signature", "signature");
-/// Lets the primary account's key verify a subaccount's events.
-const PARENT_SIGNATURE: [Location; 1] = [body("signature.parent-signature")];
-
 const SECONDS_IN_A_DAY: f64 = 86_400.0;
-
-pub(crate) fn proof<'a>(request: &Request<'a>) -> Result<Proof<'a>, Rejection> {
-    let fields = [&TIMESTAMP[..], &TOKEN, &SIGNATURE, &PARENT_SIGNATURE];
-    let [Some(timestamp), Some(token), Some(own), parent] =
-        location::first_of_each(fields, request)
-    else {
-        let reason = "the body lacks Mailgun's timestamp, token or signature";
-        return Err(Rejection::unauthorized("field_missing", reason));
-    };
-    let signatures: Vec<_> = ([own].into_iter().chain(parent))
-        .filter_map(|text| Encoding::Hex.decode_signature(Algorithm::HmacSha256, &text))
-        .collect();
-    if signatures.is_empty() || timestamp.len().max(token.len()) > MAX_LABEL {
-        return Err(Rejection::signature_malformed("the body's signature block is malformed"));
-    }
-    Ok(Proof { signatures, messages: vec![vec![timestamp, token]], ..Proof::default() })
-}
 
 pub(crate) fn read(authentic: &Authentic<'_>) -> Result<Verdict, Rejection> {
     let body = authentic.request.body;

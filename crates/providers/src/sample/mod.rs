@@ -15,7 +15,7 @@ use serde_json::{json, value::RawValue};
 use crate::{
     InvalidSetting, Provider, Request, Secret, Settings, Verifier, batch,
     clock::TimeFormat,
-    dialect::{mailgun, twilio, twitch},
+    dialect::{mailgun_signature, twilio_signature, twitch},
     encoding::Encoding,
     form, json,
     key::{Key, Message},
@@ -163,19 +163,20 @@ impl Sample {
             }
             Auth::Twilio => {
                 if !self.request().is_form() {
-                    self.add_parameter(twilio::BODY_HASH, &sha256_hex(&self.body));
+                    self.add_parameter(twilio_signature::BODY_HASH, &sha256_hex(&self.body));
                 }
-                let mut message = twilio::signed_fields(&self.request()).map_err(unfit)?;
+                let mut message =
+                    twilio_signature::signed_fields(&self.request()).map_err(unfit)?;
                 message.insert(0, self.url.as_bytes().into());
                 let signature = mac(key, &message, Encoding::Base64);
-                self.add_header(twilio::SIGNATURE, &signature)
+                self.add_header(twilio_signature::SIGNATURE, &signature)
             }
             Auth::Mailgun => {
                 let token = random_id()?;
                 let signed = format!("{}{token}", now.as_second());
                 let signature = mac(key, &vec![signed.as_bytes().into()], Encoding::Hex);
-                self.put(&mailgun::TOKEN, json!(token))?;
-                self.put(&mailgun::SIGNATURE, json!(signature))
+                self.put(&mailgun_signature::TOKEN, json!(token))?;
+                self.put(&mailgun_signature::SIGNATURE, json!(signature))
             }
         }
     }

@@ -1,48 +1,29 @@
 //! Shared commits.
 //!
-//! One thread takes what has queued up, [fairly](admission) if it is a lot, writes it in one transaction, syncs once and answers
-//! everyone. No request waits for more: a batch is simply what arrived during the commit before.
+//! One thread takes what has queued up, [fairly](admission) if it is a lot. It writes that in one
+//! transaction, syncs once and answers everyone. No request waits for more to arrive.
 //! PostgreSQL can write two at once, so there outcomes have a thread of their own.
 
 mod admission;
 mod waiting;
+mod work;
 mod writer;
 
-use std::{sync::Arc, thread::JoinHandle, time::Duration};
+use std::{sync::Arc, thread::JoinHandle};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use self::{admission::cost, waiting::Waiting};
-use crate::{
-    Error, Expansion, NewEvents, NewMessage, Published, Queued, Received, Refusal, Result,
-    Settlement, Store, intake::WIDE,
+pub use self::work::Committed;
+use self::{
+    admission::cost,
+    waiting::Inbox,
+    work::{Reply, Work},
 };
-
-/// What a commit means for the dispatcher. A delivery is never reported as queued after its outcome.
-#[derive(Default)]
-pub struct Committed {
-    pub queued: Queued,
-    /// The outcomes that are now on disk.
-    pub settled: Vec<Settlement>,
-    pub took: Duration,
-}
-
-type Reply<T> = oneshot::Sender<Result<Result<T, Refusal>>>;
-
-enum Work {
-    Publish(Vec<NewMessage>, Reply<Vec<Published>>),
-    Receive(NewEvents, Reply<Vec<Received>>),
-    Expand(Expansion, Reply<()>),
-    Settle(Box<Settlement>),
-}
-
-/// A writer's work.
-#[derive(Default)]
-struct Inbox {
-    waiting: Mutex<Waiting>,
-    arrived: Condvar,
-}
+use crate::{
+    Error, Expansion, NewEvents, NewMessage, Published, Received, Refusal, Result, Settlement,
+    Store, intake::WIDE,
+};
 
 pub struct Committer {
     requests: Arc<Inbox>,

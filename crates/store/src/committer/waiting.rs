@@ -6,7 +6,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Work, admission::Admission};
+use parking_lot::{Condvar, Mutex};
+
+use super::{admission::Admission, work::Work};
 use crate::{Error, Result, Settlement};
 
 const OUTCOMES_IN_A_COMMIT: usize = 1024;
@@ -14,6 +16,13 @@ const OUTCOMES_IN_A_COMMIT: usize = 1024;
 /// urgent. That spares most commits their statements, and requests a wait behind outcomes alone.
 const OUTCOMES_EVERY: Duration = Duration::from_millis(25);
 const OUTCOMES_GATHERED: usize = 256;
+
+/// A writer's work.
+#[derive(Default)]
+pub(super) struct Inbox {
+    pub waiting: Mutex<Waiting>,
+    pub arrived: Condvar,
+}
 
 /// From the soonest.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]

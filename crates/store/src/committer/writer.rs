@@ -9,13 +9,13 @@ use std::{
 
 use parking_lot::MutexGuard;
 
-use super::{Committed, Inbox, Reply, Work, waiting::Due};
+use super::{
+    waiting::{Due, Inbox},
+    work::{Committed, Reply, Work},
+};
 use crate::{
-    Error, Published, Queued, Received, Refusal, Result, Session, Settlement, Tx,
-    intake::locks_of,
-    session::Purpose,
-    sql::Lock,
-    workers::{SharedSession, spawn},
+    Error, Published, Queued, Received, Refusal, Result, Session, Settlement, Tx, intake::locks_of,
+    purpose::Purpose, session::SharedSession, sql::Lock, workers::spawn,
 };
 
 const CONFLICT_RETRIES: usize = 8;

@@ -2,31 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Digest, NewEvent, NewEvents, Refusal};
+use super::{Digest, FormerKey, NewEvent, NewEvents, Nonce, Refusal};
 use crate::{
     Result, Tx,
     sql::{Insert, Value},
 };
-
-/// A one-time token, which may only ever come with the same event, whatever the source.
-#[derive(Debug, Clone)]
-pub struct Nonce {
-    /// The token is looked for and remembered under each of these.
-    pub names: Vec<Digest>,
-    /// It is also looked for under this one, which version 0.1 remembered.
-    pub former_name: Digest,
-    /// Stands for what it came with.
-    pub content: Digest,
-}
-
-/// The key under which version 0.1 would have stored a whole request. It may also fit other
-/// events, so it does not count if the stored event turns out to be a different one.
-#[derive(Debug, Clone)]
-pub struct FormerKey {
-    pub digest: Digest,
-    /// Text that the stored event's headers must contain.
-    pub in_headers: String,
-}
 
 const RECEIPTS: Insert<3> = Insert {
     table: "receipts",

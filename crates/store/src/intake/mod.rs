@@ -6,6 +6,8 @@
 
 mod copies;
 mod expand;
+mod new_events;
+mod new_messages;
 mod publish;
 mod receive;
 mod repeats;
@@ -15,11 +17,10 @@ mod writes;
 
 use std::{collections::HashMap, sync::Arc};
 
-pub use copies::{FormerKey, Nonce};
 pub use expand::Expansion;
+pub use new_events::{FormerKey, NewEvent, NewEvents, Nonce, Received};
+pub use new_messages::{NewMessage, OutboxOrder, Published};
 pub(crate) use publish::locks_of;
-pub use publish::{NewMessage, OutboxOrder, Published};
-pub use receive::{NewEvent, NewEvents, Received};
 pub use targets::{Target, Targets};
 pub use tenants::Routed;
 

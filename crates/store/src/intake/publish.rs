@@ -1,71 +1,17 @@
 //! Storing published messages, from the API or from the outbox.
 
-use std::{collections::HashSet, sync::Arc};
+use std::collections::HashSet;
 
 use super::{
-    Digest, Refusal, Routed, Targets, WIDE,
+    NewMessage, OutboxOrder, Published, Refusal, WIDE,
     repeats::Firsts,
     tenants::Tenants,
     writes::{Accepted, Writes},
 };
 use crate::{
-    AddedMessage, Content, Id, Message, Millis, Packed, Payload, Queued, Result, Tx,
+    AddedMessage, Id, Message, Millis, Payload, Queued, Result, Tx,
     sql::{Lock, Sequence},
 };
-
-#[derive(Debug, Clone)]
-pub struct NewMessage {
-    pub tenant_id: Arc<str>,
-    pub idempotency_key: Option<Digest>,
-    pub content: Arc<Content>,
-    /// The content's data.
-    pub packed: Packed,
-    pub targets: Targets,
-    pub routed: Routed,
-    pub outbox: OutboxOrder,
-}
-
-/// How a message stands to its tenant's outbox.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum OutboxOrder {
-    /// It came by the API. If it is ordered, it must not overtake what the outbox holds.
-    Unchecked,
-    /// It came by the API, and all that the outbox held then has been taken.
-    Behind,
-    /// It is this entry, which its commit removes.
-    Entry(i64),
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Published {
-    pub id: Id,
-    /// Each delivery that this commit wrote, with its endpoint's id. A repeat and a fan-out have
-    /// none here; [`Tx::first_deliveries`] finds theirs.
-    pub deliveries: Vec<(Id, Arc<str>)>,
-    /// How many deliveries it has, or will have.
-    pub targets: usize,
-    /// Its idempotency key was known, and nothing was stored.
-    pub repeat: bool,
-}
-
-impl NewMessage {
-    /// With no key and no targets yet.
-    pub fn new(tenant_id: Arc<str>, content: Content) -> Self {
-        Self {
-            tenant_id,
-            idempotency_key: None,
-            packed: Packed::new(&content.data),
-            content: content.into(),
-            targets: Targets::default(),
-            routed: Routed::Fresh(i64::MAX),
-            outbox: OutboxOrder::Unchecked,
-        }
-    }
-
-    fn outbox_row(&self) -> Option<i64> {
-        if let OutboxOrder::Entry(row) = self.outbox { Some(row) } else { None }
-    }
-}
 
 fn deliveries_of(request: &[NewMessage]) -> usize {
     request.iter().map(|new| new.targets.len()).sum()

@@ -2,63 +2,13 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
-
 use super::{
-    Digest, FormerKey, Nonce, Refusal, Routed, Targets, WIDE,
+    NewEvents, Received, Refusal,
     copies::{Seen, Sorter},
     tenants::Tenants,
     writes::{Accepted, Writes},
 };
-use crate::{
-    Event, Millis, Packed, Payload, Queued, Result, Tx,
-    sql::{Lock, Sequence},
-};
-
-/// The events of one verified request.
-#[derive(Debug, Clone)]
-pub struct NewEvents {
-    pub tenant_id: Arc<str>,
-    /// It covers the source's secrets too.
-    pub routed: Routed,
-    pub source: i64,
-    pub nonce: Option<Nonce>,
-    pub former_keys: Vec<FormerKey>,
-    pub headers: Arc<str>,
-    pub events: Vec<NewEvent>,
-}
-
-#[derive(Debug, Clone)]
-pub struct NewEvent {
-    /// Without one, the event is never a duplicate.
-    pub dedup_key: Option<Digest>,
-    /// Also marks a duplicate, but is remembered only when the event is new.
-    pub unsigned_key: Option<Digest>,
-    pub event_id: Option<String>,
-    pub event_type: Option<String>,
-    pub body: Bytes,
-    /// The body.
-    pub packed: Packed,
-    pub targets: Targets,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Received {
-    /// For a duplicate, the first one's.
-    pub id: i64,
-    pub duplicate: bool,
-}
-
-impl NewEvents {
-    pub(crate) fn locks(&self) -> impl Iterator<Item = Lock> {
-        let queued_now = if self.is_wide() { &[] } else { &self.events[..] };
-        queued_now.iter().flat_map(|event| event.targets.locks()).chain([Lock::Source(self.source)])
-    }
-
-    fn is_wide(&self) -> bool {
-        self.events.iter().map(|event| event.targets.len()).sum::<usize>() > WIDE
-    }
-}
+use crate::{Event, Millis, Payload, Queued, Result, Tx, sql::Sequence};
 
 impl Tx<'_> {
     pub fn receive<'a>(

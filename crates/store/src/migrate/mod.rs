@@ -4,31 +4,10 @@ mod payloads;
 
 use std::cmp::Ordering;
 
-use crate::{Error, Result, Tx};
-
-macro_rules! step {
-    ($name:literal) => {
-        (
-            include_str!(concat!("../../migrations/sqlite/", $name, ".sql")),
-            include_str!(concat!("../../migrations/postgres/", $name, ".sql")),
-        )
-    };
-}
-
-/// Each step for SQLite and for PostgreSQL. A released step is never edited.
-const MIGRATIONS: &[(&str, &str)] = &[
-    step!("001_initial"),
-    step!("002_access"),
-    step!("003_receiving"),
-    step!("004_restores"),
-    step!("005_tasks"),
-    step!("006_attempts"),
-    step!("007_lists"),
-    step!("008_payloads"),
-];
-
-/// The schema that this version reads and writes.
-pub(crate) const SCHEMA: usize = MIGRATIONS.len();
+use crate::{
+    Error, Result, Tx,
+    schema::{MIGRATIONS, SCHEMA},
+};
 
 const OLDEST_POSTGRES: i64 = 15;
 

@@ -6,7 +6,7 @@ use tokio::{sync::mpsc, task::JoinSet, time::timeout};
 use tokio_postgres::{AsyncMessage, Client};
 
 use super::{Server, server::HostWatch};
-use crate::{Error, Result, session::Purpose};
+use crate::{Error, Result, purpose::Purpose};
 
 /// A migration knows a running node by this statement, so it must never change.
 pub(super) const LISTEN: &str = "LISTEN hookgate";

@@ -30,8 +30,8 @@ use self::{
 };
 use crate::{
     Error, Result,
-    migrate::SCHEMA,
-    session::Purpose,
+    purpose::Purpose,
+    schema::SCHEMA,
     sql::{Lock, Row, Sequence, Value},
 };
 

@@ -20,8 +20,8 @@ use rusqlite::{CachedStatement, OpenFlags, Statement, types};
 
 use crate::{
     Result,
+    purpose::Purpose,
     reserve::Reserve,
-    session::Purpose,
     sql::{Insert, Row, Value},
 };
 
@@ -242,6 +242,11 @@ impl Connection {
             }
         }
         Ok(())
+    }
+
+    /// Whether this database is not the one that was last served from its folder.
+    pub fn was_restored(&self) -> Result<bool> {
+        stamp::was_restored(&self.inner, &self.path)
     }
 
     /// A released store cannot give room back to the disk until it has been rewritten once.

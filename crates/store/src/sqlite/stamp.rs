@@ -11,7 +11,7 @@ use std::{
 };
 
 use super::Found;
-use crate::{Error, Result, Tx, files};
+use crate::{Error, Result, files};
 
 /// Every note has this length, so that writing one in place works on a full disk.
 const NOTE_BYTES: usize = 64;
@@ -42,9 +42,9 @@ pub(crate) fn note_arrival(database: &Path, found: Found) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn was_restored(tx: &Tx, database: &Path) -> Result<bool> {
-    let read = |pragma| tx.number(pragma, &[]).map(Option::unwrap_or_default);
-    let (stamp, before) = (read("PRAGMA user_version")?, read("PRAGMA application_id")?);
+pub(super) fn was_restored(connection: &rusqlite::Connection, database: &Path) -> Result<bool> {
+    let read = |pragma| connection.pragma_query_value(None, pragma, |row| row.get::<_, i64>(0));
+    let (stamp, before) = (read("user_version")?, read("application_id")?);
     let noted = fs::read_to_string(note_file(database)).unwrap_or_default();
     let is_noted = |stamp| describe(database, stamp).is_ok_and(|text| text == noted.trim_end());
     // The first release made no stamps. A crash can come between a commit and its note.

@@ -4,6 +4,7 @@
 //! gateway gives them as JSON and as sealed bytes.
 
 mod activity;
+mod added_messages;
 mod admin_keys;
 mod attempts;
 mod deactivations;
@@ -34,6 +35,7 @@ mod tasks;
 mod tenants;
 
 pub use activity::{ALL_TENANTS, Activity};
+pub(crate) use added_messages::AddedMessage;
 pub use admin_keys::AdminKeyState;
 pub use attempts::{Address, AttemptRecord, LastAttempt};
 pub use deactivations::Interrupted;
@@ -50,7 +52,6 @@ pub use held_keys::HeldKey;
 pub use history::{Coverage, History, HistoryOf};
 pub use keys::KeyRecord;
 pub use lanes::{Backlog, Job, LaneLoad, WaitingLane};
-pub(crate) use messages::AddedMessage;
 pub use messages::{Content, Message, MessageFilter};
 pub(crate) use new_deliveries::{Carried, NewDelivery};
 pub use order_switch::QueuePlace;

@@ -43,7 +43,10 @@ fn crash_with_a_log(server: Server) -> Install {
     let reader =
         rusqlite::Connection::open_with_flags(file(&server.install, DATABASE), flags).unwrap();
     reader.execute_batch("BEGIN; SELECT count(*) FROM messages").unwrap();
-    server.publish("last.words", json!("x".repeat(100_000)));
+    server.publish(
+        "last.words",
+        json!(String::from_iter((0..100_000).map(|_| fastrand::alphanumeric()))),
+    );
     let install = server.kill();
     drop(reader);
     assert!(length(&file(&install, LOG)) > 0);

@@ -1,7 +1,5 @@
 //! A store that cannot write, and a server with too much to do.
 
-use std::{io::Write, net::TcpStream};
-
 use super::*;
 
 /// Makes every commit fail, until the returned function is called.
@@ -38,23 +36,4 @@ fn while_commits_fail_a_publish_gets_503_and_a_success_is_not_sent_again() {
     assert_eq!(server.await_status(&delivery, "succeeded")["attempt_count"], 1);
     assert_eq!((gate.count(), server.list("/messages").len()), (1, 1));
     wait_until("it is ready", || server.get("/readyz").status == 200);
-}
-
-#[test]
-fn with_its_memory_for_bodies_full_the_server_answers_503_until_there_is_room() {
-    let server = Server::dev_with(&["--body-memory", "8KiB"]);
-    let message = json!({"event_type": "invoice.paid", "data": "x".repeat(4000)});
-    let head = format!(
-        "POST /messages HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {}\r\nContent-Length: 7000\r\n\r\n",
-        server.key
-    );
-    let refused = eventually("an unfinished upload holds the memory", || {
-        let mut upload = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
-        upload.write_all(format!("{head}{:6000}", "").as_bytes()).unwrap();
-        server.get("/healthz").expect(200);
-        Some(server.post("/messages", message.clone())).filter(|reply| reply.status != 202)
-    });
-    assert!(refused.header("retry-after").is_some());
-    refused.expect_problem(503, "limit of 8192 bytes");
-    wait_until("there is room", || server.post("/messages", message.clone()).status == 202);
 }

@@ -70,7 +70,8 @@ fn the_encoding_and_the_declared_id_and_type_are_forwarded_and_shown_in_lower_ca
         &event["headers"],
         json!({"x-event-key": "repo:push", "x-api-key": "[redacted]"}),
     );
-    let own = json!({"x-nextpdf-delivery-id": seen.delivery_id(), "x-nextpdf-event": "repo:push"});
+    let own = json!({"x-nextpdf-delivery-id": seen.delivery_id(), "x-nextpdf-event": "repo:push",
+        "hookgate-source-id": "1", "hookgate-event-id": "1"});
     let delivery = server.await_status(seen.delivery_id(), "succeeded");
     assert_eq!(delivery["request"]["headers"], merged(passed_on, &own));
 }

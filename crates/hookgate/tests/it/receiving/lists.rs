@@ -51,6 +51,7 @@ fn a_page_of_events_ends_early_when_they_have_many_deliveries() {
     }
     let batch = Value::from_iter((0..150).map(|n| json!({"n": n})));
     post_to(&server, &source, &[TOKEN], batch.to_string()).expect(200);
+    wait_until("the deliveries are written", || row_count(&server, "fan_outs") == 0);
 
     for (order, next_id) in [("asc", 126), ("desc", 25)] {
         let path = format!("/events?limit=1000&order={order}");
