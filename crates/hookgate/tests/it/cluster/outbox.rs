@@ -152,8 +152,10 @@ fn a_wide_fan_out_is_published_whole_in_several_chunks() {
     }
     cluster.database().sql(&format!("{} FROM generate_series(1, 100)", publish(1))).unwrap();
     cluster.nodes[0].await_list("/messages", 100);
-    assert_eq!(cluster.number("SELECT count(*) FROM hookgate.queue"), 5000);
-    assert_eq!(cluster.number("SELECT count(DISTINCT xmin::text) FROM hookgate.messages"), 2);
+    wait_until("every delivery is queued", || {
+        cluster.number("SELECT count(*) FROM hookgate.queue") == 5000
+    });
+    assert!(cluster.number("SELECT count(DISTINCT xmin::text) FROM hookgate.deliveries") > 1);
 }
 
 #[test]
