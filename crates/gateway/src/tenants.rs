@@ -52,9 +52,14 @@ impl Tenants {
         let (ranges, turn) = (ranges(input.egress_allow.flatten())?, id.clone());
         let create = move |tx: &Tx, _: &mut _| {
             let created = tx.create_tenant(&id, name.as_deref(), &ranges, now())?;
-            show(created.ok_or_else(|| {
-                Error::conflict("duplicate_id", "id: a tenant already has this id")
-            })?)
+            let Some(created) = created else {
+                let cause = match tx.tenant(&id)? {
+                    Some(_) => "id: a tenant already has this id",
+                    None => "id: the tenant with this id is still being erased",
+                };
+                return Err(Error::conflict("duplicate_id", cause));
+            };
+            show(created)
         };
         self.database.change(Some(&turn), create).await
     }

@@ -38,6 +38,10 @@ pub(super) fn step(step: &mut Step, cursor: Cursor) -> Result<Option<Cursor>> {
         step.done = step.tx.unorder_queue(endpoint.row, step.rows)?;
         return Ok((step.done == step.rows).then_some(NEW_PASS));
     }
+    // Their deliveries may belong before some that are on the queue already.
+    if step.tx.has_outdated_fan_outs(&endpoint.tenant_id)? {
+        return Ok(Some(NEW_PASS));
+    }
     let (changed, next) = step.tx.order_queue(endpoint.row, after, step.rows)?;
     step.done = changed;
     let has_changed = has_changed || changed > 0;

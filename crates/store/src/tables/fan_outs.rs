@@ -88,6 +88,13 @@ impl Tx<'_> {
         })
     }
 
+    /// Whether any is left from before the tenant's last deactivation or change of `ordered`.
+    pub fn has_outdated_fan_outs(&self, tenant_id: &str) -> Result<bool> {
+        let sql = "SELECT id FROM fan_outs WHERE tenant_id = ?1
+                   AND version < (SELECT routes_valid_from FROM tenants WHERE tenant_id = ?1) LIMIT 1";
+        Ok(self.number(sql, &params![tenant_id])?.is_some())
+    }
+
     /// Those of the origins whose deliveries have not been written yet.
     pub fn unexpanded(&self, origins: &[Origin]) -> Result<Vec<Origin>> {
         let [(_, messages), (_, events)] = split(origins);

@@ -3,6 +3,7 @@
 mod bodies;
 mod copies;
 mod custom;
+mod fan_outs;
 mod former_keys;
 mod forwarding;
 mod generic;
