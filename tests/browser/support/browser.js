@@ -55,7 +55,7 @@ export async function signIn(t, gateway, key = gateway.adminKey, options = {}) {
 export const titled = (page, name) => page.getByRole("heading", { level: 1, name, exact: true }).waitFor();
 export const press = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
 export const follow = (scope, name) => scope.getByRole("link", { name, exact: true }).first().click();
-export const sees = (scope, text) => scope.getByText(text).first().waitFor();
+export const sees = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
 export const hasStatus = (page, status) => page.locator(".title .badge", { hasText: status }).waitFor();
 
 /** Changes the address's fragment, and waits until its page is drawn. */
