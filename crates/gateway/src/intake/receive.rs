@@ -17,7 +17,7 @@ use crate::{Error, ErrorKind, Result};
 /// A provider's batch is committed in parts of this size, since all tenants wait for a commit. If
 /// one fails the provider sends the batch again, and the events of earlier parts are then copies.
 const PART_EVENTS: usize = 500;
-const PART_DELIVERIES: usize = 100_000;
+const PART_DELIVERIES: usize = 25_000;
 const PART_BYTES: usize = 4 << 20;
 
 /// The memory budget counts a body as it was sent, so only a few are decompressed at once.

@@ -11,7 +11,7 @@ use parking_lot::{Condvar, Mutex};
 use super::{admission::Admission, work::Work};
 use crate::{Error, Result, Settlement};
 
-const OUTCOMES_IN_A_COMMIT: usize = 1024;
+const OUTCOMES_IN_A_COMMIT: usize = 512;
 /// No caller waits for an outcome, so they gather for this long, up to this many, or until one is
 /// urgent. That spares most commits their statements, and requests a wait behind outcomes alone.
 const OUTCOMES_EVERY: Duration = Duration::from_millis(25);

@@ -10,7 +10,7 @@ use super::{deliveries::split, new_deliveries::Subject};
 use crate::{Origin, Result, Targets, Tx, sql::Insert};
 
 /// The deliveries of one step. A fan-out is never split, so the last may add more.
-const STEP_DELIVERIES: usize = 1000;
+const STEP_DELIVERIES: usize = 500;
 
 const FAN_OUTS: Insert<5> = Insert {
     table: "fan_outs",
