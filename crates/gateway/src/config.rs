@@ -23,6 +23,9 @@ pub struct Config {
     pub default_retry_on: RetryOn,
     pub default_format: Format,
     pub retention: Duration,
+    /// The budget for refused requests that are held, and how long they are. Either may be zero.
+    pub held_bytes: usize,
+    pub held_for: Duration,
     /// How long a node may be silent before its work moves.
     pub lease: Duration,
     pub limits: Limits,

@@ -20,12 +20,14 @@ use crate::{
     dispatch::{self, Dispatcher},
     endpoint::Endpoints,
     health::Health,
+    import::Imports,
     inbound::{Events, Sources},
     journal::Journal,
     metrics::Metrics,
     news::{Announcer, News},
     outbound::{Backfills, DeadLetters, Deliveries, Messages},
     overview::Overviews,
+    refused::{Holding, Refused, SourceWatch},
     send::{Sending, TestSends},
     signals::{Signal, Signals},
     supervisor::Supervisor,
@@ -58,6 +60,7 @@ pub struct Shared {
     pub dead_letters: DeadLetters,
     pub backfills: Backfills,
     pub tasks: Tasks,
+    pub imports: Imports,
 
     pub config: Arc<Config>,
     pub complaints: Complaints,
@@ -70,6 +73,7 @@ pub struct Shared {
     cluster: Option<Arc<Cluster>>,
 
     committer: Arc<Committer>,
+    holding: Arc<Holding>,
 
     node: Option<Node>,
     supervisor: Supervisor,
@@ -165,6 +169,10 @@ impl Gateway {
             }
             dispatcher.send(Signal::Committed(committed));
         })?);
+        let refused = Refused {
+            holding: Holding::new(store.clone(), config.clone(), vault.data_key.clone()),
+            watch: SourceWatch::new(database.clone()).into(),
+        };
         let intake = Intake::new(
             database.clone(),
             committer.clone(),
@@ -172,6 +180,7 @@ impl Gateway {
             vault.clone(),
             journal.clone(),
             metrics.clone(),
+            refused.clone(),
         );
 
         let upkeep = Upkeep {
@@ -184,6 +193,21 @@ impl Gateway {
             journal: journal.clone(),
             metrics: metrics.clone(),
             complaints: complaints.clone(),
+            refused: refused.clone(),
+            held_for: config.held_for,
+        };
+        let endpoints = Endpoints {
+            tasks: tasks.clone(),
+            database: database.clone(),
+            config: config.clone(),
+            vault: vault.clone(),
+        };
+        let sources = Sources {
+            database: database.clone(),
+            config: config.clone(),
+            master_key: vault.master_key.clone(),
+            journal: journal.clone(),
+            refused: refused.clone(),
         };
 
         let gateway = Self(Arc::new(Shared {
@@ -197,18 +221,15 @@ impl Gateway {
                 metrics: metrics.clone(),
                 breaker_failures: config.limits.breaker_failures,
             },
-            endpoints: Endpoints {
-                tasks: tasks.clone(),
+            imports: Imports {
                 database: database.clone(),
                 config: config.clone(),
                 vault: vault.clone(),
+                endpoints: endpoints.clone(),
+                sources: sources.clone(),
             },
-            sources: Sources {
-                database: database.clone(),
-                config: config.clone(),
-                master_key: vault.master_key.clone(),
-                journal: journal.clone(),
-            },
+            endpoints,
+            sources,
             events: Events { database: database.clone(), ids: vault.ids.clone() },
             messages: Messages { database: database.clone(), ids: vault.ids.clone() },
             deliveries: Deliveries {
@@ -243,6 +264,7 @@ impl Gateway {
             tasks,
 
             committer,
+            holding: refused.holding,
 
             config,
             complaints,
@@ -316,6 +338,7 @@ impl Gateway {
         let _ = dispatcher.await;
         drop(sending);
         self.committer.close().await;
+        self.holding.finish_writing().await;
         background.abort();
         let _ = background.await;
         let left = match &self.node {

@@ -75,6 +75,16 @@ impl Limits {
         Ok(id)
     }
 
+    pub(crate) fn tenant_id(&self, field: &str, text: &str) -> Result<String> {
+        let id = self.id(&self.name(field, text)?)?;
+        if !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.:@".contains(&byte)) {
+            let problem =
+                "travels in a header, so it must be of ASCII letters, digits and _ - . : @";
+            return Err(Error::invalid(field, problem));
+        }
+        Ok(id)
+    }
+
     /// It travels in a header, and patterns match its dotted parts.
     pub(crate) fn event_type(&self, field: &str, text: &str) -> Result<String> {
         let name = self.name(field, text)?;

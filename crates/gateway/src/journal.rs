@@ -83,7 +83,8 @@ impl Journal {
         for (source, latest) in rejections {
             if written.is_ok() {
                 let rows = Vec::from(latest.clone());
-                written = self.store.write(move |tx| tx.add_rejections(source, &rows)).await;
+                written =
+                    self.store.write_unsynced(move |tx| tx.add_rejections(source, &rows)).await;
             }
             // What was refused while the store was away is what an operator most wants to see.
             if written.is_err() {

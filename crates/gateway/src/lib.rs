@@ -18,6 +18,7 @@ mod endpoint;
 mod error;
 mod gateway;
 mod health;
+mod import;
 mod inbound;
 mod input;
 mod intake;
@@ -28,6 +29,8 @@ mod metrics;
 mod news;
 mod outbound;
 mod overview;
+mod refused;
+mod search;
 mod send;
 mod signals;
 mod supervisor;
@@ -54,9 +57,13 @@ pub use error::{Error, ErrorKind, Result};
 pub use gateway::Gateway;
 pub use health::Health;
 pub use hookgate_store::DEFAULT_TENANT;
-pub use inbound::{Event, EventQuery, Events, Rejection, Source, SourceInput, Sources, WholeList};
+pub use import::{Import, ImportReport, Imports, OldEndpoint, OldEvent, OldLetter, OldSource};
+pub use inbound::{
+    Event, EventQuery, Events, Rejection, Source, SourceHealth, SourceInput, SourceStatus, Sources,
+    WholeList,
+};
 pub use intake::{
-    Accepted, AcceptedDelivery, Acknowledgement, Inbound, Intake, LiveSource, MessageInput,
+    Accepted, AcceptedDelivery, Acknowledgement, Intake, LiveSource, MessageInput, Recovery,
 };
 pub use list::{List, Order, PageQuery};
 pub use outbound::{
@@ -64,9 +71,10 @@ pub use outbound::{
     DeliveryQuery, DeliveryRequest, DeliveryStatus, Explanation, Message, MessageQuery, Messages,
 };
 pub use overview::{Backlog, Overview, Overviews, Step, Window};
+pub use refused::Inbound;
 pub use send::{Attempt, AttemptRequest, TestInput, TestSends, Trigger};
 pub use tasks::{Task, TaskQuery, TaskStatus, Tasks};
 pub use tenants::{Tenant, TenantInput, Tenants, address_range};
 pub use threads::{work_on, worker_threads};
-pub use time::{Time, read_time};
+pub use time::{Time, read_time, read_zone};
 pub use vault::MasterKey;

@@ -34,6 +34,8 @@ pub(crate) struct Metrics {
     dead_letters: IntGauge,
     failing_endpoints: IntGauge,
     held_endpoints: IntGauge,
+    failing_sources: IntGauge,
+    held_requests: IntGauge,
 }
 
 impl Metrics {
@@ -111,6 +113,14 @@ impl Metrics {
                 "held_endpoints",
                 "Ordered endpoints where due deliveries wait behind one that is scheduled far ahead.",
             )?,
+            failing_sources: gauge(
+                "failing_sources",
+                "Active sources that have refused all of their recent requests.",
+            )?,
+            held_requests: gauge(
+                "held_requests",
+                "Refused inbound requests that a mended secret may still recover.",
+            )?,
             registry,
         })
     }
@@ -140,6 +150,8 @@ impl Metrics {
         self.outbox_age.set(age(tx.outbox_waits_since()?));
         self.failing_endpoints.set(tx.count_failing_endpoints(breaker_failures)?);
         self.held_endpoints.set(tx.endpoints_with_held_keys(None, now(), usize::MAX)?.len() as i64);
+        self.failing_sources.set(tx.failing_sources(None)?.len() as i64);
+        self.held_requests.set(tx.count_held_requests(None)?);
         Ok(())
     }
 

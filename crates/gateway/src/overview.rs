@@ -1,5 +1,6 @@
 //! The overview is the console's first page. It shows recent traffic, the backlog, and the endpoints
-//! that need attention. Traffic comes from counts that are kept by the minute, so no history is read.
+//! and sources that need attention. Traffic comes from counts that are kept by the minute, so no
+//! history is read.
 
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use crate::{
     database::Database,
     endpoint::Endpoint,
     error::Result,
+    inbound::{Opened, Source},
     journal::{Journal, MINUTE},
     time::Time,
     vault::Vault,
@@ -18,6 +20,7 @@ use crate::{
 };
 
 const ENDPOINTS_SHOWN: usize = 20;
+const SOURCES_SHOWN: usize = 20;
 
 words! {
     pub enum Window { Hour = "1h", Day = "24h", Week = "7d" }
@@ -29,6 +32,7 @@ pub struct Overview {
     pub backlog: Backlog,
     pub dead_letters: i64,
     pub attention: Vec<Endpoint>,
+    pub failing_sources: Vec<Source>,
 }
 
 pub struct Step {
@@ -88,6 +92,7 @@ impl Overviews {
                         .collect(),
                     backlog: Backlog { pending: backlog.pending, oldest_due_seconds },
                     dead_letters: backlog.dead_letters,
+                    failing_sources: failing_sources(tx, &config, &vault, tenant_id.as_deref())?,
                     attention: needing_attention(tx, tenant_id)?
                         .into_iter()
                         .map(|record| Endpoint::show(tx, &config, &vault, &caller, record))
@@ -109,6 +114,19 @@ fn needing_attention(tx: &Tx, tenant_id: Option<String>) -> Result<Vec<EndpointR
     found.extend(tx.endpoints(&held)?);
     found.truncate(ENDPOINTS_SHOWN);
     Ok(found)
+}
+
+fn failing_sources(
+    tx: &Tx,
+    config: &Config,
+    vault: &Vault,
+    tenant_id: Option<&str>,
+) -> Result<Vec<Source>> {
+    let mut ids = tx.failing_sources(tenant_id)?;
+    ids.truncate(SOURCES_SHOWN);
+    let show =
+        |record| Source::show(tx, &config.public_url, Opened::new(record, &vault.master_key)?);
+    tx.sources(&ids)?.into_iter().map(show).collect()
 }
 
 fn step(

@@ -40,13 +40,7 @@ pub struct Tenants {
 impl Tenants {
     pub async fn create(&self, input: TenantInput) -> Result<Tenant> {
         let limits = &self.config.limits;
-        let id = limits.id(required("id", input.id.as_deref())?)?;
-        if !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.:@".contains(&byte)) {
-            return Err(Error::invalid(
-                "id",
-                "travels in a header, so it must be of ASCII letters, digits and _ - . : @",
-            ));
-        }
+        let id = limits.tenant_id("id", required("id", input.id.as_deref())?)?;
         let name = limits.optional_name("name", input.name.flatten().as_deref())?;
         limits.endpoint_field("egress_allow", &input.egress_allow)?;
         let (ranges, turn) = (ranges(input.egress_allow.flatten())?, id.clone());

@@ -150,6 +150,14 @@ impl DataKey {
     pub fn open<T: DeserializeOwned>(&self, tenant_id: &str, sealed: &[u8]) -> Result<T> {
         self.cipher.open(tenant_id, sealed)
     }
+
+    pub fn seal_bytes(&self, owner: &str, bytes: Vec<u8>) -> Result<Vec<u8>> {
+        self.cipher.seal_bytes(owner, bytes)
+    }
+
+    pub fn open_bytes(&self, owner: &str, sealed: &[u8]) -> Result<Vec<u8>> {
+        self.cipher.open_bytes(owner, sealed)
+    }
 }
 
 impl FromStr for MasterKey {

@@ -40,6 +40,10 @@ impl Rejection {
         Self::new(RejectionKind::Unauthorized, code, reason)
     }
 
+    pub(crate) fn is_mismatch(&self) -> bool {
+        [Self::SIGNATURE_MISMATCH, Self::TOKEN_MISMATCH].contains(&self.code)
+    }
+
     pub(crate) fn header_missing(name: &str) -> Self {
         Self::unauthorized(Self::HEADER_MISSING, format!("the {name} header is missing"))
     }

@@ -157,6 +157,13 @@ impl Verifier {
         Ok(as_sent(verdict, request.body, decoded.as_ref()))
     }
 
+    /// Whether a request that [`Self::verify`] refused could pass with another secret. One whose
+    /// URL is its credential cannot, since the sender does not choose that token.
+    pub fn could_pass_with_another_secret(&self, rejection: &Rejection) -> bool {
+        rejection.kind == RejectionKind::NoSecret
+            || (rejection.is_mismatch() && !self.has_token_in_url())
+    }
+
     /// Looks for a more exact cause of a mismatch: a retired secret, stray whitespace around
     /// one, or one that is not encoded. This hashes the body several more times, so limit how often it is called.
     pub fn explain(
@@ -165,9 +172,8 @@ impl Verifier {
         now: Timestamp,
         rejection: Rejection,
     ) -> Rejection {
-        let is_mismatch =
-            [Rejection::SIGNATURE_MISMATCH, Rejection::TOKEN_MISMATCH].contains(&rejection.code);
-        is_mismatch
+        rejection
+            .is_mismatch()
             .then(|| diagnosis::near_miss(&self.expected, request, now))
             .flatten()
             .unwrap_or(rejection)

@@ -65,12 +65,6 @@ impl Store {
 }
 
 impl Tx<'_> {
-    /// A sequence is read as it is now, whatever the snapshot.
-    fn last_drawn(&self, sequence: Sequence) -> Result<i64> {
-        let sql = format!("SELECT last_value - (NOT is_called)::int FROM {}", sequence.name());
-        Ok(self.number(&sql, &[])?.unwrap_or(0))
-    }
-
     /// The open transactions that have drawn from the sequence. `nextval` takes this lock before it
     /// draws, and the lock lasts until what the transaction wrote can be seen.
     fn drawing(&self, sequence: Sequence) -> Result<Vec<String>> {

@@ -50,6 +50,11 @@ impl IdKey {
         format!("{:032x}", u128::from_be_bytes(block))
     }
 
+    /// An imported delivery goes by the id that it was `given` before.
+    pub fn show_delivery(&self, id: Id, given: Option<&str>) -> String {
+        given.map_or_else(|| self.show(id), Into::into)
+    }
+
     pub fn read(&self, text: &str) -> Option<Id> {
         let (_, decrypting) = &*self.0;
         let mut block =

@@ -16,6 +16,7 @@ mod error;
 pub mod files;
 mod gaps;
 mod id;
+mod import;
 mod intake;
 mod migrate;
 mod packing;
@@ -40,6 +41,7 @@ pub use committer::{Committed, Committer};
 pub use error::{Error, Result};
 pub use gaps::Listed;
 pub use id::{Id, IdKey};
+pub use import::{OldEvent, OldLetter, OldPayload, Taken};
 pub use intake::{
     Digest, Expansion, FormerKey, NewEvent, NewEvents, NewMessage, Nonce, OutboxOrder, Published,
     Received, Refusal, Routed, Target, Targets,

@@ -15,6 +15,8 @@ pub(crate) enum Purpose {
     Change,
     /// A short write to one tenant's rows, with the key of that tenant's lock.
     TenantChange(i64),
+    /// A write that strangers can cause, so it does not wait for the disk. A power cut may undo it.
+    Unsynced,
     /// A write that may take long, such as a migration.
     Upkeep,
     /// Leases and announcements, which must not wait for other writes.
@@ -31,7 +33,7 @@ impl Purpose {
         Duration::from_secs(match self {
             Self::Membership => 3,
             Self::Lookup | Self::Intake => 10,
-            Self::Browse | Self::Change | Self::TenantChange(_) => 30,
+            Self::Browse | Self::Change | Self::TenantChange(_) | Self::Unsynced => 30,
             Self::Upkeep => 3600,
         })
     }

@@ -19,6 +19,7 @@ pub(crate) const MIGRATIONS: &[(&str, &str)] = &[
     step!("006_attempts"),
     step!("007_lists"),
     step!("008_payloads"),
+    step!("009_moving_in"),
 ];
 
 /// The schema that this version reads and writes.

@@ -102,6 +102,8 @@ impl Store {
         write on changes as Change;
         /// Like [`Self::write`], for work that may take minutes.
         upkeep on changes as Upkeep;
+        /// A write that does not wait for the disk. Changes of single tenants may run beside it.
+        write_unsynced on changes as Unsynced;
         /// Leases and announcements. PostgreSQL only.
         coordinate on membership as Membership;
     }

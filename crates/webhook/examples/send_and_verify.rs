@@ -1,17 +1,22 @@
 //! Sends a webhook to a receiver in the same process, which verifies it. It needs no network.
 //!
+//! The receiver is down at first. The sender saves its dead letter in a file, starts again, and
+//! replays it from there.
+//!
 //! ```sh
 //! cargo run -p hookgate-webhook --example send_and_verify
 //! ```
 
 use std::error::Error;
+use std::fs;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use hookgate_webhook::http::{Request, Response, StatusCode};
 use hookgate_webhook::{
-    EgressPolicy, Format, JobEvent, Sender, TenantContext, WebhookDelivery, WebhookManager,
-    WebhookRegistration, WebhookRetryPolicy, verify,
+    DeadLetterEntry, EgressPolicy, Format, JobEvent, Sender, TenantContext, WebhookDelivery,
+    WebhookManager, WebhookRegistration, WebhookRetryPolicy, verify,
 };
 use http_body_util::BodyExt;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
@@ -23,32 +28,42 @@ static RECEIVER_IS_UP: AtomicBool = AtomicBool::new(false);
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn Error>> {
-    let url = start_receiver().await?;
+    let billing = WebhookRegistration::new("billing", "acme", &start_receiver().await?, SECRET)?;
+    let folder = tempfile::tempdir()?;
+    let file = folder.path().join("dead-letters.json");
 
+    first_run(&billing, &file).await?;
+    RECEIVER_IS_UP.store(true, Ordering::Relaxed);
+    after_a_restart(&billing, &file).await
+}
+
+fn new_delivery() -> Result<WebhookDelivery, Box<dyn Error>> {
     let wait = Duration::from_millis(100);
-    let delivery = WebhookDelivery::new(Sender::new()?)
+    Ok(WebhookDelivery::new(Sender::new()?)
         .with_retry_policy(WebhookRetryPolicy::new(3, wait, wait * 10))
         // By default, only HTTPS to public addresses is allowed.
-        .with_egress_policy(EgressPolicy::default().allow_http(true).allow_loopback());
-    let manager = WebhookManager::new(delivery);
-    let acme = TenantContext::new("acme");
-    let billing = WebhookRegistration::new("billing", "acme", &url, SECRET)?;
+        .with_egress_policy(EgressPolicy::default().allow_http(true).allow_loopback()))
+}
+
+async fn first_run(billing: &WebhookRegistration, file: &Path) -> Result<(), Box<dyn Error>> {
+    let (manager, acme) = (WebhookManager::new(new_delivery()?), TenantContext::new("acme"));
     manager.register(&acme, billing.clone())?;
 
     let event = JobEvent::new("job-1", "invoice.paid", serde_json::json!({ "amount": 100 }));
     println!("sender: {} delivered", manager.dispatch(&acme, &event).await?);
+    Ok(fs::write(file, serde_json::to_vec(&manager.delivery().clear_dead_letters())?)?)
+}
 
-    RECEIVER_IS_UP.store(true, Ordering::Relaxed);
-    for dead in manager.delivery().clear_dead_letters() {
-        println!(
-            "sender: gave up after {} attempts ({}); replaying",
-            dead.attempts(),
-            dead.last_error()
-        );
-        let delivered = manager.delivery().deliver(&billing, dead.payload()).await;
+async fn after_a_restart(billing: &WebhookRegistration, file: &Path) -> Result<(), Box<dyn Error>> {
+    let delivery = new_delivery()?;
+    let saved: Vec<DeadLetterEntry> = serde_json::from_slice(&fs::read(file)?)?;
+    for dead in saved {
+        println!("sender: gave up after {} attempts ({})", dead.attempts(), dead.last_error());
+        let delivered = delivery.deliver(billing, dead.payload()).await;
         println!("sender: replay delivered: {delivered}");
     }
-    Ok(())
+    // A replay that failed has made a new entry, which is kept for the next run.
+    Ok(fs::write(file, serde_json::to_vec(&delivery.clear_dead_letters())?)?)
 }
 
 async fn start_receiver() -> std::io::Result<String> {

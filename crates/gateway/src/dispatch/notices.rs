@@ -22,7 +22,7 @@ pub(super) fn notices(
     let (last_error, last_http_status) =
         (&settlement.attempt.error, settlement.attempt.http_status);
     let dead = (settlement.next == Next::Dead).then(|| {
-        let (delivery_id, attempts) = (started.endpoint.ids.show(started.job.delivery), settlement.spent);
+        let (delivery_id, attempts) = (started.delivery_id(), settlement.spent);
         notice(
             DELIVERY_DEAD,
             json!({"delivery_id": delivery_id, "attempts": attempts, "last_error": last_error, "last_http_status": last_http_status}),

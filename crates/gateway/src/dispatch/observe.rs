@@ -25,7 +25,7 @@ fn activity(settlements: &[Settlement]) -> Activity {
 pub(super) fn log(started: &StartedAttempt, settlement: &Settlement, limits: &Limits) {
     let Settlement { tenant_id, attempt, next, health, disable, .. } = settlement;
     let (tenant, endpoint) = (&**tenant_id, started.endpoint.endpoint_id.as_str());
-    let delivery = || started.endpoint.ids.show(started.job.delivery);
+    let delivery = || started.delivery_id();
     let error = attempt.error.as_deref();
     if *next == Next::Dead {
         tracing::warn!(tenant, endpoint, delivery = %delivery(), error, "a delivery became a dead letter");

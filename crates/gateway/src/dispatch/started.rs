@@ -19,3 +19,9 @@ pub(super) struct StartedAttempt {
     /// In a cluster, the membership under which it was started.
     pub node: Option<i64>,
 }
+
+impl StartedAttempt {
+    pub fn delivery_id(&self) -> String {
+        self.endpoint.ids.show_delivery(self.job.delivery, self.job.given_id.as_deref())
+    }
+}

@@ -49,45 +49,78 @@ impl Endpoints {
             None => format!("ep_{}", random_hex::<12>()),
         };
         input.check_sizes(&self.config.limits)?;
-        let source = input.source_id.flatten();
-        if caller.is_portal() && source.is_some() {
+        if caller.is_portal() && input.source_id.flatten().is_some() {
             return Err(Error::forbidden("A portal link cannot make a forwarding endpoint."));
         }
         let this = self.clone();
         self.database
             .change(Some(&tenant_id.clone()), move |tx, news| {
-                if tx.endpoint(&tenant_id, &endpoint_id)?.is_some() {
-                    return Err(Error::conflict(
-                        "duplicate_id",
-                        "id: this tenant already has an endpoint with this id",
-                    ));
-                }
-                if let Some(source) = source
-                    && tx.source(source)?.is_none_or(|source| source.tenant_id != tenant_id)
-                {
-                    return Err(Error::not_found("source").within("source_id"));
-                }
-                this.check_room(tx, &tenant_id)?;
-                let record = EndpointRecord {
-                    row: tx.new_endpoint_row()?,
-                    tenant_id,
-                    endpoint_id,
-                    source,
-                    active: false,
-                    disabled_reason: None,
-                    settings: serde_json::to_string(&Settings::defaults(
-                        &this.config,
-                        source.is_some(),
-                    ))?,
-                    sealed: Vec::new(),
-                    health: Health::default(),
-                    created_at: now(),
-                };
-                let mut input = input;
-                input.active = Some(input.active.flatten().or(Some(true)));
-                Ok(this.edit(tx, &caller, record, Sealed::default(), input, news)?.0)
+                this.insert(tx, &caller, tenant_id, endpoint_id, input, news)
             })
             .await
+    }
+
+    pub(crate) fn insert(
+        &self,
+        tx: &Tx,
+        caller: &Caller,
+        tenant_id: String,
+        endpoint_id: String,
+        mut input: EndpointInput,
+        news: &mut Vec<News>,
+    ) -> Result<Endpoint> {
+        let source = input.source_id.flatten();
+        if tx.endpoint(&tenant_id, &endpoint_id)?.is_some() {
+            return Err(Error::conflict(
+                "duplicate_id",
+                "id: this tenant already has an endpoint with this id",
+            ));
+        }
+        if let Some(source) = source
+            && tx.source(source)?.is_none_or(|source| source.tenant_id != tenant_id)
+        {
+            return Err(Error::not_found("source").within("source_id"));
+        }
+        self.check_room(tx, &tenant_id)?;
+        let record = EndpointRecord {
+            row: tx.new_endpoint_row()?,
+            tenant_id,
+            endpoint_id,
+            source,
+            active: false,
+            disabled_reason: None,
+            settings: serde_json::to_string(&Settings::defaults(&self.config, source.is_some()))?,
+            sealed: Vec::new(),
+            health: Health::default(),
+            created_at: now(),
+        };
+        input.active = Some(input.active.flatten().or(Some(true)));
+        Ok(self.edit(tx, caller, record, Sealed::default(), input, news)?.0)
+    }
+
+    /// Only reads, and refuses what [`Self::insert`] would of an endpoint for messages. The tenant
+    /// need not exist yet. `own_ranges` is its `egress_allow`.
+    pub(crate) fn check_new(
+        &self,
+        tx: &Tx,
+        tenant_id: &str,
+        own_ranges: &str,
+        input: EndpointInput,
+    ) -> Result<()> {
+        input.check_sizes(&self.config.limits)?;
+        self.check_room(tx, tenant_id)?;
+        if input.active != Some(Some(false)) {
+            self.check_room_to_activate(tx, tenant_id)?;
+        }
+        let mut draft = Draft {
+            config: &self.config,
+            egress: self.config.egress(tenant_id, own_ranges),
+            forwarding: false,
+            is_operators: tenant_id == DEFAULT_TENANT,
+            settings: Settings::defaults(&self.config, false),
+            sealed: Sealed::default(),
+        };
+        draft.apply(input).map(drop)
     }
 
     /// Also returns the tasks that make what is pending follow a deactivation, or a change of `ordered`.
@@ -206,6 +239,15 @@ impl Endpoints {
         Err(Error::invalid("id", problem).with_code("limit_exceeded"))
     }
 
+    fn check_room_to_activate(&self, tx: &Tx, tenant_id: &str) -> Result<()> {
+        let limit = self.config.limits.active_endpoints;
+        if tx.count_active_endpoints(tenant_id)? < limit {
+            return Ok(());
+        }
+        let problem = format_args!("the tenant is at its limit of {limit} active endpoints");
+        Err(Error::invalid("active", problem).with_code("limit_exceeded"))
+    }
+
     fn edit(
         &self,
         tx: &Tx,
@@ -240,12 +282,8 @@ impl Endpoints {
             return Err(Error::invalid("events", problem));
         }
         let activates = record.active && !was_active;
-        let limit = self.config.limits.active_endpoints;
-        if activates && tx.count_active_endpoints(&record.tenant_id)? >= limit {
-            let problem = format_args!("the tenant is at its limit of {limit} active endpoints");
-            return Err(Error::invalid("active", problem).with_code("limit_exceeded"));
-        }
         if activates {
+            self.check_room_to_activate(tx, &record.tenant_id)?;
             record.disabled_reason = None;
         }
         let is_new = url_before.is_empty();

@@ -8,8 +8,16 @@ pub(crate) const DELIVERY_DEAD: &str = "hookgate.delivery.dead";
 pub(crate) const ENDPOINT_FAILING: &str = "hookgate.endpoint.failing";
 pub(crate) const ENDPOINT_RECOVERED: &str = "hookgate.endpoint.recovered";
 pub(crate) const ENDPOINT_DISABLED: &str = "hookgate.endpoint.disabled";
-const OWN_EVENTS: [&str; 4] =
-    [DELIVERY_DEAD, ENDPOINT_FAILING, ENDPOINT_RECOVERED, ENDPOINT_DISABLED];
+pub(crate) const SOURCE_FAILING: &str = "hookgate.source.failing";
+pub(crate) const SOURCE_RECOVERED: &str = "hookgate.source.recovered";
+const OWN_EVENTS: [&str; 6] = [
+    DELIVERY_DEAD,
+    ENDPOINT_FAILING,
+    ENDPOINT_RECOVERED,
+    ENDPOINT_DISABLED,
+    SOURCE_FAILING,
+    SOURCE_RECOVERED,
+];
 
 /// Hookgate's own events, which nobody else can publish.
 pub(crate) fn is_own_event(event_type: &str) -> bool {

@@ -8,10 +8,10 @@ use std::{
 use bytes::Bytes;
 use hookgate_store::{self as store, EventFilter, IdKey, Listed, Origin, Payload, Tx, now};
 
-use super::{StoredHeaders, sources};
+use super::{StoredHeaders, joined, sources};
 use crate::{
     AcceptedDelivery, Caller, Delivery, Error, List, PageQuery, Result, Time, database::Database,
-    endpoint::Routes, input::trimmed, news::News, outbound::show_deliveries,
+    endpoint::Routes, input::trimmed, news::News, outbound::show_deliveries, search::Search,
 };
 
 #[derive(Clone)]
@@ -19,6 +19,7 @@ pub struct EventQuery {
     pub source_id: Option<i64>,
     pub event_id: Option<String>,
     pub event_type: Option<String>,
+    pub containing: Option<String>,
 }
 
 pub struct Event {
@@ -29,6 +30,7 @@ pub struct Event {
     pub event_type: Option<String>,
     pub payload: String,
     pub received_at: Time,
+    pub imported: bool,
     pub query: Option<String>,
     pub headers: BTreeMap<String, String>,
     pub forwarded_headers: BTreeMap<String, String>,
@@ -79,10 +81,13 @@ impl Events {
             event_id,
             event_type,
         };
-        let ids = self.ids.clone();
+        let (ids, search) = (self.ids.clone(), Search::for_text(query.containing)?);
         self.database
             .list(caller.turn().as_deref(), Listed::Events, page.page()?, move |tx, page| {
-                let found = tx.list_events_for_showing(&filter, page)?;
+                let found = match search {
+                    Some(search) => search.events(tx, &filter, page)?,
+                    None => tx.list_events_for_showing(&filter, page)?,
+                };
                 Ok(List::new(show(tx, &ids, found.items)?, found.next))
             })
             .await
@@ -199,7 +204,8 @@ fn show(tx: &Tx, ids: &IdKey, events: Vec<store::Event>) -> Result<Vec<Event>> {
             event_id: event.event_id,
             event_type: event.event_type,
             payload: String::from_utf8_lossy(&event.body).into(),
-            received_at: Time(event.created_at),
+            received_at: Time(event.received_at),
+            imported: headers.imported.is_some(),
             query: headers.query,
             headers: joined(headers.all),
             forwarded_headers: joined(headers.forwarded),
@@ -207,16 +213,4 @@ fn show(tx: &Tx, ids: &IdKey, events: Vec<store::Event>) -> Result<Vec<Event>> {
         }
     };
     Ok(events.into_iter().map(show).collect())
-}
-
-/// A repeated header becomes one, as HTTP allows.
-fn joined(headers: Vec<(String, String)>) -> BTreeMap<String, String> {
-    let mut joined = BTreeMap::<String, String>::new();
-    for (name, value) in headers {
-        joined
-            .entry(name)
-            .and_modify(|earlier| *earlier = format!("{earlier}, {value}"))
-            .or_insert(value);
-    }
-    joined
 }

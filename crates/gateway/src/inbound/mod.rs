@@ -4,8 +4,11 @@ mod events;
 mod opened;
 mod sources;
 mod stored;
+mod view;
 
 pub use events::{Event, EventQuery, Events, WholeList};
 pub(crate) use opened::{Opened, gives_event_types};
-pub use sources::{Rejection, Source, SourceInput, Sources};
-pub(crate) use stored::{StoredHeaders, raw_query};
+pub(crate) use sources::{HIGHEST_CHOSEN_ID, check_id_is_free, find as find_source, take_id};
+pub use sources::{Rejection, SourceInput, Sources};
+pub(crate) use stored::{ImportedAs, StoredHeaders, joined, raw_query};
+pub use view::{Source, SourceHealth, SourceStatus};

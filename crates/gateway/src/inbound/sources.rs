@@ -1,29 +1,38 @@
 //! The service that makes, changes and lists sources, and shows what they refused.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use hookgate_providers::{CustomScheme, Provider};
 use hookgate_store::{RejectionRecord, SourceRecord, Tx, now};
 
-use super::opened::{Opened, Sealed, Settings};
+use super::{
+    opened::{Opened, Sealed, Settings},
+    view::Source,
+};
 use crate::{
     access::Caller,
     config::Config,
     database::Database,
     endpoint::{self, Rotation, SecretRing, pattern::needs_event_type},
     error::{Error, Result},
-    input::{at_most, not_reset, required},
+    input::{at_most, not_reset, required, within},
     journal::Journal,
     list::{List, PageQuery},
     news::News,
+    refused::Refused,
     tenants,
     time::Time,
     vault::MasterKey,
 };
 
+/// The ids that follow it must stay below 2^53, which is all that JavaScript's numbers can hold.
+pub(crate) const HIGHEST_CHOSEN_ID: i64 = 1 << 52;
+const CATCH_UP_PATIENCE: Duration = Duration::from_millis(500);
+
 /// In a change, `None` leaves a field as it is, and `Some(None)` resets it to its default.
 #[derive(Default)]
 pub struct SourceInput {
+    pub id: Option<i64>,
     pub name: Option<Option<String>>,
     pub secret: Option<Option<String>>,
     pub active: Option<Option<bool>>,
@@ -32,20 +41,6 @@ pub struct SourceInput {
     pub verify_token: Option<Option<String>>,
     pub custom: Option<Option<CustomScheme>>,
     pub tenant_id: Option<String>,
-}
-
-pub struct Source {
-    pub id: i64,
-    pub tenant_id: String,
-    pub name: String,
-    pub active: bool,
-    pub provider: Provider,
-    pub tolerance_seconds: Option<u32>,
-    pub custom: Option<CustomScheme>,
-    pub has_secret: bool,
-    pub overlap_until: Option<Time>,
-    pub url: String,
-    pub created_at: Time,
 }
 
 pub struct Rejection {
@@ -61,39 +56,46 @@ pub struct Sources {
     pub(crate) config: Arc<Config>,
     pub(crate) master_key: MasterKey,
     pub(crate) journal: Arc<Journal>,
+    pub(crate) refused: Refused,
 }
 
 impl Sources {
     pub async fn create(&self, caller: Caller, input: SourceInput) -> Result<Source> {
-        let tenant_id = caller.tenant(input.tenant_id.as_deref())?.to_string();
-        let name = required("name", input.name.clone().flatten())?;
+        let chosen_id = input.id;
+        if chosen_id.is_some() && !caller.is_admin() {
+            return Err(Error::forbidden("Choosing a source's id needs the admin key."));
+        }
+        let tenant_id = caller.tenant(input.tenant_id.as_deref())?;
+        let (this, mut source) = (self.clone(), self.draft(&tenant_id, input)?);
+        self.database
+            .change(Some(&tenant_id), move |tx, news| {
+                tenants::existing(tx, &source.record.tenant_id)?;
+                match chosen_id {
+                    Some(id) => take_id(tx, id)?,
+                    None => source.record.id = tx.new_source_id()?,
+                }
+                this.save(tx, source, news)
+            })
+            .await
+    }
+
+    /// A new source, checked before it takes a number, which PostgreSQL would not give back.
+    pub(crate) fn draft(&self, tenant_id: &str, input: SourceInput) -> Result<Opened> {
+        let id = input.id.map(|id| within("id", id, 1..=HIGHEST_CHOSEN_ID)).transpose()?;
         let (settings, sealed) = Default::default();
         let record = SourceRecord {
-            id: 0,
-            tenant_id,
-            name,
+            id: id.unwrap_or_default(),
+            tenant_id: tenant_id.into(),
+            name: required("name", input.name.clone().flatten())?,
             active: true,
             settings,
             sealed,
             created_at: now(),
         };
-        let mut source = Opened {
-            record,
-            settings: Settings::default(),
-            sealed: Sealed::default(),
-            new_token: None,
-        };
+        let (settings, sealed) = (Settings::default(), Sealed::default());
+        let mut source = Opened { record, settings, sealed, new_token: None };
         self.apply(&mut source, input)?;
-        // Checked before it takes a number, which PostgreSQL would not give back.
-        source.verifier()?;
-        let this = self.clone();
-        self.database
-            .change(Some(&source.record.tenant_id.clone()), move |tx, news| {
-                tenants::existing(tx, &source.record.tenant_id)?;
-                source.record.id = tx.new_source_id()?;
-                this.save(tx, source, news)
-            })
-            .await
+        source.verifier().map(|_| source)
     }
 
     pub async fn update(&self, caller: Caller, id: i64, input: SourceInput) -> Result<Source> {
@@ -101,6 +103,10 @@ impl Sources {
         not_reset("secret", &input.secret)?;
         not_reset("active", &input.active)?;
         not_reset("provider", &input.provider)?;
+        if input.id.is_some_and(|given| given != id) {
+            return Err(Error::invalid("id", "cannot be changed"));
+        }
+        self.catch_up(id).await;
         let this = self.clone();
         self.database
             .change(caller.turn().as_deref(), move |tx, news| {
@@ -133,6 +139,7 @@ impl Sources {
         id: i64,
         rotation: Rotation,
     ) -> Result<Source> {
+        self.catch_up(id).await;
         let this = self.clone();
         self.database
             .change(caller.turn().as_deref(), move |tx, news| {
@@ -148,10 +155,11 @@ impl Sources {
     }
 
     pub async fn get(&self, caller: Caller, id: i64) -> Result<Source> {
+        self.catch_up(id).await;
         let this = self.clone();
         self.database
             .browse(caller.turn().as_deref(), move |tx| {
-                this.show(Opened::new(find(tx, &caller, id)?, &this.master_key)?)
+                this.show(tx, Opened::new(find(tx, &caller, id)?, &this.master_key)?)
             })
             .await
     }
@@ -166,7 +174,7 @@ impl Sources {
         self.database
             .browse(caller.turn().as_deref(), move |tx| {
                 let found = tx.list_sources(caller.reach()?.as_deref(), active, page.page()?)?;
-                List::of(found, |record| this.show(Opened::new(record, &this.master_key)?))
+                List::of(found, |record| this.show(tx, Opened::new(record, &this.master_key)?))
             })
             .await
     }
@@ -224,32 +232,24 @@ impl Sources {
         Ok(secret)
     }
 
-    fn save(&self, tx: &Tx, mut source: Opened, news: &mut Vec<News>) -> Result<Source> {
+    pub(crate) fn save(&self, tx: &Tx, mut source: Opened, news: &mut Vec<News>) -> Result<Source> {
         source.record.settings = serde_json::to_string(&source.settings)?;
         source.record.sealed = self.master_key.seal(&source.record.tenant_id, &source.sealed)?;
         tx.save_source(&source.record)?;
         news.push(News::SourceChanged(source.record.id));
         // This builds its verifier, so settings that it refuses undo the transaction.
-        self.show(source)
+        self.show(tx, source)
     }
 
-    fn show(&self, source: Opened) -> Result<Source> {
-        let verifier = source.verifier()?;
-        let Opened { record, settings, sealed, new_token } = source;
-        let token = new_token.map(|token| format!("/{token}")).unwrap_or_default();
-        Ok(Source {
-            id: record.id,
-            tenant_id: record.tenant_id,
-            name: record.name,
-            active: record.active,
-            provider: settings.provider,
-            tolerance_seconds: verifier.tolerance_seconds(),
-            custom: settings.custom,
-            has_secret: verifier.has_secret(),
-            overlap_until: sealed.secrets.overlap_until(now()),
-            url: format!("{}/sources/{}/receive{token}", self.config.public_url, record.id),
-            created_at: Time(record.created_at),
-        })
+    fn show(&self, tx: &Tx, source: Opened) -> Result<Source> {
+        Source::show(tx, &self.config.public_url, source)
+    }
+
+    /// Has the store catch up with what this node has just refused, so that the reply shows it.
+    async fn catch_up(&self, id: i64) {
+        self.refused.holding.wait_until_written(id, CATCH_UP_PATIENCE).await;
+        // If the store cannot write, what it already has is still worth showing.
+        let _ = self.refused.watch.review(Some(id)).await;
     }
 }
 
@@ -268,6 +268,19 @@ fn check_no_endpoint_needs_types(tx: &Tx, source: &SourceRecord) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn find(tx: &Tx, caller: &Caller, id: i64) -> Result<SourceRecord> {
+pub(crate) fn check_id_is_free(tx: &Tx, id: i64) -> Result<()> {
+    if tx.is_source_id_free(id)? {
+        return Ok(());
+    }
+    let detail = "id: another source has or had this id, and ids are never reused";
+    Err(Error { field: Some("id".into()), ..Error::conflict("duplicate_id", detail) })
+}
+
+pub(crate) fn take_id(tx: &Tx, id: i64) -> Result<()> {
+    check_id_is_free(tx, id)?;
+    Ok(tx.take_source_id(id)?)
+}
+
+pub(crate) fn find(tx: &Tx, caller: &Caller, id: i64) -> Result<SourceRecord> {
     caller.pick("source", tx.source(id)?, |source| (&source.tenant_id, true))
 }

@@ -1,6 +1,6 @@
 //! What is kept of a request beside its body.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use bytes::Bytes;
 use hookgate_providers::{DEFAULT_DECODED_LIMIT, decompress};
@@ -23,6 +23,16 @@ pub(crate) struct StoredHeaders {
     /// Of a compressed body, so that it can be read again even if the limit is lowered.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decoded_size: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub imported: Option<ImportedAs>,
+}
+
+/// How an event that no provider sent to this installation came into it.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ImportedAs {
+    Event,
+    DeadLetter,
 }
 
 impl StoredHeaders {
@@ -39,7 +49,7 @@ impl StoredHeaders {
 
     /// The body's content, for filters to read.
     pub fn document<'a>(&'a self, content: &'a [u8]) -> Document<'a> {
-        Document::of_type(self.value("content-type"), content)
+        Document::of_type(self.content_type(), content)
     }
 
     pub fn encode(&self) -> Arc<str> {
@@ -49,6 +59,10 @@ impl StoredHeaders {
     /// One header, as it stands in the encoded text.
     pub fn encode_one(header: (&str, String)) -> String {
         serde_json::to_string(&header).expect("strings are always JSON")
+    }
+
+    pub fn content_type(&self) -> &str {
+        self.value("content-type")
     }
 
     fn value(&self, name: &str) -> &str {
@@ -63,4 +77,16 @@ pub(crate) fn raw_query(event: &Event, key: &DataKey) -> Result<Option<String>> 
         Some(sealed) => key.open(&event.tenant_id, &hex::decode(sealed).map_err(Error::internal)?),
         None => Ok(stored.query),
     }
+}
+
+/// A repeated header becomes one, as HTTP allows.
+pub(crate) fn joined(headers: Vec<(String, String)>) -> BTreeMap<String, String> {
+    let mut joined = BTreeMap::<String, String>::new();
+    for (name, value) in headers {
+        joined
+            .entry(name)
+            .and_modify(|earlier| *earlier = format!("{earlier}, {value}"))
+            .or_insert(value);
+    }
+    joined
 }

@@ -5,15 +5,16 @@ use std::sync::{
     atomic::{AtomicI64, Ordering},
 };
 
-use bytes::Bytes;
 use hookgate_providers::{self as providers, Rejection, Reply, Request, Verdict, Verifier};
-use hookgate_store::{FormerKey, Millis, NewEvent, NewEvents, Nonce, Packed, Routed, Tx, now};
-use http::{HeaderMap, Method};
+use hookgate_store::{
+    FormerKey, Millis, NewEvent, NewEvents, Nonce, Packed, Routed, SourceRecord, Tx,
+};
 
 use crate::{
     Error, ErrorKind, Limits, Result, Time,
     endpoint::Routes,
     inbound::{Opened, StoredHeaders},
+    refused::Inbound,
     threads::INLINE_BYTES,
     vault::{DataKey, Vault, key_digest},
 };
@@ -23,20 +24,11 @@ const DIAGNOSE_EVERY: Millis = 100;
 /// A batch's repeated headers may take this many times the size of the largest body.
 const REPEATED_HEADERS_FACTOR: usize = 4;
 
-pub struct Inbound {
-    pub method: Method,
-    /// As the provider called it, by `--public-url`.
-    pub url: String,
-    /// Whether the path goes on after `/receive/`.
-    pub has_token: bool,
-    pub headers: HeaderMap,
-    pub body: Bytes,
-}
-
 pub struct LiveSource {
     pub id: i64,
     pub(crate) tenant_id: Arc<str>,
     pub(super) active: bool,
+    pub(super) is_failing: bool,
     pub(super) routes: Routes,
     verifier: Verifier,
     data_key: DataKey,
@@ -46,6 +38,8 @@ pub struct LiveSource {
 
 pub(super) enum Examined {
     Refused(Rejection),
+    /// It was refused, but could pass with another secret.
+    Unverified(Rejection),
     Handshake(Reply),
     Events(NewEvents, Option<Reply>),
 }
@@ -53,13 +47,24 @@ pub(super) enum Examined {
 impl LiveSource {
     pub(super) fn load(tx: &Tx, id: i64, vault: &Vault, limits: &Limits) -> Result<Option<Self>> {
         let Some(record) = tx.source(id)? else { return Ok(None) };
-        let Some(routes) = Routes::load(tx, &record.tenant_id, Some(id))? else { return Ok(None) };
-        let source = Opened::new(record, &vault.master_key)?;
+        Self::new(tx, Opened::new(record, &vault.master_key)?, vault, limits)
+    }
+
+    /// `None` if its tenant is being erased.
+    pub(super) fn new(
+        tx: &Tx,
+        source: Opened,
+        vault: &Vault,
+        limits: &Limits,
+    ) -> Result<Option<Self>> {
+        let SourceRecord { id, ref tenant_id, .. } = source.record;
+        let Some(routes) = Routes::load(tx, tenant_id, Some(id))? else { return Ok(None) };
         let verifier = source.verifier()?.with_max_nesting(limits.inbound_nesting);
         Ok(Some(Self {
             id,
-            tenant_id: source.record.tenant_id.as_str().into(),
+            tenant_id: tenant_id.as_str().into(),
             active: source.record.active,
+            is_failing: tx.source_failure(id)?.is_some(),
             routes,
             verifier: verifier.with_max_decoded_size(limits.inbound_bytes),
             data_key: vault.data_key.clone(),
@@ -88,11 +93,14 @@ impl LiveSource {
         bytes * (1 + self.routes.len() / 16) <= INLINE_BYTES
     }
 
-    pub(super) fn examine(&self, inbound: &Inbound) -> Result<Examined> {
+    pub(super) fn examine(&self, inbound: &Inbound, arrived_at: Millis) -> Result<Examined> {
         let Inbound { method, url, headers, body, .. } = inbound;
-        let (request, now) = (Request { method, url, headers, body }, now());
-        Ok(match self.verifier.verify(&request, Time(now).timestamp()) {
-            Err(rejection) => Examined::Refused(self.diagnose(&request, now, rejection)),
+        let request = Request { method, url, headers, body };
+        Ok(match self.verifier.verify(&request, Time(arrived_at).timestamp()) {
+            Err(rejection) if self.verifier.could_pass_with_another_secret(&rejection) => {
+                Examined::Unverified(self.diagnose(&request, arrived_at, rejection))
+            }
+            Err(rejection) => Examined::Refused(rejection),
             Ok(Verdict::Handshake(reply)) => Examined::Handshake(reply),
             Ok(Verdict::Events { events, reply, nonce, former_keys }) => {
                 let stored = self.stored_headers(&request, events.first())?;
@@ -102,6 +110,7 @@ impl LiveSource {
                     tenant_id: self.tenant_id.clone(),
                     routed: Routed::Cached(self.routes.version),
                     source: self.id,
+                    received_at: None,
                     nonce: nonce.map(nonce_digests),
                     former_keys: former_keys.into_iter().map(former_digest).collect(),
                     headers,
@@ -152,6 +161,7 @@ impl LiveSource {
             sealed_query: raw.filter(|_| raw != query.as_deref()).map(seal).transpose()?,
             query,
             decoded_size: event.decoded.as_ref().map(|decoded| decoded.len()),
+            imported: None,
         })
     }
 

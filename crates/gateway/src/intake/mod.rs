@@ -8,20 +8,23 @@
 //! 4. **Hand over.** The committer gives the new deliveries to the dispatcher, and then answers.
 //!
 //! [`publish`] and [`receive`] check what callers send. [`unfinished`] does the work that no caller
-//! brings: outbox entries, and the deliveries of requests too wide for one commit.
+//! brings: outbox entries, and the deliveries of requests too wide for one commit. [`recover`]
+//! brings in the requests that were refused under a wrong secret.
 
 mod commit;
 mod live_source;
 mod publish;
 mod receive;
+mod recover;
 mod unfinished;
 
 use std::{sync::Arc, time::Duration};
 
 use hookgate_store::Committer;
-pub use live_source::{Inbound, LiveSource};
+pub use live_source::LiveSource;
 pub use publish::{Accepted, AcceptedDelivery, MessageInput};
 pub use receive::Acknowledgement;
+pub use recover::Recovery;
 use tokio::sync::Notify;
 
 use crate::{
@@ -32,6 +35,7 @@ use crate::{
     journal::Journal,
     metrics::Metrics,
     news::News,
+    refused::{Holding, Refused, SourceWatch},
     vault::Vault,
 };
 
@@ -46,6 +50,8 @@ pub struct Intake {
     vault: Arc<Vault>,
     journal: Arc<Journal>,
     metrics: Arc<Metrics>,
+    holding: Arc<Holding>,
+    watch: Arc<SourceWatch>,
     routes: Arc<Cache<Arc<str>, Routes>>,
     sources: Arc<Cache<i64, LiveSource>>,
     /// There may be something new in the outbox, or a new fan-out.
@@ -62,6 +68,7 @@ impl Intake {
         vault: Arc<Vault>,
         journal: Arc<Journal>,
         metrics: Arc<Metrics>,
+        Refused { holding, watch }: Refused,
     ) -> Self {
         let (sources, has_unfinished) =
             (Cache::<i64, LiveSource>::new(FRESH_FOR), Arc::new(Notify::new()));
@@ -80,6 +87,8 @@ impl Intake {
             vault,
             journal,
             metrics,
+            holding,
+            watch,
             routes,
             sources,
             has_unfinished,

@@ -80,6 +80,7 @@ impl Intake {
             deliver_at: input.deliver_at.map(|time| time.0),
             outboxed_at: None,
             data: input.data,
+            envelope: None,
         };
         let idempotency_key = key.map(|key| key_digest(&tenant_id, &key));
         Ok(NewMessage { idempotency_key, ..NewMessage::new(tenant_id, content) })

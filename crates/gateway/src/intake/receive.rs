@@ -3,16 +3,18 @@
 use std::sync::Arc;
 
 use hookgate_providers::{Rejection, RejectionKind, Reply};
-use hookgate_store::{Activity, NewEvent, NewEvents, Received, Refusal, RejectionRecord, Tx, now};
+use hookgate_store::{
+    Activity, Millis, NewEvent, NewEvents, Received, Refusal, RejectionRecord, Tx, now,
+};
 use http::header::CONTENT_ENCODING;
 use tokio::sync::Semaphore;
 
 use super::{
     Intake,
     commit::routed,
-    live_source::{Examined, Inbound, LiveSource},
+    live_source::{Examined, LiveSource},
 };
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, refused::Inbound};
 
 /// A provider's batch is committed in parts of this size, since all tenants wait for a commit. If
 /// one fails the provider sends the batch again, and the events of earlier parts are then copies.
@@ -47,11 +49,16 @@ impl Intake {
         mut source: Arc<LiveSource>,
         inbound: Inbound,
     ) -> Result<Acknowledgement> {
-        let inbound = Arc::new(inbound);
+        let (inbound, arrived_at) = (Arc::new(inbound), now());
         let (mut received, mut is_fresh) = (Vec::new(), false);
         loop {
             let note = |error: &Error| self.note_error(&source, error);
-            let (mut events, reply) = match examine(&source, &inbound).await.inspect_err(note)? {
+            let examined = examine(&source, &inbound, arrived_at).await.inspect_err(note)?;
+            let (mut events, reply) = match examined {
+                Examined::Unverified(rejection) => {
+                    self.holding.hold(source.id, &inbound, arrived_at);
+                    return Err(self.refuse(&source, rejection));
+                }
                 Examined::Refused(rejection) => return Err(self.refuse(&source, rejection)),
                 Examined::Handshake(reply) => return Ok(Acknowledgement::Reply(reply)),
                 Examined::Events(events, reply) => (events, reply),
@@ -59,7 +66,10 @@ impl Intake {
             let event_type = events.events.first().and_then(|event| event.event_type.clone());
             events.routed = routed(&source.routes, is_fresh);
             match self.commit_in_parts(events, &mut received).await.inspect_err(note)? {
-                Ok(()) => return acknowledgement(reply, received.first(), event_type),
+                Ok(()) => {
+                    self.watch.accepted(source.id, source.is_failing);
+                    return acknowledgement(reply, received.first(), event_type);
+                }
                 // Its secret or its endpoints have changed. What is read now is new enough.
                 Err(Refusal::Stale(tenants)) => {
                     let version = tenants.into_values().max().unwrap_or(0);
@@ -77,7 +87,7 @@ impl Intake {
     }
 
     /// `received` has the events that an earlier try has stored, and gets the others.
-    async fn commit_in_parts(
+    pub(super) async fn commit_in_parts(
         &self,
         mut request: NewEvents,
         received: &mut Vec<Received>,
@@ -112,6 +122,12 @@ impl Intake {
         code: &'static str,
         reason: &str,
     ) {
+        // Browsers and crawlers use the wrong method, and the others are not the source's fault.
+        let says_nothing = matches!(kind, ErrorKind::MethodNotAllowed | ErrorKind::Forbidden)
+            || (kind == ErrorKind::Unavailable && code != "no_secret");
+        if !says_nothing {
+            self.watch.refused(source.id, reason);
+        }
         self.metrics.rejections.with_label_values(&[code]).inc();
         let record = RejectionRecord {
             http_status: kind.http_status().into(),
@@ -200,20 +216,26 @@ fn acknowledgement(
     })
 }
 
-async fn examine(source: &Arc<LiveSource>, inbound: &Arc<Inbound>) -> Result<Examined> {
+pub(super) async fn examine(
+    source: &Arc<LiveSource>,
+    inbound: &Arc<Inbound>,
+    arrived_at: Millis,
+) -> Result<Examined> {
     if inbound.has_token && !source.has_token_in_url() {
         let detail = "There is no such route: this source's URL ends in /receive.";
         return Err(Error::new(ErrorKind::NotFound, "not_found", detail));
     }
     let turn = match inbound.headers.contains_key(CONTENT_ENCODING) {
         true => Some(DECOMPRESSING.acquire().await.map_err(Error::internal)?),
-        false if source.is_quick_with(inbound.body.len()) => return source.examine(inbound),
+        false if source.is_quick_with(inbound.body.len()) => {
+            return source.examine(inbound, arrived_at);
+        }
         false => None,
     };
     let (source, inbound) = (source.clone(), inbound.clone());
     let examine = move || {
         let _turn = turn;
-        source.examine(&inbound)
+        source.examine(&inbound, arrived_at)
     };
     tokio::task::spawn_blocking(examine).await.map_err(Error::internal)?
 }

@@ -1,9 +1,10 @@
 //! The service for deliveries that were given up on: listing, replaying and clearing them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use hookgate_store::{
-    self as store, ALL_TENANTS, DeadLetterFilter, IdKey, Page, Payload, TaskKind, TaskRecord, Tx,
+    self as store, ALL_TENANTS, DeadLetterFilter, Id, IdKey, Page, Payload, TaskKind, TaskRecord,
+    Tx,
 };
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -13,6 +14,7 @@ use crate::{
     database::Database,
     endpoint::Settings,
     error::{Error, Result},
+    inbound::{StoredHeaders, joined},
     input::trimmed,
     list::{List, PageQuery},
     news::News,
@@ -40,6 +42,8 @@ pub struct DeadLetter {
     pub payload: Box<RawValue>,
     /// The body, if it is not UTF-8 and `payload` therefore cannot hold it exactly.
     pub exact_payload: Option<Vec<u8>>,
+    /// For a forwarded event: those of its sender's headers that go with it.
+    pub forwarded_headers: Option<BTreeMap<String, String>>,
     pub attempts: i64,
     pub last_error: String,
     pub last_http_status: Option<i64>,
@@ -160,10 +164,14 @@ impl DeadLetters {
 }
 
 fn find(tx: &Tx, ids: &IdKey, caller: &Caller, id: &str) -> Result<store::DeadLetter> {
-    let id = id.trim().strip_prefix("dl_").and_then(|id| ids.read(id));
+    let id = parse_letter_id(ids, id);
     let letter = id.map(|id| tx.dead_letter(id)).transpose()?.flatten();
     let letter = letter.ok_or_else(|| Error::not_found("dead letter"))?;
     pick(tx, caller, "dead letter", tx.delivery(letter.delivery)?).map(|_| letter)
+}
+
+pub(crate) fn parse_letter_id(ids: &IdKey, text: &str) -> Option<Id> {
+    ids.read(text.trim().strip_prefix("dl_")?)
 }
 
 fn show_one(tx: &Tx, ids: &IdKey, letter: store::DeadLetter) -> Result<DeadLetter> {
@@ -181,7 +189,8 @@ fn show(tx: &Tx, ids: &IdKey, letters: Vec<store::DeadLetter>) -> Result<Vec<Dea
     let show = |letter: store::DeadLetter| {
         let (format, endpoint_id) =
             endpoints.get(&letter.endpoint).ok_or_else(|| Error::not_found("dead letter"))?;
-        let (payload, delivery_id) = (payloads.get(&letter.origin), ids.show(letter.delivery));
+        let delivery_id = ids.show_delivery(letter.delivery, letter.given_delivery_id.as_deref());
+        let payload = payloads.get(&letter.origin);
         let body = payload.map(|payload| body(ids, *format, &delivery_id, payload));
         let text = body.as_deref().map(String::from_utf8_lossy);
         let json = text.as_deref().filter(|_| matches!(payload, Some(Payload::Message(_))));
@@ -197,6 +206,10 @@ fn show(tx: &Tx, ids: &IdKey, letters: Vec<store::DeadLetter>) -> Result<Vec<Dea
                 .as_deref()
                 .filter(|body| str::from_utf8(body).is_err())
                 .map(<[u8]>::to_vec),
+            forwarded_headers: match payload {
+                Some(Payload::Event(event)) => Some(joined(StoredHeaders::of(event).forwarded)),
+                _ => None,
+            },
             attempts: letter.attempts,
             last_error: letter.last_error,
             last_http_status: letter.last_http_status,

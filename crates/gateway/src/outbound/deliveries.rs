@@ -20,7 +20,7 @@ use crate::{
     config::Config,
     database::Database,
     endpoint::{Redactor, Sealed, Settings, must_be_active},
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     input::trimmed,
     list::{List, PageQuery},
     news::News,
@@ -192,15 +192,18 @@ fn detail(
     };
     let records =
         Vec::from_iter(tx.attempts(delivery.id.row, ATTEMPTS_SHOWN)?.into_iter().map(redact));
+    let id = vault.ids.show_delivery(delivery.id, delivery.given_id.as_deref());
+    let body = payload.as_ref().map(|payload| body(&vault.ids, settings.format, &id, payload));
     let history = History {
         vault,
         tenant_id: &endpoint.tenant_id,
         endpoint: endpoint.row,
         delivery: delivery.id,
+        delivery_id: &id,
         payload: payload.as_ref(),
+        current_body: body.as_ref(),
         sees_urls: caller.sees_urls(),
     };
-    let id = vault.ids.show(delivery.id);
     Ok(DeliveryDetail {
         explanation: explain(
             &delivery,
@@ -211,10 +214,10 @@ fn detail(
             now(),
         ),
         attempts: history.attempts(tx, records)?,
-        request: payload.map(|payload| DeliveryRequest {
+        request: payload.zip(body).map(|(payload, body)| DeliveryRequest {
             url: sealed.shown_url(caller.sees_urls()),
             headers: next_headers(&id, &payload, settings.format, &sealed, &config.header_prefix),
-            body: String::from_utf8_lossy(&body(&vault.ids, settings.format, &id, &payload)).into(),
+            body: String::from_utf8_lossy(&body).into(),
         }),
         delivery: show_one(tx, &vault.ids, delivery.id)?,
     })
@@ -248,8 +251,21 @@ fn find(
     caller: &Caller,
     id: &str,
 ) -> Result<(store::Delivery, EndpointRecord)> {
-    let delivery = ids.read(id.trim()).map(|id| tx.delivery(id)).transpose()?.flatten();
-    pick(tx, caller, "delivery", delivery)
+    let id = id.trim();
+    let own = ids.read(id).map(|id| tx.delivery(id)).transpose()?.flatten();
+    let given = if id.contains('\0') { Vec::new() } else { tx.deliveries_given(id)? };
+    let mut visible = Vec::new();
+    for delivery in own.into_iter().chain(given) {
+        match pick(tx, caller, "delivery", Some(delivery)) {
+            Err(error) if error.kind == ErrorKind::NotFound => {}
+            found => visible.push(found?),
+        }
+    }
+    if visible.len() > 1 {
+        let detail = "Several imported deliveries have this id. Use the ids of their dead letters.";
+        return Err(Error::conflict("ambiguous_id", detail));
+    }
+    visible.pop().map_or_else(|| pick(tx, caller, "delivery", None), Ok)
 }
 
 /// The delivery and its endpoint, if the caller may see them.
@@ -304,7 +320,7 @@ pub(crate) fn show_deliveries(
     let show = |delivery: store::Delivery| {
         let last = last_attempts.remove(&delivery.id.row);
         Delivery {
-            id: ids.show(delivery.id),
+            id: ids.show_delivery(delivery.id, delivery.given_id.as_deref()),
             tenant_id: delivery.tenant_id,
             endpoint_id: delivery.endpoint_id,
             message_id: delivery

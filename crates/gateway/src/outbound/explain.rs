@@ -35,10 +35,11 @@ pub(super) fn explain(
         (_, Some(due_at)) if due_at > now => format!("It is scheduled for {}.", Time(due_at)),
         _ => "It is due, and goes as soon as the endpoint's limits allow.".into(),
     };
-    Explanation {
-        happened: last.map_or("No attempt has finished yet.".into(), what_happened),
-        next,
-    }
+    let without_attempts = match delivery.given_id {
+        Some(_) => "It was imported as a dead letter, so its earlier attempts are not here.",
+        None => "No attempt has finished yet.",
+    };
+    Explanation { happened: last.map_or(without_attempts.into(), what_happened), next }
 }
 
 fn what_happened(attempt: &AttemptRecord) -> String {

@@ -6,11 +6,13 @@ use serde_json::value::RawValue;
 use super::{Delivery, message_id, parse_message_id, show_deliveries};
 use crate::{
     Caller, List, PageQuery, Result, Time, database::Database, input::trimmed, news::News,
+    search::Search,
 };
 
 pub struct MessageQuery {
     pub event_type: Option<String>,
     pub job_id: Option<String>,
+    pub containing: Option<String>,
 }
 
 pub struct Message {
@@ -42,7 +44,7 @@ impl Messages {
         let (event_type, job_id) = (trimmed(query.event_type), trimmed(query.job_id));
         let mut filter =
             MessageFilter { tenant_id: caller.reach()?, row: None, event_type, job_id };
-        let ids = self.ids.clone();
+        let (ids, search) = (self.ids.clone(), Search::for_text(query.containing)?);
         self.database
             .list(
                 caller.turn().as_deref(),
@@ -57,7 +59,10 @@ impl Messages {
                     {
                         (filter.row, filter.job_id) = (Some(id.row), None);
                     }
-                    let found = tx.list_messages(&filter, page)?;
+                    let found = match search {
+                        Some(search) => search.messages(tx, &filter, page)?,
+                        None => tx.list_messages(&filter, page)?,
+                    };
                     let shown = found.items.into_iter().map(|message| show(ids, message));
                     Ok(List::enciphered(ids, shown.collect::<Result<_>>()?, found.next))
                 },

@@ -51,6 +51,9 @@ pub struct AttemptRequest {
     /// By lower-case names.
     pub headers: BTreeMap<String, String>,
     pub body_sha256: String,
+    /// Only on an attempt whose body differs from what would be sent now, and only on the last
+    /// with that body. That happens when the endpoint's format has changed.
+    pub body: Option<String>,
 }
 
 /// One delivery, as one caller may see it.
@@ -59,8 +62,12 @@ pub(crate) struct History<'a> {
     pub tenant_id: &'a str,
     pub endpoint: i64,
     pub delivery: Id,
+    /// As its receiver knows it.
+    pub delivery_id: &'a str,
     /// `None` if it is lost.
     pub payload: Option<&'a Payload>,
+    /// The body that the caller is shown anyway.
+    pub current_body: Option<&'a Bytes>,
     /// A caller who sees no URLs sees no signatures either. With one, that caller could repeat the
     /// request, or test guesses at the secret.
     pub sees_urls: bool,
@@ -173,16 +180,20 @@ impl History<'_> {
         bodies: &mut Bodies,
     ) -> Option<AttemptRequest> {
         let (payload, format, ids) = (self.payload?, version.request.format, &self.vault.ids);
-        let delivery_id = ids.show(self.delivery);
+        let delivery_id = self.delivery_id;
+        let mut other_body = None;
         let (body, body_sha256) = bodies.by_format.entry(format).or_insert_with(|| {
-            let body = render::body(ids, format, &delivery_id, payload);
+            let body = render::body(ids, format, delivery_id, payload);
             let body_sha256 = hex::encode(digest(&SHA256, &body));
+            if self.current_body.is_some_and(|current| *current != body) {
+                other_body = Some(String::from_utf8_lossy(&body).into());
+            }
             (body, body_sha256)
         });
         let shows_signature = self.sees_urls && bodies.signed_bytes < MOST_SIGNED_BYTES;
         bodies.signed_bytes += body.len();
 
-        let mut request = version.request.request(&delivery_id, payload, None, at);
+        let mut request = version.request.request(delivery_id, payload, None, at);
         request.headers.to_mut().entry(USER_AGENT).or_insert(version.user_agent.clone());
         let signed = if shows_signature { body.clone() } else { Bytes::new() };
         let mut headers =
@@ -195,7 +206,7 @@ impl History<'_> {
             headers.insert(signature, HIDDEN.into());
             headers.insert("content-length".into(), body.len().to_string());
         }
-        Some(AttemptRequest { headers, body_sha256: body_sha256.clone() })
+        Some(AttemptRequest { headers, body_sha256: body_sha256.clone(), body: other_body })
     }
 }
 

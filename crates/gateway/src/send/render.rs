@@ -18,6 +18,10 @@ pub(crate) fn body(ids: &IdKey, format: Format, delivery_id: &str, payload: &Pay
         Payload::Message(message) => message,
         Payload::Event(event) => return event.body.clone(),
     };
+    if let Some(envelope) = &message.content.envelope {
+        let (start, end) = (envelope.start.as_bytes(), envelope.end.as_bytes());
+        return [start, &message.content.data, end].concat().into();
+    }
     let job_id = message.content.job_id.as_deref();
     // Only one format has a place for the job, and making an id for it takes time.
     let job_id = match (job_id, format) {
@@ -52,6 +56,6 @@ pub(crate) fn payload_headers(payload: &Payload) -> Option<HeaderMap> {
 pub(super) fn event_time(payload: &Payload) -> Millis {
     match payload {
         Payload::Message(message) => message.timestamp(),
-        Payload::Event(event) => event.created_at,
+        Payload::Event(event) => event.received_at,
     }
 }

@@ -65,22 +65,22 @@ impl Sending {
                 }
             },
         };
-        Some(self.attempt(endpoint, delivery, &payload).await)
+        let delivery_id = self.vault.ids.show_delivery(delivery, job.given_id.as_deref());
+        Some(self.attempt(endpoint, &delivery_id, &payload).await)
     }
 
     pub async fn attempt(
         &self,
         endpoint: &LiveEndpoint,
-        delivery: Id,
+        delivery_id: &str,
         payload: &Payload,
     ) -> Finished {
         let (ids, started_at) = (&self.vault.ids, now());
-        let delivery_id = ids.show(delivery);
         let query = self.forwarded_query(endpoint, payload);
         let forwarded_query = query.as_deref();
 
-        let body = render::body(ids, endpoint.request.format, &delivery_id, payload);
-        let request = endpoint.request.request(&delivery_id, payload, forwarded_query, started_at);
+        let body = render::body(ids, endpoint.request.format, delivery_id, payload);
+        let request = endpoint.request.request(delivery_id, payload, forwarded_query, started_at);
         let outgoing = request
             .with_body(body, &self.config.header_prefix)
             .tenant(&endpoint.tenant_id)

@@ -61,7 +61,8 @@ impl TestSends {
         let message =
             Message { id: delivery, tenant_id: tenant_id.clone(), created_at: now(), content };
         let payload = Payload::Message(message.into());
-        let finished = self.sending.attempt(&endpoint, delivery, &payload).await;
+        let delivery_id = self.vault.ids.show(delivery);
+        let finished = self.sending.attempt(&endpoint, &delivery_id, &payload).await;
         if was_failing && endpoint.active && finished.outcome == Outcome::Delivered {
             self.reset_health(&tenant_id, row).await?;
         }
@@ -71,8 +72,18 @@ impl TestSends {
         let vault = self.vault.clone();
         let show = self.database.browse(Some(&endpoint.tenant_id), move |tx| {
             let (vault, tenant_id, payload) = (&*vault, &*tenant_id, Some(&payload));
-            History { vault, tenant_id, endpoint: row, delivery, payload, sees_urls }
-                .attempts(tx, vec![record])
+            let delivery_id = &delivery_id;
+            History {
+                vault,
+                tenant_id,
+                endpoint: row,
+                delivery,
+                delivery_id,
+                payload,
+                current_body: None,
+                sees_urls,
+            }
+            .attempts(tx, vec![record])
         });
         Ok(show.await?.remove(0))
     }

@@ -4,13 +4,14 @@
 //! one that a deactivation cancelled. It also missed all that was pending when it was deactivated,
 //! however old, if it was inactive at any time in the period.
 
-use hookgate_store::{Coverage, EndpointRecord, History, HistoryOf, Millis, Origin, Page};
+use hookgate_store::{Coverage, EndpointRecord, History, HistoryOf, Millis, Origin, Page, Payload};
 use serde::{Deserialize, Serialize};
 
 use super::step::Step;
 use crate::{
     Result,
     endpoint::{Route, must_be_active},
+    inbound::{ImportedAs, StoredHeaders},
 };
 
 /// For each delivery that a step may queue: how many of others it may read, and how much payload.
@@ -100,10 +101,19 @@ fn queue(step: &mut Step, endpoint: &EndpointRecord, mut origins: Vec<Origin>) -
         match (payloads.remove(&origins[at]).filter(|it| route.wants_stored(it)), coverage[at]) {
             (None, _) => {}
             (Some(_), Coverage::Interrupted(delivery)) => interrupted.push(delivery),
+            (Some(payload), _) if came_with_a_letter(&payload) => {}
             (Some(payload), _) => missing.push((payload, route.target.clone())),
         }
     }
     step.requeue(endpoint, &interrupted)?;
     step.done += tx.add_deliveries(&missing, step.now)?.len();
     Ok(open.get(fitting).copied().unwrap_or(origins.len()))
+}
+
+/// The body of an imported dead letter was only ever meant for that letter's endpoint.
+fn came_with_a_letter(payload: &Payload) -> bool {
+    match payload {
+        Payload::Message(message) => message.content.envelope.is_some(),
+        Payload::Event(event) => StoredHeaders::of(event).imported == Some(ImportedAs::DeadLetter),
+    }
 }

@@ -7,7 +7,7 @@ use std::{fmt, str::FromStr};
 use hookgate_store::Millis;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-pub use spelling::read_time;
+pub use spelling::{read_time, read_zone};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

@@ -26,12 +26,18 @@ const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"]
 const WEEKDAYS: [&str; 7] =
     ["MONDAY", "TUESDAY", "WEDNESDAY", "THURSDAY", "FRIDAY", "SATURDAY", "SUNDAY"];
 
-/// A date alone is its midnight in UTC. A time that names no zone would be a guess, so it is
-/// refused unless the caller gives an `assumed_zone`.
+/// A time that names no zone would be a guess, so it is refused unless the caller gives an
+/// `assumed_zone`. A date alone is its midnight in that zone, or else in UTC.
 pub fn read_time(text: &str, assumed_zone: Option<TimeZone>) -> Result<Timestamp, &'static str> {
     let text = text.trim();
     let time = text.parse().or_else(|_| Parts::of(text)?.instant(assumed_zone))?;
     (time >= YEAR_ONE).then_some(time).ok_or(UNREADABLE)
+}
+
+/// A zone's name, abbreviation or offset.
+pub fn read_zone(name: &str) -> Option<TimeZone> {
+    let name = name.trim().to_ascii_uppercase();
+    zone(&name).or_else(|_| TimeZone::get(&name)).ok()
 }
 
 #[derive(Default)]
@@ -80,7 +86,8 @@ impl Parts {
             DATES.iter().find_map(|layout| strtime::parse(layout, &date).ok()?.to_date().ok());
         let date = date.filter(|date| has_year && date.year() > 0).ok_or(UNREADABLE)?;
         if clock.is_empty() {
-            return TimeZone::UTC.to_timestamp(DateTime::from(date)).map_err(|_| UNREADABLE);
+            let zone = assumed_zone.unwrap_or(TimeZone::UTC);
+            return zone.to_timestamp(DateTime::from(date)).map_err(|_| UNREADABLE);
         }
         let clock =
             CLOCKS.iter().find_map(|layout| strtime::parse(layout, &clock).ok()?.to_time().ok());

@@ -6,7 +6,8 @@ use hookgate_store::{Store, now};
 use tokio::{task::JoinSet, time::sleep};
 
 use crate::{
-    complaints::Complaints, error::Result, journal::Journal, metrics::Metrics, tasks::Runner,
+    complaints::Complaints, error::Result, journal::Journal, metrics::Metrics, refused::Refused,
+    tasks::Runner,
 };
 
 /// Finished attempts after which PostgreSQL's queue is worth a vacuum.
@@ -19,6 +20,8 @@ pub(crate) struct Upkeep {
     pub journal: Arc<Journal>,
     pub metrics: Arc<Metrics>,
     pub complaints: Complaints,
+    pub refused: Refused,
+    pub held_for: Duration,
 }
 
 impl Upkeep {
@@ -41,6 +44,17 @@ impl Upkeep {
             seconds(10),
             "cannot write counts",
             Self::write_counts,
+        ));
+        background.spawn(self.refused.holding.clone().keep_writing(self.complaints.clone()));
+        background.spawn(self.clone().repeat(
+            (self.held_for / 10).clamp(seconds(1), seconds(60)),
+            "cannot drop held requests",
+            Self::trim_held,
+        ));
+        background.spawn(self.clone().repeat(
+            seconds(1),
+            "cannot write the health of sources",
+            Self::review_sources,
         ));
         background.spawn(async move {
             loop {
@@ -75,6 +89,14 @@ impl Upkeep {
 
     async fn write_rejections(self) -> Result<()> {
         self.journal.flush_rejections().await
+    }
+
+    async fn trim_held(self) -> Result<()> {
+        self.refused.holding.trim().await
+    }
+
+    async fn review_sources(self) -> Result<()> {
+        self.refused.watch.review(None).await
     }
 
     async fn write_counts(self) -> Result<()> {

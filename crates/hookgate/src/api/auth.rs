@@ -49,6 +49,8 @@ callers! {
     Publisher needs Publish;
     Reader needs Read;
     Manager needs Manage;
+    /// The [`Admin`], at work for a tenant.
+    ActingAdmin needs Admin;
     /// A [`Reader`], or a portal link.
     PortalReader needs PortalRead;
     /// A [`Manager`], or a portal link.

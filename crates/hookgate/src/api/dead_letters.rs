@@ -1,5 +1,7 @@
 //! The routes for dead letters.
 
+use std::collections::BTreeMap;
+
 use axum::{
     Json,
     body::Body,
@@ -50,9 +52,13 @@ struct DeadLetter {
     /// The request's body: JSON for a message, and a string for a forwarded event.
     #[schema(value_type = Value)]
     payload: Box<RawValue>,
-    /// Only for a body that is not UTF-8: its exact bytes. In `payload`, some are replaced.
+    /// The body's exact bytes, where `payload` cannot hold them: it is not UTF-8, or it has line
+    /// breaks and is being exported.
     #[serde(skip_serializing_if = "Option::is_none")]
     payload_base64: Option<String>,
+    /// Only for a forwarded event: those of its sender's headers that go with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    forwarded_headers: Option<BTreeMap<String, String>>,
     attempts: i64,
     last_error: String,
     last_http_status: Option<i64>,
@@ -70,6 +76,7 @@ impl From<gateway::DeadLetter> for DeadLetter {
             event_type: letter.event_type,
             payload: letter.payload,
             payload_base64: letter.exact_payload.map(|bytes| BASE64_STANDARD.encode(bytes)),
+            forwarded_headers: letter.forwarded_headers,
             attempts: letter.attempts,
             last_error: letter.last_error,
             last_http_status: letter.last_http_status,
@@ -232,8 +239,11 @@ async fn export_dead_letters(
 
 fn lines(page: List<gateway::DeadLetter>) -> Result<(Vec<u8>, Option<String>), Error> {
     let mut text = Vec::new();
-    for letter in page.items.into_iter().map(DeadLetter::from) {
+    for mut letter in page.items.into_iter().map(DeadLetter::from) {
         // A payload keeps its publisher's line breaks, which in JSON can only be white space.
+        if letter.payload.get().contains(['\r', '\n']) {
+            letter.payload_base64 = Some(BASE64_STANDARD.encode(letter.payload.get()));
+        }
         text.extend(
             serde_json::to_vec(&letter)?.into_iter().filter(|byte| !b"\r\n".contains(byte)),
         );

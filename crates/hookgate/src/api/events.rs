@@ -42,11 +42,15 @@ struct EventQuery {
     /// The provider's id.
     event_id: Option<String>,
     event_type: Option<String>,
+    /// Only payloads that contain this text, as it stands or once the escapes of JSON or a form are undone.
+    /// A page reads a bounded amount, so it may be empty and still have a `next_cursor`.
+    containing: Option<String>,
 }
 
 impl From<EventQuery> for gateway::EventQuery {
     fn from(query: EventQuery) -> Self {
-        Self { source_id: query.source_id, event_id: query.event_id, event_type: query.event_type }
+        let EventQuery { source_id, event_id, event_type, containing } = query;
+        Self { source_id, event_id, event_type, containing }
     }
 }
 
@@ -60,6 +64,8 @@ struct Event {
     /// The raw body, as text. `/events/{id}/body` has its exact bytes.
     payload: String,
     received_at: Time,
+    /// It came by an import, and not from the provider.
+    imported: bool,
     /// The request's query string, with credentials redacted.
     query: Option<String>,
     /// With credentials and signatures redacted.
@@ -79,6 +85,7 @@ impl From<gateway::Event> for Event {
             event_type: event.event_type,
             payload: event.payload,
             received_at: Time(event.received_at),
+            imported: event.imported,
             query: event.query,
             headers: event.headers,
             forwarded_headers: event.forwarded_headers,

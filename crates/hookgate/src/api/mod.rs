@@ -17,6 +17,7 @@ mod deliveries;
 mod endpoints;
 mod events;
 mod extract;
+mod imports;
 mod json_reply;
 mod memory;
 mod messages;
@@ -53,6 +54,7 @@ pub fn all_routes(app: &App, frame_origins: &[String]) -> Router {
         sources::routes(),
         receive::routes(),
         events::routes(),
+        imports::routes(),
         tenants::routes(),
         access::routes(),
         operations::routes(),

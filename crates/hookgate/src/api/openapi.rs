@@ -20,7 +20,7 @@ use super::problem::{PROBLEM_JSON, ProblemDocument};
 struct Base;
 
 /// The reference's chapters: a name, the first segments of its paths, and what it is about.
-const TOPICS: [(&str, &[&str], &str); 9] = [
+const TOPICS: [(&str, &[&str], &str); 10] = [
     ("Messages", &["messages"], "What your application publishes."),
     ("Endpoints", &["endpoints"], "The URLs that get signed webhooks."),
     ("Deliveries", &["deliveries"], "Each message's or event's way to one endpoint."),
@@ -28,6 +28,7 @@ const TOPICS: [(&str, &[&str], &str); 9] = [
     ("Sources", &["sources", "providers"], "The URLs that providers send webhooks to."),
     ("Events", &["events"], "What sources received and verified."),
     ("Tasks", &["tasks"], "Long operations, and how far they have come."),
+    ("Imports", &["imports"], "What `hookgate import` sends, in batches that can be sent again."),
     ("Access", &["tenants", "keys", "portal-links", "whoami"], "Who may do what."),
     ("Operations", &["healthz", "readyz", "metrics", "overview"], "How the gateway is doing."),
 ];

@@ -12,6 +12,7 @@ use super::{
     endpoints::Endpoint,
     extract::Query,
     replies::*,
+    sources::Source,
     wire::{Time, all},
 };
 
@@ -37,6 +38,8 @@ struct Overview {
     /// Those not replayed.
     dead_letters: i64,
     attention: Vec<Endpoint>,
+    /// Up to 20 active sources that refuse all of their requests.
+    failing_sources: Vec<Source>,
 }
 
 impl From<gateway::Overview> for Overview {
@@ -50,6 +53,7 @@ impl From<gateway::Overview> for Overview {
             },
             dead_letters: overview.dead_letters,
             attention: all(overview.attention),
+            failing_sources: all(overview.failing_sources),
         }
     }
 }
@@ -87,7 +91,7 @@ struct Backlog {
     oldest_due_seconds: Option<i64>,
 }
 
-/// Recent traffic, the backlog, and the endpoints that need attention
+/// Recent traffic, the backlog, and the endpoints and sources that need attention
 #[utoipa::path(get, path = "/overview", params(OverviewQuery), responses((status = 200, description = "The overview", body = Overview)))]
 async fn overview(
     State(app): State<App>,

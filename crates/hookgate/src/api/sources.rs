@@ -20,6 +20,7 @@ pub fn routes() -> Routes {
         .routes(routes!(create_source, list_sources))
         .routes(routes!(get_source, update_source, deactivate_source))
         .routes(routes!(rotate_source_secret))
+        .routes(routes!(recover_source))
         .routes(routes!(list_rejections))
         .routes(routes!(list_providers))
 }
@@ -28,6 +29,9 @@ pub fn routes() -> Routes {
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, default)]
 struct SourceInput {
+    /// Only at creation, and with the admin key, to keep the URL that a sender already has. An id
+    /// that any source ever had is a 409.
+    id: Option<i64>,
     /// Required at creation.
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<String>, example = "Shop")]
@@ -59,6 +63,7 @@ struct SourceInput {
 impl From<SourceInput> for gateway::SourceInput {
     fn from(input: SourceInput) -> Self {
         Self {
+            id: input.id,
             name: input.name,
             secret: input.secret,
             active: input.active,
@@ -79,7 +84,7 @@ struct SourceQuery {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Source {
+pub struct Source {
     id: i64,
     tenant_id: String,
     name: String,
@@ -94,7 +99,20 @@ struct Source {
     /// What to give the provider. With `custom.auth: "url"`, only the reply that generates a token
     /// has it as the last segment.
     url: String,
+    /// How many refused requests are held. `/sources/{id}/recover` verifies them again.
+    held: i64,
+    health: SourceHealth,
     created_at: Time,
+}
+
+word!(SourceStatus, "`failing` while all recent requests are refused.");
+
+#[derive(Serialize, ToSchema)]
+struct SourceHealth {
+    status: SourceStatus,
+    /// Why a recent request was refused.
+    reason: Option<String>,
+    failing_since: Option<Time>,
 }
 
 impl From<gateway::Source> for Source {
@@ -110,6 +128,12 @@ impl From<gateway::Source> for Source {
             has_secret: source.has_secret,
             overlap_until: source.overlap_until.map(Time),
             url: source.url,
+            held: source.held,
+            health: SourceHealth {
+                status: SourceStatus(source.health.status),
+                reason: source.health.reason,
+                failing_since: source.health.failing_since.map(Time),
+            },
             created_at: Time(source.created_at),
         }
     }
@@ -126,6 +150,22 @@ struct Rejection {
 impl From<gateway::Rejection> for Rejection {
     fn from(gateway::Rejection { at, http_status, code, reason }: gateway::Rejection) -> Self {
         Self { at: Time(at), http_status, code, reason }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct Recovery {
+    /// Events that were stored, and are forwarded as any other.
+    recovered: usize,
+    /// Events that the source already had.
+    duplicates: usize,
+    /// Requests that no live secret verifies.
+    still_held: i64,
+}
+
+impl From<gateway::Recovery> for Recovery {
+    fn from(gateway::Recovery { recovered, duplicates, still_held }: gateway::Recovery) -> Self {
+        Self { recovered, duplicates, still_held }
     }
 }
 
@@ -202,6 +242,20 @@ async fn rotate_source_secret(
     input: Input<Rotation>,
 ) -> Reply<Source> {
     ok(app.sources.rotate_secret(caller, id, input.value.into()).await)
+}
+
+/// Recover what a source refused under a wrong secret
+///
+/// Verifies the held requests with the secrets that are live now, each as of the time it arrived.
+/// Those that pass become events.
+#[utoipa::path(post, path = "/sources/{id}/recover", params(("id" = i64, Path)),
+    responses((status = 200, description = "What became of them", body = Recovery)))]
+async fn recover_source(
+    State(app): State<App>,
+    Manager(caller): Manager,
+    Id(id): Id<i64>,
+) -> Reply<Recovery> {
+    ok(app.intake.recover(caller, id).await)
 }
 
 /// List the last 100 requests that a source refused, and why

@@ -26,11 +26,14 @@ pub fn routes() -> Routes {
 struct MessageQuery {
     event_type: Option<String>,
     job_id: Option<String>,
+    /// Only payloads that contain this text, as it stands or once the escapes of JSON are undone.
+    /// A page reads a bounded amount, so it may be empty and still have a `next_cursor`.
+    containing: Option<String>,
 }
 
 impl From<MessageQuery> for gateway::MessageQuery {
     fn from(query: MessageQuery) -> Self {
-        Self { event_type: query.event_type, job_id: query.job_id }
+        Self { event_type: query.event_type, job_id: query.job_id, containing: query.containing }
     }
 }
 

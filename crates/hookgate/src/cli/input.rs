@@ -3,7 +3,8 @@
 use std::{
     fmt::{self, Display, Formatter},
     fs::File,
-    io::{self, IsTerminal, Read},
+    io::{self, BufRead, BufReader, IsTerminal, Read},
+    path::Path,
     str::FromStr,
     sync::atomic::{AtomicBool, Ordering},
 };
@@ -98,15 +99,32 @@ fn text(bytes: &[u8]) -> Result<&str> {
     Ok(text.trim_start_matches('\u{feff}'))
 }
 
+/// A file to read as UTF-8, past its byte-order mark, and its length.
+pub fn open_text(path: &Path) -> Result<(BufReader<File>, u64)> {
+    let open = || {
+        let mut file = BufReader::new(File::open(path)?);
+        if file.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
+            file.consume('\u{feff}'.len_utf8());
+        }
+        let length = file.get_ref().metadata()?.len();
+        io::Result::Ok((file, length))
+    };
+    open().with_context(|| format!("cannot read {}", path.display()))
+}
+
 /// Asks before something that cannot be undone, unless `--yes` has answered.
 pub fn confirm(yes: bool, consequence: &str) -> Result<()> {
     if yes {
         return Ok(());
     }
     ensure!(io::stdin().is_terminal(), "this {consequence}: pass --yes to go ahead");
-    super::output::remark(format_args!("This {consequence}. Go ahead? [y/N]"));
+    ensure!(ask(format_args!("This {consequence}. Go ahead?"))?, "nothing was changed");
+    Ok(())
+}
+
+pub fn ask(question: impl Display) -> Result<bool> {
+    super::output::remark(format_args!("{question} [y/N]"));
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
-    ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was changed");
-    Ok(())
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

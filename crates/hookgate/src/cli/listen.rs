@@ -75,6 +75,11 @@ impl Listen {
             }
             for event in events {
                 let id: u64 = event.get("id").context("the gateway sent an event without an id")?;
+                last = id;
+                if event.get("imported") == Some(true) {
+                    go_on_after(id);
+                    continue;
+                }
                 let body =
                     async |client: &Client| client.get("events").at(id).at("body").bytes().await;
                 match client.outlasting_outages(body).await {
@@ -85,7 +90,6 @@ impl Listen {
                     }
                     Err(error) => return Err(error),
                 }
-                last = id;
             }
         }
     }

@@ -7,6 +7,7 @@
 mod backup;
 mod client;
 mod demo;
+mod import;
 mod input;
 mod listen;
 mod manage;
@@ -51,7 +52,7 @@ pub enum Command {
     Messages(Group<messages::Action>),
     /// Look at deliveries and their attempts; resend or cancel one
     Deliveries(Group<deliveries::Action>),
-    /// Look at, replay, export or clear the deliveries that were given up
+    /// Look at, replay, export, import or clear the deliveries that were given up
     DeadLetters(Group<dead_letters::Action>),
     /// Manage the providers that webhooks are received from
     Sources(Group<sources::Action>),
@@ -65,6 +66,8 @@ pub enum Command {
     Keys(Group<keys::Action>),
     /// Let a tenant's customer into the portal
     Portal(Group<portal::Action>),
+    /// Bring in what NENE2 or NextPDF has stored
+    Import(Group<import::Action>),
     /// Copy a SQLite installation, running or not, into a new folder
     Backup(backup::Backup),
     /// Copy a stopped SQLite installation into an empty PostgreSQL database
@@ -122,6 +125,7 @@ impl Command {
             Self::Tenants(it) => it.action.run(&it.gateway.client()?).await,
             Self::Keys(it) => it.action.run(&it.gateway.client()?).await,
             Self::Portal(it) => it.action.run(&it.gateway.client()?).await,
+            Self::Import(it) => it.action.run(&it.gateway.client()?).await,
             Self::Backup(backup) => backup.run(),
             Self::MigrateToPostgres(migrate) => migrate.run().await,
             Self::Completions { shell } => {

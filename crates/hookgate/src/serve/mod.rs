@@ -202,6 +202,8 @@ fn config(args: &ServeArgs, public_url: String, in_flight: usize) -> Config {
         default_retry_on: sending.default_retry_on,
         default_format: sending.default_format,
         retention: args.retention,
+        held_bytes: args.held_size,
+        held_for: args.held_for,
         lease: args.lease,
         limits: Limits {
             publish_bytes: limits.max_publish_size,

@@ -99,15 +99,27 @@ pub(super) fn duration(text: &str) -> Result<Duration, String> {
     allowed.contains(&parsed).then_some(parsed).ok_or("must be from 1s to 999 years".into())
 }
 
+pub(super) fn duration_or_zero(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text.trim().to_lowercase().as_str()) {
+        Ok(Duration::ZERO) => Ok(Duration::ZERO),
+        _ => duration(text),
+    }
+}
+
 fn count(text: &str) -> Result<usize, String> {
     let count = text.trim().parse::<u32>().ok().filter(|count| *count > 0);
     count.map(|count| count as usize).ok_or("must be a whole number above 0".into())
 }
 
 fn size(text: &str) -> Result<usize, String> {
-    let bytes =
-        text.trim().parse::<ByteSize>().ok().and_then(|size| usize::try_from(size.as_u64()).ok());
-    bytes.filter(|bytes| *bytes > 0).ok_or("must be a size above 0, such as 512KiB or 5MiB".into())
+    let bytes = size_or_zero(text).ok().filter(|bytes| *bytes > 0);
+    bytes.ok_or("must be a size above 0, such as 512KiB or 5MiB".into())
+}
+
+pub(super) fn size_or_zero(text: &str) -> Result<usize, String> {
+    let size = text.trim().parse::<ByteSize>().ok();
+    let bytes = size.and_then(|size| isize::try_from(size.as_u64()).ok());
+    bytes.map(isize::unsigned_abs).ok_or("must be a size, such as 512KiB or 5MiB".into())
 }
 
 /// No more than this can wait for a commit.

@@ -41,6 +41,12 @@ pub struct ServeArgs {
     /// How long finished work is kept; never applies to pending work or unreplayed dead letters
     #[arg(long, env = "HOOKGATE_RETENTION", default_value = "90d", value_name = "TIME", value_parser = limits::duration)]
     pub retention: Duration,
+    /// Room for refused requests that a mended secret can recover; one source may fill a quarter, and 0 holds none
+    #[arg(long, env = "HOOKGATE_HELD_SIZE", default_value = "256MiB", value_name = "SIZE", value_parser = limits::size_or_zero)]
+    pub held_size: usize,
+    /// How long such a request is held; 0 holds none
+    #[arg(long, env = "HOOKGATE_HELD_FOR", default_value = "7d", value_name = "TIME", value_parser = limits::duration_or_zero)]
+    pub held_for: Duration,
     /// How long a node on PostgreSQL may be silent before its work moves
     #[arg(long, env = "HOOKGATE_LEASE", default_value = "15s", value_name = "TIME", value_parser = limits::duration)]
     pub lease: Duration,

@@ -4,14 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::{Digest, FormerKey, NewEvent, NewEvents, Nonce, Refusal};
 use crate::{
-    Result, Tx,
+    RECEIPTS, Result, Tx,
     sql::{Insert, Value},
-};
-
-const RECEIPTS: Insert<3> = Insert {
-    table: "receipts",
-    columns: [("source", "bigint"), ("digest", "bytea"), ("event", "bigint")],
-    skip_existing: false,
 };
 
 const NONCES: Insert<3> = Insert {
@@ -156,13 +150,8 @@ impl<'a> Sorter<'a> {
             digests.extend(request.former_keys.iter().map(|key| &key.digest));
         }
         for (source, digests) in by_source {
-            let sql = "SELECT digest, event FROM receipts WHERE source = ?1 AND digest = ANY(?2)";
-            tx.all(sql, &params![source, Value::list(digests)], |row| {
-                if let Ok(digest) = row.take::<Vec<u8>>()?.try_into() {
-                    self.receipts.insert((source, digest), Seen::Stored(row.take()?));
-                }
-                Ok(())
-            })?;
+            let found = tx.receipts(source, digests)?.into_iter();
+            self.receipts.extend(found.map(|(digest, id)| ((source, digest), Seen::Stored(id))));
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::{Routed, Targets, WIDE};
-use crate::{Digest, Packed, sql::Lock};
+use crate::{Digest, Millis, Packed, sql::Lock};
 
 /// The events of one verified request.
 #[derive(Debug, Clone)]
@@ -14,6 +14,8 @@ pub struct NewEvents {
     /// It covers the source's secrets too.
     pub routed: Routed,
     pub source: i64,
+    /// For a request that was held. Any other is received when it is committed.
+    pub received_at: Option<Millis>,
     pub nonce: Option<Nonce>,
     pub former_keys: Vec<FormerKey>,
     pub headers: Arc<str>,

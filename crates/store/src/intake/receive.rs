@@ -8,7 +8,7 @@ use super::{
     tenants::Tenants,
     writes::{Accepted, Writes},
 };
-use crate::{Event, Millis, Payload, Queued, Result, Tx, sql::Sequence};
+use crate::{AddedEvent, Event, Millis, Payload, Queued, Result, Tx, sql::Sequence};
 
 impl Tx<'_> {
     pub fn receive<'a>(
@@ -47,7 +47,7 @@ impl Tx<'_> {
                 source: request.source,
                 event_id: new.event_id.clone(),
                 event_type: new.event_type.clone(),
-                created_at: now,
+                received_at: request.received_at.unwrap_or(now),
                 headers: request.headers.clone(),
                 body: new.body.clone(),
                 is_damaged: false,
@@ -55,7 +55,7 @@ impl Tx<'_> {
             let (payload, targets) = (Payload::Event(event.clone()), &new.targets);
             writes
                 .add(Accepted { payload, tenant_id, targets, routed: *routed, is_wide }, &mut rows);
-            events.push((event, &new.packed));
+            events.push(AddedEvent { event, packed: &new.packed, created_at: now });
         }
         sorter.save(self, &ids)?;
         self.insert_events(&events)?;

@@ -41,6 +41,8 @@ const LOCKS: i64 = 0x6867 << 48;
 const CHANGE_LOCK: i64 = LOCKS;
 /// Shared by every intake, so that taking it alone waits for those under way.
 pub(crate) const INTAKE_LOCK: i64 = LOCKS + 1;
+/// Makes unsynced writes take turns, so that all nodes together keep one budget for held requests.
+const UNSYNCED_LOCK: i64 = LOCKS + 2;
 /// The first of the locks that keep a sequence's rows committing in the order of their numbers.
 const NUMBERING_LOCKS: i64 = LOCKS + (1 << 8);
 
@@ -157,6 +159,11 @@ impl Connection {
             // In this order, a change that waits for its own tenant holds up nobody else.
             Purpose::TenantChange(tenant_lock) => {
                 self.defer("SELECT pg_advisory_xact_lock(?1)", &params![tenant_lock])?;
+                self.defer("SELECT pg_advisory_xact_lock_shared(?1)", &params![CHANGE_LOCK])?
+            }
+            Purpose::Unsynced => {
+                self.defer("SELECT set_config('synchronous_commit', 'off', true)", &[])?;
+                self.defer("SELECT pg_advisory_xact_lock(?1)", &params![UNSYNCED_LOCK])?;
                 self.defer("SELECT pg_advisory_xact_lock_shared(?1)", &params![CHANGE_LOCK])?
             }
             _ => {}

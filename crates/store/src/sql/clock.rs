@@ -11,8 +11,8 @@ const STEPPED_BACK: &str = "clock stepped back";
 /// In `meta`: the time of the row for which a start last added to that sum.
 const STEPPED_BACK_FROM: &str = "clock stepped back from";
 
-const LISTED_BY_TIME: [&str; 7] =
-    ["messages", "deliveries", "events", "dead_letters", "rejections", "endpoints", "sources"];
+const LISTED_BY_TIME: [&str; 6] =
+    ["messages", "deliveries", "events", "dead_letters", "rejections", "endpoints"];
 
 impl Tx<'_> {
     /// How much older than an earlier row a row may be.

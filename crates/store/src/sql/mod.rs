@@ -7,17 +7,19 @@ macro_rules! params {
     ($($value:expr),* $(,)?) => { [$($crate::sql::Value::from($value)),*] };
 }
 
+mod backdated;
 mod clock;
+mod numbering;
 mod objects;
 mod page;
 mod value;
 
 pub(crate) use objects::{Insert, Lock, Sequence};
+pub(crate) use page::{Dating, Scan, Select};
 pub use page::{Listing, Page};
-pub(crate) use page::{Scan, Select};
 pub(crate) use value::{Row, Value};
 
-use crate::{Error, Result, postgres, sqlite};
+use crate::{Result, postgres, sqlite};
 
 /// An open transaction. The crate's queries are its methods.
 pub struct Tx<'c>(pub(crate) Driver<'c>);
@@ -62,6 +64,14 @@ impl Tx<'_> {
     pub(crate) fn overwrite_at_commit(&self) {
         if let Driver::Sqlite(connection) = self.0 {
             connection.overwrite_at_commit();
+        }
+    }
+
+    /// For a write that adds much. On SQLite, it fails while the disk is nearly full.
+    pub(crate) fn keep_reserve(&self) -> Result<()> {
+        match self.0 {
+            Driver::Sqlite(connection) => connection.keep_reserve(),
+            Driver::Postgres(_) => Ok(()),
         }
     }
 
@@ -173,49 +183,6 @@ impl Tx<'_> {
                 connection.defer(&sql, &params![&firsts, &lasts])
             }
         }
-    }
-
-    /// `count` new row numbers, ascending.
-    pub(crate) fn next_rows(&self, sequence: Sequence, count: usize) -> Result<Vec<i64>> {
-        Ok(self.next_rows_and(sequence, count, || Ok(()))?.0)
-    }
-
-    /// The same, in one round trip with the first statement of `read`.
-    pub(crate) fn next_rows_and<T>(
-        &self,
-        sequence: Sequence,
-        count: usize,
-        read: impl FnOnce() -> Result<T>,
-    ) -> Result<(Vec<i64>, T)> {
-        let (name, count) = (sequence.name(), count as i64);
-        let missing = || Error::Fault(format!("there is no sequence {name}"));
-        match self.0 {
-            _ if count == 0 => Ok((Vec::new(), read()?)),
-            Driver::Sqlite(_) => {
-                let advance = "UPDATE sequences SET last = last + ?2 WHERE name = ?1";
-                self.execute(advance, &params![name, count])?;
-                let last =
-                    self.number("SELECT last FROM sequences WHERE name = ?1", &params![name])?;
-                let last = last.ok_or_else(missing)?;
-                Ok(((last - count + 1..=last).collect(), read()?))
-            }
-            Driver::Postgres(connection) => {
-                let sql = format!("SELECT nextval('{name}') FROM generate_series(1, ?1::bigint)");
-                let rows = connection.defer_numbers(&sql, count)?;
-                let value = read()?;
-                connection.flush()?;
-                Ok((rows.get().cloned().ok_or_else(missing)?, value))
-            }
-        }
-    }
-
-    /// For rows that are made one at a time. They commit in the order of their numbers even when
-    /// several tenants make one at once, so a list across tenants never passes over one.
-    pub(crate) fn next_row(&self, sequence: Sequence) -> Result<i64> {
-        if let Driver::Postgres(connection) = self.0 {
-            connection.lock_numbering(sequence)?;
-        }
-        Ok(self.next_rows(sequence, 1)?[0])
     }
 
     /// Takes the locks until the transaction ends, always in one order, to avoid deadlock.

@@ -13,6 +13,7 @@ pub(crate) enum Sequence {
     Events,
     DeadLetters,
     Tasks,
+    HeldRequests,
 }
 
 impl Sequence {
@@ -25,6 +26,7 @@ impl Sequence {
             Self::Events => "event_ids",
             Self::DeadLetters => "dead_letter_ids",
             Self::Tasks => "task_ids",
+            Self::HeldRequests => "held_ids",
         }
     }
 }

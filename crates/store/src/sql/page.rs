@@ -5,7 +5,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Tx, Value};
+use super::{Tx, Value, backdated::SHOWN_TIME};
 use crate::{Millis, Result};
 
 /// The shift in the SQLite schema's bucketed indexes.
@@ -65,18 +65,31 @@ pub(crate) enum Scan {
     Queued,
 }
 
+/// How the times of a table's rows relate to their numbers.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dating {
+    /// `created_at` grows with the number.
+    InOrder,
+    /// It does, but some rows show a [`dated_at`](super::backdated) instead.
+    SomeBackdated,
+    /// It does not, so every row is looked at. This suits only small tables.
+    Unordered,
+}
+
 /// Selects from one table, as `t`.
 pub(crate) struct Select<'a> {
     table: &'static str,
     size: &'static str,
     scan: Scan,
+    dating: Dating,
     conditions: String,
     params: Vec<Value<'a>>,
 }
 
 impl<'a> Select<'a> {
     pub fn from(table: &'static str) -> Self {
-        Self { table, size: "0", scan: Scan::Plain, conditions: String::new(), params: Vec::new() }
+        let (scan, dating) = (Scan::Plain, Dating::InOrder);
+        Self { table, size: "0", scan, dating, conditions: String::new(), params: Vec::new() }
     }
 
     /// The expression for an item's size in bytes.
@@ -86,6 +99,10 @@ impl<'a> Select<'a> {
 
     pub fn scan(self, scan: Scan) -> Self {
         Self { scan, ..self }
+    }
+
+    pub fn dating(self, dating: Dating) -> Self {
+        Self { dating, ..self }
     }
 
     pub fn when(mut self, wanted: bool, condition: &str) -> Self {
@@ -108,9 +125,10 @@ impl<'a> Select<'a> {
     }
 
     pub fn page(self, tx: &Tx, page: Page) -> Result<Listing<i64>> {
-        let rows = tx.row_range(self.table, page)?;
-        let select =
-            self.filter("t.created_at >= ?", page.since).filter("t.created_at < ?", page.until);
+        let rows = tx.row_range(self.table, self.dating, page)?;
+        let time = if self.dating == Dating::SomeBackdated { SHOWN_TIME } else { "t.created_at" };
+        let select = self.filter(&format!("{time} >= ?"), page.since);
+        let select = select.filter(&format!("{time} < ?"), page.until);
         // One more than the page holds shows whether another follows.
         let wanted = page.limit + 1;
         let found = if select.scan == Scan::Bucketed && tx.is_sqlite() {
@@ -195,7 +213,7 @@ impl<'a> Select<'a> {
 
 impl Tx<'_> {
     /// The row numbers that the page can hold.
-    fn row_range(&self, table: &str, page: Page) -> Result<RangeInclusive<i64>> {
+    fn row_range(&self, table: &str, dating: Dating, page: Page) -> Result<RangeInclusive<i64>> {
         let ends = format!("SELECT (SELECT min(id) FROM {table}), (SELECT max(id) FROM {table})");
         let ends = self.first(&ends, &[], |row| {
             Ok(row.take::<Option<i64>>()?.zip(row.take::<Option<i64>>()?))
@@ -207,7 +225,29 @@ impl Tx<'_> {
             Some(after) => low = low.max(after.saturating_add(1)),
             None => {}
         }
-        let slack = if page.since.or(page.until).is_some() { self.clock_slack()? } else { 0 };
+        if page.since.or(page.until).is_none() || dating == Dating::Unordered {
+            return Ok(low..=high);
+        }
+        let period = self.rows_stored_in_period(table, page, low..=high)?;
+        let backdated = match dating {
+            Dating::SomeBackdated => self.backdated_rows(table, page)?,
+            _ => None,
+        };
+        let (first, last) = match backdated.map(RangeInclusive::into_inner) {
+            None => return Ok(period),
+            Some(ends) if period.is_empty() => ends,
+            Some((first, last)) => (first.min(*period.start()), last.max(*period.end())),
+        };
+        Ok(first.max(low)..=last.min(high))
+    }
+
+    fn rows_stored_in_period(
+        &self,
+        table: &str,
+        page: Page,
+        rows: RangeInclusive<i64>,
+    ) -> Result<RangeInclusive<i64>> {
+        let ((mut low, mut high), slack) = (rows.into_inner(), self.clock_slack()?);
         if let Some(since) = page.since {
             low = self.first_row_since(table, since - slack, low..=high)?;
         }

@@ -47,6 +47,7 @@ pub(crate) struct Connection {
     /// SQLite's count of changed rows when the open transaction began.
     changes_before: Cell<u64>,
     needs_stamp: Cell<bool>,
+    syncs_commits: Cell<bool>,
     /// Of the last change, unless the log has been emptied since.
     changed_at: Cell<Option<Instant>>,
     /// Whether the open transaction erases something.
@@ -103,6 +104,7 @@ impl Connection {
             path: path.into(),
             changes_before: Cell::default(),
             needs_stamp: true.into(),
+            syncs_commits: true.into(),
             // A crash may have left a log.
             changed_at: Some(Instant::now()).into(),
             is_erasing: Cell::default(),
@@ -125,14 +127,32 @@ impl Connection {
         } else if pages < WAL_PAGES {
             self.checkpoint_at.set(WAL_PAGES);
         }
-        let log_bytes = self.wal_pages.load(Ordering::Relaxed) as u64 * PAGE_BYTES;
         match purpose {
-            Purpose::Intake => self.reserve.cover(log_bytes)?,
+            Purpose::Intake => self.keep_reserve()?,
             // As at the start, which a full disk must not prevent.
-            Purpose::Upkeep => _ = self.reserve.cover(log_bytes),
+            Purpose::Upkeep => _ = self.keep_reserve(),
             _ => {}
         }
+        // A stamp is also noted beside the database, so the commit that carries one must last.
+        self.sync_commits(purpose != Purpose::Unsynced || self.needs_stamp.get())?;
         self.execute("BEGIN IMMEDIATE", &[]).map(drop)
+    }
+
+    fn sync_commits(&self, wanted: bool) -> Result<()> {
+        if self.syncs_commits.get() != wanted {
+            self.inner.pragma_update(
+                None,
+                "synchronous",
+                if wanted { "FULL" } else { "NORMAL" },
+            )?;
+            self.syncs_commits.set(wanted);
+        }
+        Ok(())
+    }
+
+    /// Fails if what the open transaction adds could take the room that deletions need.
+    pub fn keep_reserve(&self) -> Result<()> {
+        self.reserve.cover(self.wal_pages.load(Ordering::Relaxed) as u64 * PAGE_BYTES)
     }
 
     pub fn commit(&self) -> Result<()> {

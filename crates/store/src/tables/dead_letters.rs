@@ -1,6 +1,6 @@
 use crate::{
     Id, Listing, Millis, Origin, Page, Result, Tx,
-    sql::{Insert, Row, Select, Sequence, Value},
+    sql::{Dating, Insert, Row, Select, Sequence, Value},
 };
 
 #[derive(Debug, Clone)]
@@ -10,6 +10,8 @@ pub struct DeadLetter {
     pub tenant_id: String,
     pub endpoint: i64,
     pub delivery: Id,
+    /// See [`crate::Delivery::given_id`].
+    pub given_delivery_id: Option<String>,
     pub origin: Origin,
     pub attempts: i64,
     pub last_error: String,
@@ -65,6 +67,7 @@ fn read(row: &mut Row) -> Result<DeadLetter> {
         last_http_status: row.take()?,
         replayed: row.take()?,
         failed_at: row.take()?,
+        given_delivery_id: row.take()?,
     })
 }
 
@@ -126,6 +129,7 @@ impl Tx<'_> {
         let (tenant_id, endpoint_id) = (filter.tenant_id.as_deref(), filter.endpoint_id.as_deref());
         Ok(self
             .for_endpoint(Select::from("dead_letters"), tenant_id, endpoint_id)?
+            .dating(Dating::SomeBackdated)
             .filter("replayed = ?", filter.replayed)
             .when(
                 filter.without_forwarding,
@@ -142,7 +146,8 @@ impl Tx<'_> {
     ) -> Result<Vec<(i64, i64, i64)>> {
         let sql = "SELECT id, endpoint, delivery FROM dead_letters l WHERE id = ANY(?1) AND NOT EXISTS (
                        SELECT 1 FROM dead_letters e WHERE e.delivery = l.delivery AND e.id + 0 < l.id
-                       AND CAST(e.replayed AS integer) = CAST(l.replayed AS integer) AND e.created_at >= ?2)
+                       AND CAST(e.replayed AS integer) = CAST(l.replayed AS integer)
+                       AND coalesce(e.dated_at, e.created_at) >= ?2)
                    ORDER BY id";
         self.all(sql, &params![rows, since], |row| Ok((row.take()?, row.take()?, row.take()?)))
     }
@@ -158,7 +163,7 @@ impl Tx<'_> {
 
     pub fn dead_letters(&self, rows: &[i64]) -> Result<Vec<DeadLetter>> {
         let sql = "SELECT l.id, d.salt, l.tenant_id, l.endpoint, l.delivery, d.message, d.event, l.attempts,
-                       l.last_error, l.last_http_status, l.replayed, l.created_at
+                       l.last_error, l.last_http_status, l.replayed, coalesce(l.dated_at, l.created_at), d.given_id
                    FROM dead_letters l JOIN deliveries d ON d.id = l.delivery WHERE l.id = ANY(?1) ORDER BY l.id";
         self.all(sql, &params![rows], read)
     }

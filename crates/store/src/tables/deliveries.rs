@@ -5,6 +5,8 @@ use crate::{Event, Id, Message, Millis, Result, Tx, sql::Row};
 #[derive(Debug, Clone)]
 pub struct Delivery {
     pub id: Id,
+    /// The id that an imported delivery had before, which is the one that it shows and sends.
+    pub given_id: Option<String>,
     pub tenant_id: String,
     pub endpoint: i64,
     pub endpoint_id: String,
@@ -100,7 +102,7 @@ impl Payload {
 
 const SELECT: &str =
     "SELECT d.id, d.salt, d.tenant_id, d.endpoint, e.endpoint_id, d.message, d.event, d.event_type,
-    d.ended_as, q.due_at, q.held, d.created_at
+    d.ended_as, q.due_at, q.held, d.created_at, d.given_id
     FROM deliveries d JOIN endpoints e ON e.id = d.endpoint LEFT JOIN queue q ON q.delivery = d.id";
 
 fn read(row: &mut Row) -> Result<Delivery> {
@@ -126,12 +128,19 @@ fn read(row: &mut Row) -> Result<Delivery> {
         due_at,
         held,
         created_at: row.take()?,
+        given_id: row.take()?,
     })
 }
 
 impl Tx<'_> {
     pub fn delivery(&self, id: Id) -> Result<Option<Delivery>> {
         Ok(self.deliveries(&[id.row])?.pop().filter(|delivery| delivery.id == id))
+    }
+
+    /// The imported deliveries that have this id. Each endpoint can have one.
+    pub fn deliveries_given(&self, id: &str) -> Result<Vec<Delivery>> {
+        let sql = "SELECT id FROM deliveries WHERE given_id = ?1 AND given_id IS NOT NULL";
+        self.deliveries(&self.numbers(sql, &params![id])?)
     }
 
     pub(crate) fn deliveries(&self, rows: &[i64]) -> Result<Vec<Delivery>> {

@@ -6,7 +6,7 @@ use super::deliveries::split;
 use crate::{
     HistoryOf, Listing, Millis, Origin, Page, Queued, Result, Tx,
     postgres::INTAKE_LOCK,
-    sql::{Lock, Runs, Value},
+    sql::{Dating, Lock, Runs, Value},
 };
 
 /// Attempts are cheaper to delete than deliveries, having one index.
@@ -20,10 +20,16 @@ pub struct Removed {
     pub next: Option<i64>,
 }
 
-/// All but a tenant's history, activity and receipts, as each table, its key and what marks the tenant's rows.
+/// All but a tenant's history, activity, receipts and held requests, as each table, its key and what marks the tenant's rows.
 /// What is found through sources and endpoints comes before those.
 const BELONGINGS: &[(&str, &str, &str)] = &[
     ("rejections", "id", "source IN (SELECT id FROM sources WHERE tenant_id = ?1)"),
+    ("failing_sources", "source", "source IN (SELECT id FROM sources WHERE tenant_id = ?1)"),
+    (
+        "reserved_event_ids",
+        "source, first_id",
+        "source IN (SELECT id FROM sources WHERE tenant_id = ?1)",
+    ),
     (
         "activations",
         "endpoint, created_at",
@@ -56,10 +62,10 @@ impl Tx<'_> {
         Ok(endpoints)
     }
 
-    /// Removes those on the page that were finished before `page.until`, with about `page.limit`
+    /// Removes those on the page that were stored and finished before `page.until`, with about `page.limit`
     /// deliveries at most.
     pub fn expire(&self, of: HistoryOf, page: Page) -> Result<Removed> {
-        let listed = self.history(of, page)?;
+        let listed = self.history_by(of, Dating::InOrder, page)?;
         // Before the deliveries are read, so that those of an expansion in between are not missed.
         let unexpanded = self.unexpanded(&listed.items)?;
         let Portion { mut origins, deliveries, is_heavy, next } = self.portion(listed, page)?;
@@ -192,6 +198,11 @@ impl Tx<'_> {
             let sql = "DELETE FROM receipts WHERE source = ?1
                        AND digest IN (SELECT digest FROM receipts WHERE source = ?1 LIMIT ?2)";
             return self.execute(sql, &params![source, limit]).map(|_| false);
+        }
+        let sql = "SELECT id FROM sources s WHERE tenant_id = ?1
+                   AND EXISTS (SELECT 1 FROM held_totals WHERE source = s.id) LIMIT 1";
+        if let Some(source) = self.number(sql, &params![tenant_id])? {
+            return self.shrink_held(Some(source), 0).map(|_| false);
         }
         for (table, key, is_its) in BELONGINGS {
             if limit == 0 {

@@ -26,8 +26,8 @@ impl Tx<'_> {
         rows.fetch(|ids| self.events(ids))
     }
 
-    /// The first event always fits.
-    fn count_fitting_events(&self, events: &[i64]) -> Result<usize> {
+    /// How many of them one page can show. The first always fits.
+    pub fn count_fitting_events(&self, events: &[i64]) -> Result<usize> {
         let sql = "SELECT event, count(*) FROM deliveries WHERE event = ANY(?1) AND event IS NOT NULL GROUP BY event";
         let (mut fitting, mut deliveries) = (0, 0);
         for chunk in events.chunks(COUNTED_AT_ONCE) {

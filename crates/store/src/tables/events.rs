@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::payloads::{self, EVENT_PAYLOADS};
 use crate::{
     Listing, Millis, Packed, Page, Result, Tx,
-    sql::{Insert, Row, Scan, Select},
+    sql::{Dating, Insert, Row, Scan, Select},
 };
 
 #[derive(Debug, Clone)]
@@ -15,7 +15,7 @@ pub struct Event {
     pub source: i64,
     pub event_id: Option<String>,
     pub event_type: Option<String>,
-    pub created_at: Millis,
+    pub received_at: Millis,
     pub headers: Arc<str>,
     pub body: Bytes,
     /// The stored body did not match its digest, and `body` is empty.
@@ -30,7 +30,21 @@ pub struct EventFilter {
     pub event_type: Option<String>,
 }
 
-const EVENTS: Insert<9> = Insert {
+/// An event that a transaction adds.
+pub(crate) struct AddedEvent<'a> {
+    pub event: Arc<Event>,
+    pub packed: &'a Packed,
+    /// It must be in order with the id. An imported or recovered event was received before this.
+    pub created_at: Millis,
+}
+
+impl AddedEvent<'_> {
+    fn dated_at(&self) -> Option<Millis> {
+        Some(self.event.received_at).filter(|at| *at != self.created_at)
+    }
+}
+
+const EVENTS: Insert<10> = Insert {
     table: "events",
     columns: [
         ("id", "bigint"),
@@ -39,6 +53,7 @@ const EVENTS: Insert<9> = Insert {
         ("event_id", "text"),
         ("event_type", "text"),
         ("created_at", "bigint"),
+        ("dated_at", "bigint"),
         ("size", "bigint"),
         ("headers", "text"),
         ("digest", "bytea"),
@@ -54,7 +69,7 @@ fn read(row: &mut Row) -> Result<Event> {
         source: row.take()?,
         event_id: row.take()?,
         event_type: row.take()?,
-        created_at: row.take()?,
+        received_at: row.take()?,
         headers: row.take::<String>()?.into(),
         is_damaged: body.is_none(),
         body: body.unwrap_or_default(),
@@ -62,17 +77,20 @@ fn read(row: &mut Row) -> Result<Event> {
 }
 
 impl Tx<'_> {
-    pub(crate) fn insert_events(&self, events: &[(Arc<Event>, &Packed)]) -> Result<()> {
-        let packed = events.iter().map(|(event, packed)| (event.id, *packed));
+    pub(crate) fn insert_events(&self, events: &[AddedEvent]) -> Result<()> {
+        let backdated = events.iter().filter_map(|it| Some((it.event.id, it.dated_at()?)));
+        self.note_backdated("events", backdated)?;
+        let packed = events.iter().map(|added| (added.event.id, added.packed));
         self.insert_payloads(&EVENT_PAYLOADS, packed)?;
-        let rows = events.iter().map(|(event, packed)| {
+        let rows = events.iter().map(|added @ AddedEvent { event, packed, created_at }| {
             params![
                 event.id,
                 &event.tenant_id,
                 event.source,
                 &event.event_id,
                 &event.event_type,
-                event.created_at,
+                *created_at,
+                added.dated_at(),
                 event.body.len(),
                 &event.headers,
                 &packed.digest
@@ -92,7 +110,7 @@ impl Tx<'_> {
 
     pub(crate) fn events(&self, ids: &[i64]) -> Result<Vec<Event>> {
         let sql = format!(
-            "SELECT {}, t.id, tenant_id, source, event_id, event_type, created_at, headers
+            "SELECT {}, t.id, tenant_id, source, event_id, event_type, coalesce(dated_at, created_at), headers
              FROM events t LEFT JOIN event_payloads p ON p.id = t.id WHERE t.id = ANY(?1) ORDER BY t.id",
             payloads::COLUMNS
         );
@@ -104,7 +122,20 @@ impl Tx<'_> {
     }
 
     pub(crate) fn event_rows(&self, filter: &EventFilter, page: Page) -> Result<Listing<i64>> {
-        let EventFilter { tenant_id, source, event_id, event_type } = filter;
+        filter.select().dating(Dating::SomeBackdated).page(self, page)
+    }
+
+    /// Whether an event of the source has been stored since then, whatever time it shows.
+    pub fn has_event_since(&self, source: i64, since: Millis) -> Result<bool> {
+        let filter = EventFilter { source: Some(source), ..EventFilter::default() };
+        let page = Page { since: Some(since), descending: true, ..Page::of(1) };
+        Ok(!filter.select().page(self, page)?.items.is_empty())
+    }
+}
+
+impl EventFilter {
+    pub(super) fn select(&self) -> Select<'_> {
+        let EventFilter { tenant_id, source, event_id, event_type } = self;
         let narrowed =
             tenant_id.is_some() || source.is_some() || event_id.is_some() || event_type.is_some();
         // Of the three indexes, the one on the event id narrows most: keep the planner off the others.
@@ -120,6 +151,5 @@ impl Tx<'_> {
             .filter(if by_id { "source + 0 = ?" } else { "source = ?" }, *source)
             .filter(if by_id { "event_type || '' = ?" } else { "event_type = ?" }, event_type)
             .filter("event_id = ?", event_id)
-            .page(self, page)
     }
 }

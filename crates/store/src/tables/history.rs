@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 
 use super::deliveries::split;
-use crate::{EventFilter, Listing, MessageFilter, Origin, Page, Result, Tx};
+use crate::{EventFilter, Listing, MessageFilter, Origin, Page, Result, Tx, sql::Dating};
 
 /// The two large tables, from which deliveries, attempts and dead letters hang.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -42,6 +42,16 @@ impl Origin {
 impl Tx<'_> {
     /// A page, oldest first. It ends early where its payloads grow large.
     pub fn history(&self, of: HistoryOf, page: Page) -> Result<Listing<Origin>> {
+        self.history_by(of, Dating::SomeBackdated, page)
+    }
+
+    /// With [`Dating::InOrder`], the period is that in which events were stored, whatever they show.
+    pub(super) fn history_by(
+        &self,
+        of: HistoryOf,
+        dating: Dating,
+        page: Page,
+    ) -> Result<Listing<Origin>> {
         let (tenant_id, source) = (of.tenant_id.map(String::from), of.source);
         let (rows, origin): (_, fn(i64) -> Origin) = match of.history {
             History::Messages => (
@@ -49,7 +59,10 @@ impl Tx<'_> {
                 Origin::Message,
             ),
             History::Events => (
-                self.event_rows(&EventFilter { tenant_id, source, ..Default::default() }, page)?,
+                EventFilter { tenant_id, source, ..Default::default() }
+                    .select()
+                    .dating(dating)
+                    .page(self, page)?,
                 Origin::Event,
             ),
         };

@@ -16,6 +16,8 @@ const PRELOAD_BYTES: usize = 16 << 10;
 #[derive(Debug, Clone)]
 pub struct Job {
     pub delivery: Id,
+    /// See [`crate::Delivery::given_id`].
+    pub given_id: Option<Box<str>>,
     pub endpoint: i64,
     pub origin: Origin,
     /// Of the payload, in bytes.
@@ -49,6 +51,7 @@ impl Job {
         let (origin, size, payload) = (payload.origin(), payload.bytes().len(), Some(payload));
         Self {
             delivery,
+            given_id: None,
             endpoint,
             origin,
             size,
@@ -103,7 +106,7 @@ impl Tx<'_> {
     ) -> Result<LaneLoad> {
         let known: std::collections::HashSet<_> = known.iter().collect();
         let mut due = self.all(
-            "SELECT d.id, d.salt, d.message, d.event, d.size, q.round, q.tries, q.spent, q.due_at, q.ordering_key
+            "SELECT d.id, d.salt, d.given_id, d.message, d.event, d.size, q.round, q.tries, q.spent, q.due_at, q.ordering_key
              FROM (SELECT * FROM queue WHERE held = FALSE AND endpoint = ?1 AND due_at <= ?2
                    ORDER BY due_at, delivery LIMIT ?3) q
              JOIN deliveries d ON d.id = q.delivery",
@@ -111,6 +114,7 @@ impl Tx<'_> {
             |row| {
                 Ok(Job {
                     delivery: Id { row: row.take()?, salt: row.take()? },
+                    given_id: row.take::<Option<String>>()?.map(Into::into),
                     endpoint,
                     origin: Origin::read(row)?,
                     size: row.take::<i64>()? as usize,

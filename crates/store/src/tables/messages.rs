@@ -28,6 +28,15 @@ pub struct Content {
     pub outboxed_at: Option<Millis>,
     /// Empty if it was damaged in the store, since no JSON is.
     pub data: Bytes,
+    /// Only an imported dead letter has one. It is sent as it was, whatever the endpoint's format.
+    pub envelope: Option<Box<Envelope>>,
+}
+
+/// The text of a body before and after its `data`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Envelope {
+    pub start: String,
+    pub end: String,
 }
 
 impl Message {
@@ -58,6 +67,8 @@ fn read(row: &mut Row) -> Result<Message> {
             deliver_at: row.take()?,
             outboxed_at: row.take()?,
             data: payloads::read(row)?.unwrap_or_default(),
+            envelope: (row.take::<Option<String>>()?.zip(row.take::<Option<String>>()?))
+                .map(|(start, end)| Envelope { start, end }.into()),
         }),
     })
 }
@@ -70,7 +81,7 @@ impl Tx<'_> {
     pub(crate) fn messages(&self, rows: &[i64]) -> Result<Vec<Message>> {
         let sql = format!(
             "SELECT t.id, salt, tenant_id, created_at, event_type, job_id, occurred_at, ordering_key, deliver_at,
-                 outboxed_at, {}
+                 outboxed_at, {}, body_start, body_end
              FROM messages t LEFT JOIN message_payloads p ON p.id = t.id WHERE t.id = ANY(?1) ORDER BY t.id",
             payloads::COLUMNS
         );

@@ -35,7 +35,7 @@ const OUTBOX: Insert<4> = Insert {
 };
 
 impl Tx<'_> {
-    pub(crate) fn insert_notices<'a>(
+    pub fn insert_notices<'a>(
         &self,
         notices: impl Iterator<Item = &'a Notice>,
         now: Millis,
@@ -75,6 +75,7 @@ impl Tx<'_> {
                     deliver_at: row.take()?,
                     outboxed_at: row.take()?,
                     data: row.take_bytes()?,
+                    envelope: None,
                 },
             })
         })

@@ -2,7 +2,7 @@
 
 use crate::{
     Listing, Millis, Page, Result, Tx,
-    sql::{Insert, Select},
+    sql::{Dating, Insert, Select},
 };
 
 pub const REJECTIONS_KEPT: usize = 100;
@@ -43,10 +43,8 @@ impl Tx<'_> {
 
     pub fn list_rejections(&self, source: i64, page: Page) -> Result<Listing<RejectionRecord>> {
         // They are written a little after they happen, so their rows are not in the order of time.
-        let select = Select::from("rejections").filter("source = ?", source);
-        let select =
-            select.filter("created_at >= ?", page.since).filter("created_at < ?", page.until);
-        select.page(self, Page { since: None, until: None, ..page })?.fetch(|rows| {
+        let select = Select::from("rejections").dating(Dating::Unordered);
+        select.filter("source = ?", source).page(self, page)?.fetch(|rows| {
             let sql = "SELECT http_status, code, reason, created_at FROM rejections WHERE id = ANY(?1) ORDER BY id";
             self.all(sql, &params![rows], |row| {
                 Ok(RejectionRecord { http_status: row.take()?, code: row.take()?, reason: row.take()?, at: row.take()? })

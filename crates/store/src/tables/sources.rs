@@ -1,6 +1,6 @@
 use crate::{
     Listing, Millis, Page, Result, Tx,
-    sql::{Row, Select, Sequence},
+    sql::{Dating, Row, Select, Sequence},
 };
 
 #[derive(Debug, Clone)]
@@ -31,6 +31,31 @@ impl Tx<'_> {
         self.next_row(Sequence::Sources)
     }
 
+    /// Whether no source has ever had this id.
+    pub fn is_source_id_free(&self, id: i64) -> Result<bool> {
+        self.lock_numbering(Sequence::Sources)?;
+        Ok(id > self.last_drawn(Sequence::Sources)? || self.free_source_ids_around(id)?.is_some())
+    }
+
+    /// Takes an id that [is free](Self::is_source_id_free). Those that it jumps over stay free.
+    pub fn take_source_id(&self, id: i64) -> Result<()> {
+        let drawn = self.last_drawn(Sequence::Sources)?;
+        let (first, last) = self.free_source_ids_around(id)?.unwrap_or((drawn + 1, id));
+        self.execute("DELETE FROM free_source_ids WHERE first_id = ?1", &params![first])?;
+        for (first, last) in [(first, id - 1), (id + 1, last)] {
+            if first <= last {
+                self.execute("INSERT INTO free_source_ids VALUES (?1, ?2)", &params![first, last])?;
+            }
+        }
+        if id > drawn { self.skip_through(Sequence::Sources, id) } else { Ok(()) }
+    }
+
+    fn free_source_ids_around(&self, id: i64) -> Result<Option<(i64, i64)>> {
+        let sql = "SELECT first_id, last_id FROM free_source_ids WHERE first_id <= ?1 ORDER BY first_id DESC LIMIT 1";
+        let nearest = self.first(sql, &params![id], |row| Ok((row.take()?, row.take()?)))?;
+        Ok(nearest.filter(|(_, last)| id <= *last))
+    }
+
     /// Inserts or replaces.
     pub fn save_source(&self, source: &SourceRecord) -> Result<()> {
         let SourceRecord { id, tenant_id, name, active, settings, sealed, created_at } = source;
@@ -52,12 +77,13 @@ impl Tx<'_> {
         active: Option<bool>,
         page: Page,
     ) -> Result<Listing<SourceRecord>> {
-        let select =
-            Select::from("sources").filter("tenant_id = ?", tenant_id).filter("active = ?", active);
+        // A source can be given any free id, and an imported one keeps its time.
+        let select = Select::from("sources").dating(Dating::Unordered);
+        let select = select.filter("tenant_id = ?", tenant_id).filter("active = ?", active);
         select.page(self, page)?.fetch(|ids| self.sources(ids))
     }
 
-    fn sources(&self, ids: &[i64]) -> Result<Vec<SourceRecord>> {
+    pub fn sources(&self, ids: &[i64]) -> Result<Vec<SourceRecord>> {
         let sql = "SELECT id, tenant_id, name, active, settings, sealed, created_at FROM sources WHERE id = ANY(?1) ORDER BY id";
         self.all(sql, &params![ids], read)
     }

@@ -1,24 +1,49 @@
 //! The record of a delivery that was given up.
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::WebhookPayload;
 
 /// A delivery that failed for good. To replay it, pass its payload to
-/// [`WebhookDelivery::deliver`](crate::WebhookDelivery::deliver) again.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// [`WebhookDelivery::deliver`](crate::WebhookDelivery::deliver) again. It can be saved with serde,
+/// so that it outlives the process.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DeadLetterEntry {
-    pub(super) id: String,
-    pub(super) registration_id: String,
-    pub(super) payload: WebhookPayload,
-    pub(super) attempts: u32,
-    pub(super) last_error: String,
-    pub(super) last_http_status: Option<u16>,
-    pub(super) failed_at: Timestamp,
-    pub(super) replayed: bool,
+    id: String,
+    registration_id: String,
+    payload: WebhookPayload,
+    attempts: u32,
+    last_error: String,
+    last_http_status: Option<u16>,
+    failed_at: Timestamp,
+    #[serde(default)]
+    replayed: bool,
 }
 
 impl DeadLetterEntry {
+    /// An entry that has not been replayed, as when restoring one from storage of your own.
+    pub fn new(
+        id: impl Into<String>,
+        registration_id: impl Into<String>,
+        payload: WebhookPayload,
+        attempts: u32,
+        last_error: impl Into<String>,
+        last_http_status: Option<u16>,
+        failed_at: Timestamp,
+    ) -> Self {
+        Self {
+            id: id.into(),
+            registration_id: registration_id.into(),
+            payload,
+            attempts,
+            last_error: last_error.into(),
+            last_http_status,
+            failed_at,
+            replayed: false,
+        }
+    }
+
     /// A copy that is marked as replayed. It sends nothing.
     #[must_use]
     pub fn mark_replayed(&self) -> Self {

@@ -88,16 +88,15 @@ impl WebhookDelivery {
             }
         };
         tracing::warn!(registration_id, delivery_id, attempts, last_error, "webhook given up");
-        let entry = DeadLetterEntry {
-            id: new_id(),
-            registration_id: registration_id.to_owned(),
-            payload: payload.clone(),
+        let entry = DeadLetterEntry::new(
+            new_id(),
+            registration_id,
+            payload.clone(),
             attempts,
             last_error,
             last_http_status,
-            failed_at: Timestamp::now(),
-            replayed: false,
-        };
+            Timestamp::now(),
+        );
         self.dead_letters.lock().push(entry);
         false
     }

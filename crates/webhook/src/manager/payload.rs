@@ -5,10 +5,11 @@ use std::sync::Arc;
 use aws_lc_rs::hmac;
 use bytes::Bytes;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::{JobEvent, JobEventType, finite::FiniteNumbers, new_id};
-use crate::wire::{escape_non_ascii, nextpdf_signature};
+use crate::wire::{escape_non_ascii, nextpdf_mac};
 use crate::{Envelope, Format};
 
 /// An event's data has no JSON form, such as NaN or a map whose keys are not text.
@@ -32,7 +33,11 @@ pub struct InvalidData(serde_json::Error);
 /// );
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+///
+/// It can be saved with serde and read back, and then gives the same bytes. For that, its data is
+/// saved as JSON text in `data_json`, which no format can reorder or round.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "Saved", try_from = "Saved")]
 pub struct WebhookPayload {
     delivery_id: String,
     job_id: String,
@@ -40,6 +45,36 @@ pub struct WebhookPayload {
     data: Arc<str>,
     timestamp: Timestamp,
     tenant_id: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    delivery_id: String,
+    job_id: String,
+    event_type: String,
+    data_json: String,
+    timestamp: Timestamp,
+    tenant_id: String,
+}
+
+impl From<WebhookPayload> for Saved {
+    fn from(payload: WebhookPayload) -> Self {
+        let WebhookPayload { delivery_id, job_id, event_type, data, timestamp, tenant_id } =
+            payload;
+        let (event_type, data_json) = (event_type.to_string(), data.to_string());
+        Self { delivery_id, job_id, event_type, data_json, timestamp, tenant_id }
+    }
+}
+
+impl TryFrom<Saved> for WebhookPayload {
+    type Error = InvalidData;
+
+    fn try_from(saved: Saved) -> Result<Self, InvalidData> {
+        let Saved { delivery_id, job_id, event_type, data_json, timestamp, tenant_id } = saved;
+        let data: &RawValue = serde_json::from_str(&data_json).map_err(InvalidData)?;
+        let (event_type, data) = (event_type.into(), escape_non_ascii(data.get()).into());
+        Ok(Self { delivery_id, job_id, event_type, data, timestamp, tenant_id })
+    }
 }
 
 impl WebhookPayload {
@@ -90,10 +125,11 @@ impl WebhookPayload {
         self.timestamp.as_second().max(0)
     }
 
-    /// The value of `X-NextPDF-Signature`: `sha256=` and the hex HMAC of `{timestamp}.{body}`.
+    /// The hex HMAC-SHA256 of `{timestamp}.{body}`. `X-NextPDF-Signature` has it after `sha256=`.
     pub fn sign(&self, secret: &str) -> String {
         let key = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
-        nextpdf_signature(&key, &self.signed_timestamp().to_string(), &self.body(Format::NextPdf))
+        let timestamp = self.signed_timestamp().to_string();
+        hex::encode(nextpdf_mac(&key, &timestamp, &self.body(Format::NextPdf)))
     }
 
     /// The id by which a receiver knows a repeat.

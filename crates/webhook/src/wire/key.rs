@@ -135,9 +135,13 @@ pub fn generate_ed25519_secret() -> String {
     labelled("whsk_", crate::random_bytes::<32>())
 }
 
-pub(crate) fn nextpdf_signature(key: &hmac::Key, timestamp: &str, body: &[u8]) -> String {
+pub(crate) fn nextpdf_mac(key: &hmac::Key, timestamp: &str, body: &[u8]) -> hmac::Tag {
+    mac(key, &nextpdf_parts(timestamp, body))
+}
+
+fn nextpdf_signature(key: &hmac::Key, timestamp: &str, body: &[u8]) -> String {
     let mut digits = [0; 64];
-    hex::encode_to_slice(mac(key, &nextpdf_parts(timestamp, body)), &mut digits)
+    hex::encode_to_slice(nextpdf_mac(key, timestamp, body), &mut digits)
         .expect("SHA-256 has 64 hex digits");
     ["sha256=", &String::from_utf8_lossy(&digits)].concat()
 }

@@ -12,6 +12,6 @@ pub(crate) use headers::{
     WEBHOOK_ID, WEBHOOK_SIGNATURE, WEBHOOK_TIMESTAMP, header_text, is_reserved, is_standard,
     title_case,
 };
-pub(crate) use key::nextpdf_signature;
+pub(crate) use key::nextpdf_mac;
 pub use key::{InvalidSecret, SigningKey, generate_ed25519_secret};
 pub use verify::{Verifier, VerifyError, verify};

@@ -47,7 +47,7 @@ pub enum VerifyError {
 /// let payload = WebhookPayload::from_job_event(&JobEvent::new("job-1", "completed", 1), "acme")?;
 /// let mut headers = HeaderMap::new();
 /// headers.insert("x-nextpdf-timestamp", payload.signed_timestamp().into());
-/// headers.insert("x-nextpdf-signature", payload.sign("new secret").parse()?);
+/// headers.insert("x-nextpdf-signature", format!("sha256={}", payload.sign("new secret")).parse()?);
 ///
 /// let secrets = ["old secret", "new secret"];
 /// verify(Format::NextPdf, secrets, &headers, payload.to_json().as_bytes())?;

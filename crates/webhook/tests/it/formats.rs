@@ -30,7 +30,7 @@ async fn nextpdf_requests_match_php_byte_for_byte() {
         assert_eq!(payload.to_json(), field("body"));
         assert_eq!(payload.to_value().unwrap(), field("body").parse::<Value>().unwrap());
         assert_eq!(payload.signed_timestamp().to_string(), field("timestamp_header"));
-        assert_eq!(payload.sign(field("secret")), field("signature_header"));
+        assert_eq!(format!("sha256={}", payload.sign(field("secret"))), field("signature_header"));
 
         let recorder = Recorder::answering(&[200]);
         let to =

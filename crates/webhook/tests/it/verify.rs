@@ -18,7 +18,7 @@ fn headers(timestamp: &str, signature: &str) -> HeaderMap {
 /// A body signed at `NOW`, and its signature.
 fn signed() -> (Vec<u8>, String) {
     let payload = WebhookPayload::from_job_event(&event().at(at(NOW)), "acme").unwrap();
-    (payload.to_json().into(), payload.sign(SECRET))
+    (payload.to_json().into(), format!("sha256={}", payload.sign(SECRET)))
 }
 
 fn verifier() -> Verifier {
@@ -103,7 +103,10 @@ fn truncated_or_malformed_headers_fail_and_upper_case_hex_holds() {
 #[test]
 fn any_of_several_secrets_will_do_but_none_or_a_blank_one_will_not() {
     let payload = payload();
-    let headers = headers(&payload.signed_timestamp().to_string(), &payload.sign(SECRET));
+    let headers = headers(
+        &payload.signed_timestamp().to_string(),
+        &format!("sha256={}", payload.sign(SECRET)),
+    );
     let check =
         |secrets: &[&str]| verify(Format::NextPdf, secrets, &headers, payload.to_json().as_bytes());
     assert_eq!(check(&["other", SECRET]), Ok(()));

@@ -76,6 +76,8 @@ impl World {
                 default_retry_on: crate::RetryOn::Transient,
                 default_format: hookgate_webhook::Format::NextPdf,
                 retention: Duration::MAX,
+                held_bytes: 0,
+                held_for: Duration::ZERO,
                 lease: Duration::MAX,
                 limits,
             },

@@ -55,6 +55,18 @@ impl Client {
         client
     }
 
+    /// Lets each record name its own tenant, unless the user or the key has named one.
+    pub async fn across_tenants(&self) -> Result<Self> {
+        let mut client = self.clone();
+        if self.get("whoami").record().await?.get::<String>("tenant_id").is_none() {
+            client
+                .headers
+                .entry("hookgate-tenant")
+                .or_insert(::http::HeaderValue::from_static("*"));
+        }
+        Ok(client)
+    }
+
     pub fn spans_tenants(&self) -> bool {
         self.headers.get("hookgate-tenant").is_some_and(|tenant| tenant == "*")
     }

@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Client, Column, Extent, Period, input, output, tasks};
+use crate::cli::import;
 
 const ROUTE: &str = "dead-letters";
 const FILTERS: [&str; 4] = ["endpoint_id", "replayed", "since", "until"];
@@ -41,6 +42,8 @@ pub enum Action {
     },
     /// Print those that match as JSON Lines
     Export(Filter),
+    /// Read what `export` wrote; it sends nothing
+    Import(import::DeadLetters),
     /// Remove those that match, for good
     #[command(group = required_choice())]
     Clear {
@@ -104,6 +107,7 @@ impl Action {
                 }
                 Ok(())
             }
+            Self::Import(import) => import.run(client).await,
             Self::Clear { all, yes, filter } => {
                 input::confirm(yes, "removes dead letters for good")?;
                 let call =

@@ -41,6 +41,9 @@ pub struct Filter {
     /// Only this type
     #[arg(long, value_name = "TYPE")]
     event_type: Option<String>,
+    /// Only those whose payload contains this text, such as an order number
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    containing: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
     period: Period,

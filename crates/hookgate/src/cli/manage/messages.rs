@@ -30,6 +30,9 @@ pub struct Filter {
     /// Only those about this job
     #[arg(long, value_name = "ID")]
     job_id: Option<String>,
+    /// Only those whose payload contains this text, such as an order number
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    containing: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
     period: Period,

@@ -1,3 +1,5 @@
+use std::io::{self, IsTerminal};
+
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use hookgate_providers::Provider;
@@ -5,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Client, Column, Extent, Reset, Rotation, Secret, SourceId, input, output};
-use crate::cli::client::Call;
+use crate::cli::{client::Call, record::Record};
 
 const SECRET_HELP: &str = "The secret or public key that the provider shows";
 const COLUMNS: &[Column] = &[
@@ -13,6 +15,8 @@ const COLUMNS: &[Column] = &[
     ("NAME", "name"),
     ("PROVIDER", "provider"),
     ("ACTIVE", "active"),
+    ("HEALTH", "health.status"),
+    ("HELD", "held"),
     ("URL", "url"),
 ];
 
@@ -43,6 +47,8 @@ pub enum Action {
         #[command(flatten)]
         rotation: Rotation,
     },
+    /// Get back the events that it refused while its secret was wrong or missing
+    Recover { id: SourceId },
     /// Show why its latest refused requests were refused
     Rejections { id: SourceId },
 }
@@ -51,6 +57,9 @@ pub enum Action {
 pub struct NewSource {
     /// A name for people
     name: String,
+    /// The id in its URL, if no source ever had it; needs the admin key [default: the next one]
+    #[arg(long)]
+    id: Option<i64>,
     /// Who sends the webhooks, such as stripe or github [default: generic]
     #[arg(long)]
     provider: Option<Provider>,
@@ -97,9 +106,13 @@ impl Action {
         match self {
             Self::List(extent) => extent.print(client, client.get("sources"), COLUMNS).await,
             Self::Get { id } => client.get("sources").at(id).show().await,
-            Self::Create(source) => save(client, client.post("sources").fields(source)).await,
+            Self::Create(source) => {
+                save(client, client.post("sources").fields(source)).await.map(drop)
+            }
             Self::Update { id, changes, reset } => {
-                save(client, client.patch("sources").at(id).body(reset.along_with(changes)?)).await
+                let changes = reset.along_with(changes)?;
+                let source = save(client, client.patch("sources").at(id).body(changes)).await?;
+                offer_recovery(client, id, &source).await
             }
             Self::Delete { id } => {
                 client
@@ -109,9 +122,10 @@ impl Action {
                     .await
             }
             Self::RotateSecret { id, rotation } => {
-                save(client, client.post("sources").at(id).at("rotate-secret").fields(rotation))
-                    .await
+                let call = client.post("sources").at(id).at("rotate-secret").fields(rotation);
+                offer_recovery(client, id, &save(client, call).await?).await
             }
+            Self::Recover { id } => recover(client, id).await,
             // Not a table, which would cut the reasons short.
             Self::Rejections { id } => {
                 let rejections = client.get("sources").at(id).at("rejections").page().await?.items;
@@ -128,11 +142,41 @@ impl Action {
     }
 }
 
-async fn save(client: &Client, call: Call<'_>) -> Result<()> {
+async fn save(client: &Client, call: Call<'_>) -> Result<Record> {
     let source = call.record().await?;
     client.output.record(&source);
     if !source.text("url").ends_with("/receive") {
         output::remark("The URL ends in a token that is shown only this once.");
     }
+    Ok(source)
+}
+
+/// A script is told the command, since nobody is there to answer.
+async fn offer_recovery(client: &Client, id: SourceId, source: &Record) -> Result<()> {
+    let held = source.get::<i64>("held").unwrap_or(0);
+    if held == 0 || source.get("active") != Some(true) {
+        return Ok(());
+    }
+    let held = output::counted(held, "refused request is", "refused requests are");
+    let has_person = io::stdin().is_terminal() && io::stderr().is_terminal();
+    if has_person && input::ask(format_args!("{held} held. Recover those that verify now?"))? {
+        return recover(client, id).await;
+    }
+    output::remark(format_args!(
+        "{held} held. To get back those that verify now, run: hookgate sources recover {id}"
+    ));
     Ok(())
+}
+
+async fn recover(client: &Client, id: SourceId) -> Result<()> {
+    let sentence = |result: &Record| {
+        let count = |field, one, many| output::counted(result.text(field), one, many);
+        format!(
+            "Recovered {}, and found {}. {} still held.",
+            count("recovered", "event", "events"),
+            count("duplicates", "duplicate", "duplicates"),
+            count("still_held", "request is", "requests are"),
+        )
+    };
+    client.post("sources").at(id).at("recover").confirm(sentence).await
 }

@@ -1,0 +1,62 @@
+//! A source as its owner sees it, without its secrets.
+
+use hookgate_providers::{CustomScheme, Provider};
+use hookgate_store::{Tx, now};
+
+use super::opened::Opened;
+use crate::{error::Result, time::Time, words::words};
+
+words! {
+    pub enum SourceStatus { Healthy = "healthy", Failing = "failing" }
+}
+
+pub struct Source {
+    pub id: i64,
+    pub tenant_id: String,
+    pub name: String,
+    pub active: bool,
+    pub provider: Provider,
+    pub tolerance_seconds: Option<u32>,
+    pub custom: Option<CustomScheme>,
+    pub has_secret: bool,
+    pub overlap_until: Option<Time>,
+    pub url: String,
+    /// How many refused requests are held.
+    pub held: i64,
+    pub health: SourceHealth,
+    pub created_at: Time,
+}
+
+pub struct SourceHealth {
+    pub status: SourceStatus,
+    pub reason: Option<String>,
+    pub failing_since: Option<Time>,
+}
+
+impl Source {
+    pub(crate) fn show(tx: &Tx, public_url: &str, source: Opened) -> Result<Self> {
+        let verifier = source.verifier()?;
+        let Opened { record, settings, sealed, new_token } = source;
+        let token = new_token.map(|token| format!("/{token}")).unwrap_or_default();
+        let failure = tx.source_failure(record.id)?;
+        Ok(Self {
+            id: record.id,
+            tenant_id: record.tenant_id,
+            name: record.name,
+            active: record.active,
+            provider: settings.provider,
+            tolerance_seconds: verifier.tolerance_seconds(),
+            custom: settings.custom,
+            has_secret: verifier.has_secret(),
+            overlap_until: sealed.secrets.overlap_until(now()),
+            url: format!("{public_url}/sources/{}/receive{token}", record.id),
+            held: tx.count_held_requests(Some(record.id))?,
+            health: SourceHealth {
+                status: failure.as_ref().map_or(SourceStatus::Healthy, |_| SourceStatus::Failing),
+                failing_since: failure.as_ref().map(|failure| Time(failure.since)),
+                reason: failure.map(|failure| failure.reason),
+            },
+            created_at: Time(record.created_at),
+        })
+    }
+}
