@@ -90,6 +90,14 @@ groups:
           summary: "Endpoints whose breaker is open: {{ $value }}"
           description: Their deliveries wait. After five days without a success they are deactivated.
 
+      - alert: HookgateSourcesFailing
+        expr: max by (job) (hookgate_failing_sources) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Sources that refuse every request: {{ $value }}"
+          description: The overview says why. Mend the secret, and then recover what was refused.
+
       - alert: HookgateOrderingKeysHeld
         expr: max by (job) (hookgate_held_endpoints) > 0
         for: 30m

@@ -130,3 +130,53 @@ test("a custom scheme takes a batch, several ids and an echo, and drops equal bo
   assert.equal((await saved()).keep_equal_bodies, false);
   assert.deepEqual(page.faults, []);
 });
+
+test("a failing source is on the overview, and mending its secret offers the recovery", async (t) => {
+  const gateway = await startGateway(t);
+  const { url } = await gateway.call("POST", "/sources", { name: "Shop", secret: "a typo" });
+  for (const event_id of ["1", "2", "3"]) await sendEvent(url, "right", { event_id, event_type: "order.placed" });
+  await sendEvent(url, "forged", { event_id: "4", event_type: "order.forged" });
+  const page = await signIn(t, gateway);
+  await follow(page.getByRole("region", { name: "Sources that refuse every request" }), "Shop");
+  await hasStatus(page, "failing");
+  await sees(page, "4 refused requests are held");
+
+  await press(page, "Edit");
+  await page.getByRole("dialog").getByLabel("Secret", { exact: true }).fill("right");
+  await press(page, "Save");
+  await press(page.getByRole("dialog", { name: "Recover refused events?" }), "Recover");
+  await sees(page, "3 events recovered, 1 request still held");
+  await hasStatus(page, "active");
+  await sees(page.getByRole("region", { name: "Recent events" }), "order.placed");
+  assert.deepEqual(page.faults, []);
+});
+
+test("an order number finds its event, its message and their deliveries, also when the search is slow", async (t) => {
+  const [gateway, receiver] = [await startGateway(t), await startSite(t)];
+  const { id, url } = await gateway.call("POST", "/sources", { name: "Shop", secret: "secret" });
+  await gateway.call("POST", "/endpoints", { id: "orders", url: `${receiver.url}/ok`, source_id: id });
+  await gateway.call("POST", "/endpoints", { id: "customer", url: `${receiver.url}/ok` });
+  for (const order of ["A-1017", "B-2"]) {
+    await sendEvent(url, "secret", { event_id: `of ${order}`, event_type: "order.placed", order });
+    await gateway.call("POST", "/messages", { event_type: "invoice.paid", data: { order } });
+  }
+  await eventually("all deliveries", () => receiver.requests.length === 4);
+  await gateway.call("PATCH", "/endpoints/customer", { url: `${receiver.url}/moved` });
+
+  const page = await signIn(t, gateway);
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  await page.route(/containing=/, (route) => released.then(() => route.continue()));
+  await visit(page, "/search?q=A-1017");
+  await sees(page, "Still reading older payloads");
+  release();
+  const rows = (name) => page.getByRole("region", { name }).locator("tbody tr");
+  await eventually("the deliveries are found", async () => (await rows("Deliveries").count()) === 2);
+  assert.deepEqual([await rows("Messages").count(), await rows("Events").count()], [1, 1]);
+
+  await follow(rows("Deliveries"), "invoice.paid");
+  const request = page.getByRole("region", { name: "Request" });
+  for (const text of [`POST ${receiver.url}/ok`, "x-nextpdf-signature", "The next one would go to"])
+    await sees(request, text);
+  assert.deepEqual(page.faults, []);
+});

@@ -61,9 +61,10 @@ def serving(command, port, log, **variables):
 class Gateway:
     url: str
     key: str
+    tenant: str = "default"
 
     def call(self, method, path, **options):
-        headers = {"Authorization": f"Bearer {self.key}"}
+        headers = {"Authorization": f"Bearer {self.key}", "Hookgate-Tenant": self.tenant}
         reply = http.request(method, self.url + path, headers=headers, timeout=PATIENCE, **options)
         assert reply.ok, reply.text
         return reply

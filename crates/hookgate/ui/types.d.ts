@@ -145,7 +145,7 @@ interface Attempt {
   trigger: "scheduled" | "manual" | null;
   url: string | null;
   address: string | null;
-  request: { headers: Record<string, string>; body_sha256: string } | null;
+  request: { headers: Record<string, string>; body_sha256: string; body?: string } | null;
 }
 
 interface DeliveryDetail extends Delivery {
@@ -178,6 +178,8 @@ interface Source {
   has_secret: boolean;
   overlap_until: string | null;
   url: string;
+  held: number;
+  health: { status: "healthy" | "failing"; reason: string | null; failing_since: string | null };
   created_at: string;
 }
 
@@ -190,6 +192,7 @@ interface SourceEvent {
   payload: string;
   query: string | null;
   received_at: string;
+  imported: boolean;
   headers: Record<string, string>;
   deliveries: Delivery[];
 }
@@ -217,6 +220,7 @@ interface Overview {
   backlog: { pending: number; oldest_due_seconds: number | null };
   dead_letters: number;
   attention: Endpoint[];
+  failing_sources: Source[];
 }
 
 /** Source text access, which TypeScript's library does not describe yet. */

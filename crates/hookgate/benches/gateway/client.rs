@@ -45,7 +45,7 @@ impl Connection {
 
     pub async fn post(&mut self, tenant: &str, path: &str, body: Value) -> Result<Value> {
         let reply = self.call(Method::POST, tenant, path, body.to_string().into()).await?;
-        Ok(serde_json::from_slice(&reply)?)
+        Ok(if reply.is_empty() { Value::Null } else { serde_json::from_slice(&reply)? })
     }
 
     pub async fn patch(&mut self, tenant: &str, path: &str, body: Value) -> Result<()> {

@@ -165,8 +165,10 @@ impl<'a> Gateway<'a> {
             Some(database) => database.bytes().await,
             None => {
                 // A journal can vanish between the listing and the look at its size.
-                let files = fs::read_dir(&self.folder)?.flatten().flat_map(|file| file.metadata());
-                Ok(files.map(|file| file.len()).sum())
+                let files = fs::read_dir(&self.folder)?.flatten();
+                // The reserve for a full disk has one size, however much is stored.
+                let files = files.filter(|file| file.file_name() != "hookgate.reserve");
+                Ok(files.flat_map(|file| file.metadata()).map(|file| file.len()).sum())
             }
         }
     }

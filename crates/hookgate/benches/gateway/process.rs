@@ -69,12 +69,8 @@ impl Service {
         Ok(bytes as f64 / f64::from(1 << 20))
     }
 
-    /// The most that was ever resident. Only Linux keeps that figure.
     pub fn peak_resident_mib(&self) -> Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-        let kib: f64 = line.context("no VmHWM")?.trim_end_matches("kB").trim().parse()?;
-        Ok(kib / 1024.0)
+        peak_resident_mib(&self.child)
     }
 
     /// Sends SIGTERM and waits for a clean exit.
@@ -89,6 +85,14 @@ impl Service {
         ensure!(status.success(), "the server ended with {status}");
         Ok(())
     }
+}
+
+/// The most that was ever resident. Only Linux keeps that figure.
+pub fn peak_resident_mib(child: &Child) -> Result<f64> {
+    let status = fs::read_to_string(format!("/proc/{}/status", child.id()))?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+    let kib: f64 = line.context("no VmHWM")?.trim_end_matches("kB").trim().parse()?;
+    Ok(kib / 1024.0)
 }
 
 /// SQLite removes the name of a temporary file as soon as it has opened it. Only Linux shows these.

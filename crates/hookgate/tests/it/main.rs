@@ -12,6 +12,7 @@ mod damage;
 mod dispatching;
 mod durability;
 mod input;
+mod moving_in;
 mod process;
 mod receivers;
 mod receiving;

@@ -30,6 +30,7 @@ function sent({ id, url, address, request }) {
     "details",
     h("summary", "What was sent"),
     headerLines(request?.headers ?? {}, `POST ${url}`),
+    request?.body && body(request.body),
     request && h("p.hint", "The body’s SHA-256 is ", h("code", request.body_sha256), "."),
     h("p.hint", address ? ["It went to ", h("code", address), "."] : "No connection was made."),
     h("p.hint", "The attempt’s id is ", h("code", id), "."),

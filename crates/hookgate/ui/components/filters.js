@@ -71,5 +71,6 @@ export const since = ({ query: { hours } }) =>
 export function emptyList(visit, filters, whenUnfiltered) {
   if (!Object.values(filters).some(Boolean)) return whenUnfiltered;
   const clear = linkButton(visit, "Clear filters", visit.route);
-  return empty("search", "Nothing matches", "Filters match whole values.", clear);
+  const hint = filters.containing ? "The letter case of a text must match." : "Filters match whole values.";
+  return empty("search", "Nothing matches", hint, clear);
 }

@@ -87,5 +87,6 @@ export function listTable(visit, route, query, columns, whenEmpty) {
     isDrawn = hasRows;
     return rows ?? whenEmpty;
   }
-  return live(visit, { everyMs: 3000, load, draw, paused: () => isDrawn });
+  // A search of the payloads reads all of them, which is too much to repeat.
+  return live(visit, { everyMs: 3000, load, draw, paused: () => isDrawn || Boolean(query.containing) });
 }

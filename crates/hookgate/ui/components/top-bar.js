@@ -39,7 +39,7 @@ function searchBox() {
     required: true,
     "aria-label": "Search",
     "aria-keyshortcuts": "/",
-    placeholder: "Search any id, job id or event type",
+    placeholder: "Search any id, event type or payload",
   });
   const element = h(
     "form.search",

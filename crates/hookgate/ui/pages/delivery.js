@@ -69,12 +69,26 @@ function view(visit, delivery) {
     h(
       "div.columns",
       section("Timeline", card(timeline(delivery))),
-      request &&
-        section("Request", [
-          headerLines(request.headers, `POST ${request.url}`),
-          body(request.body),
-          h("p.hint", "This is what would be sent now. Each attempt adds its signature."),
-        ]),
+      request && section("Request", lastRequest(delivery.attempts.at(-1), request)),
+    ),
+  ];
+}
+
+/** @param {Attempt | undefined} attempt @param {NonNullable<DeliveryDetail["request"]>} current */
+function lastRequest(attempt, current) {
+  if (!attempt?.request)
+    return [
+      headerLines(current.headers, `POST ${current.url}`),
+      body(current.body),
+      h("p.hint", "This is what would be sent now. Each attempt adds its signature."),
+    ];
+  return [
+    headerLines(attempt.request.headers, `POST ${attempt.url}`),
+    body(attempt.request.body ?? current.body),
+    h(
+      "p.hint",
+      "This is what the last attempt sent.",
+      attempt.url !== current.url && [" The next one would go to ", h("code", current.url), "."],
     ),
   ];
 }

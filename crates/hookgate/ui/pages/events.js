@@ -25,6 +25,7 @@ export async function eventsPage(visit) {
     source_id: query.source_id,
     event_type: query.event_type,
     event_id: query.event_id,
+    containing: query.containing,
     since: since(visit),
   };
   const fault = !/^\d{0,15}$/.test(query.source_id?.trim() ?? "") && "A source’s id is a number, such as 3.";
@@ -41,6 +42,7 @@ export async function eventsPage(visit) {
       ageFilter(visit),
       textFilter(visit, "event_type", "Event type"),
       textFilter(visit, "event_id", "Provider’s id"),
+      textFilter(visit, "containing", "Text in the body"),
       textFilter(visit, "source_id", "Source id", fault),
     ),
     !fault && (await listTable(visit, "/events", filters, eventColumns, emptyList(visit, filters, none))),
@@ -73,7 +75,7 @@ export async function eventPage(visit) {
       facts({
         Id: event.id,
         From: sourceLink(event, visit),
-        Received: moment(event.received_at),
+        Received: [moment(event.received_at), event.imported && " (imported)"],
         Tenant: event.tenant_id,
       }),
     ),

@@ -23,7 +23,8 @@ export const messageColumns = {
 /** @param {Visit} visit */
 export async function messagesPage(visit) {
   const { query } = visit;
-  const filters = { event_type: query.event_type, job_id: query.job_id, since: since(visit) };
+  const { event_type, job_id, containing } = query;
+  const filters = { event_type, job_id, containing, since: since(visit) };
   const none = empty(
     "message",
     "No messages yet",
@@ -40,6 +41,7 @@ export async function messagesPage(visit) {
       ageFilter(visit),
       textFilter(visit, "event_type", "Event type"),
       textFilter(visit, "job_id", "Job id"),
+      textFilter(visit, "containing", "Text in the data"),
     ),
     await listTable(visit, "/messages", filters, messageColumns, emptyList(visit, filters, none)),
   ];

@@ -7,6 +7,7 @@ import { table } from "../components/table.js";
 import { h } from "../lib/dom.js";
 import { compact, milliseconds, number, plural, span } from "../lib/format.js";
 import { endpointColumns } from "./endpoints.js";
+import { sourceColumns } from "./sources.js";
 
 /** A chart with fewer would be a few fat bars. */
 const MIN_STEPS = 15;
@@ -29,6 +30,7 @@ export async function overviewPage(visit) {
     if (isNew && !overview.series.some(({ published }) => published)) return firstSteps(visit);
     return [
       figures(visit, overview),
+      failingSources(visit, overview.failing_sources),
       isNew
         ? firstSteps(visit)
         : [charts(stepsSince(setUpAt, overview)), attention(visit, overview.attention)],
@@ -169,5 +171,23 @@ function attention(visit, endpoints) {
       endpoints,
     ),
     linkButton(visit, "All that need attention", "/endpoints", { show: "troubled" }),
+  );
+}
+
+/** @param {Visit} visit @param {Source[]} sources */
+function failingSources(visit, sources) {
+  if (!sources.length) return null;
+  return section(
+    "Sources that refuse every request",
+    table(
+      visit,
+      {
+        Source: sourceColumns.Source,
+        Why: ({ health }) => h("span.wrap", health.reason),
+        Held: ({ held }) => number(held),
+        Since: ({ health }) => health.failing_since && ago(health.failing_since),
+      },
+      sources,
+    ),
   );
 }

@@ -1,10 +1,13 @@
-// One box for every kind of id. The text's shape rules some kinds out; the rest are asked at once.
+// One box for every kind of id, and for text in payloads. The text's shape rules some kinds out; the rest
+// are asked at once.
 
-import { empty, heading, linkButton, section } from "../components/layout.js";
+import { empty, heading, linkButton, notice, section } from "../components/layout.js";
 import { PAGE_SIZE, pagedTable } from "../components/table.js";
 import { path } from "../lib/address.js";
-import { Problem } from "../lib/api.js";
+import { isAbandoned, messageOf, Problem } from "../lib/api.js";
+import { h, show } from "../lib/dom.js";
 import { filtered, flatMapped, merged, onePage } from "../lib/paging.js";
+import { searchPayloads } from "../lib/payload-search.js";
 import { ALL_TENANTS } from "../lib/visit.js";
 import { deadLetterColumns } from "./dead-letters.js";
 import { deliveryColumns } from "./deliveries.js";
@@ -14,9 +17,12 @@ import { keyColumns } from "./keys.js";
 import { messageColumns } from "./messages.js";
 import { sourceColumns } from "./sources.js";
 
+/** A small store is searched within this time, and its page is then drawn only once. */
+const FIRST_DRAW_MS = 400;
+
 /** Text that cannot be an id or a filter of some kind simply finds none of that kind. @param {unknown} error */
 function noMatch(error) {
-  if (error instanceof Problem && (error.status === 404 || error.status === 422)) return onePage([]);
+  if (error instanceof Problem && [404, 409, 422].includes(error.status ?? 0)) return onePage([]);
   throw error;
 }
 
@@ -26,14 +32,66 @@ export async function searchPage(visit) {
   if (!text)
     return [
       heading("Search"),
-      empty("search", "What are you looking for?", "Press / and type any id, a job id or an event type."),
+      empty("search", "What are you looking for?", "Press / and type any id, an event type, or text from a payload."),
     ];
+  const drawSections = lookUp(visit, text);
+  const shown = h("div.stack");
+  /** @type {Child} */
+  let status = h("p.hint", { role: "status" }, "Still reading older payloads…");
+  /** @type {Promise<unknown> | undefined} */
+  let drawing;
+  const [inData, inBodies] = ["/messages", "/events"].map((route) =>
+    searchPayloads(visit, route, text, PAGE_SIZE, drawAgain),
+  );
+
+  async function draw() {
+    const note = status;
+    const sections = await drawSections(inData.found(), inBodies.found());
+    show(shown, sections.some(Boolean) || note ? [sections, note] : nothing(visit, text));
+  }
+  function drawAgain() {
+    drawing &&= drawing.then(draw).catch(report);
+  }
+  /** @param {unknown} error */
+  function report(error) {
+    if (!isAbandoned(error)) shown.append(notice("bad", "The search is not complete", messageOf(error)));
+  }
+
+  const ended = Promise.all([inData, inBodies].map((search) => search.ended.catch(noMatch))).then(
+    () => (status = null),
+    (error) => (status = notice("bad", "Not all payloads were read", messageOf(error))),
+  );
+  await Promise.race([ended, new Promise((done) => setTimeout(done, FIRST_DRAW_MS))]);
+  if (status) ended.then(drawAgain);
+  await (drawing = draw());
+  return [heading("Search", { about: `The newest matches for “${text}”` }), shown];
+}
+
+/** @param {Visit} visit @param {string} text */
+function nothing(visit, text) {
+  const widen =
+    visit.can.administer &&
+    !visit.acrossTenants &&
+    linkButton(visit, "Search all tenants", "/search", { q: text, tenant: ALL_TENANTS });
+  return empty(
+    "search",
+    "Nothing found",
+    "Ids and event types must match whole, and text in a payload in its letter case. Finished work is removed after the retention period.",
+    widen,
+  );
+}
+
+/**
+ * Starts the quick lookups. The function that it returns draws them, along with what the payloads have given.
+ * @param {Visit} visit @param {string} text
+ */
+function lookUp(visit, text) {
   const lower = text.toLowerCase();
 
-  /** @param {string} route @param {RegExp} shape */
-  const byId = async (route, shape) =>
+  /** @param {string} route @param {RegExp} shape @param {string} id */
+  const byId = async (route, shape, id = lower) =>
     shape.test(lower)
-      ? visit.api.get(route + path`/${lower}`).then((found) => onePage([found]), noMatch)
+      ? visit.api.get(route + path`/${id}`).then((found) => onePage([found]), noMatch)
       : onePage([]);
   /** @param {string} route @param {string} filter @param {string} value */
   const byFilter = (route, filter, value = text) =>
@@ -50,45 +108,41 @@ export async function searchPage(visit) {
     return page.items.length > 0 && section(title, await pagedTable(visit, columns, page, counter));
   }
 
-  // Whoever names a message or a job wants to know where it went.
+  /** @param {Promise<Page<Message>>} messages */
+  const deliveriesOf = (messages) => flatMapped(messages, ({ id }) => byFilter("/deliveries", "message_id", id));
+
   const named = merged([byId("/messages", /^msg_[0-9a-f]{32}$/), byFilter("/messages", "job_id")]);
-  const sections = await Promise.all([
-    results("Messages", messageColumns, named, byFilter("/messages", "event_type")),
-    results(
-      "Deliveries",
-      deliveryColumns,
-      byId("/deliveries", /^[0-9a-f]{32}$/),
-      flatMapped(named, ({ id }) => byFilter("/deliveries", "message_id", id)),
-      byFilter("/deliveries", "event_type"),
-      byFilter("/deliveries", "endpoint_id"),
-    ),
-    results("Dead letters", deadLetterColumns, byId("/dead-letters", /^dl_[0-9a-f]{32}$/)),
-    results("Endpoints", endpointColumns, byText("/endpoints", "id", "url", "description")),
-    results(
-      "Events",
-      eventColumns,
-      byId("/events", /^\d+$/),
-      byFilter("/events", "event_id"),
-      byFilter("/events", "event_type"),
-    ),
-    results("Sources", sourceColumns, byId("/sources", /^\d+$/), byText("/sources", "name")),
-    lower.startsWith("key_") && results("Keys", keyColumns, byText("/keys", "id")),
+  const messages = merged([named, byFilter("/messages", "event_type")]);
+  const namedEvents = merged([byId("/events", /^\d+$/), byFilter("/events", "event_id")]);
+  const events = merged([namedEvents, byFilter("/events", "event_type")]);
+  // Whoever names a message, a job or an event wants to know where it went.
+  const deliveries = merged([
+    // An imported delivery's id can have any shape.
+    byId("/deliveries", /^[!-~]{8,}$/, /^[0-9a-f]{32}$/.test(lower) ? lower : text),
+    deliveriesOf(named),
+    forwardsOf(namedEvents),
+    byFilter("/deliveries", "event_type"),
+    byFilter("/deliveries", "endpoint_id"),
   ]);
-  const widen =
-    visit.can.administer &&
-    !visit.acrossTenants &&
-    linkButton(visit, "Search all tenants", "/search", { q: text, tenant: ALL_TENANTS });
-  const nothing = empty(
-    "search",
-    "Nothing found",
-    "Ids, job ids and event types must match whole. Finished work is removed after the retention period.",
-    widen,
-  );
-  return [
-    heading("Search", { about: `The newest matches for “${text}”` }),
-    sections.some(Boolean) ? sections : nothing,
-  ];
+  const letters = byId("/dead-letters", /^dl_[0-9a-f]{32}$/);
+  const endpoints = byText("/endpoints", "id", "url", "description");
+  const sources = merged([byId("/sources", /^\d+$/), byText("/sources", "name")]);
+  const keys = lower.startsWith("key_") && byText("/keys", "id");
+
+  return (/** @type {Promise<Page<Message>>} */ inData, /** @type {Promise<Page<SourceEvent>>} */ inBodies) =>
+    Promise.all([
+      results("Messages", messageColumns, messages, inData),
+      results("Deliveries", deliveryColumns, deliveries, deliveriesOf(inData), forwardsOf(inBodies)),
+      results("Dead letters", deadLetterColumns, letters),
+      results("Endpoints", endpointColumns, endpoints),
+      results("Events", eventColumns, events, inBodies),
+      results("Sources", sourceColumns, sources),
+      keys && results("Keys", keyColumns, keys),
+    ]);
 }
+
+/** @param {Promise<Page<SourceEvent>>} events */
+const forwardsOf = (events) => flatMapped(events, async ({ deliveries }) => onePage(deliveries));
 
 /** A test that passes each object once, since several lookups may find the same one. */
 function firstSightings() {

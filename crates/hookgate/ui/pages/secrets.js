@@ -8,6 +8,7 @@ import { toast } from "../components/toast.js";
 import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { dateTime } from "../lib/format.js";
+import { offerRecovery } from "./recovery.js";
 
 const OVERLAPS = { 0: "Not at all", 3600: "An hour", 86400: "A day", 604800: "A week" };
 
@@ -62,8 +63,10 @@ export function rotateSecret(visit, owner, extras, reveal) {
     verb: "Rotate",
     async submit({ secret, overlap_seconds }) {
       const body = { secret, overlap_seconds: Number(overlap_seconds) };
-      reveal(await visit.api.post(`${routeOf(owner)}/rotate-secret`, { body }));
+      const saved = await visit.api.post(`${routeOf(owner)}/rotate-secret`, { body });
+      reveal(saved);
       toast("Secret rotated");
+      if ("provider" in owner) offerRecovery(visit, saved);
       visit.refresh();
     },
   });
@@ -78,8 +81,9 @@ export function setSecret(visit, owner, { title, about, hint }) {
     fields: [secretField("secret", "Secret", "", { required: true, hint })],
     verb: "Save",
     async submit(body) {
-      await visit.api.patch(routeOf(owner), { body });
+      const saved = await visit.api.patch(routeOf(owner), { body });
       toast("Secret saved");
+      if ("provider" in owner) offerRecovery(visit, saved);
       visit.refresh();
     },
   });

@@ -11,6 +11,7 @@ import {
 import { toast } from "../components/toast.js";
 import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
+import { offerRecovery } from "./recovery.js";
 import { secretsInUse } from "./secrets.js";
 
 /** @import { Field } from "../components/fields.js" */
@@ -64,8 +65,10 @@ export async function editSource(visit, source) {
     editing: true,
     verb: "Save",
     async submit(body) {
-      revealUrl(visit, await visit.api.patch(path`/sources/${source.id}`, { body }));
+      const saved = await visit.api.patch(path`/sources/${source.id}`, { body });
+      revealUrl(visit, saved);
       toast("Source saved");
+      if (body.secret || body.provider || body.custom) offerRecovery(visit, saved);
       visit.refresh();
     },
   });
@@ -93,6 +96,10 @@ async function fieldsOf(visit, source, aboutSecret) {
   const verifyToken = textField("verify_token", "Verify token", "", {
     hint: "Meta sends this when it checks the URL. It is never shown again.",
   });
+  const chosenId = numberField("id", "Number in the URL", null, {
+    placeholder: "The next one",
+    hint: "To keep the URL that a sender already has. No source may ever have had it.",
+  });
   return {
     fields: [
       textField("name", "Name", source.name, { required: true }),
@@ -105,6 +112,7 @@ async function fieldsOf(visit, source, aboutSecret) {
       numberField("tolerance_seconds", "Accepted clock difference in seconds", source.tolerance_seconds, {
         placeholder: "The provider’s default",
       }),
+      ...(visit.can.administer && !source.id ? [chosenId] : []),
     ],
   };
 }

@@ -10,6 +10,7 @@ import { h } from "../lib/dom.js";
 import { createEndpoint } from "./endpoint-form.js";
 import { endpointColumns } from "./endpoints.js";
 import { eventColumns } from "./events.js";
+import { heldNotice } from "./recovery.js";
 import { overlapNotice, rotateSecret, setSecret } from "./secrets.js";
 import { createSource, editSource, hasTokenInUrl, revealUrl } from "./source-form.js";
 
@@ -17,8 +18,11 @@ const RECENT = 5;
 const REJECTIONS_KEPT = 100;
 
 /** @param {Source} source */
-const sourceBadge = ({ active, has_secret }) =>
-  badge(!active ? "inactive" : has_secret ? "active" : "needs a secret");
+const sourceBadge = ({ active, has_secret, health }) => {
+  if (!active) return badge("inactive");
+  if (!has_secret) return badge("needs a secret");
+  return badge(health.status === "failing" ? "failing" : "active");
+};
 
 /** @type {import("../components/table.js").Columns<Source>} */
 export const sourceColumns = {
@@ -80,6 +84,7 @@ function draw(visit, { source, events, rejections, forwards }) {
   const latestFirst = rejections.toSorted((a, b) => b.at.localeCompare(a.at));
   const [refusal] = latestFirst;
   const refusedLast = refusal && refusal.at > (events[0]?.received_at ?? "");
+  const { failing_since, reason } = source.health;
   return [
     heading(source.name, {
       back: ["Sources", visit.href("/sources")],
@@ -94,8 +99,10 @@ function draw(visit, { source, events, rejections, forwards }) {
         "It answers 503 until you add the one that the provider gives you.",
       ),
     source.has_secret &&
-      refusedLast &&
-      notice("warn", ["A request was refused ", ago(refusal.at)], refusal.reason),
+      (failing_since
+        ? notice("bad", ["It began to refuse every request ", ago(failing_since)], reason)
+        : refusedLast && notice("warn", ["A request was refused ", ago(refusal.at)], refusal.reason)),
+    heldNotice(visit, source),
     overlapNotice(visit, source, visit.can.manage && !hasTokenInUrl(source)),
     section("URL to paste at the provider", urlToPaste(source)),
     section(

@@ -142,3 +142,30 @@ fn debug_output_holds_no_secret() {
         "{debug}"
     );
 }
+
+#[tokio::test]
+async fn a_dead_letter_that_was_saved_and_read_back_replays_the_same_bytes() {
+    let (manager, recorder, acme) = setup(&[400]);
+    manager.register(&acme, registration("a", "acme")).unwrap();
+    let data = r#"{"z": 1.10, "a": "Zoë", "big": 12345678901234567890123}"#;
+    let data = serde_json::value::RawValue::from_string(data.into()).unwrap();
+    manager.dispatch(&acme, &JobEvent::new("job-1", "completed", data)).await.unwrap();
+    let dead = manager.delivery().dead_letters().remove(0);
+
+    // A `Value` sorts keys and rounds numbers, as many stores do.
+    let saved = serde_json::to_value(dead.mark_replayed()).unwrap();
+    let read: DeadLetterEntry = serde_json::from_value(saved.clone()).unwrap();
+    let (payload, error) = (read.payload().clone(), dead.last_error());
+    let built =
+        DeadLetterEntry::new(dead.id(), "a", payload, 1, error, Some(400), dead.failed_at());
+    assert_eq!((&built, &read), (&dead, &dead.mark_replayed()));
+
+    manager.delivery().deliver(&registration("a", "acme"), read.payload()).await;
+    let [first, replay] = &recorder.sent()[..] else { panic!("two requests were sent") };
+    assert_eq!(first.request.body(), replay.request.body());
+    assert_eq!(first.request.headers(), replay.request.headers());
+
+    let mut damaged = saved;
+    damaged["payload"]["data_json"] = r#"1,"tenant_id":"globex""#.into();
+    assert!(serde_json::from_value::<DeadLetterEntry>(damaged).is_err());
+}

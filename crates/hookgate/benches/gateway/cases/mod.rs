@@ -1,7 +1,10 @@
 //! What can be measured, and the reference runs that cases share.
 
 mod bystander;
+mod flood;
 mod footprint;
+mod genuine;
+mod import;
 mod large_store;
 mod latency;
 mod migration;
@@ -49,6 +52,10 @@ pub enum Case {
     Isolation,
     /// One tenant's replies, while another does the heaviest things that the limits allow
     Bystander,
+    /// Replies to genuine inbound events, beside a flood of forged ones at the same source
+    Flood,
+    /// Importing 1 million NENE2 events beside live ones, also with a kill halfway
+    Import,
     /// Throughput and every list, on a store that holds 2 million messages
     LargeStore,
     /// Memory and restart, with 1 million deliveries waiting for an endpoint that is down
@@ -98,6 +105,8 @@ impl<'a> Round<'a> {
             Case::Latency => self.latency().await,
             Case::Isolation => self.isolation().await,
             Case::Bystander => self.bystander().await,
+            Case::Flood => self.flood().await,
+            Case::Import => self.import().await,
             Case::LargeStore => self.large_store().await,
             Case::Backlog => self.backlog().await,
             Case::Idle => self.idle().await,

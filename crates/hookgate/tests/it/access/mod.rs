@@ -61,6 +61,7 @@ impl Belongings {
             ("POST", format!("{delivery}/cancel"), ""),
             ("POST", format!("{dead_letter}/replay"), ""),
             ("POST", format!("{source}/rotate-secret"), r#"{"secret": "other"}"#),
+            ("POST", format!("{source}/recover"), ""),
             ("POST", format!("{event}/replay"), ""),
         ];
         let readable = [endpoint, message, delivery, dead_letter, source, event];

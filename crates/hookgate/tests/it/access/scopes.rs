@@ -83,7 +83,8 @@ fn each_kind_of_caller_may_do_exactly_what_its_scope_says() {
         route.starts_with("POST /messages") || ["GET /whoami", "GET /providers"].contains(&route)
     };
     fn manages(route: &str) -> bool {
-        !route.contains(" /tenants") && route != "GET /metrics"
+        let is_admins_import = route.contains(" /imports") && !route.ends_with("dead-letters");
+        !route.contains(" /tenants") && route != "GET /metrics" && !is_admins_import
     }
     type May = fn(&str) -> bool;
     let callers: [(&str, Api, May); 9] = [

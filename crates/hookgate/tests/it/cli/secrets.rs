@@ -84,3 +84,18 @@ fn a_rotation_says_which_secret_signs_and_until_when() {
         assert_has(rotate("--overlap-seconds 0").1, "Only the new secret signs");
     }
 }
+
+#[test]
+fn mending_a_sources_secret_offers_the_recovery() {
+    let shell = Shell::new();
+    let server = shell.serve();
+    shell.ok("sources create shop --id 8 --secret typo");
+    let sender = crate::support::Api::new(&server.url(), "");
+    sender.receive(8, "secret", &crate::support::event("A-1017")).expect(401);
+
+    let remarks = shell.output("sources update 8 --secret secret").stderr;
+    assert_has(String::from_utf8(remarks).unwrap(), "hookgate sources recover 8");
+    assert_has(shell.ok("sources recover 8"), "Recovered 1 event, and found 0 duplicates.");
+    assert_eq!(shell.list("events list --containing A-1017").len(), 1);
+    assert!(shell.list("events list --containing A-1018").is_empty());
+}

@@ -7,11 +7,15 @@ mod fan_outs;
 mod former_keys;
 mod forwarding;
 mod generic;
+mod health;
+mod held;
 mod lists;
 mod mailgun;
 mod providers;
 mod queries;
+mod recovery;
 mod rejections;
+mod search;
 mod twilio;
 
 use std::io::Read;
