@@ -26,7 +26,8 @@ def php(script, *arguments):
 
 def hookgate_import(gateway, *arguments):
     """Returns how many of each kind were imported."""
-    lines = run(BINARY, "import", *arguments, "--json", "--url", gateway.url, "--key", gateway.key)
+    flags = ["--json", "--gateway", gateway.url, "--key", gateway.key]
+    lines = run(BINARY, "import", *arguments, *flags)
     return {tally["kind"]: tally["imported"] for tally in map(json.loads, lines.splitlines())}
 
 

@@ -145,11 +145,12 @@ interface Attempt {
   trigger: "scheduled" | "manual" | null;
   url: string | null;
   address: string | null;
-  request: { headers: Record<string, string>; body_sha256: string; body?: string } | null;
+  request: { headers: Record<string, string>; body_sha256: string } | null;
 }
 
 interface DeliveryDetail extends Delivery {
   attempts: Attempt[];
+  earlier_bodies: Record<string, string>;
   request: { url: string; headers: Record<string, string>; body: string } | null;
   explanation: { happened: string; next: string | null };
 }

@@ -114,6 +114,8 @@ impl Events {
         page: PageQuery,
     ) -> Result<WholeList> {
         let query = self.of_source(caller.clone(), id, query).await?;
+        // Once the list has begun, it is too late to refuse it.
+        Search::for_text(query.containing.clone())?;
         // Newest first, the list ends by itself.
         let newest = match page.page()?.descending {
             true => i64::MAX,

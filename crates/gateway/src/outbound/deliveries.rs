@@ -67,6 +67,8 @@ pub struct Delivery {
 pub struct DeliveryDetail {
     pub delivery: Delivery,
     pub attempts: Vec<Attempt>,
+    /// Those that differ from the request's, by their SHA-256.
+    pub earlier_bodies: BTreeMap<String, String>,
     /// `None` if the payload is lost.
     pub request: Option<DeliveryRequest>,
     pub explanation: Explanation,
@@ -201,19 +203,18 @@ fn detail(
         delivery: delivery.id,
         delivery_id: &id,
         payload: payload.as_ref(),
-        current_body: body.as_ref(),
         sees_urls: caller.sees_urls(),
     };
+    let explanation =
+        explain(&delivery, records.last(), &endpoint, &settings, &config.limits, now());
+    let sent = history.attempts(tx, records)?;
+    let earlier = sent.bodies.into_iter().filter(|(_, sent)| Some(sent) != body.as_ref());
     Ok(DeliveryDetail {
-        explanation: explain(
-            &delivery,
-            records.last(),
-            &endpoint,
-            &settings,
-            &config.limits,
-            now(),
-        ),
-        attempts: history.attempts(tx, records)?,
+        explanation,
+        attempts: sent.attempts,
+        earlier_bodies: earlier
+            .map(|(digest, body)| (digest, String::from_utf8_lossy(&body).into()))
+            .collect(),
         request: payload.zip(body).map(|(payload, body)| DeliveryRequest {
             url: sealed.shown_url(caller.sees_urls()),
             headers: next_headers(&id, &payload, settings.format, &sealed, &config.header_prefix),

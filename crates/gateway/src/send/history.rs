@@ -51,9 +51,13 @@ pub struct AttemptRequest {
     /// By lower-case names.
     pub headers: BTreeMap<String, String>,
     pub body_sha256: String,
-    /// Only on an attempt whose body differs from what would be sent now, and only on the last
-    /// with that body. That happens when the endpoint's format has changed.
-    pub body: Option<String>,
+}
+
+pub(crate) struct Sent {
+    /// Oldest first.
+    pub attempts: Vec<Attempt>,
+    /// Their bodies, by `body_sha256`. There are several if the endpoint's format has changed.
+    pub bodies: BTreeMap<String, Bytes>,
 }
 
 /// One delivery, as one caller may see it.
@@ -66,8 +70,6 @@ pub(crate) struct History<'a> {
     pub delivery_id: &'a str,
     /// `None` if it is lost.
     pub payload: Option<&'a Payload>,
-    /// The body that the caller is shown anyway.
-    pub current_body: Option<&'a Bytes>,
     /// A caller who sees no URLs sees no signatures either. With one, that caller could repeat the
     /// request, or test guesses at the secret.
     pub sees_urls: bool,
@@ -95,14 +97,15 @@ struct Bodies {
 }
 
 impl History<'_> {
-    /// The records and the result are oldest first.
-    pub fn attempts(&self, tx: &Tx, records: Vec<AttemptRecord>) -> Result<Vec<Attempt>> {
+    /// The records are oldest first.
+    pub fn attempts(&self, tx: &Tx, records: Vec<AttemptRecord>) -> Result<Sent> {
         let mut shared = Shared::default();
         let newest_first = records.into_iter().rev();
         let shown = newest_first.map(|record| self.attempt(tx, record, &mut shared));
         let mut attempts = shown.collect::<Result<Vec<_>>>()?;
         attempts.reverse();
-        Ok(attempts)
+        let bodies = shared.bodies.by_format.into_values();
+        Ok(Sent { attempts, bodies: bodies.map(|(body, digest)| (digest, body)).collect() })
     }
 
     fn attempt(&self, tx: &Tx, record: AttemptRecord, shared: &mut Shared) -> Result<Attempt> {
@@ -181,13 +184,9 @@ impl History<'_> {
     ) -> Option<AttemptRequest> {
         let (payload, format, ids) = (self.payload?, version.request.format, &self.vault.ids);
         let delivery_id = self.delivery_id;
-        let mut other_body = None;
         let (body, body_sha256) = bodies.by_format.entry(format).or_insert_with(|| {
             let body = render::body(ids, format, delivery_id, payload);
             let body_sha256 = hex::encode(digest(&SHA256, &body));
-            if self.current_body.is_some_and(|current| *current != body) {
-                other_body = Some(String::from_utf8_lossy(&body).into());
-            }
             (body, body_sha256)
         });
         let shows_signature = self.sees_urls && bodies.signed_bytes < MOST_SIGNED_BYTES;
@@ -206,7 +205,7 @@ impl History<'_> {
             headers.insert(signature, HIDDEN.into());
             headers.insert("content-length".into(), body.len().to_string());
         }
-        Some(AttemptRequest { headers, body_sha256: body_sha256.clone(), body: other_body })
+        Some(AttemptRequest { headers, body_sha256: body_sha256.clone() })
     }
 }
 

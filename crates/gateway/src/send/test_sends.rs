@@ -73,19 +73,10 @@ impl TestSends {
         let show = self.database.browse(Some(&endpoint.tenant_id), move |tx| {
             let (vault, tenant_id, payload) = (&*vault, &*tenant_id, Some(&payload));
             let delivery_id = &delivery_id;
-            History {
-                vault,
-                tenant_id,
-                endpoint: row,
-                delivery,
-                delivery_id,
-                payload,
-                current_body: None,
-                sees_urls,
-            }
-            .attempts(tx, vec![record])
+            History { vault, tenant_id, endpoint: row, delivery, delivery_id, payload, sees_urls }
+                .attempts(tx, vec![record])
         });
-        Ok(show.await?.remove(0))
+        Ok(show.await?.attempts.remove(0))
     }
 
     fn content(&self, input: TestInput) -> Result<Content> {

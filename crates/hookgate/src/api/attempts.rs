@@ -40,17 +40,13 @@ struct AttemptRequest {
     headers: BTreeMap<String, String>,
     /// In hex.
     body_sha256: String,
-    /// Only if the endpoint's format has changed since: the body, on the last attempt that sent it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    body: Option<String>,
 }
 
 impl From<gateway::Attempt> for Attempt {
     fn from(attempt: gateway::Attempt) -> Self {
-        let request = |gateway::AttemptRequest { headers, body_sha256, body }| AttemptRequest {
+        let request = |gateway::AttemptRequest { headers, body_sha256 }| AttemptRequest {
             headers,
             body_sha256,
-            body,
         };
         Self {
             id: attempt.id,

@@ -100,6 +100,9 @@ struct DeliveryDetail {
     delivery: Delivery,
     /// Oldest first; the last 1,000 at most.
     attempts: Vec<Attempt>,
+    /// What attempts sent before the endpoint's format changed, by their `body_sha256`. The others
+    /// sent `request.body`.
+    earlier_bodies: BTreeMap<String, String>,
     /// Null if the stored payload is missing or damaged.
     request: Option<DeliveryRequest>,
     explanation: Explanation,
@@ -131,6 +134,7 @@ impl From<gateway::DeliveryDetail> for DeliveryDetail {
         Self {
             delivery: detail.delivery.into(),
             attempts: all(detail.attempts),
+            earlier_bodies: detail.earlier_bodies,
             request: detail.request.map(request),
             explanation: Explanation { happened, next },
         }

@@ -69,13 +69,18 @@ function view(visit, delivery) {
     h(
       "div.columns",
       section("Timeline", card(timeline(delivery))),
-      request && section("Request", lastRequest(delivery.attempts.at(-1), request)),
+      request && section("Request", lastRequest(delivery, request)),
     ),
   ];
 }
 
-/** @param {Attempt | undefined} attempt @param {NonNullable<DeliveryDetail["request"]>} current */
-function lastRequest(attempt, current) {
+/** @param {DeliveryDetail} delivery @param {Attempt} attempt */
+const bodyOf = ({ earlier_bodies, request }, attempt) =>
+  earlier_bodies[attempt.request?.body_sha256 ?? ""] ?? request?.body ?? "";
+
+/** @param {DeliveryDetail} delivery @param {NonNullable<DeliveryDetail["request"]>} current */
+function lastRequest(delivery, current) {
+  const attempt = delivery.attempts.at(-1);
   if (!attempt?.request)
     return [
       headerLines(current.headers, `POST ${current.url}`),
@@ -84,7 +89,7 @@ function lastRequest(attempt, current) {
     ];
   return [
     headerLines(attempt.request.headers, `POST ${attempt.url}`),
-    body(attempt.request.body ?? current.body),
+    body(bodyOf(delivery, attempt)),
     h(
       "p.hint",
       "This is what the last attempt sent.",
@@ -94,7 +99,12 @@ function lastRequest(attempt, current) {
 }
 
 /** @param {DeliveryDetail} delivery */
-function timeline({ attempts, attempt_count, created_at, next_attempt_at, status }) {
+function timeline(delivery) {
+  const { attempts, attempt_count, created_at, next_attempt_at, status } = delivery;
+  // The attempts in one format all have one body, so the last of them shows it.
+  const otherBody = (/** @type {Attempt} */ attempt, /** @type {Attempt | undefined} */ next) =>
+    Boolean(attempt.request && next && next.request?.body_sha256 !== attempt.request.body_sha256) &&
+    bodyOf(delivery, attempt);
   /** @param {string} title @param {Child} when */
   const step = (title, when) =>
     h("li", h("div.attempt.plain", h("header", h("strong", title), h("span.hint", when))));
@@ -105,7 +115,10 @@ function timeline({ attempts, attempt_count, created_at, next_attempt_at, status
     "ol.timeline",
     { reversed: true },
     due && step(Date.parse(due) > Date.now() ? "Next attempt" : "Waiting for its turn", ["due ", ago(due)]),
-    attempts.map((attempt, at) => h("li", attemptView(attempt, `Attempt ${earlier + at + 1}`))).reverse(),
+    attempts
+      .map((attempt, at) => attemptView(attempt, `Attempt ${earlier + at + 1}`, otherBody(attempt, attempts[at + 1])))
+      .map((view) => h("li", view))
+      .reverse(),
     earlier > 0 && step(plural(earlier, "earlier attempt"), "not shown"),
     step("Queued", moment(created_at)),
   );

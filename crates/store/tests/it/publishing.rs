@@ -122,7 +122,7 @@ fn a_wide_request_is_expanded_in_steps_once_and_holds_back_later_ordered_message
             wait(publisher.committer.expand(step)).unwrap().unwrap();
         }
     }
-    assert_eq!(steps, [2, 2]);
+    assert_eq!(steps, [1, 1, 1, 1]);
     let count = |message: &Published| {
         let id = message.id;
         wait(publisher.store.look_up(move |tx| tx.first_deliveries(id, 5000))).unwrap().len()

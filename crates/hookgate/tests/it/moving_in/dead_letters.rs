@@ -13,7 +13,7 @@ fn set_up(server: &Server, receiver: &Receiver) -> (Api, String) {
     for (id, fields) in [
         ("nextpdf", json!({})),
         ("standard", json!({"format": "standard"})),
-        ("forward", json!({"source_id": source})),
+        ("forward", json!({"source_id": source, "retry": retry(1, 1.0)})),
     ] {
         acme.endpoint(&format!("{}/{id}", receiver.url), merged(fields, &json!({"id": id})));
     }

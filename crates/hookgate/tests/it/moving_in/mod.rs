@@ -21,7 +21,7 @@ struct Run {
 
 fn command(server: &Server, line: &str) -> Command {
     let mut command = server.install.command(&Vec::from_iter(line.split(' ')));
-    command.args(["--json", "--url", &server.url, "--key", &server.key]);
+    command.args(["--json", "--gateway", &server.url, "--key", &server.key]);
     command
 }
 

@@ -60,7 +60,12 @@ fn many_are_exported_replayed_and_cleared_by_the_lists_filters() {
         assert_eq!(reply.header("content-type"), Some("application/x-ndjson"));
         reply.text().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     };
-    assert_eq!(export(""), letters);
+    // A line cannot hold a payload's line breaks, so its exact bytes come beside it.
+    let mut exported = export("");
+    for letter in &mut exported {
+        assert!(letter.as_object_mut().unwrap().remove("payload_base64").is_some());
+    }
+    assert_eq!(exported, letters);
     assert_eq!(column(&export("endpoint_id=other"), "endpoint_id"), ["other", "other"]);
 
     receiver.answer(200);

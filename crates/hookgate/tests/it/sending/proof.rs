@@ -59,6 +59,12 @@ fn each_attempt_shows_what_it_sent_whatever_changes_afterwards() {
     assert_eq!(later[..3], shown);
     assert_eq!(later[3]["request"], request_of(&receiver.seen()[3], &["authorization", "x-new"]));
     assert!(later[3]["request"]["headers"]["x-acme-signature"].is_string());
+    let in_other_format =
+        json!({text(&later[2]["request"]["body_sha256"]): receiver.seen()[2].text()});
+    assert_eq!(
+        server.get(&format!("/deliveries/{delivery}")).json["earlier_bodies"],
+        in_other_format
+    );
 }
 
 #[test]
