@@ -118,7 +118,7 @@ fn a_bad_record_is_named_and_skipped_and_a_strangers_source_gets_no_events() {
             (3, 1, 'a', 't', '{}', '2021-01-01'), (4, 8, NULL, 't', '{}', '2021-01-01'),
             (5, 8, 'b', 't', '{}', 'yesterday'), (6, 8, 'c', 't', hex(zeroblob(90000)), '2021-01-01'),
             (7, 8, 'd' || char(0), 't', '{}', '2021-01-01'), (8, 8, 'e', NULL, x'ff00', 1609459200),
-            (9, 8, 'e1', 't', 'a copy', '2021-01-01')";
+            (9, 8, 'e', 't', 'a copy', '2021-01-01')";
     database.execute_batch(rows).unwrap();
     for flags in [" --dry-run", ""] {
         run(&server, &format!("{IMPORT}{flags}")).counts(&[[1, 0, 2], [3, 1, 5]]).says(&[
