@@ -52,7 +52,7 @@ def test_an_old_event_is_a_duplicate_at_its_old_url(gateway, tmp_path, flags):
 
     assert send(8, "billing-secret", "evt-1") == {"status": "already_processed", "id": 11}
     assert send(8, "billing-secret", "77") == {"status": "already_processed", "id": 40}
-    assert send(8, "billing-secret", "evt-2")["id"] == 41
+    assert send(8, "billing-secret", "evt-2")["status"] == "processed"
     assert send(3, "old-secret", "evt-2")["code"] == "source_inactive"
 
     old = gateway.get("/events?until=2024-01-01&containing=Nº 7/1")["events"]

@@ -5,7 +5,7 @@ use hookgate_store::{Taken, Tx};
 use super::{Import, ImportReport, Imports, OTHERS_IN_A_BATCH};
 use crate::{
     access::Caller,
-    error::Result,
+    error::{Error, Result},
     inbound::{Opened, SourceInput, check_id_is_free, take_id},
     news::News,
     tenants,
@@ -58,10 +58,12 @@ impl Imports {
         news: &mut Vec<News>,
     ) -> Result<Taken> {
         let id = source.record.id;
-        if let Some(record) = tx.source(id)?
-            && is_same(&Opened::new(record, &self.vault.master_key)?, &source)
-        {
-            return Ok(Taken::AlreadyThere);
+        if let Some(record) = tx.source(id)? {
+            if is_same(&Opened::new(record, &self.vault.master_key)?, &source) {
+                return Ok(Taken::AlreadyThere);
+            }
+            let detail = "id: another source has this id. If it is the same one, it must have the same tenant and secret";
+            return Err(Error::conflict("duplicate_id", detail));
         }
         if dry_run {
             check_id_is_free(tx, id)?;

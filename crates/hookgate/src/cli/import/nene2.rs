@@ -23,6 +23,9 @@ const EVENTS: &str = "SELECT id, source_id, event_id, event_type, payload, recei
     FROM webhook_events WHERE id BETWEEN ?1 AND ?2 ORDER BY id LIMIT 1000";
 const KEYS: &str = "SELECT id, source_id, event_id FROM webhook_events WHERE id BETWEEN ?1 AND ?2 ORDER BY id LIMIT 1000";
 const BYTES_READ_AT_ONCE: usize = 1 << 20;
+/// For the events that the old gateway stores until the cut-over. They can then keep their ids
+/// too, and every live event comes after them.
+const SPARE_IDS: i64 = 1_000_000;
 /// The gateway keeps no higher id.
 const HIGHEST_KEPT_ID: i64 = 1 << 52;
 
@@ -69,6 +72,7 @@ impl Nene2 {
         upload.send(Kind::Sources, read).await?;
         let sources: HashSet<i64> = upload.taken.iter().filter_map(|id| id.parse().ok()).collect();
         if let Some(last) = ids.last_kept.filter(|_| !self.mode.dry_run && !sources.is_empty()) {
+            let last = (last + SPARE_IDS).min(HIGHEST_KEPT_ID);
             let reservation = json!({ "source_ids": sources, "last": last });
             client.post("imports").at("event-ids").fields(reservation).bytes().await?;
         }

@@ -1,12 +1,17 @@
 //! `hookgate import nextpdf`: lists of `WebhookRegistration` and `DeadLetterEntry`.
 //!
-//! A dead letter needs its endpoint, so the files are read once for each of the two kinds.
+//! A dead letter needs its endpoint, so all registrations are sent first, whichever file has them.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    collections::HashMap,
+    hash::{BuildHasher, RandomState},
+    path::PathBuf,
+};
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
-use serde_json::json;
+use indicatif::ProgressBar;
+use serde_json::{json, value::RawValue};
 
 use super::{
     php::{self, Object},
@@ -15,7 +20,7 @@ use super::{
 };
 use crate::cli::{Client, input};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct NextPdf {
     /// JSON with a list of registrations or of dead letters; give several in any order
     #[arg(required = true, value_name = "FILE")]
@@ -28,21 +33,50 @@ pub struct NextPdf {
 
 impl NextPdf {
     pub async fn run(self, client: &Client) -> Result<()> {
-        let (mut upload, this) =
-            (Upload::new(client.across_tenants().await?, self.mode), Arc::new(self));
-        for kind in [Kind::Endpoints, Kind::DeadLetters] {
-            let this = this.clone();
-            upload.send(kind, move |sink| this.read(kind, sink)).await?;
-        }
+        let mut upload = Upload::new(client.across_tenants().await?, self.mode);
+        let (first, second) = (self.clone(), self);
+        upload.send(Kind::Endpoints, move |sink| first.read_registrations(sink)).await?;
+        let read_letters = move |sink: &mut Sink| {
+            second.read(Kind::DeadLetters, &sink.bar.clone(), |item, _| sink.push(item))
+        };
+        upload.send(Kind::DeadLetters, read_letters).await?;
         upload.finish()
     }
 
-    fn read(&self, wanted: Kind, sink: &mut Sink) -> Result<()> {
+    /// Registering an id again replaces it, so the last record with an id counts. An earlier one that
+    /// is inactive is history. One that is active may have been meant, so it is named.
+    fn read_registrations(&self, sink: &mut Sink) -> Result<()> {
+        let (bar, hasher) = (sink.bar.clone(), RandomState::new());
+        let digest = |item: &Item| hasher.hash_one(item.json.as_ref().ok());
+        let mut last = HashMap::new();
+        self.read(Kind::Endpoints, &bar, |item, _| {
+            last.insert(hasher.hash_one(&item.key), digest(&item));
+            Ok(())
+        })?;
+        self.read(Kind::Endpoints, &bar, |item, is_active| {
+            let is_last = last.get(&hasher.hash_one(&item.key)) == Some(&digest(&item));
+            match (is_last || item.json.is_err(), is_active) {
+                (true, _) => sink.push(item),
+                (false, true) => {
+                    let json = Err(anyhow!("a later record has the same id, and replaces it"));
+                    sink.push(Item { json, ..item })
+                }
+                (false, false) => Ok(()),
+            }
+        })
+    }
+
+    /// Calls `each` with every record of that kind, and whether it is active.
+    fn read(
+        &self,
+        wanted: Kind,
+        bar: &ProgressBar,
+        mut each: impl FnMut(Item, bool) -> Result<()>,
+    ) -> Result<()> {
         for path in &self.files {
-            let (file, length) = input::open_text(path)?;
-            sink.bar.set_length(length);
-            sink.bar.reset();
-            let (bar, mut number) = (sink.bar.clone(), 0);
+            let ((file, length), mut number) = (input::open_text(path)?, 0);
+            bar.set_length(length);
+            bar.reset();
             let read = php::for_each_element(file, |element| {
                 number += 1;
                 bar.inc(element.get().len() as u64);
@@ -52,15 +86,13 @@ impl NextPdf {
                 }
                 let id = object.as_ref().and_then(|object| object.text("id").ok());
                 let id = id.map(|id| format!(" ({id})")).unwrap_or_default();
+                let name = format!("record {number}{id} of {}", path.display());
+                let active = object.as_ref().and_then(|object| object.flag("active").ok()?);
                 let (key, json) = match self.convert(wanted, object) {
                     Ok((key, json)) => (key, Ok(json)),
                     Err(error) => (String::new(), Err(error)),
                 };
-                sink.push(Item {
-                    name: format!("record {number}{id} of {}", path.display()),
-                    key,
-                    json,
-                })
+                each(Item { name, key, json }, active != Some(false))
             });
             read.with_context(|| {
                 format!("cannot read {} as a JSON list in UTF-8", path.display())
@@ -80,7 +112,10 @@ impl NextPdf {
     }
 
     fn dead_letter(&self, entry: &Object) -> Result<(String, String, serde_json::Value)> {
-        let payload = entry.raw("payload").and_then(Object::new);
+        // An application may have kept the text that `toJson` gave.
+        let text = entry.optional::<String>("payload").ok().flatten();
+        let text = text.and_then(|text| RawValue::from_string(text).ok());
+        let payload = text.as_deref().or(entry.raw("payload")).and_then(Object::new);
         let payload = payload.ok_or_else(|| anyhow!("payload is not an object"))?;
         let body = self.body(&payload).context("in payload")?;
         let (tenant_id, endpoint_id) = (payload.text("tenant_id")?, entry.text("registration_id")?);
@@ -90,7 +125,7 @@ impl NextPdf {
             "endpoint_id": endpoint_id,
             "delivery_id": payload.text("delivery_id")?,
             "payload": body,
-            "attempts": entry.optional::<i64>("attempts")?.context("attempts is missing")?,
+            "attempts": entry.required::<i64>("attempts")?,
             "last_error": entry.optional::<String>("last_error")?.unwrap_or_default(),
             "last_http_status": entry.optional::<i64>("last_http_status")?.filter(|it| *it != 0),
             "failed_at": entry.time("failed_at", &self.times)?.0,
@@ -135,7 +170,8 @@ fn registration(object: &Object) -> Result<(String, String, serde_json::Value)> 
         "tenant_id": tenant_id,
         "url": object.text("url")?,
         "events": object.list("events")?,
-        "secret": object.text("secret")?,
+        // As a number, it may have lost its leading zeros.
+        "secret": object.required::<String>("secret")?,
         "active": object.flag("active")?.unwrap_or(true),
         "description": object.optional::<String>("description")?,
     });

@@ -23,10 +23,17 @@ pub fn for_each_element(file: impl Read, each: impl FnMut(&RawValue) -> Result<(
 struct Elements<F>(F);
 
 impl<F: FnMut(&RawValue) -> Result<()>> Elements<F> {
-    /// An array of arrays, such as one for each tenant, is read as one list.
+    /// An array of arrays, such as one for each tenant, is read as one list. A record is told from
+    /// an array with keys by its fields, which are not all objects.
     fn take<E: de::Error>(&mut self, element: &RawValue) -> Result<(), E> {
-        let inner = serde_json::from_str(element.get()).unwrap_or_else(|_| vec![element]);
-        inner.into_iter().try_for_each(&mut self.0).map_err(E::custom)
+        let keyed = || {
+            let members: IndexMap<String, &RawValue> = serde_json::from_str(element.get()).ok()?;
+            let members = Vec::from_iter(members.into_values());
+            let are_objects = members.iter().all(|member| member.get().starts_with('{'));
+            Some(members).filter(|members| are_objects && !members.is_empty())
+        };
+        let inner = serde_json::from_str(element.get()).ok().or_else(keyed);
+        inner.unwrap_or(vec![element]).into_iter().try_for_each(&mut self.0).map_err(E::custom)
     }
 }
 
@@ -80,18 +87,25 @@ impl<'a> Object<'a> {
         self.0.get(&folded(name)).copied()
     }
 
-    /// `None` if it is absent or null. An error never quotes the value, which may be a secret.
+    /// `None` if it is absent or null. A database gives numbers and lists as text, so that is read
+    /// too. An error never quotes the value, which may be a secret.
     pub fn optional<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        let value = self.raw(name).map(|value| serde_json::from_str(value.get()));
-        value.unwrap_or(Ok(None)).map_err(|_| anyhow!("{name} has the wrong type"))
+        let Some(json) = self.raw(name).map(RawValue::get) else { return Ok(None) };
+        let from_text = |_| serde_json::from_str(&serde_json::from_str::<String>(json)?);
+        let value = serde_json::from_str(json).or_else(from_text);
+        value.map_err(|_| anyhow!("{name} has the wrong type"))
     }
 
     /// A number counts as its digits.
     pub fn text(&self, name: &str) -> Result<String> {
-        match self.optional::<serde_json::Number>(name) {
-            Ok(Some(number)) => Ok(number.to_string()),
-            _ => self.optional(name)?.with_context(|| format!("{name} is missing")),
+        match self.raw(name).map(RawValue::get) {
+            Some(digits) if digits.parse::<f64>().is_ok() => Ok(digits.into()),
+            _ => self.required(name),
         }
+    }
+
+    pub fn required<T: DeserializeOwned>(&self, name: &str) -> Result<T> {
+        self.optional(name)?.with_context(|| format!("{name} is missing"))
     }
 
     /// What came from a database may be 0 or 1.
@@ -104,7 +118,7 @@ impl<'a> Object<'a> {
     }
 
     pub fn list(&self, name: &str) -> Result<Vec<String>> {
-        Ok(match self.optional(name)?.with_context(|| format!("{name} is missing"))? {
+        Ok(match self.required(name)? {
             List::Plain(items) => items,
             List::Keyed(items) => items.into_values().collect(),
         })
@@ -128,7 +142,7 @@ fn folded(name: &str) -> String {
 }
 
 /// The same JSON as NextPDF sends it: compact, all ASCII, and with its slashes unescaped. That
-/// undoes whichever flags the file was written with, and leaves numbers and the order of keys alone.
+/// undoes the flags for spacing, slashes and Unicode, and leaves numbers and the order of keys alone.
 pub fn as_sent(json: &str) -> String {
     let (mut sent, mut is_in_string) = (String::with_capacity(json.len()), false);
     let mut characters = json.chars();
@@ -157,7 +171,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn any_flags_give_the_bytes_that_were_sent() {
+    fn the_harmless_flags_give_the_bytes_that_were_sent() {
         let sent = r#"{"b":"a/\u00e9\ud83d\ude00 \"\\/","a":[1.50,12345678901234567890,{}]}"#;
         for written in [
             sent,

@@ -1,18 +1,18 @@
 //! Times as PHP and SQLite write them.
 
+use std::ops::Range;
+
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 
 use crate::cli::output;
 
 /// The Julian day of 1970-01-01 at midnight, and those of the years 1900 to 2200.
 const JULIAN_EPOCH: f64 = 2_440_587.5;
-const JULIAN_DAYS: std::ops::Range<f64> = 2_415_020.0..2_524_594.0;
-/// As seconds this is the year 5138, and as milliseconds 1973.
-const FIRST_MILLISECONDS: f64 = 1e11;
-/// The year 1973. A smaller number is more likely a date without its dashes.
-const FIRST_SECONDS: f64 = 1e8;
+const JULIAN_DAYS: Range<f64> = 2_415_020.0..2_524_594.0;
+/// From 1973 to 2100. A number outside these is more likely a date without its dashes.
+const SECONDS: Range<f64> = 1e8..4.1e9;
 
 #[derive(Args, Clone)]
 pub struct Times {
@@ -30,9 +30,18 @@ impl Times {
     pub fn read(&self, text: &str) -> Result<Timestamp> {
         let millis = match text.trim().parse::<f64>() {
             Ok(day) if JULIAN_DAYS.contains(&day) => (day - JULIAN_EPOCH) * 86_400_000.0,
-            Ok(millis) if millis >= FIRST_MILLISECONDS => millis,
-            Ok(seconds) if seconds >= FIRST_SECONDS => seconds * 1000.0,
-            _ => {
+            Ok(seconds) if SECONDS.contains(&seconds) => seconds * 1000.0,
+            // PHP's YmdHi has twelve digits, as milliseconds had until 2001.
+            Ok(millis) if millis >= 1e12 && SECONDS.contains(&(millis / 1000.0)) => millis,
+            Ok(_) => {
+                let time = DateTime::strptime("%Y%m%d%H%M%S", text.trim());
+                let time = time.and_then(|time| self.timezone.to_timestamp(time));
+                return time
+                    .ok()
+                    .filter(|_| text.trim().len() == 14)
+                    .ok_or_else(|| unreadable(text));
+            }
+            Err(_) => {
                 let time = hookgate_gateway::read_time(text, Some(self.timezone.clone()));
                 return time.map_err(|_| unreadable(text));
             }
@@ -63,11 +72,21 @@ mod tests {
             "1772582400.0",
             "1772582400000",
             "2461103.5",
+            "20260304090000",
         ] {
             assert_eq!(tokyo.read(text).unwrap().to_string(), "2026-03-04T00:00:00Z", "{text}");
         }
         assert_eq!(tokyo.read("2026-03-04").unwrap().to_string(), "2026-03-03T15:00:00Z");
-        for text in ["", "0000-00-00 00:00:00", "04/03/2026", "20260304", "NaN", "inf", "1e300"] {
+        for text in [
+            "",
+            "0000-00-00 00:00:00",
+            "04/03/2026",
+            "20260304",
+            "202603040900",
+            "NaN",
+            "inf",
+            "1e300",
+        ] {
             assert!(tokyo.read(text).is_err(), "{text}");
         }
     }

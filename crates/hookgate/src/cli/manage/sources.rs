@@ -2,6 +2,7 @@ use std::io::{self, IsTerminal};
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use hookgate_gateway::DEFAULT_TENANT;
 use hookgate_providers::Provider;
 use serde::Serialize;
 use serde_json::Value;
@@ -162,8 +163,10 @@ async fn offer_recovery(client: &Client, id: SourceId, source: &Record) -> Resul
     if has_person && input::ask(format_args!("{held} held. Recover those that verify now?"))? {
         return recover(client, id).await;
     }
+    let tenant = Some(source.text("tenant_id")).filter(|tenant| tenant != DEFAULT_TENANT);
+    let tenant = tenant.map(|tenant| format!(" --tenant {tenant}")).unwrap_or_default();
     output::remark(format_args!(
-        "{held} held. To get back those that verify now, run: hookgate sources recover {id}"
+        "{held} held. To get back those that verify now, run: hookgate sources recover {id}{tenant}"
     ));
     Ok(())
 }

@@ -42,9 +42,9 @@ fn events_keep_their_ids_and_times_and_only_an_earlier_backfill_forwards_them() 
     let fields = json!({"event_id": "e60", "payload": r#"{"n":60}"#, "received_at": "2021-01-01T01:00:00.000Z", "imported": true});
     assert_includes(&server.get("/events/60").expect(200), fields);
     assert_eq!(server.receive(8, "secret", &event("e60")).expect(200)["id"], 60);
-    assert_eq!(server.receive(8, "secret", &event("new")).expect(201)["id"], 2501);
-    assert_eq!(ids(&server, &format!("since={before}")), [2501]);
-    assert_eq!(ids(&server, "since=2021-01-02T17:39:00Z&order=desc"), [2501, 2500, 2499]);
+    assert_eq!(server.receive(8, "secret", &event("new")).expect(201)["id"], 1_002_501);
+    assert_eq!(ids(&server, &format!("since={before}")), [1_002_501]);
+    assert_eq!(ids(&server, "since=2021-01-02T17:39:00Z&order=desc"), [1_002_501, 2500, 2499]);
     assert_eq!(ids(&server, "source_id=8&until=2021-01-01T00:03:00Z"), [1, 2]);
     assert_eq!(column(&server.list("/sources?until=2021-01-01"), "name"), ["shop"]);
 
@@ -78,7 +78,7 @@ fn a_killed_import_ends_the_same_when_it_is_run_again_and_live_events_take_none_
     let mut import = command(&server, IMPORT).stdout(std::process::Stdio::null()).spawn().unwrap();
     wait_until("it has begun", || server.get("/events/1").status == 200);
     import.kill().and_then(|()| import.wait()).unwrap();
-    assert_eq!(server.receive(8, "secret", &event("live")).expect(201)["id"], 20_001);
+    assert_eq!(server.receive(8, "secret", &event("live")).expect(201)["id"], 1_020_001);
 
     let server = server.kill().start(&[]);
     let again = run(&server, IMPORT);
@@ -91,20 +91,21 @@ fn a_killed_import_ends_the_same_when_it_is_run_again_and_live_events_take_none_
 fn a_later_run_brings_the_payloads_and_the_new_events_and_renumbers_where_it_must() {
     let server = Server::dev();
     let database = old_database(&server);
+    server.post("/sources", json!({"id": 50, "name": "a", "secret": "secret"})).expect(201);
+    assert_eq!(server.receive(50, "secret", &event("earlier")).expect(201)["id"], 1);
     add_events(&database, 1..=3);
-    run(&server, &format!("{IMPORT} --keys-only")).counts(&[[2, 0, 0], [3, 0, 0]]);
-    assert!(ids(&server, "").is_empty());
+    let keys = run(&server, &format!("{IMPORT} --keys-only")).counts(&[[2, 0, 0], [3, 0, 0]]);
+    assert_eq!((&keys.tallies[1]["renumbered"], ids(&server, "")), (&json!(1), vec![1]));
     assert_eq!(server.receive(8, "secret", &event("e2")).expect(200)["id"], 2);
-    assert_eq!(server.receive(8, "secret", &event("e6")).expect(201)["id"], 4);
+    server.receive(8, "secret", &event("e6")).expect(201);
 
     add_events(&database, 4..=6);
-    let keys = run(&server, &format!("{IMPORT} --keys-only")).counts(&[[0, 2, 0], [2, 4, 0]]);
-    assert_eq!(keys.tallies[1]["renumbered"], 1);
     run(&server, IMPORT).counts(&[[0, 2, 0], [5, 1, 0]]);
     run(&server, IMPORT).counts(&[[0, 2, 0], [0, 6, 0]]);
     let events = server.list("/events");
-    assert_eq!(column(&events, "event_id"), ["e1", "e2", "e3", "e6", "e5", "e4"]);
-    assert_eq!(server.receive(8, "secret", &event("e4")).expect(200)["id"], events[5]["id"]);
+    assert_eq!(column(&events, "event_id"), ["earlier", "e2", "e3", "e4", "e5", "e6", "e1"]);
+    assert_eq!(ids(&server, "")[..5], [1, 2, 3, 4, 5]);
+    assert_eq!(server.receive(8, "secret", &event("e1")).expect(200)["id"], events[6]["id"]);
 }
 
 #[test]
@@ -122,7 +123,7 @@ fn a_bad_record_is_named_and_skipped_and_a_strangers_source_gets_no_events() {
     database.execute_batch(rows).unwrap();
     for flags in [" --dry-run", ""] {
         run(&server, &format!("{IMPORT}{flags}")).counts(&[[1, 0, 2], [3, 1, 5]]).says(&[
-            "source 1: id: another source has or had this id",
+            "source 1: id: another source has this id",
             "source 9: secret",
             "event 3: source 1 was not imported",
             "event 4: event_id is NULL",

@@ -68,3 +68,36 @@ fn a_bad_record_is_named_without_its_secret_and_makes_no_tenant() {
     run(&server, "import nextpdf cut.json")
         .says(&["cannot read cut.json as a JSON list", "line 1"]);
 }
+
+#[test]
+fn the_last_record_of_an_id_counts_and_a_databases_rows_are_read_too() {
+    let server = Server::dev();
+    let at = |path: &str, fields| {
+        merged(registration("billing", &format!("https://example.test/{path}")), &fields)
+    };
+    let as_row = json!({"active": "1", "events": r#"["failed"]"#, "secret": "007"});
+    let by_tenant = json!({"acme": {"1": at("oldest", json!({"active": false})), "2": at("old", json!({})), "3": at("new", as_row)}});
+    let payload = letter("", "")["payload"].to_string();
+    let row = merged(
+        letter("a", "billing"),
+        &json!({"payload": payload, "attempts": "5", "last_http_status": "503"}),
+    );
+    write(&server, "a.json", by_tenant.to_string());
+    write(
+        &server,
+        "b.json",
+        json!([row, at("numeric", json!({"id": 7, "secret": 7}))]).to_string(),
+    );
+    run(&server, "import nextpdf a.json b.json").counts(&[[1, 0, 2], [1, 0, 0]]).says(&[
+        "record 2 (billing) of a.json: a later record has the same id",
+        "record 2 (7) of b.json: secret has the wrong type",
+    ]);
+
+    let acme = server.for_tenant("acme");
+    let endpoint = json!({"url": "https://example.test/new", "active": true, "events": ["failed"]});
+    assert_includes(&acme.get("/endpoints/billing").expect(200), endpoint);
+    assert_includes(
+        &acme.list("/dead-letters")[0],
+        json!({"attempts": 5, "last_http_status": 503}),
+    );
+}
