@@ -5,6 +5,9 @@ use std::{collections::HashMap, sync::Arc};
 use super::Refusal;
 use crate::{Result, Tx, sql::Value};
 
+const WAITING: &str = ", (SELECT min(id) FROM fan_outs WHERE tenant_id = t.tenant_id),
+    (SELECT max(id) FROM outbox WHERE tenant_id = t.tenant_id)";
+
 /// The tenant's version from which a request's targets were chosen.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Routed {
@@ -42,14 +45,15 @@ impl Tenants {
     ) -> Result<Self> {
         let mut tenants: Vec<_> = tenants.collect();
         tenants.dedup();
-        let sql = if for_order {
-            "SELECT tenant_id, version, routes_valid_from,
-                 (SELECT min(id) FROM fan_outs WHERE tenant_id = t.tenant_id),
-                 (SELECT max(id) FROM outbox WHERE tenant_id = t.tenant_id)
-             FROM tenants t WHERE tenant_id = ANY(?1) AND NOT erasing"
-        } else {
-            "SELECT tenant_id, version, routes_valid_from FROM tenants WHERE tenant_id = ANY(?1) AND NOT erasing"
+        let waiting = if for_order { WAITING } else { "" };
+        // For an `IN`, SQLite would build a temporary index in every commit.
+        let found = match tx.is_sqlite() {
+            true => "rarray(?1) k CROSS JOIN tenants t WHERE tenant_id = k.value",
+            false => "tenants t WHERE tenant_id = ANY(?1)",
         };
+        let sql = &format!(
+            "SELECT tenant_id, version, routes_valid_from{waiting} FROM {found} AND NOT erasing"
+        );
         let rows = tx.all(sql, &[Value::list(tenants)], |row| {
             let tenant_id = row.take()?;
             let mut state =

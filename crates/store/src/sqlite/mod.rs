@@ -34,7 +34,7 @@ const CHECKPOINT_PATIENCE: Duration = Duration::from_millis(200);
 /// For a checkpoint that will be tried again in a second.
 const IDLE_CHECKPOINT_PATIENCE: Duration = Duration::from_millis(20);
 const IDLE_AFTER: Duration = Duration::from_secs(1);
-const ROWS_IN_A_STATEMENT: [usize; 3] = [16, 4, 1];
+const ROWS_IN_A_STATEMENT: [usize; 2] = [16, 1];
 
 pub(crate) struct Connection {
     inner: rusqlite::Connection,
@@ -230,7 +230,8 @@ impl Connection {
     }
 
     /// A statement opens a cursor on the table and on each index, which takes as long as writing a
-    /// row. So rows go many to a statement.
+    /// row. So rows go many to a statement. But such a statement first copies each page that it
+    /// changes, in case it must undo itself, so a few rows are quicker one by one.
     pub fn insert<'v, const N: usize>(
         &self,
         into: &Insert<N>,
@@ -245,7 +246,7 @@ impl Connection {
             let mut statements = self.inserts.borrow_mut();
             let sql =
                 statements.entry((into.table, into.skip_existing, count)).or_insert_with(|| {
-                    // A refused row ends the whole transaction, so FAIL can spare a statement journal.
+                    // A refused row ends the whole transaction, so the statement need not undo it.
                     let values = vec![format!("({})", ["?"; N].join(",")); count].join(",");
                     format!(
                         "INSERT OR FAIL INTO {} ({}) VALUES {values}{}",
