@@ -124,7 +124,8 @@ async fn add_rare_things(gateway: &Gateway<'_>) -> Result<String> {
     for number in 0..DEAD_LETTERS {
         let data = Stamp { number, sent: Instant::now() }.to_string();
         let data: Value = serde_json::from_str(&data)?;
-        let message = json!({ "event_type": "rare", "data": data });
+        // A `Value` sorts its keys, and the receiver looks for the stamp at the start.
+        let message = json!({ "event_type": "rare", "data": { "stamp": data["stamp"] } });
         reply = admin.post("default", "/messages", message).await?;
     }
     refusing.wait_for(DEAD_LETTERS).await?;
