@@ -111,7 +111,13 @@ impl Tasks {
             let task = found.ok_or_else(|| Error::not_found("tenant"))?;
             match task.status {
                 store::TaskStatus::Running => {}
-                store::TaskStatus::Finished => return Ok(task.done as usize),
+                store::TaskStatus::Finished => {
+                    // A reader sees the last commit before its erased bytes have left SQLite's log.
+                    if task.kind == TaskKind::EraseTenant {
+                        self.database.store.checkpoint().await;
+                    }
+                    return Ok(task.done as usize);
+                }
                 store::TaskStatus::Failed => return Err(failure_of(task)),
             }
             let report = async {
