@@ -4,7 +4,7 @@ use std::{sync::mpsc, time::Duration};
 
 use hookgate_store::{
     AttemptRecord, Committed, Committer, DEFAULT_TENANT, EndpointRecord, Health, Id, NewMessage,
-    Next, Notice, Notices, Queued, Result, Settlement, Status, Store, Target, Tx, now,
+    Next, Notice, Notices, OutboxOrder, Queued, Result, Settlement, Status, Store, Target, Tx, now,
 };
 
 use crate::support::*;
@@ -161,7 +161,9 @@ fn on_postgres_an_outcome_is_written_beside_a_stuck_commit_but_reported_after_it
     std::thread::scope(|scope| {
         scope.spawn(|| wait(pending.store.upkeep(hold_the_endpoints_lock)).unwrap());
         is_locked.recv().unwrap();
-        let stuck = NewMessage { targets: targets.into(), ..message("stuck", "1") };
+        // The outcome leaves notices in the outbox, which this message need not wait for.
+        let outbox = OutboxOrder::Behind;
+        let stuck = NewMessage { targets: targets.into(), outbox, ..message("stuck", "1") };
         scope.spawn(|| wait(committer.publish(vec![stuck])).unwrap().unwrap());
         let waiters = "SELECT pid::text FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'";
         eventually(|| !database.sql(waiters).unwrap().is_empty());
