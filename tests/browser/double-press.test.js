@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { holdRequests, press, signIn, takeSecret, visit, writesOf } from "./support/browser.js";
+import { holdRequests, polled, press, signIn, takeSecret, visit, writesOf } from "./support/browser.js";
 import { sendEvent, startGateway, startSite } from "./support/gateway.js";
 
 /** Each presses the button, lets the page do what `between` waits for, and presses again. */
@@ -100,7 +100,7 @@ test("a slow action's button is not replaced by one that can be pressed", async 
   const release = await holdRequests(page, "**/test");
   await press(page, "Send a test");
   await call("PATCH", "/endpoints/shop", { description: "Changed elsewhere" });
-  for (let polls = 0; polls < 2; polls++) await page.waitForResponse("**/endpoints/shop");
+  await polled(page, "**/endpoints/shop");
   await page.getByRole("button", { name: "Send a test" }).dispatchEvent("click");
   release();
   await press(page, "Done");

@@ -2,11 +2,8 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { follow, press, sees, signIn, submit, titled, visit } from "./support/browser.js";
+import { follow, press, region, rowsOf, sees, signIn, submit, titled, visit } from "./support/browser.js";
 import { startGateway, startSite } from "./support/gateway.js";
-
-const rowsOf = (scope) => scope.locator("tbody tr");
-const section = (page, name) => page.getByRole("region", { name, exact: true });
 
 /** Presses "Show older" until the list ends, and counts its rows. */
 async function countAll(scope) {
@@ -37,8 +34,8 @@ test("search reaches every message and delivery of a job", async (t) => {
   await gateway.call("POST", "/messages/batch", { messages });
   const page = await signIn(t, gateway);
   await visit(page, "/search?q=job-1");
-  assert.equal(await countAll(section(page, "Messages")), 61);
-  assert.equal(await countAll(section(page, "Deliveries")), 115);
+  assert.equal(await countAll(region(page, "Messages")), 61);
+  assert.equal(await countAll(region(page, "Deliveries")), 115);
   assert.deepEqual(page.faults, []);
 });
 
@@ -53,9 +50,9 @@ test("past 1,000 tenants and endpoints, the switcher, the search and a source's 
   );
   const page = await signIn(t, gateway);
   await visit(page, "/search?q=needle");
-  await sees(section(page, "Endpoints"), "The needle");
+  await sees(region(page, "Endpoints"), "The needle");
   await visit(page, `/sources/${source.id}`);
-  assert.equal(await rowsOf(section(page, "Forwarded to")).count(), 105);
+  assert.equal(await rowsOf(region(page, "Forwarded to")).count(), 105);
 
   await page.getByLabel("Tenant", { exact: true }).selectOption("Another tenant…");
   await submit(page, "Switch", { Id: "oldest" });
@@ -88,9 +85,11 @@ test("Back and a reload keep the rows that were loaded, and the position", async
   await page.goBack();
   await titled(page, "Messages");
   assert.deepEqual([await rowsOf(page).count(), (await row.boundingBox()).y], [100, y]);
+  const position = await page.evaluate(() => (scrollBy(0, -200), scrollY));
+  await page.waitForFunction((y) => history.state.scrollY === y, position);
   await page.reload();
   await titled(page, "Messages");
-  assert.equal(await rowsOf(page).count(), 100);
+  assert.deepEqual([await rowsOf(page).count(), (await row.boundingBox()).y], [100, y + 200]);
   await follow(page, "Day");
   await rowsOf(page).nth(50).waitFor({ state: "detached" });
 });

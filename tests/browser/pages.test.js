@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { follow, newPage, press, sees, signIn, titled, visit } from "./support/browser.js";
+import { follow, newPage, press, region, rowsOf, sees, signIn, titled, visit } from "./support/browser.js";
 import { sendEvent, startGateway, startSite } from "./support/gateway.js";
 
 const MARKUP = "<img src=x class=injected onerror=alert(1)><script>alert(2)</script>";
 const LISTS = [
   "overview",
   "tail",
+  "tasks",
   "messages",
   "endpoints",
   "deliveries",
@@ -109,6 +110,25 @@ test("search finds an object by its id, job id or event type, by keyboard", asyn
   }
   await visit(page, "/search?q=absent");
   await sees(page, "Nothing found");
+});
+
+test("search finds an id just as a table shows it", async (t) => {
+  const { gateway } = await gatewayWithMarkup(t);
+  const page = await signIn(t, gateway);
+  for (const [route, kind] of [
+    ["/messages", "Messages"],
+    ["/dead-letters", "Deliveries"],
+    ["/keys", "Keys"],
+  ]) {
+    await visit(page, route);
+    const id = page.locator("td .id");
+    assert.ok(
+      await id.evaluate((element) => element.closest("td").scrollWidth <= element.closest("td").clientWidth),
+      route,
+    );
+    await visit(page, `/search?q=${await id.innerText()}`);
+    assert.equal(await rowsOf(region(page, kind)).count(), 1, route);
+  }
 });
 
 test("the API reference shows every route of the OpenAPI file", async (t) => {

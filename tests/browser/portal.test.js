@@ -214,6 +214,43 @@ test("the manual's frame has a size, can copy, keeps a secret through a renewal,
   await sees(portal.locator(".heading + [role=alert]"), "cannot be reached");
 });
 
+test("in a frame that is taller than the window, dialogs, toasts and new pages appear on screen", async (t) => {
+  const host = await startSite(t, "<link rel=icon href=/ok><iframe width=1000 height=3200></iframe>");
+  const gateway = await startGateway(t, "--portal-frame-origin", host.url);
+  const { link } = await addTenant(gateway, host, "acme");
+  const messages = Array(45).fill({ event_type: "x", data: {} });
+  await gateway.call("POST", "/messages/batch", { messages }, "acme");
+  await eventually(
+    "the dead letters",
+    async () => (await gateway.call("GET", "/dead-letters/count", undefined, "acme")).count > 20,
+  );
+  const page = await newPage(t, { viewport: { width: 1100, height: 600 } });
+  await page.goto(`${host.url}/ok`);
+  await page.locator("iframe").evaluate((frame, src) => (frame.src = src), link);
+  const portal = page.frameLocator("iframe");
+  const onScreen = (what, element) =>
+    eventually(`${what} on screen`, async () => {
+      const { y, height } = await element.boundingBox();
+      return y >= 0 && y + height <= 600;
+    });
+
+  await press(portal, "New endpoint");
+  await onScreen("a long dialog", portal.getByRole("dialog"));
+  await portal.getByText("More options").click();
+  await onScreen("its button", portal.getByRole("button", { name: "Create endpoint" }));
+  await press(portal, "Cancel");
+
+  await follow(portal, "Dead letters");
+  await titled(portal, "Dead letters");
+  const row = portal.locator("tbody tr").nth(20);
+  await press(row, "Replay");
+  await onScreen("a toast", portal.getByText("Queued to be sent again"));
+  assert.ok(await page.evaluate(() => scrollY > 600));
+  await row.getByRole("link").first().click();
+  await sees(portal, "Timeline");
+  await onScreen("the next page", portal.locator("h1"));
+});
+
 test("the portal fits a phone of 320 px", async (t) => {
   const [gateway, receiver] = [await startGateway(t), await startSite(t)];
   const { link, delivery } = await addTenant(gateway, receiver, "acme");

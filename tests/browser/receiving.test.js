@@ -134,7 +134,8 @@ test("a custom scheme takes a batch, several ids and an echo, and drops equal bo
 test("a failing source is on the overview, and mending its secret offers the recovery", async (t) => {
   const gateway = await startGateway(t);
   const { url } = await gateway.call("POST", "/sources", { name: "Shop", secret: "a typo" });
-  for (const event_id of ["1", "2", "3"]) await sendEvent(url, "right", { event_id, event_type: "order.placed" });
+  for (const event_id of ["1", "2", "3"])
+    await sendEvent(url, "right", { event_id, event_type: "order.placed" });
   await sendEvent(url, "forged", { event_id: "4", event_type: "order.forged" });
   const page = await signIn(t, gateway);
   await follow(page.getByRole("region", { name: "Sources that refuse every request" }), "Shop");

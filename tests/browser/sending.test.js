@@ -185,6 +185,10 @@ test("an endpoint's form warns of dropped headers, and speaks in its own labels"
   await page.getByText("More options").click();
   await submit(page, "Save", { "Timeout in seconds": "99999" });
   await sees(page.getByRole("alert"), /^Timeout in seconds: /);
+  await page.getByLabel("Retries").selectOption("Custom");
+  await submit(page, "Save", { "Timeout in seconds": "5", Attempts: "0" });
+  await sees(page.getByRole("alert"), /^Retries/);
+  assert.doesNotMatch(await page.getByRole("alert").textContent(), /_/);
 });
 
 test("an endpoint's page gives its real schedule and what it retries, and a test shows a redirect", async (t) => {

@@ -8,6 +8,7 @@ import { empty } from "./components/layout.js";
 import { createShell } from "./components/shell.js";
 import { apiClient, messageOf, Problem } from "./lib/api.js";
 import { h, show } from "./lib/dom.js";
+import { watchVisiblePart } from "./lib/frame.js";
 import { deliveryRoutes } from "./pages/delivery-routes.js";
 
 /** @typedef {{ link: PortalLink, tokens: Set<string>, caller: Caller, shell: ReturnType<typeof createShell>, visit?: Visit }} Portal */
@@ -82,5 +83,6 @@ const refuse = () =>
     "Links last an hour, and work only if they are copied whole. Get a new one where you got this one.",
   );
 
+watchVisiblePart();
 addEventListener("popstate", arrive);
 arrive();

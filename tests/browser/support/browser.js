@@ -5,6 +5,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { after } from "node:test";
 import { chromium } from "playwright-core";
+import { serveCheckout } from "./checkout.js";
 import { PATIENCE_MS } from "./gateway.js";
 
 const executablePath = process.env.PATH.split(delimiter)
@@ -26,6 +27,7 @@ after(() => browser.close());
 export async function newPage(t, options) {
   const profile = await browser.newContext(options);
   t.after(() => profile.close());
+  if (process.env.HOOKGATE_UI_FROM_CHECKOUT) await serveCheckout(profile);
   return newTab(profile);
 }
 
@@ -104,3 +106,11 @@ export async function takeSecret(page, name) {
   await press(dialog, "Done");
   return secret;
 }
+
+/** Waits for two more requests to `url`, so that the page has dealt with the first one's reply. */
+export async function polled(page, url) {
+  for (let polls = 0; polls < 2; polls++) await page.waitForResponse(url);
+}
+
+export const rowsOf = (scope) => scope.locator("tbody tr");
+export const region = (scope, name) => scope.getByRole("region", { name, exact: true });

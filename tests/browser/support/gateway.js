@@ -2,20 +2,21 @@
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
-import { createHmac } from "node:crypto";
+import { createHmac, randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { mkdtemp, readFile, rm } from "node:fs/promises";
+import { mkdtemp, rm } from "node:fs/promises";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { createDatabase } from "./database.js";
 
 export const PATIENCE_MS = 25_000;
 
 /** Resolves to the first truthy value of `probe`. */
 export async function eventually(what, probe) {
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(100)) {
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(25)) {
     const value = await probe();
     if (value) return value;
   }
@@ -32,27 +33,29 @@ export async function freeAddress() {
 
 export async function startGateway(t, ...flags) {
   const folder = await mkdtemp(join(tmpdir(), "hookgate-browser-"));
+  const database = await createDatabase();
+  const adminKey = `hg_${randomBytes(32).toString("hex")}`;
   const args = ["serve", "--dev", "--listen", "127.0.0.1:0", "--data-dir", folder, ...flags];
   const child = spawn(process.env.HOOKGATE_BIN ?? "target/debug/hookgate", args, {
-    env: {},
-    stdio: ["ignore", "ignore", "pipe"],
+    env: {
+      HOOKGATE_ADMIN_KEY: adminKey,
+      HOOKGATE_MASTER_KEY: randomBytes(32).toString("hex"),
+      HOOKGATE_DATABASE_URL: database?.url,
+    },
+    stdio: ["ignore", "pipe", "pipe"],
   });
   await once(child, "spawn");
   const [log, exit] = [text(child.stderr), once(child, "exit")];
   t.after(async () => {
     child.kill("SIGKILL");
     await exit;
-    await rm(folder, { recursive: true });
+    await Promise.all([rm(folder, { recursive: true }), database?.drop()]);
   });
-  const read = (name) =>
-    readFile(join(folder, name), "utf8").then(
-      (content) => content.trim(),
-      () => "",
-    );
+  let greeting = "";
+  child.stdout.on("data", (chunk) => (greeting += chunk));
   const url = await eventually("the server", async () =>
-    child.exitCode === null ? read("url") : assert.fail(await log),
+    child.exitCode === null ? /listening on (\S+)\n/.exec(greeting)?.[1] : assert.fail(await log),
   );
-  const adminKey = await read("admin.key");
 
   /** Calls the API as the admin. */
   async function call(method, route, body, tenant = "default") {

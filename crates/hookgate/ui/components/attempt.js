@@ -31,6 +31,7 @@ function sent({ id, url, address, request }, otherBody) {
   if (!url) return null;
   return h(
     "details",
+    { "data-key": id },
     h("summary", "What was sent"),
     headerLines(request?.headers ?? {}, `POST ${url}`),
     otherBody && body(otherBody),

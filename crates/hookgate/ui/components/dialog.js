@@ -4,6 +4,7 @@
 import { messageOf, Problem } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { withLocalTimes } from "../lib/format.js";
+import { noteVisiblePart } from "../lib/frame.js";
 import { ALL_TENANTS } from "../lib/visit.js";
 import { button, unlessBusy } from "./button.js";
 import { code } from "./code.js";
@@ -30,6 +31,7 @@ function open(visit, { title, tenant = visit.tenant }, content) {
   }
   dialog.onclose = close;
   visit.signal.addEventListener("abort", close);
+  noteVisiblePart(dialog);
   document.body.append(dialog);
   dialog.showModal();
   return { close, isOpen: () => dialog.open };
@@ -127,7 +129,7 @@ export function ask(
     status.hidden = true;
     const name = problem instanceof Problem && problem.field?.split(/[.[]/)[0];
     const culprit = all.find((field) => field.name === name && !field.element.hidden);
-    const message = inFormsWords(messageOf(problem), culprit);
+    const message = inFormsWords(messageOf(problem), all);
     if (!dialog.isOpen()) return toast(`${subject.title}: ${message}`, "bad");
     for (const field of all) field.control.ariaInvalid = `${field === culprit}`;
     Object.assign(error, { hidden: false, textContent: message });
@@ -138,11 +140,20 @@ export function ask(
   }
 }
 
-/** The API says `timeout_seconds: …` and gives times in UTC. @param {string} message @param {Field} [field] */
-function inFormsWords(message, field) {
-  const named = field && new RegExp(`^${field.name}(?:\\.([^:]+)|\\[\\d+\\])?:`);
-  const labelled = named
-    ? message.replace(named, (_, part) => `${field.label}${part ? ` (${part})` : ""}:`)
-    : message;
+/** The API says `retry.max_attempts: …`, names other fields in its text, and gives times in UTC. @param {string} message @param {Field[]} fields */
+function inFormsWords(message, fields) {
+  const labels = new Map(
+    fields.flatMap((field) => [field, ...(field.parts ?? [])]).map(({ name, label }) => [name, label]),
+  );
+  const labelled = message
+    .replace(/^(\w+)(?:\[\d+\])?(?:\.([^:]+))?:/, (whole, name, part) => {
+      const field = fields.find((each) => each.name === name);
+      const inner = field?.parts?.find((each) => each.name === part)?.label ?? part;
+      return field ? `${field.label}${part ? ` (${inner})` : ""}:` : whole;
+    })
+    // A name that is also a word, such as `secret`, counts only between backticks.
+    .replace(/`(\w+)`|\b([a-z]+_[a-z_]+)\b/g, (whole, quoted, bare) =>
+      labels.has(quoted ?? bare) ? `“${labels.get(quoted ?? bare)}”` : whole,
+    );
   return withLocalTimes(labelled);
 }

@@ -4,7 +4,7 @@ import { messageOf, Problem } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { indented, parsePayload } from "../lib/json.js";
 
-/** @typedef {{ name: string, label: string, element: HTMLElement, control: HTMLElement, read: () => any }} Field */
+/** @typedef {{ name: string, label: string, element: HTMLElement, control: HTMLElement, read: () => any, parts?: Field[] }} Field */
 /** @typedef {{ hint?: string, placeholder?: string, required?: boolean }} Extras */
 
 let made = 0;

@@ -2,7 +2,7 @@
 
 import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
-import { dateTime, endpointName, relative, shortId } from "../lib/format.js";
+import { dateTime, endpointName, relative } from "../lib/format.js";
 
 /** @type {Record<string, Tone>} */
 const TONES = {
@@ -43,8 +43,8 @@ setInterval(() => {
 /** @param {Visit} visit @param {Child} text @param {string} route @param {Query} [query] */
 export const link = (visit, text, route, query) => h("a", { href: visit.href(route, query) }, text);
 
-/** @param {string} id */
-export const idLabel = (id) => h("code.muted", { title: id }, shortId(id));
+/** An id is never shortened, so that whatever is read or copied from a page can be searched for. @param {string} id */
+export const idLabel = (id) => h("code.id", id);
 
 /** Names are looked up once for each visit, however many rows show them. @type {WeakMap<Visit, Map<string, Promise<string>>>} */
 const namesByVisit = new WeakMap();
@@ -66,7 +66,7 @@ function namedLink(visit, route, tenant, standIn, nameOf) {
 
 /** @param {{ endpoint_id: string, tenant_id: string }} owner @param {Visit} visit */
 export const endpointLink = ({ endpoint_id: id, tenant_id }, visit) =>
-  namedLink(visit, path`/endpoints/${id}`, tenant_id, shortId(id), endpointName);
+  namedLink(visit, path`/endpoints/${id}`, tenant_id, id, endpointName);
 
 /** @param {{ source_id: number | null, tenant_id: string }} owner @param {Visit} visit */
 export const sourceLink = ({ source_id: id, tenant_id }, visit) =>

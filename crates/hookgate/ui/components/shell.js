@@ -2,6 +2,7 @@
 
 import { messageOf, Problem } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
+import { revealTop } from "../lib/frame.js";
 import { Visit } from "../lib/visit.js";
 import { button } from "./button.js";
 import { icon } from "./icon.js";
@@ -48,12 +49,15 @@ export function createShell({ name, session, routes, frame, onDraw }) {
     if (visit.route !== shown?.route) {
       scrollTo(0, history.state?.scrollY ?? 0);
       if (shown) main.focus({ preventScroll: true });
+      if (shown) revealTop();
     }
     shown = visit;
   }
 
-  // On Back the browser restores the position before the page has loaded, when there is nowhere to scroll.
-  main.addEventListener("click", () => history.replaceState({ ...history.state, scrollY }, ""), true);
+  // On Back or a reload the browser restores the position before the page has loaded, when there is nowhere to scroll.
+  const notePosition = () => history.replaceState({ ...history.state, scrollY }, "");
+  main.addEventListener("click", notePosition, true);
+  onscrollend = () => !main.ariaBusy && notePosition();
 
   const skip = h("button.skip", { onclick: () => main.focus() }, "Skip to content");
   show(document.body, skip, frame(menu, main), toasts);

@@ -1,8 +1,9 @@
 // Tables, which become cards on a phone. A row's first link is where a click on the row leads.
 
-import { h } from "../lib/dom.js";
+import { h, show } from "../lib/dom.js";
+import { watchNewest } from "../lib/newest.js";
 import { button } from "./button.js";
-import { live } from "./live.js";
+import { isInUse, poll } from "./live.js";
 
 export const PAGE_SIZE = 50;
 /** How many pages an address can ask for at once. */
@@ -17,20 +18,39 @@ export function table(visit, columns, items) {
   /** @type {[string, (item: any) => Child][]} */
   const tenant = withTenant ? [["Tenant", (item) => item.tenant_id]] : [];
   const shown = [first, ...tenant, ...rest];
-  const row = (/** @type {T} */ item) =>
-    h(
-      "tr",
-      { onclick: followRow },
-      shown.map(([title, cell]) => h("td", { "data-title": title }, cell(item, visit))),
-    );
+  /** Each row, with the item that it shows as text. @type {Map<string, { row: HTMLElement, drawn: string }>} */
+  const known = new Map();
+  const cells = (/** @type {T} */ item) =>
+    shown.map(([title, cell]) => h("td", { "data-title": title }, cell(item, visit)));
+  /** @param {T} item */
+  function row(item) {
+    const element = h("tr", { onclick: followRow }, cells(item));
+    known.set(keyOf(item), { row: element, drawn: fingerprintOf(item) });
+    return element;
+  }
+  /** Brings an item's row up to date where it stands. Returns whether it has one. @param {T} item */
+  function update(item) {
+    const entry = known.get(keyOf(item));
+    if (entry && entry.drawn !== fingerprintOf(item) && !isInUse(entry.row)) {
+      show(entry.row, cells(item));
+      entry.drawn = fingerprintOf(item);
+    }
+    return Boolean(entry);
+  }
   const rows = h("tbody", items.map(row));
   const titles = h(
     "tr",
-    shown.map(([title]) => h("th", { scope: "col", "aria-label": title ? null : "Actions" }, title)),
+    shown.map(([title]) => h("th", { scope: "col" }, title || h("span.unseen", "Actions"))),
   );
   const element = h("div.card.table", h("table", h("thead", titles), rows));
-  return Object.assign(element, { add: (/** @type {T[]} */ more) => rows.append(...more.map(row)) });
+  return Object.assign(element, { update, add: (/** @type {T[]} */ more) => rows.append(...more.map(row)) });
 }
+
+/** Ids are unique only within a tenant. @param {any} item */
+export const keyOf = ({ tenant_id, id }) => `${tenant_id}/${id}`;
+
+/** No row shows the payload, which may be large. @param {object} item */
+const fingerprintOf = (item) => JSON.stringify({ ...item, data: undefined, payload: undefined });
 
 /** For a page on which that column would say the same in every row. @template T @param {string} title @param {Columns<T>} columns */
 export const without = (title, columns) =>
@@ -68,25 +88,35 @@ export async function pagedTable(visit, columns, page, counter = "pages") {
 }
 
 /**
- * A list route as a table, newest first. An empty one watches for its first item. One with rows stays still,
- * so that no row slides under the pointer.
+ * A list route as a table, newest first, that keeps up with the server. Rows change where they stand. New
+ * ones are only offered, so that no row slides under the pointer, unless the list is still empty.
  * @template {object} T
  * @param {Visit} visit @param {string} route @param {Query} query @param {Columns<T>} columns @param {Child} whenEmpty
  */
-export function listTable(visit, route, query, columns, whenEmpty) {
-  /** @type {Child} */
-  let rows = null;
-  async function load() {
-    const page = await visit.api.list(route, { limit: PAGE_SIZE, ...query });
-    if (page.items.length || page.next) rows = await pagedTable(visit, columns, page);
-    return rows !== null;
+export async function listTable(visit, route, query, columns, whenEmpty) {
+  const newest = watchNewest(visit, route, { ...query, limit: PAGE_SIZE });
+  const content = h("div.list");
+  const offer = Object.assign(button("", visit.refresh, "small"), { hidden: true });
+  /** @type {Awaited<ReturnType<typeof pagedTable<T>>> | undefined} */
+  let rows;
+  let firstPage = "";
+
+  async function update() {
+    const page = await newest();
+    const keys = page.items.map(keyOf).join();
+    if (rows) {
+      const firstKnown = page.items.map(rows.update).indexOf(true);
+      const newer = firstKnown < 0 ? page.items.length : firstKnown;
+      offer.hidden = keys === firstPage;
+      offer.textContent = newer ? `Show ${newer}${newer < PAGE_SIZE ? "" : "+"} newer` : "Refresh the list";
+    } else if (page.items.length) {
+      [rows, firstPage] = [await pagedTable(visit, columns, page), keys];
+      show(content, h("div.offer", { role: "status" }, offer), rows);
+    }
   }
-  let isDrawn = false;
-  /** @param {boolean} hasRows */
-  function draw(hasRows) {
-    isDrawn = hasRows;
-    return rows ?? whenEmpty;
-  }
+
+  show(content, whenEmpty);
+  await update();
   // A search of the payloads reads all of them, which is too much to repeat.
-  return live(visit, { everyMs: 3000, load, draw, paused: () => isDrawn || Boolean(query.containing) });
+  return [!query.containing && poll(visit, content, 3000, update), content];
 }

@@ -50,6 +50,7 @@ function searchBox() {
   );
   /** @param {Visit} visit */
   function update(visit) {
+    if (visit.section === "/search") input.value = visit.query.q ?? "";
     element.onsubmit = (event) => {
       event.preventDefault();
       visit.go("/search", { q: input.value.trim() });

@@ -92,7 +92,11 @@ export function apiClient({ tenant: ownTenant, link, signal, onUnauthorized } = 
       const watcher = apiClient({ tenant: options.tenant ?? ownTenant, link });
       /** @type {Task} */
       let task = await response.json();
-      for (let pause = FIRST_PAUSE_MS; task.status === "running"; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
+      for (
+        let pause = FIRST_PAUSE_MS;
+        task.status === "running";
+        pause = Math.min(2 * pause, LONGEST_PAUSE_MS)
+      ) {
         if (pause > 4 * FIRST_PAUSE_MS) onProgress(task.done);
         await new Promise((done) => setTimeout(done, pause));
         task = await watcher.get(`/tasks/${task.id}`).catch((error) => {

@@ -43,9 +43,6 @@ export const dateTime = (at) =>
 /** Rewrites the API's UTC times in a sentence. @param {string} text */
 export const withLocalTimes = (text) => text.replace(/\d{4}-\d\d-\d\dT[\d:.]+(?:Z|\+00:00)/g, dateTime);
 
-/** Generated ids that are close in time start alike, so their end tells them apart. @param {string} id */
-export const shortId = (id) => id.replace(/^([a-z]+_)?[0-9a-f]{24}([0-9a-f]{8})$/, "$1…$2");
-
 /** The id if a person chose it, or else the best that there is. @param {Endpoint} endpoint */
 export const endpointName = ({ id, description, url }) =>
   id.startsWith("ep_") ? description || url.replace(/^https?:\/\//, "") : id;

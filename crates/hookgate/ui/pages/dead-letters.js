@@ -10,10 +10,11 @@ import { deleteAll, exportAll, filtersOf, replayAll } from "./dead-letter-action
 
 /** @type {import("../components/table.js").Columns<DeadLetter>} */
 export const deadLetterColumns = {
-  "Event type": ({ delivery_id, event_type }, visit) =>
-    link(visit, event_type, path`/deliveries/${delivery_id}`),
+  "Event type": ({ delivery_id, event_type }, visit) => [
+    link(visit, event_type || "No type", path`/deliveries/${delivery_id}`),
+    h("small", idLabel(delivery_id)),
+  ],
   Endpoint: endpointLink,
-  Delivery: ({ delivery_id }) => idLabel(delivery_id),
   "Last error": ({ last_error }) => h("span.muted", { title: last_error }, last_error),
   Attempts: ({ attempts }) => attempts,
   Failed: ({ failed_at }) => ago(failed_at),

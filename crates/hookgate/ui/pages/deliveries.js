@@ -14,7 +14,7 @@ export function deliveryBadge({ status, held, attempt_count }) {
 
 /** @type {import("../components/table.js").Columns<Delivery>} */
 export const deliveryColumns = {
-  "Event type": ({ id, event_type }, visit) => link(visit, event_type, path`/deliveries/${id}`),
+  "Event type": ({ id, event_type }, visit) => link(visit, event_type || "No type", path`/deliveries/${id}`),
   Status: deliveryBadge,
   Endpoint: endpointLink,
   "Last result": ({ last_http_status: status, last_error: error }) =>

@@ -4,13 +4,13 @@ import { attemptView } from "../components/attempt.js";
 import { button, changeButton } from "../components/button.js";
 import { body, headerLines, MAX_SHOWN } from "../components/code.js";
 import { ask } from "../components/dialog.js";
-import { ago, endpointLink, link, moment } from "../components/labels.js";
+import { ago, endpointLink, idLabel, link, moment } from "../components/labels.js";
 import { card, facts, heading, notice, section } from "../components/layout.js";
 import { live } from "../components/live.js";
 import { toast } from "../components/toast.js";
 import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
-import { plural, shortId, withLocalTimes } from "../lib/format.js";
+import { plural, withLocalTimes } from "../lib/format.js";
 import { deliveryBadge } from "./deliveries.js";
 
 /** @type {Record<Delivery["status"], Tone>} */
@@ -20,19 +20,15 @@ const TONES = { pending: "info", succeeded: "good", dead: "bad", cancelled: "pla
 export function deliveryPage(visit) {
   /** @type {DeliveryDetail | undefined} */
   let known;
-  let finished = false;
+  /** @returns {Promise<DeliveryDetail>} */
   async function load() {
     // The reply holds the body, so a large one is fetched again only when there is news.
     const isLarge = (known?.request?.body.length ?? 0) > MAX_SHOWN;
     if (known && isLarge && !(await hasChanged(visit, known))) return known;
     return (known = await visit.api.get(path`/deliveries/${visit.id}`));
   }
-  /** @param {DeliveryDetail} delivery */
-  function draw(delivery) {
-    finished = delivery.status !== "pending";
-    return view(visit, delivery);
-  }
-  return live(visit, { everyMs: 1000, load, draw, paused: () => finished });
+  // A finished one is watched too, since someone else may resend it.
+  return live(visit, { everyMs: 1500, load, draw: (delivery) => view(visit, delivery) });
 }
 
 /** @param {Visit} visit @param {Delivery} known */
@@ -48,7 +44,7 @@ function view(visit, delivery) {
   const { id, message_id, source_event_id, request, explanation } = delivery;
   const tone = delivery.status === "pending" && delivery.last_error ? "warn" : TONES[delivery.status];
   return [
-    heading(delivery.event_type, {
+    heading(delivery.event_type || "Delivery", {
       back: ["Deliveries", visit.href("/deliveries")],
       badge: deliveryBadge(delivery),
       about: h("code", id),
@@ -59,7 +55,7 @@ function view(visit, delivery) {
       facts({
         Endpoint: endpointLink(delivery, visit),
         Message:
-          message_id && !visit.isPortal && link(visit, shortId(message_id), path`/messages/${message_id}`),
+          message_id && !visit.isPortal && link(visit, idLabel(message_id), path`/messages/${message_id}`),
         "Forwarded event":
           source_event_id && link(visit, `#${source_event_id}`, path`/events/${source_event_id}`),
         Created: moment(delivery.created_at),
@@ -116,7 +112,9 @@ function timeline(delivery) {
     { reversed: true },
     due && step(Date.parse(due) > Date.now() ? "Next attempt" : "Waiting for its turn", ["due ", ago(due)]),
     attempts
-      .map((attempt, at) => attemptView(attempt, `Attempt ${earlier + at + 1}`, otherBody(attempt, attempts[at + 1])))
+      .map((attempt, at) =>
+        attemptView(attempt, `Attempt ${earlier + at + 1}`, otherBody(attempt, attempts[at + 1])),
+      )
       .map((view) => h("li", view))
       .reverse(),
     earlier > 0 && step(plural(earlier, "earlier attempt"), "not shown"),

@@ -64,6 +64,7 @@ function deactivate(visit, route) {
     about: "It gets no new events, and its pending deliveries are cancelled. To keep them, pause it instead.",
     verb: "Deactivate",
     danger: true,
-    submit: (_, progress) => visit.api.runTask("DELETE", route, {}, progress("cancelled")).then(visit.refresh),
+    submit: (_, progress) =>
+      visit.api.runTask("DELETE", route, {}, progress("cancelled")).then(visit.refresh),
   });
 }

@@ -51,5 +51,9 @@ export function retryField(retry) {
     ),
   );
   const readNumbers = () => Object.fromEntries(numbers.map((field) => [field.name, field.read()]));
-  return { ...choice, read: () => (choice.read() === "custom" ? readNumbers() : choice.read()) };
+  return {
+    ...choice,
+    parts: numbers,
+    read: () => (choice.read() === "custom" ? readNumbers() : choice.read()),
+  };
 }

@@ -2,7 +2,7 @@
 // are asked at once.
 
 import { empty, heading, linkButton, notice, section } from "../components/layout.js";
-import { PAGE_SIZE, pagedTable } from "../components/table.js";
+import { keyOf, PAGE_SIZE, pagedTable } from "../components/table.js";
 import { path } from "../lib/address.js";
 import { isAbandoned, messageOf, Problem } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
@@ -32,7 +32,11 @@ export async function searchPage(visit) {
   if (!text)
     return [
       heading("Search"),
-      empty("search", "What are you looking for?", "Press / and type any id, an event type, or text from a payload."),
+      empty(
+        "search",
+        "What are you looking for?",
+        "Press / and type any id, an event type, or text from a payload.",
+      ),
     ];
   const drawSections = lookUp(visit, text);
   const shown = h("div.stack");
@@ -109,7 +113,8 @@ function lookUp(visit, text) {
   }
 
   /** @param {Promise<Page<Message>>} messages */
-  const deliveriesOf = (messages) => flatMapped(messages, ({ id }) => byFilter("/deliveries", "message_id", id));
+  const deliveriesOf = (messages) =>
+    flatMapped(messages, ({ id }) => byFilter("/deliveries", "message_id", id));
 
   const named = merged([byId("/messages", /^msg_[0-9a-f]{32}$/), byFilter("/messages", "job_id")]);
   const messages = merged([named, byFilter("/messages", "event_type")]);
@@ -147,8 +152,5 @@ const forwardsOf = (events) => flatMapped(events, async ({ deliveries }) => oneP
 /** A test that passes each object once, since several lookups may find the same one. */
 function firstSightings() {
   const seen = new Set();
-  return (/** @type {{ tenant_id: string, id: unknown }} */ { tenant_id, id }) => {
-    const key = `${tenant_id}/${id}`;
-    return !seen.has(key) && Boolean(seen.add(key));
-  };
+  return (/** @type {object} */ item) => !seen.has(keyOf(item)) && Boolean(seen.add(keyOf(item)));
 }

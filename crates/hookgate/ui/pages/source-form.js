@@ -119,6 +119,7 @@ async function fieldsOf(visit, source, aboutSecret) {
 
 /** A custom source's settings: two choices, and the rest as JSON. @param {Partial<Source>} source @param {Field} proof @returns {Field} */
 function schemeField(source, proof) {
+  /** @type {Record<string, unknown>} */
   const { keep_equal_bodies, ...rest } = source.custom ?? {};
   if (hasTokenInUrl(source)) delete rest.auth;
   const scheme = jsonField("custom", "Scheme", Object.keys(rest).length ? rest : null, {

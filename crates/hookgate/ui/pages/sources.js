@@ -7,6 +7,7 @@ import { live } from "../components/live.js";
 import { listTable, table, without } from "../components/table.js";
 import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
+import { watchNewest } from "../lib/newest.js";
 import { createEndpoint } from "./endpoint-form.js";
 import { endpointColumns } from "./endpoints.js";
 import { eventColumns } from "./events.js";
@@ -62,10 +63,11 @@ export async function sourcesPage(visit) {
 export function sourcePage(visit) {
   const { id } = visit;
   const route = path`/sources/${id}`;
+  const newestEvents = watchNewest(visit, `${route}/events`, { limit: RECENT });
   async function load() {
     const [source, events, { rejections }, forwards] = await Promise.all([
       visit.api.get(route),
-      visit.api.list(`${route}/events`, { limit: RECENT }),
+      newestEvents(),
       visit.api.get(`${route}/rejections`),
       visit.api.listAll("/endpoints", { source_id: id }),
     ]);

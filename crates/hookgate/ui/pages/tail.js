@@ -1,18 +1,27 @@
 import { button } from "../components/button.js";
 import { choiceFilter, filterBar, textFilter } from "../components/filters.js";
+import { ago } from "../components/labels.js";
 import { empty, heading } from "../components/layout.js";
 import { live } from "../components/live.js";
-import { table } from "../components/table.js";
+import { table, without } from "../components/table.js";
+import { lastActivity, watchActivity } from "../lib/activity.js";
 import { h } from "../lib/dom.js";
+import { watchNewest } from "../lib/newest.js";
 import { deliveryColumns } from "./deliveries.js";
 import { eventColumns } from "./events.js";
 import { messageColumns } from "./messages.js";
 
 const SHOWN = 30;
 
+/** @type {import("../components/table.js").Columns<Delivery>} */
+const activityColumns = {
+  ...without("Created", deliveryColumns),
+  When: (delivery) => ago(lastActivity(delivery)),
+};
+
 /** @type {Map<string, import("../components/table.js").Columns<any>>} */
 const STREAMS = new Map(
-  Object.entries({ deliveries: deliveryColumns, messages: messageColumns, events: eventColumns }),
+  Object.entries({ deliveries: activityColumns, messages: messageColumns, events: eventColumns }),
 );
 
 /** @param {Visit} visit */
@@ -34,30 +43,38 @@ export async function tailPage(visit) {
   /** @type {Set<unknown> | undefined} */
   let seen;
 
+  /** A delivery is news again after each attempt. @param {{ id: unknown, attempt_count?: number }} item */
+  const markOf = ({ id, attempt_count }) => `${id}/${attempt_count}`;
+
   /** @param {{ id: unknown }[]} items */
   function draw(items) {
     const element = table(visit, STREAMS.get(stream) ?? {}, items);
     element
       .querySelectorAll("tbody tr")
-      .forEach((row, at) => row.classList.toggle("fresh", seen?.has(items[at].id) === false));
-    seen = new Set(items.map(({ id }) => id));
+      .forEach((row, at) => row.classList.toggle("fresh", seen?.has(markOf(items[at])) === false));
+    seen = new Set(items.map(markOf));
     return items.length
       ? element
       : empty("tail", `Waiting for ${stream}`, "They appear here as they happen.");
   }
 
-  const load = async () =>
-    (await visit.api.list(`/${stream}`, { limit: SHOWN, event_type: query.event_type })).items;
+  const { event_type, endpoint_id } = query;
+  const newest = watchNewest(visit, `/${stream}`, { event_type, limit: SHOWN });
+  const load =
+    stream === "deliveries"
+      ? watchActivity(visit, { event_type, endpoint_id }, SHOWN)
+      : async () => (await newest()).items;
   return [
     heading("Live tail", {
       badge: state,
-      about: `The newest ${SHOWN}, updated every second.`,
+      about: `The latest ${SHOWN}, updated every second.`,
       actions: toggle,
     }),
     filterBar(
       visit,
       choiceFilter(visit, "of", { Deliveries: "deliveries", Messages: "messages", Events: "events" }),
       textFilter(visit, "event_type", "Event type"),
+      stream === "deliveries" && textFilter(visit, "endpoint_id", "Endpoint id"),
     ),
     await live(visit, { everyMs: 1000, load, draw, paused: () => paused }),
   ];

@@ -1,8 +1,7 @@
 import { choiceFilter, emptyList, filterBar } from "../components/filters.js";
 import { ago, badge } from "../components/labels.js";
 import { empty, heading } from "../components/layout.js";
-import { live } from "../components/live.js";
-import { PAGE_SIZE, table } from "../components/table.js";
+import { listTable } from "../components/table.js";
 import { h } from "../lib/dom.js";
 
 /** Each kind's name, and what it counts. @type {Record<string, [string, string]>} */
@@ -34,17 +33,17 @@ const columns = {
 /** @param {Visit} visit */
 export async function tasksPage(visit) {
   const filters = { status: visit.query.status };
-  const none = empty("task", "No tasks", "Replays, backfills and other long operations are listed here for a week.");
+  const none = empty(
+    "task",
+    "No tasks",
+    "Replays, backfills and other long operations are listed here for a week.",
+  );
   return [
-    heading("Tasks", { about: `The newest ${PAGE_SIZE} long operations, and how far they have come.` }),
+    heading("Tasks", { about: "Long operations, and how far they have come." }),
     filterBar(
       visit,
       choiceFilter(visit, "status", { All: "", Running: "running", Finished: "finished", Failed: "failed" }),
     ),
-    await live(visit, {
-      everyMs: 1000,
-      load: async () => (await visit.api.list("/tasks", { ...filters, limit: PAGE_SIZE })).items,
-      draw: (tasks) => (tasks.length ? table(visit, columns, tasks) : emptyList(visit, filters, none)),
-    }),
+    await listTable(visit, "/tasks", filters, columns, emptyList(visit, filters, none)),
   ];
 }

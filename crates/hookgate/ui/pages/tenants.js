@@ -78,7 +78,12 @@ function erase(visit, { id }) {
       if (typed.id !== id) throw new Problem({ field: "id", detail: `That is not “${id}”.` });
       // The page's own tenant may be the one that goes.
       const options = { tenant: "default" };
-      await visit.api.runTask("DELETE", path`/tenants/${id}`, options, progress("messages and events erased"));
+      await visit.api.runTask(
+        "DELETE",
+        path`/tenants/${id}`,
+        options,
+        progress("messages and events erased"),
+      );
       visit.go("/tenants", visit.tenant === id ? { tenant: "default" } : {});
     },
   });
