@@ -1,4 +1,5 @@
-//! This task leases, releases and announces, with many requests in each transaction.
+//! This task takes and releases leases on endpoints, and sends announcements to the other nodes. It
+//! carries out many [requests](super::requests) in each transaction.
 
 use hookgate_store::{Result, Tx};
 

@@ -1,4 +1,5 @@
-//! The heartbeat keeps this node's lease, and ends the leases of dead nodes.
+//! A regular heartbeat renews this node's membership of the cluster, and with it the node's leases.
+//! It also ends the leases of nodes that have gone silent, so that their endpoints can move.
 
 use std::time::Duration;
 

@@ -1,11 +1,16 @@
 //! This module lets several nodes share one PostgreSQL database.
 //!
-//! Nodes lease endpoints, not deliveries. Only the holder of a lease sends, so concurrency, rate,
-//! order and breaker hold for the whole cluster with the same scheduler that runs on SQLite. Each
-//! endpoint has a home among the live nodes. A node that holds an endpoint whose home is elsewhere
-//! lets its attempts end, and then releases it.
+//! An endpoint's concurrency, rate, order and breaker must hold across the whole cluster. So a node
+//! takes a *lease* on a whole endpoint, and only that node sends to it. The scheduler can then be
+//! the same as on SQLite. Leasing single deliveries would spread one endpoint's work over the
+//! nodes, but they would have to agree on every attempt.
 //!
-//! Announcements make all this quick. They can be lost, so each node also polls for work.
+//! Each endpoint is assigned to one of the live nodes, which is its *home*. Homes change when a
+//! node joins or leaves. A node that has leased an endpoint whose home is now elsewhere lets its
+//! attempts end, and then releases it.
+//!
+//! Nodes tell one another of new work and changes with *announcements*, which are PostgreSQL
+//! notifications. Those are quick but can be lost, so each node also polls for work.
 
 mod leases;
 mod leasing;

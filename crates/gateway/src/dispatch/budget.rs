@@ -1,7 +1,8 @@
-//! Each attempt builds a body of its own, so the bytes that attempts hold have a budget.
+//! Each attempt builds its own body, so many large payloads could exhaust the memory. The bytes
+//! that attempts hold therefore have a budget.
 //!
-//! They are shared out like the slots. A lane whose next job is large first waits its turn for the
-//! bytes, and keeps them while it waits for a slot.
+//! The budget is divided [in the same way as the slots](super::turns). A lane whose next job is
+//! large first waits its turn for the bytes, and keeps them while it waits for a slot.
 
 use std::sync::Arc;
 

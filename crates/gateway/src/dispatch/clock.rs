@@ -1,9 +1,9 @@
 //! The dispatcher's time does not jump when the wall clock does.
 //!
-//! The queue's times are on the wall clock, since they must outlive the process. When that clock is
-//! stepped back, due deliveries would wait; when it is stepped forward, retries would go early. So
-//! the dispatcher keeps counting from the old time until the queue's times have been moved by the
-//! same step, and only then adopts the new one.
+//! Due times in the queue must outlive the process, so they are wall-clock times. If that clock
+//! were set back, due deliveries would wait, and if it were set forward, retries would go early. So
+//! after a jump, the dispatcher keeps counting from the old time until the queue's times have been
+//! moved by the same amount. Only then does it adopt the new time.
 
 use std::time::Instant;
 

@@ -1,4 +1,5 @@
-//! Everything that wakes the dispatcher arrives through one channel, so it has one order.
+//! Everything that wakes the dispatcher arrives through one channel, so that the dispatcher handles
+//! it all in the order in which it was sent.
 
 use tokio::sync::mpsc;
 

@@ -1,4 +1,5 @@
-//! A lane holds one endpoint's next jobs, and applies its concurrency, its rate and its breaker.
+//! A lane decides when one endpoint's next attempt may start. It holds the endpoint's next jobs,
+//! and applies its concurrency limit, its rate limit and its breaker.
 
 use std::{collections::VecDeque, sync::Arc};
 

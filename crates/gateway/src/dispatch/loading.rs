@@ -1,4 +1,5 @@
-//! A load reads a lane's settings and its next jobs, both from one snapshot of the store.
+//! A *load* reads an endpoint's settings and its next jobs from the store, for its lane. Both come
+//! from one snapshot, so that they agree with each other.
 
 use std::sync::Arc;
 

@@ -1,9 +1,13 @@
 //! The dispatcher decides when each committed delivery is attempted, and what follows from that.
 //!
-//! The store is the queue. Each endpoint that has work gets a [`lane`], which holds the endpoint's
-//! rules and a [`window`] of its next jobs. The [`scheduler`] shares the node's capacity among the
-//! lanes. It and everything below it are a pure state machine that is given the time and a random
-//! number, so that a simulation can test it.
+//! The queue is a table in the store, and a *job* is one pending delivery from it. Each endpoint
+//! that has work gets a [`lane`], which applies the endpoint's limits and keeps a [`window`] of its
+//! next jobs in memory. A node has a fixed number of *slots*, each of which is room for one
+//! attempt. The [`scheduler`] shares them among the lanes.
+//!
+//! Scheduling bugs depend on timing, so a simulation must be able to test this code. The scheduler
+//! and the lanes are therefore a pure state machine: they do no I/O, and are given the time and
+//! random numbers.
 //!
 //! The [`runner`] is the one task that feeds the scheduler and carries out what it asks for. It
 //! hands attempts to the [`workers`], which make them with [`crate::send`].

@@ -1,4 +1,5 @@
-//! An outcome may cause some of Hookgate's own events. They are committed together with it.
+//! An attempt's outcome may cause some of Hookgate's own events, such as `hookgate.delivery.dead`.
+//! They are committed together with the outcome, so that a crash cannot lose them.
 
 use hookgate_store::{Next, Notice, Notices, Settlement};
 use serde_json::{Value, json};

@@ -1,8 +1,9 @@
 //! A receiver can ask for a wait with `Retry-After`.
 //!
-//! That speaks of the receiver and not of one delivery, so the whole endpoint waits. Afterwards the
-//! endpoint starts again with one attempt at a time, and doubles that each second. Sending the whole
-//! backlog at once would only meet the same limit, and spend an attempt of every delivery.
+//! That means that the receiver is busy, so the whole endpoint waits, and not only the one
+//! delivery. Sending the whole backlog after the wait would meet the same limit again, and use up
+//! an attempt of every delivery. So the endpoint starts with one attempt at a time, and doubles the
+//! number each second.
 
 use hookgate_store::{Health, Job, Millis};
 

@@ -1,6 +1,6 @@
-//! The runner is the task around the scheduler. It tells the scheduler what has happened, and
-//! starts the attempts and the reads that the scheduler asks for. In a cluster it also keeps the
-//! scheduler to the endpoints that this node has leased.
+//! The scheduler does no I/O, so the runner does it instead. It is the task that tells the
+//! scheduler what has happened, and starts the attempts and reads that the scheduler asks for. In a
+//! cluster, it also restricts the scheduler to the endpoints that this node has leased.
 
 use std::{sync::Arc, time::Duration};
 

@@ -1,5 +1,5 @@
-//! The scheduler looks after all lanes together. It decides whose timer is next, who may read the
-//! store, and who may start an attempt.
+//! The scheduler makes the decisions that involve more than one lane: which lane to wake next,
+//! which may read from the store, and which may start an attempt.
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 

@@ -1,10 +1,11 @@
-//! This module decides who gets the next free slot, or the next bytes of the [budget](super::budget).
+//! This module decides who gets the next free slot, or the next bytes of the
+//! [budget](super::budget). Tenants take turns, and so do the lanes of each tenant.
 //!
-//! Tenants take turns, and so do the lanes of each tenant. However many endpoints hang, there must
-//! be room for those that answer. So attempts to slow endpoints may use only half of the slots.
-//! Further attempts to quick endpoints may raise the use to three quarters, and a first attempt to
-//! an untried endpoint to seven eighths. The last eighth is kept for quick endpoints that have no
-//! attempt under way. Bytes are shared in the same way.
+//! However many endpoints hang, there must be room for those that answer. So attempts to slow
+//! endpoints may use only half of the slots. Those and the further attempts of quick endpoints may
+//! together use three quarters. With the first attempts to untried endpoints, they may use seven
+//! eighths. The last eighth is kept for quick endpoints that have no attempt under way. Bytes are
+//! shared in the same way.
 
 use std::{
     collections::{HashMap, VecDeque},

@@ -1,11 +1,13 @@
-//! A window is the part of an endpoint's queue that is in memory, with what is known of the rest.
+//! A window is the part of an endpoint's queue that is in memory. It also notes what is known of
+//! the part that is only in the store.
 //!
-//! Jobs come two ways: handed over by the commit that made them, which is the fast way, or loaded
-//! from the store. The window makes sure that none is taken twice and none forgotten, however the
-//! two interleave.
+//! Jobs arrive in two ways. Usually the commit that made them hands them over, which needs no read.
+//! Otherwise they are loaded from the store. The same job can come both ways, in either order, so
+//! the window makes sure that none is taken twice and none is forgotten.
 //!
-//! The store lets one delivery of an ordering key go at a time, but does not know what is in flight.
-//! After a cancel or a replay it may offer another, which the window leaves until the first has ended.
+//! The store offers one delivery of an ordering key at a time, but it does not know which attempts
+//! are under way. After a cancel or a replay, it may offer a second one too early. The window keeps
+//! that one waiting until the first has ended.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 

@@ -1,7 +1,8 @@
-//! Noticing that a source refuses all of its requests, and that it has stopped doing so.
+//! This module notices when a source refuses all of its requests, and when it has recovered.
 //!
-//! Each node counts the refusals that it has seen in a row. Genuine events may be going to another
-//! node, so the store has the last word: a source is failing only if it has stored none meanwhile.
+//! Each node counts the refusals that it has seen in a row. But genuine events may be going to
+//! another node. So a source is marked as failing only if the store shows that it has accepted no
+//! event in the meantime.
 
 use std::collections::{HashMap, HashSet};
 

@@ -1,4 +1,7 @@
-//! Holding refused requests: sealed, within a budget, and written at a pace that delays nobody.
+//! This module keeps refused requests, so that they can be recovered with a corrected secret.
+//!
+//! It encrypts them, and keeps them within a limit on their total size. The next commit of genuine
+//! events has to sync whatever was written before it, so they are written at a limited pace.
 
 use std::{
     sync::{

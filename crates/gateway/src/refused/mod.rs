@@ -1,10 +1,12 @@
-//! What becomes of the requests that sources refuse.
+//! This module deals with the requests that sources refuse.
 //!
-//! A provider may never resend what arrived under a wrong secret, so such requests are
-//! [held](holding) until the secret is mended, and the source's [health](health) tells its owner.
+//! A provider may never resend what it sent while the source's secret was wrong. So such requests
+//! are [held](holding) until the secret is corrected, and the source's [health](health) tells its
+//! owner that something is wrong.
 //!
-//! Anyone can send them. So a refusal only touches memory, and the store is written later, at a
-//! bounded pace and without a sync. A power cut can therefore lose the last ones.
+//! Anyone can send such requests, so they must cost little. A refusal only touches memory, and the
+//! store is written later, at a limited pace and without a sync. A power cut can therefore lose the
+//! last ones.
 
 mod health;
 mod holding;

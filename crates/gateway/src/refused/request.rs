@@ -1,4 +1,4 @@
-//! A provider's request, and the bytes in which it is held.
+//! A provider's request, and how it is encoded as bytes to be held.
 
 use bytes::{Buf, BufMut, Bytes};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};

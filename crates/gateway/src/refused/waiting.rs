@@ -1,7 +1,7 @@
-//! The held requests that are not in the store yet.
+//! The held requests that wait in memory to be written to the store.
 //!
-//! They can come faster than they are written. Then the source that has most loses its oldest, so
-//! a flood at one source costs the others nothing.
+//! They can arrive faster than they are written. When there is no room left, the source with the
+//! most waiting loses its oldest request. So a flood at one source does not push out the others'.
 
 use std::collections::{BTreeMap, VecDeque};
 

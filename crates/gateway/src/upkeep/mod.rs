@@ -1,4 +1,5 @@
-//! The chores that go on in the background, each at its own pace.
+//! This module runs the background work, such as applying retention, saving counts and keeping the
+//! database compact. Each kind of work repeats at its own interval.
 
 use std::{sync::Arc, time::Duration};
 

@@ -1,6 +1,7 @@
 //! The signals that ask a program to stop: Ctrl-C, SIGTERM, and SIGHUP from a closed terminal.
 //!
-//! They are heard on a thread of their own, since all others may be stuck on a pipe that is full.
+//! Every other thread may be blocked, writing to a pipe that nobody reads. So signals are handled
+//! on a thread of their own.
 
 use std::{io, thread};
 

@@ -1,6 +1,8 @@
-//! A listener's open connections. When they are at their limit, the one whose caller has been
-//! silent for longest makes room, whether it is idle, stalled in a request or not reading a reply.
-//! A tenant that has more than half of the limit gives up its own first.
+//! This module keeps a listener's open connections within their limit.
+//!
+//! Silent callers must not be able to shut out new ones. So at the limit, the connection whose
+//! caller has been silent for longest is closed, whether it is idle, stalled in a request or not
+//! reading a reply. If one tenant has more than half of the limit, one of its own is closed first.
 
 use std::{
     collections::HashMap,

@@ -1,4 +1,4 @@
-//! `hookgate serve`: from flags to a running gateway, and back to a clean exit.
+//! `hookgate serve` builds a gateway from the flags, runs it, and stops it cleanly.
 
 mod announce;
 mod connections;

@@ -1,7 +1,8 @@
 //! A caller's socket, which decides how long the server waits for that caller.
 //!
-//! Every such wait is a read or a write that is not ready, so it ends by making that call fail.
-//! Nothing is ever cancelled from outside, and so a request that has arrived whole runs to its end.
+//! A request that has arrived whole must run to its end, so a timeout must never cancel its
+//! handler. The server waits for a caller only in a read or a write. So this socket ends a wait by
+//! making that read or write fail.
 
 use std::{
     io::{self, ErrorKind, IoSlice},

@@ -1,13 +1,16 @@
-//! Whose request goes into the next commit.
+//! This module decides whose requests go into the next commit.
 //!
-//! Each request has a cost, which stands for the time that writing it takes. A commit takes up to
-//! a fixed cost, so that none lasts long. When more than that is waiting, tenants get equal shares:
-//! a request's *turn* is the total cost that its tenant will have been served once it is written,
-//! and the lowest turns go first. A tenant with nothing waiting starts from the turn now being
-//! served, so its small request passes everything that a busy tenant has queued.
+//! Every tenant waits for the commit that is under way, so no commit may last long. Each request
+//! therefore has a *cost*, which estimates the time to write it, and a commit takes requests up to
+//! a fixed total cost.
 //!
-//! This is self-clocked fair queuing. Plain turns by request would not do, since one request can
-//! cost a thousand times what another does.
+//! When more than that is waiting, tenants get equal shares. Taking one request from each in turn
+//! would not be fair, since one request can cost a thousand times as much as another. Instead, each
+//! request gets a number, its *turn*, and the lowest turns go first. A request's turn is that of
+//! its tenant's previous request plus its own cost. A tenant with nothing waiting starts from the
+//! turn that is now being served, so its small request goes ahead of a busy tenant's backlog.
+//!
+//! This method is known as self-clocked fair queuing.
 
 use std::{
     collections::{BTreeMap, HashMap},

@@ -1,8 +1,12 @@
-//! Shared commits.
+//! The committer lets many requests share one commit, because a sync costs the same for one message
+//! as for hundreds.
 //!
-//! One thread takes what has queued up, [fairly](admission) if it is a lot. It writes that in one
-//! transaction, syncs once and answers everyone. No request waits for more to arrive.
-//! PostgreSQL can write two at once, so there outcomes have a thread of their own.
+//! One thread takes the requests that are waiting, or a [fair selection](admission) if there are
+//! too many. It writes them in one transaction, syncs once and answers them all. No request waits
+//! for more to arrive.
+//!
+//! PostgreSQL can write two transactions at once, so there a second thread writes the outcomes of
+//! attempts.
 
 mod admission;
 mod waiting;

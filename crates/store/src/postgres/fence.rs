@@ -1,7 +1,8 @@
-//! Keeping the nodes of an earlier version away from a migrated database.
+//! This module keeps nodes of an earlier version away from a migrated database.
 //!
 //! Such a node would misread the new schema, so it must neither write nor send. Triggers refuse its
-//! writes. It sends from memory for as long as its lease lasts, so the migration lets that run out.
+//! writes. But it can go on sending from memory for as long as its lease lasts, so the migration
+//! waits for that lease to run out.
 
 use super::{INTAKE_LOCK, listener::LISTEN};
 use crate::{Result, Tx};

@@ -1,6 +1,7 @@
-//! The PostgreSQL driver: a blocking face on `tokio-postgres`, with a deadline on every call.
+//! The PostgreSQL driver. It wraps `tokio-postgres` in blocking calls, each with a deadline.
 //!
-//! No setting or lock outlives its transaction, so a pooler can hand the connection to others.
+//! A connection pooler may hand the connection to another client between transactions. So no
+//! setting or lock lasts longer than its transaction.
 
 mod fence;
 mod listener;

@@ -1,7 +1,8 @@
-//! Refusing a pooler that loses track of prepared statements.
+//! This module detects a connection pooler that loses track of prepared statements, so that the
+//! node can refuse to start.
 //!
-//! Every node numbers its statements alike. Behind such a pooler they would not merely fail: one
-//! node could run another's statement with its own values.
+//! All nodes give their statements the same names. Behind such a pooler, one node could therefore
+//! run another's statement with its own values, which is worse than an error.
 
 use tokio::task::JoinSet;
 use tokio_postgres::error::SqlState;

@@ -1,8 +1,9 @@
-//! Finding the one of the URL's hosts that can write.
+//! This module finds which of the URL's hosts accepts writes.
 //!
-//! All of a node's connections go to the same host. When one of them finds that this host can no
-//! longer write, or has to take another, the rest follow. Otherwise those that only read would go
-//! on reading old data from a server that was left behind.
+//! After a failover, a connection that only reads would not notice anything, and would go on
+//! reading old data from the former primary. So all of a node's connections use the same host. When
+//! one finds that this host no longer accepts writes, or has to connect to another, the rest
+//! follow.
 
 use std::{
     sync::{

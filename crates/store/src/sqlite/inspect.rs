@@ -1,8 +1,11 @@
-//! What SQLite does not check: that a file is whole, and that the log beside it is its own.
+//! This module checks that a database file is complete, and that the write-ahead log beside it
+//! belongs to it. SQLite checks neither: it reads missing bytes as zeros, and applies any log that
+//! has the right name.
 //!
-//! SQLite reads missing bytes as zeros, and applies any log that has the right name. Closing a file
-//! drops the process's POSIX locks on it, so this may run only while SQLite does not have it open.
-//! The layouts are those of <https://sqlite.org/fileformat2.html>.
+//! Closing a file drops all of the process's POSIX locks on it. So these checks may run only while
+//! SQLite does not have the file open.
+//!
+//! The file layouts are described at <https://sqlite.org/fileformat2.html>.
 
 use std::{
     collections::HashSet,

@@ -1,7 +1,10 @@
-//! Telling a database that was put back from the one that was last served here.
+//! This module detects that the database was restored or copied. New ids must then jump past any
+//! that the lost period may have used.
 //!
-//! The first change after each start or checkpoint gives the database a new random stamp. A file
-//! beside it notes the stamp, with two times that no copy of the folder keeps.
+//! The first change after each start or checkpoint writes a new random number, the *stamp*, into
+//! the database. A file beside the database records that stamp, along with when the database file
+//! was created and when its lock file last changed. Copying the folder keeps neither time. So if
+//! the record does not match, this is not the database that was last served here.
 
 use std::{
     fs,

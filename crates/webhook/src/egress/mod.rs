@@ -1,7 +1,8 @@
-//! Where a webhook may go.
+//! The egress guard decides where a webhook may go.
 //!
-//! The guard hands the transport the very addresses that it checked, and the transport never
-//! resolves a destination. So a name cannot answer one way for the check and another for the dial.
+//! If a host name were looked up twice, it could give a public address for the check and a private
+//! one for the connection. So the guard hands the transport the addresses that it checked, and the
+//! transport never looks up a destination itself.
 
 mod destination;
 mod policy;

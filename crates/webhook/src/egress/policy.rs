@@ -1,4 +1,4 @@
-//! The egress guard's verdicts, as pure functions.
+//! The rules by which the egress guard allows or blocks a destination, as pure functions.
 
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};

@@ -1,4 +1,4 @@
-//! The seam at which DNS can be replaced.
+//! The trait for looking up host names, which lets a test or a program replace the system's DNS.
 
 use std::borrow::Cow;
 use std::io;

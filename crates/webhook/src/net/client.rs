@@ -1,4 +1,4 @@
-//! One exchange, on a pooled connection if there is one.
+//! The client sends one request and reads its reply, on a pooled connection if there is one.
 
 use std::io;
 use std::net::IpAddr;

@@ -1,7 +1,8 @@
 //! The HTTP/1.1 client.
 //!
-//! General clients pool by host name, so a connection opened under one tenant's policy would serve
-//! another's without a check. This one pools by the address that the guard passed.
+//! General-purpose clients pool connections by host name. A connection that was opened under one
+//! tenant's egress policy could then serve another tenant without being checked. So this client
+//! pools them by the address that the guard allowed.
 
 mod client;
 mod connection;

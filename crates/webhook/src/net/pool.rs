@@ -1,7 +1,8 @@
-//! Idle connections, bounded in number and age.
+//! The pool keeps idle connections, up to a limit on their number and their age.
 //!
-//! The newest connection to an address is reused first, so a surplus ages out, and a full pool
-//! drops its oldest. The task that closes old connections exists only while there are any.
+//! It reuses the newest connection to an address first, so those that are not needed grow old and
+//! are closed. A full pool drops its oldest. The task that closes old connections runs only while
+//! the pool has any.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::net::{IpAddr, SocketAddr};

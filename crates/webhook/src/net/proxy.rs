@@ -1,7 +1,8 @@
-//! Tunnels through an HTTP CONNECT proxy.
+//! This module opens tunnels through an HTTP CONNECT proxy.
 //!
-//! The proxy is asked for an address and never a name, or its own look-up would undo the guard's.
-//! The proxy itself is the operator's choice, so the guard does not judge it.
+//! Given a host name, the proxy would look it up again, and might connect to an address that the
+//! guard never checked. So it is always asked for an address. The operator chose the proxy itself,
+//! so the guard does not check the proxy's own address.
 
 use std::io;
 use std::net::SocketAddr;

@@ -1,8 +1,11 @@
 //! The reading half of a connection.
 //!
-//! hyper parses the replies, but does not write the requests. It cannot keep the letter case of a
-//! header's name, it stops writing when a reply ends the connection, and it drops a reply when a
-//! write fails. So for each real request it is given an empty one, whose bytes go nowhere.
+//! hyper parses the replies, but we write the requests ourselves. hyper cannot keep the letter case
+//! of a header's name, it stops writing when a reply ends the connection, and it drops a reply when
+//! a write fails.
+//!
+//! hyper reads a reply only after it has sent a request. So for each real request, it is given an
+//! empty one, whose bytes are discarded.
 
 use std::future::poll_fn;
 use std::io;

@@ -1,12 +1,13 @@
-//! The real scheduler on a real store, in virtual time.
+//! The simulation runs the real scheduler on a real store, in virtual time, to find the bugs that
+//! depend on timing.
 //!
-//! The [`world`] stands in for the runner, the committer and the network, and delays or fails
-//! whatever can be late or fail. The [`operator`] publishes and meddles, also with [`tasks`].
-//! The [`ledger`] keeps its
-//! own account of what is owed to whom, and checks every attempt against it.
+//! The [`world`] stands in for the runner, the committer and the network, and makes their work come
+//! late or fail. The [`operator`] publishes messages, changes endpoints and deliveries, and starts
+//! [`tasks`]. The [`ledger`] keeps its own record of what each endpoint should get, and checks
+//! every attempt against it.
 //!
-//! One seed decides a whole run. `HOOKGATE_SIMULATION_SEEDS=0..1000` runs more of them, and a
-//! failure prints its seed.
+//! One seed decides a whole run, and a failure prints its seed. `HOOKGATE_SIMULATION_SEEDS=0..1000`
+//! runs more of them.
 
 mod large_jobs;
 mod ledger;

@@ -1,4 +1,5 @@
-//! All that surrounds the scheduler, as events on a virtual clock.
+//! The world stands in for the runner, the committer and the network. All that they do becomes
+//! events on a virtual clock.
 
 use std::{collections::BTreeMap, time::Duration};
 

@@ -1,9 +1,9 @@
-//! The C library's resolver, behind a short cache.
+//! This resolver asks the C library, and caches the answers briefly.
 //!
-//! Only the C library does all that `resolv.conf` and `nsswitch.conf` say, so it is the way to reach
-//! what other programs on the machine reach. Its call blocks and cannot be cancelled. Each look-up
-//! therefore has a thread of its own, which keeps its slot even when its attempt has timed out.
-//! Tokio's blocking threads would not do: a runtime waits for them when it shuts down.
+//! Only the C library follows all of `resolv.conf` and `nsswitch.conf`, so only it finds the same
+//! hosts as other programs on the machine. Its call blocks and cannot be cancelled. So each look-up
+//! has its own thread, which still counts toward the limit on look-ups after its attempt has timed
+//! out. Tokio's blocking threads would not do, because a runtime waits for them when it shuts down.
 
 mod getaddrinfo;
 mod slots;

@@ -1,4 +1,5 @@
-//! An account of every delivery, kept without the scheduler's help, and the invariants on it.
+//! The ledger keeps its own record of every delivery, and checks the invariants against it. It
+//! takes nothing from the scheduler's state, so that a bug there cannot hide itself.
 
 mod bytes;
 mod endpoint;
