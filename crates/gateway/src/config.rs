@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use hookgate_store::DEFAULT_TENANT;
-use hookgate_webhook::{EgressPolicy, Format, HeaderPrefix};
+use hookgate_webhook::{EgressPolicy, HeaderPrefix};
 use ipnet::IpNet;
 
-use crate::{Retry, RetryOn};
+use crate::{Format, Retry, RetryOn, ValidateMessages};
 
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -22,6 +22,7 @@ pub struct Config {
     pub default_retry: Retry,
     pub default_retry_on: RetryOn,
     pub default_format: Format,
+    pub validate_messages: ValidateMessages,
     pub retention: Duration,
     /// The budget for refused requests that are held, and how long they are. Either may be zero.
     pub held_bytes: usize,
@@ -41,6 +42,9 @@ pub struct Limits {
     pub url_bytes: usize,
     /// Of each of an endpoint's lists and objects, as JSON.
     pub endpoint_field_bytes: usize,
+    /// Of an event type's schema, and of its example.
+    pub schema_bytes: usize,
+    pub event_types: usize,
     /// Of a compressed body, once it is decoded.
     pub inbound_bytes: usize,
     /// Of a generic source's body.

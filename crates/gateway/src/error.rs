@@ -99,6 +99,16 @@ impl Error {
         }
     }
 
+    /// For a layer that knows the field by another name.
+    pub fn renamed(self, name: &str) -> Self {
+        match self.field.as_deref().and_then(|field| self.detail.strip_prefix(field)) {
+            Some(problem) => {
+                Self { field: Some(name.into()), detail: [name, problem].concat(), ..self }
+            }
+            None => self,
+        }
+    }
+
     fn because(self, cause: impl Display) -> Self {
         Self { cause: Some(cause.to_string()), ..self }
     }

@@ -14,6 +14,7 @@ use tokio::task::{JoinHandle, JoinSet};
 use crate::{
     Config, Error, Intake, MasterKey, Result,
     access::{Access, Keys, KnownKeys, Sessions, admin_key},
+    catalogue::EventTypes,
     cluster::{self, Cluster, Node},
     complaints::Complaints,
     database::Database,
@@ -25,7 +26,7 @@ use crate::{
     journal::Journal,
     metrics::Metrics,
     news::{Announcer, News},
-    outbound::{Backfills, DeadLetters, Deliveries, Messages},
+    outbound::{DeadLetters, Deliveries, Log, Messages, Recoveries},
     overview::Overviews,
     refused::{Holding, Refused, SourceWatch},
     send::{Sending, TestSends},
@@ -58,7 +59,9 @@ pub struct Shared {
     pub health: Health,
     pub tenants: Tenants,
     pub dead_letters: DeadLetters,
-    pub backfills: Backfills,
+    pub recoveries: Recoveries,
+    pub log: Log,
+    pub event_types: EventTypes,
     pub tasks: Tasks,
     pub imports: Imports,
 
@@ -205,7 +208,7 @@ impl Gateway {
         let sources = Sources {
             database: database.clone(),
             config: config.clone(),
-            master_key: vault.master_key.clone(),
+            vault: vault.clone(),
             journal: journal.clone(),
             refused: refused.clone(),
         };
@@ -252,6 +255,7 @@ impl Gateway {
             },
             tenants: Tenants {
                 database: database.clone(),
+                vault: vault.clone(),
                 config: config.clone(),
                 tasks: tasks.clone(),
             },
@@ -260,7 +264,17 @@ impl Gateway {
                 tasks: tasks.clone(),
                 ids: vault.ids.clone(),
             },
-            backfills: Backfills { database: database.clone(), tasks: tasks.clone() },
+            recoveries: Recoveries {
+                database: database.clone(),
+                vault: vault.clone(),
+                tasks: tasks.clone(),
+            },
+            log: Log { database: database.clone(), config: config.clone(), vault: vault.clone() },
+            event_types: EventTypes {
+                database: database.clone(),
+                config: config.clone(),
+                vault: vault.clone(),
+            },
             tasks,
 
             committer,

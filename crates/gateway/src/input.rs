@@ -1,10 +1,41 @@
 //! Checks that many kinds of request share.
 
-use std::{fmt::Display, ops::RangeInclusive};
+use std::{collections::BTreeMap, fmt::Display, ops::RangeInclusive};
 
 use serde::Serialize;
 
 use crate::{Error, Limits, Result};
+
+/// A map of the user's own, which Hookgate only stores and shows.
+pub type Metadata = BTreeMap<String, String>;
+
+const UID_BYTES: usize = 256;
+const MOST_LABELS: usize = 100;
+
+/// A name of the user's choice, which must not look like a lasting id with this `prefix`.
+pub(crate) fn uid(field: &str, text: &str, prefix: &str) -> Result<String> {
+    let text = text.trim();
+    at_most(field, text, UID_BYTES)?;
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+    if matches!(text, "" | "." | "..") || !text.bytes().all(is_allowed) {
+        return Err(Error::invalid(field, "must be of ASCII letters, digits and - _ ."));
+    }
+    if text.starts_with(prefix) {
+        return Err(Error::invalid(field, format_args!("must not start with {prefix}")));
+    }
+    Ok(text.into())
+}
+
+/// The text of a list's `q`, as the store searches for it.
+pub(crate) fn search_term(q: Option<String>) -> Option<String> {
+    q.map(|q| q.trim().to_lowercase()).filter(|q| !q.is_empty())
+}
+
+pub(crate) fn check_rate(field: &str, rate: Option<&serde_json::Number>) -> Result<()> {
+    rate.map_or(Ok(()), |rate| {
+        within(field, rate.as_f64().unwrap_or_default(), 0.001..=1e6).map(drop)
+    })
+}
 
 /// For a field of a change that has no default to go back to.
 pub(crate) fn not_reset<T>(field: &str, value: &Option<Option<T>>) -> Result<()> {
@@ -64,6 +95,26 @@ impl Limits {
 
     pub(crate) fn optional_name(&self, field: &str, text: Option<&str>) -> Result<Option<String>> {
         text.map(|text| self.name(field, text)).transpose()
+    }
+
+    /// A list of channels, tags or flags, without repeats.
+    pub(crate) fn labels(&self, field: &str, given: Vec<String>) -> Result<Vec<String>> {
+        if given.len() > MOST_LABELS {
+            let problem = format_args!("has {}, over the limit of {MOST_LABELS}", given.len());
+            return Err(Error::invalid(field, problem).with_code("limit_exceeded"));
+        }
+        let mut labels = Vec::new();
+        for (index, label) in given.iter().enumerate() {
+            let field = format!("{field}[{index}]");
+            let label = self.name(&field, label)?;
+            if label.contains(char::is_whitespace) {
+                return Err(Error::invalid(field, "must not contain spaces"));
+            }
+            if !labels.contains(&label) {
+                labels.push(label);
+            }
+        }
+        Ok(labels)
     }
 
     /// A name that is also a segment of URLs, where clients would resolve `.` and `..` away.

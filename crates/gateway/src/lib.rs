@@ -9,6 +9,7 @@
 
 mod access;
 mod cache;
+mod catalogue;
 mod cluster;
 mod complaints;
 mod config;
@@ -30,6 +31,7 @@ mod news;
 mod outbound;
 mod overview;
 mod refused;
+mod repeats;
 mod search;
 mod send;
 mod signals;
@@ -44,37 +46,44 @@ mod vault;
 mod words;
 
 pub use access::{
-    Access, Caller, Key, KeyInput, KeyMaker, Keys, Kind, PortalLink, Principal, Right,
-    SESSION_LIFE, Scope, Sessions, generate_key,
+    Access, Caller, Key, KeyInput, KeyMaker, Keys, Kind, PortalLink, PortalLinkInput, Principal,
+    Right, SESSION_LIFE, Scope, Sessions, generate_key,
+};
+pub use catalogue::{
+    EventType, EventTypeDetails, EventTypeInput, EventTypeQuery, EventTypes, Schemas,
+    ValidateMessages,
 };
 pub use complaints::Complaints;
 pub use config::{Config, Limits};
 pub use endpoint::{
-    Endpoint, EndpointHealth, EndpointInput, EndpointQuery, Endpoints, HealthStatus, HeldKey,
-    Retry, RetryName, RetryOn, Rotation, Settings, plain_number,
+    Endpoint, EndpointHealth, EndpointInput, EndpointQuery, Endpoints, Format, HealthStatus,
+    HeldKey, Retry, RetryName, RetryOn, RevealedHeaders, Rotation, Settings, plain_number,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use gateway::Gateway;
 pub use health::Health;
-pub use hookgate_store::DEFAULT_TENANT;
+pub use hookgate_store::{Aliases, DEFAULT_TENANT, DeliveryCounts, ENDPOINT_PREFIX, TENANT_PREFIX};
 pub use import::{Import, ImportReport, Imports, OldEndpoint, OldEvent, OldLetter, OldSource};
 pub use inbound::{
     Event, EventQuery, Events, Rejection, Source, SourceHealth, SourceInput, SourceStatus, Sources,
     WholeList,
 };
+pub use input::Metadata;
 pub use intake::{
-    Accepted, AcceptedDelivery, Acknowledgement, Intake, LiveSource, MessageInput, Recovery,
+    Accepted, AcceptedDelivery, Acknowledgement, Body, Intake, LiveSource, MessageInput, Recovery,
 };
 pub use list::{List, Order, PageQuery};
 pub use outbound::{
-    Backfills, DeadLetter, DeadLetterQuery, DeadLetters, Deliveries, Delivery, DeliveryDetail,
-    DeliveryQuery, DeliveryRequest, DeliveryStatus, Explanation, Message, MessageQuery, Messages,
+    AttemptQuery, DeadLetter, DeadLetterQuery, DeadLetters, Deliveries, Delivery, DeliveryDetail,
+    DeliveryQuery, DeliveryRequest, DeliveryStatus, Explanation, HttpStatuses, Labels, Log,
+    LoggedAttempt, Message, MessageQuery, Messages, Recoveries, Resending,
 };
 pub use overview::{Backlog, Overview, Overviews, Step, Window};
 pub use refused::Inbound;
-pub use send::{Attempt, AttemptRequest, TestInput, TestSends, Trigger};
+pub use repeats::Repeatable;
+pub use send::{Attempt, AttemptRequest, SVIX_EVENT_NAMES, TestInput, TestSends, Trigger};
 pub use tasks::{Task, TaskQuery, TaskStatus, Tasks};
-pub use tenants::{Tenant, TenantInput, Tenants, address_range};
+pub use tenants::{Tenant, TenantInput, TenantQuery, TenantSettings, Tenants, address_range};
 pub use threads::{work_on, worker_threads};
 pub use time::{Time, read_time, read_zone};
 pub use vault::MasterKey;

@@ -57,6 +57,11 @@ impl PageQuery {
     }
 }
 
+/// The cursor of the page that follows this row, in a list made by [`List::enciphered`].
+pub(crate) fn enciphered_cursor(ids: &IdKey, row: i64) -> String {
+    ids.show(Id { row, salt: CURSOR_SALT })
+}
+
 pub struct List<T> {
     pub items: Vec<T>,
     pub next_cursor: Option<String>,
@@ -69,7 +74,7 @@ impl<T> List<T> {
 
     /// For rows whose ids hide their numbers, which the cursor must then hide too.
     pub(crate) fn enciphered(ids: &IdKey, items: Vec<T>, next: Option<i64>) -> Self {
-        Self { items, next_cursor: next.map(|row| ids.show(Id { row, salt: CURSOR_SALT })) }
+        Self { items, next_cursor: next.map(|row| enciphered_cursor(ids, row)) }
     }
 
     pub(crate) fn of<R>(listing: Listing<R>, show: impl FnMut(R) -> Result<T>) -> Result<Self> {

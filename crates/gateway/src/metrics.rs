@@ -16,6 +16,7 @@ const SLOW: [f64; 13] =
 pub(crate) struct Metrics {
     registry: Registry,
     pub messages: IntCounter,
+    pub invalid_messages: IntCounterVec,
     pub events: IntCounter,
     pub duplicates: IntCounter,
     pub rejections: IntCounterVec,
@@ -61,6 +62,11 @@ impl Metrics {
             labelled("attempts_total", "Attempts, by what became of their delivery.", "outcome")?;
         Ok(Self {
             messages: counter("messages_accepted_total", "Messages stored.")?,
+            invalid_messages: labelled(
+                "messages_invalid_total",
+                "Messages that did not fit the catalogue, by cause, whether or not they were refused.",
+                "code",
+            )?,
             events: counter("events_accepted_total", "Inbound events stored.")?,
             duplicates: counter("events_duplicate_total", "Inbound events that had come before.")?,
             rejections: labelled(

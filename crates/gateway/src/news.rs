@@ -19,6 +19,7 @@ pub(crate) enum News {
     TenantChanged(Arc<str>),
     SourceChanged(i64),
     KeysChanged,
+    CatalogueChanged,
     /// There is something new in the outbox, or a new fan-out.
     Outbox,
     Members,
@@ -34,6 +35,7 @@ impl News {
             Self::TenantChanged(tenant_id) => format!("tenant {tenant_id}"),
             Self::SourceChanged(source) => format!("source {source}"),
             Self::KeysChanged => "key".into(),
+            Self::CatalogueChanged => "catalogue".into(),
             Self::Outbox => "outbox".into(),
             Self::Members => "members".into(),
         }
@@ -50,6 +52,7 @@ impl News {
             "tenant" => Self::TenantChanged(rest.into()),
             "source" => Self::SourceChanged(rest.parse().ok()?),
             "key" => Self::KeysChanged,
+            "catalogue" => Self::CatalogueChanged,
             "outbox" => Self::Outbox,
             "members" => Self::Members,
             _ => return None,

@@ -1,27 +1,54 @@
 //! The part of an upgrade that SQL cannot do, because it needs the master key.
 
-use hookgate_store::{EndpointFilter, EndpointRecord, Page, Tx};
+use hookgate_store::{
+    EndpointFilter, EndpointRecord, Listing, Page, SourceFilter, TenantFilter, Tx,
+};
 use serde_json::{Map, Value};
 
-use crate::{MasterKey, Result};
+use crate::{
+    MasterKey, Result,
+    endpoint::{Sealed, Settings, index},
+};
 
-/// Present in `meta` once every endpoint is stored as this version stores it.
-const DONE: &str = "urls are sealed";
+/// Each is present in `meta` once its step is done.
+const URLS_ARE_SEALED: &str = "urls are sealed";
+const NAMES_ARE_SEARCHABLE: &str = "names are searchable";
 
-/// One transaction, so an interrupted start leaves every endpoint as it was.
+/// One transaction, so an interrupted start leaves everything as it was.
 pub(crate) fn upgrade(tx: &Tx, master_key: &MasterKey) -> Result<()> {
-    if tx.meta(DONE)?.is_some() {
-        return Ok(());
+    let endpoints = |page| Ok(tx.list_endpoints(&EndpointFilter::default(), page)?);
+    if tx.meta(URLS_ARE_SEALED)?.is_none() {
+        for_each(endpoints, |it| Ok(tx.save_endpoint(&with_sealed_url(it, master_key)?)?))?;
+        tx.set_meta(URLS_ARE_SEALED, b"")?;
     }
+    if tx.meta(NAMES_ARE_SEARCHABLE)?.is_none() {
+        for_each(endpoints, |it| {
+            index(tx, &it, &Settings::of(&it)?, &Sealed::of(&it, master_key)?)
+        })?;
+        for_each(
+            |page| Ok(tx.list_tenants(&TenantFilter::default(), page)?),
+            |it| Ok(tx.update_tenant(&it)?),
+        )?;
+        for_each(
+            |page| Ok(tx.list_sources(&SourceFilter::default(), page)?),
+            |it| Ok(tx.save_source(&it)?),
+        )?;
+        tx.set_meta(NAMES_ARE_SEARCHABLE, b"")?;
+    }
+    Ok(())
+}
+
+fn for_each<T>(
+    list: impl Fn(Page) -> Result<Listing<T>>,
+    work: impl Fn(T) -> Result<()>,
+) -> Result<()> {
     let mut page = Page::of(1000);
     loop {
-        let found = tx.list_endpoints(&EndpointFilter::default(), page)?;
-        for endpoint in found.items {
-            tx.save_endpoint(&with_sealed_url(endpoint, master_key)?)?;
-        }
+        let found = list(page)?;
+        found.items.into_iter().try_for_each(&work)?;
         page.after = found.next;
         if page.after.is_none() {
-            return Ok(tx.set_meta(DONE, b"")?);
+            return Ok(());
         }
     }
 }

@@ -11,6 +11,7 @@ mod serve;
 mod settings;
 mod shell;
 mod version;
+mod yaml;
 
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 

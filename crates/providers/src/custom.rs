@@ -176,6 +176,45 @@ impl CustomScheme {
         Ok(Scheme { echo: self.echo(&scheme)?, ..scheme })
     }
 
+    /// Refuses what only a receiver can use.
+    pub(crate) fn scheme_for_sending(&self) -> Checked<Scheme> {
+        let for_receivers = [
+            ("auth", self.auth != AuthKind::Signature),
+            ("batch", self.batch.is_some()),
+            ("echo", self.echo.is_some()),
+            ("keep_equal_bodies", self.keep_equal_bodies.is_some()),
+            ("forward_headers", !self.forward_headers.is_empty()),
+        ];
+        if let Some((field, _)) = for_receivers.iter().find(|(_, is_given)| *is_given) {
+            return Err(invalid(field, "is only for a source: a sender's format is a signature"));
+        }
+        let scheme = self.scheme()?;
+        let time = scheme.clock.as_ref().map_or(&[][..], |clock| &clock.at);
+        let mut taken = Vec::new();
+        for (field, places) in
+            [("timestamp", time), ("id", &scheme.id), ("event_type", &scheme.event_type)]
+        {
+            match places {
+                [] => {}
+                [Location::Query(_)] | [_, _, ..] => {
+                    return Err(invalid(
+                        field,
+                        "must be one header:NAME, signature:PREFIX, body:PATH or form:NAME",
+                    ));
+                }
+                [place] if taken.contains(&place.to_string().to_ascii_lowercase()) => {
+                    return Err(invalid(field, "must have a place of its own"));
+                }
+                [place] => taken.push(place.to_string().to_ascii_lowercase()),
+            }
+        }
+        Ok(scheme)
+    }
+
+    pub(crate) fn key_format(&self) -> (Algorithm, Option<Encoding>) {
+        (self.algorithm.unwrap_or_default(), self.secret_encoding)
+    }
+
     fn id(&self) -> Checked<Vec<Location>> {
         match &self.id {
             None => Ok(Vec::new()),

@@ -196,17 +196,19 @@ fn standard(text: &str) -> Result<Key, String> {
 }
 
 /// Whitespace and PEM lines cannot be part of an encoded key, so they are dropped.
-fn decode(algorithm: Algorithm, encoding: Encoding, text: &str) -> Result<Key, String> {
+pub(crate) fn decoded_key(encoding: Encoding, text: &str) -> Option<Vec<u8>> {
     let lines = text.lines().filter(|line| !line.trim_start().starts_with("-----"));
     let compact: String = lines.flat_map(str::split_whitespace).collect();
-    encoding.decode(compact.as_bytes()).and_then(|bytes| Key::new(algorithm, &bytes)).ok_or_else(
-        || {
-            let what = match algorithm {
-                Algorithm::Ed25519 => "an Ed25519 public key",
-                Algorithm::EcdsaP256Sha256 => "a P-256 public key",
-                _ => "a key",
-            };
-            format!("must be {what} in {}", encoding.name())
-        },
-    )
+    encoding.decode(compact.as_bytes())
+}
+
+fn decode(algorithm: Algorithm, encoding: Encoding, text: &str) -> Result<Key, String> {
+    decoded_key(encoding, text).and_then(|bytes| Key::new(algorithm, &bytes)).ok_or_else(|| {
+        let what = match algorithm {
+            Algorithm::Ed25519 => "an Ed25519 public key",
+            Algorithm::EcdsaP256Sha256 => "a P-256 public key",
+            _ => "a key",
+        };
+        format!("must be {what} in {}", encoding.name())
+    })
 }

@@ -45,6 +45,7 @@ mod sample;
 mod scheme;
 mod settings;
 mod signature;
+mod signer;
 mod verdict;
 mod verifier;
 
@@ -57,5 +58,6 @@ pub use rejection::{Rejection, RejectionKind};
 pub use request::Request;
 pub use sample::{Sample, SampleError, sample};
 pub use settings::{Secret, Settings};
+pub use signer::{SchemeSigner, ToSign};
 pub use verdict::{Event, FormerKey, Nonce, Reply, Verdict};
 pub use verifier::Verifier;

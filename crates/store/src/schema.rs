@@ -20,6 +20,7 @@ pub(crate) const MIGRATIONS: &[(&str, &str)] = &[
     step!("007_lists"),
     step!("008_payloads"),
     step!("009_moving_in"),
+    step!("010_organising"),
 ];
 
 /// The schema that this version reads and writes.

@@ -7,6 +7,7 @@
 //! | send an event to every subscriber of a tenant | [`WebhookManager`] |
 //! | send one payload, with retries and dead letters | [`WebhookDelivery`] |
 //! | make single attempts from a queue of your own | [`Sender`] |
+//! | sign as Svix does, or as your own sender did | [`SvixSigner`], [`SchemeSigner`], [`Signer`] |
 //! | check a webhook that you received | [`verify`], [`Verifier`] |
 //!
 //! # Sending
@@ -45,6 +46,7 @@ mod wire;
 
 pub use attempt::{Attempt, Outcome, Outgoing, Sender, SenderBuilder, Transport};
 pub use egress::{Blocked, Destination, EgressPolicy, InvalidUrl, Resolver};
+pub use hookgate_providers::{CustomScheme, InvalidSetting, SchemeSigner};
 pub use manager::{
     DeadLetterEntry, InvalidData, InvalidRegistration, JobEvent, JobEventType, TenantContext,
     TenantMismatch, WebhookDelivery, WebhookManager, WebhookPayload, WebhookRegistration,
@@ -53,8 +55,9 @@ pub use manager::{
 pub use net::{TrustedCertificates, tls_client_config};
 pub use setup_error::SetupError;
 pub use wire::{
-    Envelope, Format, HeaderPrefix, InvalidHeader, InvalidSecret, SigningKey, UnknownFormat,
-    Verifier, VerifyError, custom_header, generate_ed25519_secret, verify,
+    Envelope, Format, HeaderPrefix, InvalidHeader, InvalidSecret, Signer, SigningKey, SvixSigner,
+    UnknownFormat, Unsigned, Verifier, VerifyError, belongs_to_connection, custom_header,
+    escape_non_ascii, generate_ed25519_secret, verify,
 };
 /// Crates whose types appear in this crate's API.
 pub use {bytes, http, ipnet, jiff};

@@ -38,19 +38,25 @@ pub struct Access {
     principals: Arc<Cache<Credential, Principal>>,
     /// The tenants that exist.
     tenants: Arc<Cache<Arc<str>, ()>>,
+    /// The id of the tenant that has each lasting id or uid.
+    aliases: Arc<Cache<Arc<str>, Arc<str>>>,
 }
 
 impl Access {
     pub(crate) fn new(database: &Database, vault: Arc<Vault>, known_keys: Arc<KnownKeys>) -> Self {
         let (principals, tenants) = (Cache::new(FRESH_FOR), Cache::new(FRESH_FOR));
-        let access = Self { store: database.store.clone(), vault, known_keys, principals, tenants };
+        let (store, aliases) = (database.store.clone(), Cache::new(FRESH_FOR));
+        let access = Self { store, vault, known_keys, principals, tenants, aliases };
         let this = access.clone();
         database.announcer.subscribe(move |news| match news {
             News::KeysChanged => {
                 this.principals.forget(|_, _| true);
                 this.known_keys.read_again();
             }
-            News::TenantChanged(tenant_id) => this.tenants.forget(|cached, ()| cached == tenant_id),
+            News::TenantChanged(tenant_id) => {
+                this.tenants.forget(|cached, ()| cached == tenant_id);
+                this.aliases.forget(|_, cached| cached == tenant_id);
+            }
             _ => {}
         });
         access
@@ -118,13 +124,26 @@ impl Access {
             (None, None) if principal.kind == Kind::Admin => Acting::For(DEFAULT_TENANT.into()),
             (None, None) => Acting::Unnamed,
         };
-        Ok(Caller { principal, acting })
+        Ok(Caller::new(principal, acting))
+    }
+
+    /// Acts for the tenant with this lasting id or uid. Another than the principal's own is as good as none.
+    pub async fn caller_by_alias(&self, principal: Arc<Principal>, alias: &str) -> Result<Caller> {
+        let load = |tx: &Tx, alias: &Arc<str>| {
+            Ok(tx.tenant_by_alias(alias)?.map(|tenant| tenant.tenant_id.into()))
+        };
+        let found = self.aliases.get(&self.store, &alias.into(), |_| true, load).await?;
+        let tenant_id = found
+            .filter(|found| principal.tenant_id.as_ref().is_none_or(|own| own == &**found))
+            .ok_or_else(|| Error::not_found("tenant"))?;
+        Ok(Caller::new(principal, Acting::For((*tenant_id).clone())))
     }
 
     /// Frees the memory of cached entries that nobody has used for a while.
     pub(crate) fn drop_unused(&self) {
         self.principals.drop_unused();
         self.tenants.drop_unused();
+        self.aliases.drop_unused();
     }
 }
 

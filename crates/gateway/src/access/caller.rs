@@ -6,6 +6,8 @@ use hookgate_store::{Id, Millis};
 
 use crate::{
     error::{Error, Result},
+    repeats::Repeatable,
+    time::Time,
     words::words,
 };
 
@@ -24,6 +26,10 @@ pub struct Principal {
     pub scope: Scope,
     /// `None` for the admin, and for a key that acts for all tenants.
     pub tenant_id: Option<Arc<str>>,
+    /// Whether it may list, create and rename tenants.
+    pub create_tenants: bool,
+    /// For a portal link: the flags of the event types that are not hidden from it.
+    pub(crate) feature_flags: Vec<String>,
     /// `None` for the admin.
     pub(super) key: Option<Id>,
     pub(super) proof: Proof,
@@ -51,6 +57,10 @@ pub enum Right {
     /// `Manage` on a route that the portal has too.
     PortalManage,
     Metrics,
+    /// To list, create and rename tenants.
+    Tenants,
+    /// To write the catalogue of event types.
+    Catalogue,
     Admin,
 }
 
@@ -59,6 +69,7 @@ pub enum Right {
 pub struct Caller {
     pub principal: Arc<Principal>,
     pub(super) acting: Acting,
+    pub(crate) repeatable: Option<Arc<Repeatable>>,
 }
 
 #[derive(Debug, Clone)]
@@ -75,19 +86,33 @@ impl Principal {
             (Kind::Admin, _) => true,
             (_, Scope::Metrics) => right == Metrics,
             _ if right == Describe => true,
+            (Kind::Portal, Scope::Read) => right == PortalRead,
             (Kind::Portal, _) => matches!(right, PortalRead | PortalManage),
             (_, Scope::Publish) => right == Publish,
             (_, Scope::Read) => {
                 matches!(right, Read | PortalRead) || (right == Metrics && self.tenant_id.is_none())
             }
-            (_, Scope::Manage) => !matches!(right, Metrics | Admin),
+            (_, Scope::Manage) => match right {
+                Tenants => self.create_tenants,
+                Catalogue => self.tenant_id.is_none(),
+                _ => !matches!(right, Metrics | Admin),
+            },
         };
         match right {
             _ if allowed => Ok(()),
+            PortalManage if self.kind == Kind::Portal => {
+                Err(Error::forbidden("This portal link is read-only."))
+            }
             _ if self.kind == Kind::Portal => {
                 Err(Error::forbidden("A portal link cannot do this."))
             }
             Admin => Err(Error::forbidden("This needs the admin key.")),
+            Tenants => {
+                Err(Error::forbidden("This needs the admin key, or a key with create_tenants."))
+            }
+            Catalogue => Err(Error::forbidden(
+                "This needs the admin key, or a key for all tenants with the scope manage.",
+            )),
             Metrics => Err(Error::forbidden("This needs a key with the scope metrics.")),
             _ => Err(Error::forbidden(format!(
                 "A key with the scope {} cannot do this.",
@@ -97,7 +122,32 @@ impl Principal {
     }
 }
 
+impl Principal {
+    pub fn ends_at(&self) -> Option<Time> {
+        self.expires_at.map(Time)
+    }
+
+    /// The row of its key, or 0 for the admin.
+    pub(crate) fn row(&self) -> i64 {
+        self.key.map_or(0, |id| id.row)
+    }
+}
+
 impl Caller {
+    pub(super) fn new(principal: Arc<Principal>, acting: Acting) -> Self {
+        Self { principal, acting, repeatable: None }
+    }
+
+    /// For work that belongs to no tenant. A tenant's key still takes that tenant's turns.
+    pub fn without_tenant(principal: Arc<Principal>) -> Self {
+        let acting = principal.tenant_id.clone().map_or(Acting::Unnamed, Acting::For);
+        Self::new(principal, acting)
+    }
+
+    /// What it creates is then created only once, however often the request comes.
+    pub fn with_repeats(self, repeatable: Option<Repeatable>) -> Self {
+        Self { repeatable: repeatable.map(Arc::new), ..self }
+    }
     /// The one tenant that the request is for. `in_body` is the body's `tenant_id`.
     pub(crate) fn tenant(&self, in_body: Option<&str>) -> Result<Arc<str>> {
         match (&self.acting, tenant_name("tenant_id", in_body)?) {
@@ -115,6 +165,11 @@ impl Caller {
             Acting::AcrossTenants => Ok(None),
             _ => Ok(Some(self.tenant(None)?.to_string())),
         }
+    }
+
+    /// The id of the one tenant that the request is for.
+    pub fn tenant_id(&self) -> Result<String> {
+        Ok(self.tenant(None)?.to_string())
     }
 
     /// Whose turn the caller's work takes in the store, or `None` if it acts for no single tenant.

@@ -1,16 +1,13 @@
-//! Makes, lists and revokes keys and portal links.
+//! Makes, lists and revokes keys.
 //!
 //! Each key remembers the key that made it, so that revoking a leaked key also ends whatever was
 //! made with it. Keys are not one tenant's business, so their changes take no tenant's turn.
 
 use std::sync::Arc;
 
-use hookgate_store::{DEFAULT_TENANT, Id, IdKey, KeyRecord, Millis, Tx, now};
+use hookgate_store::{Id, IdKey, KeyRecord, Tx, now};
 
-use super::{
-    caller::{Caller, Scope},
-    principals::PORTAL_SCOPE,
-};
+use super::caller::{Caller, Scope};
 use crate::{
     config::Config,
     database::Database,
@@ -21,11 +18,10 @@ use crate::{
     vault::{random_hex, sha256},
 };
 
-const PORTAL_LIFE: Millis = 3_600_000;
-
 pub struct KeyInput {
     pub scope: Scope,
     pub all_tenants: bool,
+    pub create_tenants: bool,
     pub name: Option<String>,
     pub tenant_id: Option<String>,
 }
@@ -36,6 +32,7 @@ pub struct Key {
     pub tenant_id: Option<String>,
     pub scope: Scope,
     pub name: Option<String>,
+    pub create_tenants: bool,
     /// `None` for the admin key.
     pub made_by: Option<KeyMaker>,
     pub created_at: Time,
@@ -46,11 +43,6 @@ pub struct Key {
 pub struct KeyMaker {
     pub id: String,
     pub name: Option<String>,
-}
-
-pub struct PortalLink {
-    pub url: String,
-    pub expires_at: Time,
 }
 
 /// 256 random bits, so a plain hash is enough to store it by.
@@ -69,6 +61,12 @@ impl Keys {
     pub async fn create(&self, caller: Caller, input: KeyInput) -> Result<Key> {
         let tenant_id = owner(&caller, &input)?;
         let name = self.config.limits.optional_name("name", input.name.as_deref())?;
+        if input.create_tenants && !(input.all_tenants && input.scope == Scope::Manage) {
+            return Err(Error::invalid(
+                "create_tenants",
+                "needs all_tenants, and the scope manage",
+            ));
+        }
         let ids = self.ids.clone();
         self.database
             .change(tenant_id.clone().as_deref(), move |tx, news| {
@@ -76,35 +74,9 @@ impl Keys {
                     news.push(News::KeysChanged);
                 }
                 let record = new_record(tx, &caller, tenant_id, input.scope.as_str())?;
-                let record = KeyRecord { name, ..record };
+                let record = KeyRecord { name, create_tenants: input.create_tenants, ..record };
                 let key = issue(tx, &record)?;
                 Ok(Key { key: Some(key), ..show(tx, &ids, &caller, record)? })
-            })
-            .await
-    }
-
-    pub async fn create_portal_link(
-        &self,
-        caller: Caller,
-        tenant_id: Option<&str>,
-    ) -> Result<PortalLink> {
-        let tenant_id = caller.tenant(tenant_id)?.to_string();
-        // It is also what a request acts for when the customer's name was left out by mistake.
-        if tenant_id == DEFAULT_TENANT {
-            let problem = "must name a customer's tenant: default is your own, and has no portal";
-            return Err(Error::invalid("Hookgate-Tenant", problem).with_code("tenant_required"));
-        }
-        let config = self.config.clone();
-        self.database
-            .change(Some(&tenant_id.clone()), move |tx, _| {
-                let expires_at = now() + PORTAL_LIFE;
-                let record = new_record(tx, &caller, Some(tenant_id), PORTAL_SCOPE)?;
-                let token = issue(tx, &KeyRecord { expires_at: Some(expires_at), ..record })?;
-                // In the fragment, which reaches no server's log and no Referer.
-                Ok(PortalLink {
-                    url: format!("{}/portal#token={token}", config.public_url),
-                    expires_at: Time(expires_at),
-                })
             })
             .await
     }
@@ -175,7 +147,7 @@ fn find(tx: &Tx, caller: &Caller, id: Id) -> Result<KeyRecord> {
     }
 }
 
-fn new_record(
+pub(super) fn new_record(
     tx: &Tx,
     maker: &Caller,
     tenant_id: Option<String>,
@@ -194,10 +166,12 @@ fn new_record(
         maker: maker.principal.key,
         expires_at: None,
         created_at: now(),
+        create_tenants: false,
+        feature_flags: String::new(),
     })
 }
 
-fn issue(tx: &Tx, record: &KeyRecord) -> Result<String> {
+pub(super) fn issue(tx: &Tx, record: &KeyRecord) -> Result<String> {
     let key = generate_key();
     tx.insert_key(record, &sha256(&key))?;
     Ok(key)
@@ -212,6 +186,7 @@ fn show(tx: &Tx, ids: &IdKey, caller: &Caller, record: KeyRecord) -> Result<Key>
         tenant_id: record.tenant_id,
         scope: record.scope.parse().map_err(Error::internal)?,
         name: record.name,
+        create_tenants: record.create_tenants,
         made_by: record.maker.map(maker),
         created_at: Time(record.created_at),
         key: None,

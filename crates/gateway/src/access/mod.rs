@@ -8,11 +8,13 @@ mod authentication;
 mod caller;
 mod keys;
 mod known_keys;
+mod portal_links;
 mod principals;
 mod sessions;
 
 pub use authentication::Access;
 pub use caller::{Caller, Kind, Principal, Right, Scope};
-pub use keys::{Key, KeyInput, KeyMaker, Keys, PortalLink, generate_key};
+pub use keys::{Key, KeyInput, KeyMaker, Keys, generate_key};
 pub(crate) use known_keys::KnownKeys;
+pub use portal_links::{PortalLink, PortalLinkInput};
 pub use sessions::{SESSION_LIFE, Sessions};

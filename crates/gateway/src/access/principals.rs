@@ -5,8 +5,9 @@ use hookgate_store::{AdminKeyState, KeyRecord, Tx};
 use super::caller::{Kind, Principal, Proof, Scope};
 use crate::error::{Error, Result};
 
-/// A portal link is stored as a key with this scope.
+/// A portal link is stored as a key with one of these scopes.
 pub(super) const PORTAL_SCOPE: &str = "portal";
+pub(super) const READ_ONLY_PORTAL_SCOPE: &str = "portal_read";
 
 impl Principal {
     pub(super) fn admin(digest: Vec<u8>) -> Self {
@@ -15,18 +16,30 @@ impl Principal {
 
     fn admin_by(proof: Proof) -> Self {
         let (kind, scope) = (Kind::Admin, Scope::Manage);
-        Self { kind, scope, tenant_id: None, key: None, proof, expires_at: None }
+        Self {
+            kind,
+            scope,
+            tenant_id: None,
+            create_tenants: true,
+            feature_flags: Vec::new(),
+            key: None,
+            proof,
+            expires_at: None,
+        }
     }
 
     pub(super) fn of_key(key: KeyRecord) -> Result<Self> {
         let (kind, scope) = match key.scope.as_str() {
             PORTAL_SCOPE => (Kind::Portal, Scope::Manage),
+            READ_ONLY_PORTAL_SCOPE => (Kind::Portal, Scope::Read),
             _ => (Kind::Key, key.scope.parse().map_err(Error::internal)?),
         };
         Ok(Self {
             kind,
             scope,
             tenant_id: key.tenant_id.map(Into::into),
+            create_tenants: key.create_tenants,
+            feature_flags: key.feature_flags.split_whitespace().map(Into::into).collect(),
             key: Some(key.id),
             proof: Proof::Key(key.id),
             expires_at: key.expires_at,

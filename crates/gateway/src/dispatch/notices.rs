@@ -1,13 +1,14 @@
 //! An attempt's outcome may cause some of Hookgate's own events, such as `hookgate.delivery.dead`.
 //! They are committed together with the outcome, so that a crash cannot lose them.
 
-use hookgate_store::{Next, Notice, Notices, Settlement};
+use hookgate_store::{Id, Next, Notice, Notices, Settlement};
 use serde_json::{Value, json};
 
 use super::{breaker::Change, started::StartedAttempt};
 use crate::{
     Time,
     endpoint::pattern::{DELIVERY_DEAD, ENDPOINT_DISABLED, ENDPOINT_FAILING, ENDPOINT_RECOVERED},
+    message_ids::{attempt_id, message_id},
 };
 
 pub(super) fn notices(
@@ -15,9 +16,24 @@ pub(super) fn notices(
     settlement: &Settlement,
     change: Change,
 ) -> Notices {
+    let (endpoint, delivery) = (&started.endpoint, started.job.delivery);
     let notice = |event_type, mut data: Value| {
         data["tenant_id"] = json!(started.endpoint.tenant_id);
         data["endpoint_id"] = json!(started.endpoint.endpoint_id);
+        if let Some(message) = started.job.origin.message() {
+            data["message_id"] = json!(message_id(&endpoint.ids, Id { row: message, ..delivery }));
+        }
+        let attempt = &settlement.attempt;
+        data["last_attempt"] = json!({
+            "id": attempt_id(&endpoint.ids, delivery, attempt),
+            "at": Time(attempt.started_at),
+            "http_status": attempt.http_status,
+        });
+        let (tenant, own) = (&endpoint.tenant_aliases, &endpoint.aliases);
+        data["aliases"] = json!({
+            "tenant": {"lasting_id": tenant.lasting_id, "uid": tenant.uid},
+            "endpoint": {"lasting_id": own.lasting_id, "uid": own.uid},
+        });
         Box::new(Notice { event_type, data: data.to_string().into() })
     };
     let (last_error, last_http_status) =
@@ -29,19 +45,20 @@ pub(super) fn notices(
             json!({"delivery_id": delivery_id, "attempts": attempts, "last_error": last_error, "last_http_status": last_http_status}),
         )
     });
+    let since = settlement.health.as_ref().and_then(|health| health.failing_since).map(Time);
     let breaker = match (change, &settlement.health) {
-        (Change::Opened, Some(health)) => {
-            let since = health.failing_since.map(Time);
-            Some(notice(
-                ENDPOINT_FAILING,
-                json!({"consecutive_failures": health.failures, "failing_since": since, "last_error": last_error}),
-            ))
-        }
+        (Change::Opened, Some(health)) => Some(notice(
+            ENDPOINT_FAILING,
+            json!({"consecutive_failures": health.failures, "failing_since": since, "last_error": last_error}),
+        )),
         (Change::Closed, _) => Some(notice(ENDPOINT_RECOVERED, json!({}))),
         _ => None,
     };
     let disabled = settlement.disable.as_ref().map(|reason| {
-        notice(ENDPOINT_DISABLED, json!({"reason": reason, "last_error": last_error}))
+        notice(
+            ENDPOINT_DISABLED,
+            json!({"reason": reason, "last_error": last_error, "failing_since": since}),
+        )
     });
     Notices { dead, breaker, disabled }
 }

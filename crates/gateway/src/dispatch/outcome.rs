@@ -35,7 +35,7 @@ pub(super) fn settle(
         || (asked_wait.is_some()
             && retry_after::found_the_limit(&breaker.health, job, finished.record.started_at));
     let status = finished.record.http_status;
-    let policy = endpoint.settings.retry.policy();
+
     // Rounded up twice, since `now` is already rounded down and a wait may never be short.
     let after = |wait: Duration| now + wait.as_micros().div_ceil(1000) as Millis + 1;
     let retry_in = |wait: Duration| Next::RetryAt(after(wait.max(asked_wait.unwrap_or_default())));
@@ -45,10 +45,9 @@ pub(super) fn settle(
         _ if !finished.concerns_endpoint => (Next::Dead, job.spent),
         _ if !is_worth_retrying(&endpoint.settings, &finished) => (Next::Dead, attempts),
         _ if probe => (retry_in(Duration::ZERO), job.spent),
-        _ if policy.should_retry(attempts as u32) => (
-            retry_in(policy.delay_for_attempt(attempts as u32).mul_f64(1.0 + chance * MAX_JITTER)),
-            attempts,
-        ),
+        _ if let Some(wait) = endpoint.settings.retry.wait_after(attempts) => {
+            (retry_in(wait.mul_f64(1.0 + chance * MAX_JITTER)), attempts)
+        }
         _ => (Next::Dead, attempts),
     };
 

@@ -1,6 +1,7 @@
 //! Says how an endpoint is doing, and why, from its stored failures and its queue.
 
 use hookgate_store::{EndpointRecord, IdKey, Tx, now};
+use serde::{Deserialize, Serialize};
 
 use super::settings::Settings;
 use crate::{error::Result, time::Time, words::words};
@@ -12,6 +13,7 @@ words! {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct EndpointHealth {
     pub status: HealthStatus,
     pub reason: Option<String>,
@@ -24,6 +26,7 @@ pub struct EndpointHealth {
 
 /// Deliveries that are due wait behind an earlier one of their ordering key,
 /// which is scheduled for later.
+#[derive(Serialize, Deserialize)]
 pub struct HeldKey {
     pub ordering_key: Option<String>,
     pub delivery_id: String,
@@ -61,7 +64,9 @@ pub(super) fn health(
     let (failures, last_error) =
         (record.health.failures, record.health.last_error.as_deref().unwrap_or_default());
     let (status, reason) = match &record.disabled_reason {
-        Some(reason) => (HealthStatus::Inactive, format!("Hookgate deactivated it: {reason}.")),
+        Some(reason) => {
+            (HealthStatus::Inactive, format!("It was deactivated automatically: {reason}."))
+        }
         None if !record.active => (HealthStatus::Inactive, "It was deactivated.".into()),
         None if settings.paused => {
             (HealthStatus::Paused, "It is paused. Deliveries wait, and spend no attempts.".into())

@@ -2,17 +2,19 @@
 //!
 //! Whatever could fail when a delivery is sent fails here instead, while the caller can mend it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use hookgate_webhook::{Destination, EgressPolicy, Format, SigningKey, custom_header};
+use hookgate_webhook::{
+    CustomScheme, Destination, EgressPolicy, belongs_to_connection, custom_header,
+};
 use serde_json::{Map, Value};
 
 use super::{
-    Retry, RetryOn, SecretRing, Settings, filter, mask::HIDDEN, pattern, settings::Sealed,
+    Format, Retry, RetryOn, SecretRing, Settings, filter, mask::HIDDEN, pattern, settings::Sealed,
 };
 use crate::{
-    Config, Error, ErrorKind, Limits, Result,
-    input::{at_most, not_reset, required, within},
+    Config, Error, ErrorKind, Limits, Metadata, Result,
+    input::{at_most, check_rate, not_reset, required, within},
 };
 
 const DESCRIPTION_BYTES: usize = 4096;
@@ -41,15 +43,36 @@ pub struct EndpointInput {
     pub headers: Option<Option<BTreeMap<String, String>>>,
     pub filter: Option<Option<Map<String, Value>>>,
     pub forward_query: Option<Option<bool>>,
+    pub uid: Option<Option<String>>,
+    pub envelope: Option<Option<bool>>,
+    pub custom: Option<Option<CustomScheme>>,
+    pub channels: Option<Option<Vec<String>>>,
+    pub metadata: Option<Option<Metadata>>,
+    /// The values in `headers` may be read back.
+    pub has_readable_headers: bool,
+    /// Each name in `events` must be in the catalogue.
+    pub has_only_known_events: bool,
 }
 
 impl EndpointInput {
     /// Comes before the transaction, so that an oversized field holds up no other write.
-    pub(super) fn check_sizes(&self, limits: &Limits) -> Result<()> {
+    pub(crate) fn check_sizes(&self, limits: &Limits) -> Result<()> {
         limits.endpoint_field("filter", &self.filter)?;
         limits.endpoint_field("events", &self.events)?;
+        limits.endpoint_field("metadata", &self.metadata)?;
         limits.endpoint_field("headers", &self.headers)?;
         limits.endpoint_field("retry_statuses", &self.retry_statuses)
+    }
+
+    /// Makes it reset what it leaves out, except for the secret and the uid.
+    pub(super) fn replace_all(&mut self) {
+        macro_rules! reset {
+            ($($field:ident),*) => { $(self.$field.get_or_insert_default();)* };
+        }
+        reset!(source_id, url, description, events, format, retry, retry_on, retry_statuses);
+        reset!(timeout_seconds, max_concurrency, rate_limit, ordered, paused, headers, filter);
+        reset!(forward_query, envelope, custom, channels, metadata);
+        self.active = Some(self.active.flatten().or(Some(true)));
     }
 
     pub(super) fn check_resets(&self) -> Result<()> {
@@ -78,23 +101,49 @@ impl Draft<'_> {
             self.set_url(&url, input.headers.as_ref().and_then(Option::as_ref))?;
         }
         if let Some(headers) = input.headers.take() {
-            self.set_headers(headers.unwrap_or_default())?;
+            self.set_headers(headers.unwrap_or_default(), input.has_readable_headers)?;
         }
         self.check_subscription(&mut input)?;
         let secret = input.secret.take().flatten();
         self.set_plain_fields(input);
         self.check_plain_fields()?;
 
-        let format = self.settings.format;
-        let generated = (secret.is_none() && self.sealed.secrets.0.is_empty())
-            .then(|| format.generate_secret());
-        if let Some(secret) = secret.or(generated.clone()) {
-            self.sealed.secrets = SecretRing::only(secret);
+        self.check_format()?;
+        self.set_secret(secret)
+    }
+
+    fn set_secret(&mut self, given: Option<String>) -> Result<Option<String>> {
+        let (settings, secrets) = (&self.settings, &mut self.sealed.secrets);
+        let generated =
+            (given.is_none() && secrets.0.is_empty()).then(|| settings.generate_secret(None));
+        if let Some(secret) = given.or(generated.clone()) {
+            *secrets = SecretRing::only(secret);
+            if settings.format == Format::Svix {
+                secrets.make_current_readable();
+            }
         }
-        check_secret(format, self.sealed.secrets.current().unwrap_or_default())?;
+        check_secret(settings, secrets.current().unwrap_or_default())?;
         // After a change of format, an old secret may not be one that it can sign with.
-        self.sealed.secrets.0.retain(|secret| SigningKey::new(format, &secret.text).is_ok());
+        secrets.0.retain(|secret| settings.signing([&*secret.text]).is_ok());
         Ok(generated)
+    }
+
+    fn check_format(&self) -> Result<()> {
+        if self.settings.custom.is_some() && self.settings.format != Format::Custom {
+            return Err(Error::invalid("custom", "needs the format custom"));
+        }
+        for name in self.settings.signing([])?.header_names() {
+            if belongs_to_connection(&name.to_ascii_lowercase()) {
+                return Err(Error::invalid("custom", format_args!("cannot use the header {name}")));
+            }
+            if self.sealed.headers.keys().any(|own| own.eq_ignore_ascii_case(&name)) {
+                return Err(Error::invalid(
+                    format!("headers.{name}"),
+                    "is set by the endpoint's format",
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn set_url(&mut self, url: &str, headers: Option<&BTreeMap<String, String>>) -> Result<()> {
@@ -111,6 +160,7 @@ impl Draft<'_> {
         // What was meant for one receiver must not be handed to another.
         if !Destination::parse(&self.sealed.url).is_ok_and(|old| old.same_origin(&destination)) {
             self.sealed.headers.clear();
+            self.sealed.readable_headers.clear();
             self.sealed.credentials = None;
         }
         if let Some(credentials) = destination.credentials() {
@@ -125,13 +175,20 @@ impl Draft<'_> {
         Ok(())
     }
 
-    fn set_headers(&mut self, given: BTreeMap<String, String>) -> Result<()> {
+    fn set_headers(&mut self, given: BTreeMap<String, String>, are_readable: bool) -> Result<()> {
+        let mut readable = BTreeSet::new();
         let mut seen = HashSet::new();
         let mut headers = BTreeMap::new();
         for (name, value) in &given {
             let (name, field) = (name.trim(), format!("headers.{}", name.escape_debug()));
             let stored =
                 self.sealed.headers.iter().find(|(stored, _)| stored.eq_ignore_ascii_case(name));
+            let lower_case = name.to_ascii_lowercase();
+            let is_kept = value.trim() == HIDDEN;
+            let was_readable = self.sealed.readable_headers.contains(&lower_case);
+            if (is_kept && was_readable) || (!is_kept && are_readable) {
+                readable.insert(lower_case);
+            }
             let value = match (value.trim(), stored) {
                 (HIDDEN, Some((_, stored))) => stored,
                 (HIDDEN, None) => {
@@ -150,7 +207,7 @@ impl Draft<'_> {
         }
         // Again, now that the stored values stand in for the hidden ones.
         self.config.limits.endpoint_field("headers", &headers)?;
-        self.sealed.headers = headers;
+        (self.sealed.headers, self.sealed.readable_headers) = (headers, readable);
         Ok(())
     }
 
@@ -163,6 +220,15 @@ impl Draft<'_> {
                 pattern::check_own(&field, pattern, self.is_operators)?;
             }
         }
+        if let Some(Some(channels)) = &mut input.channels {
+            *channels = self.config.limits.labels("channels", std::mem::take(channels))?;
+            if self.forwarding && !channels.is_empty() {
+                return Err(Error::invalid(
+                    "channels",
+                    "can never match, since a source's events have none",
+                ));
+            }
+        }
         if input.forward_query == Some(Some(true)) && !self.forwarding {
             let problem = "is for a forwarding endpoint, which has a source_id";
             return Err(Error::invalid("forward_query", problem));
@@ -171,15 +237,29 @@ impl Draft<'_> {
     }
 
     fn set_plain_fields(&mut self, input: EndpointInput) {
-        let (settings, defaults) =
-            (&mut self.settings, Settings::defaults(self.config, self.forwarding));
+        let settings = &mut self.settings;
+        let format = input
+            .format
+            .map_or(settings.format, |given| given.unwrap_or(self.config.default_format));
+        let [before, defaults] = [settings.format, format]
+            .map(|format| Settings::defaults(self.config, self.forwarding, format));
+        // What was at the default of the old format moves to that of the new one.
+        if settings.envelope == before.envelope {
+            settings.envelope = defaults.envelope;
+        }
+        if settings.retry_on == before.retry_on {
+            settings.retry_on = defaults.retry_on;
+        }
+        if format != Format::Custom {
+            settings.custom = None;
+        }
         macro_rules! set {
             ($($field:ident),* ; $($optional:ident),*) => {
                 $(if let Some(value) = input.$field { settings.$field = value.unwrap_or(defaults.$field); })*
                 $(if let Some(value) = input.$optional { settings.$optional = value; })*
             };
         }
-        set!(events, format, retry, retry_on, retry_statuses, timeout_seconds, max_concurrency, ordered, paused, forward_query; description, rate_limit, filter);
+        set!(events, format, retry, retry_on, retry_statuses, timeout_seconds, max_concurrency, ordered, paused, forward_query, envelope, channels, metadata; description, rate_limit, filter, custom);
     }
 
     fn check_plain_fields(&self) -> Result<()> {
@@ -201,14 +281,11 @@ impl Draft<'_> {
         )?;
         within("timeout_seconds", settings.timeout_seconds, 0.1..=300.0)?;
         within("max_concurrency", settings.max_concurrency, 1..=1024)?;
-        if let Some(rate) = &settings.rate_limit {
-            within("rate_limit", rate.as_f64().unwrap_or_default(), 0.001..=1e6)?;
-        }
-        Ok(())
+        check_rate("rate_limit", settings.rate_limit.as_ref())
     }
 }
 
-pub(super) fn check_secret(format: Format, secret: &str) -> Result<()> {
+pub(super) fn check_secret(settings: &Settings, secret: &str) -> Result<()> {
     at_most("secret", secret, SECRET_BYTES)?;
     if secret.trim().is_empty() {
         return Err(Error::invalid("secret", "must not be blank"));
@@ -218,5 +295,5 @@ pub(super) fn check_secret(format: Format, secret: &str) -> Result<()> {
         let problem = "must not contain a line break, tab or other control character";
         return Err(Error::invalid("secret", problem));
     }
-    SigningKey::new(format, secret).map(drop).map_err(|error| Error::invalid("secret", error))
+    settings.signing([secret]).map(drop)
 }

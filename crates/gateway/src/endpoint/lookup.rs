@@ -8,7 +8,10 @@ use crate::{
 };
 
 pub(crate) fn find(tx: &Tx, caller: &Caller, id: &str) -> Result<EndpointRecord> {
-    let record = tx.endpoint(&caller.tenant(None)?, id)?;
+    pick(caller, tx.endpoint(&caller.tenant(None)?, id)?)
+}
+
+pub(super) fn pick(caller: &Caller, record: Option<EndpointRecord>) -> Result<EndpointRecord> {
     caller.pick("endpoint", record, |record| (&record.tenant_id, record.source.is_some()))
 }
 

@@ -1,36 +1,42 @@
 //! The service that makes, changes and lists endpoints.
 //!
-//! An endpoint is never deleted, only deactivated, because its deliveries refer to it.
+//! Deliveries refer to their endpoint. So deleting one only deactivates it, and erasing one takes its
+//! deliveries with it.
 
 use std::sync::Arc;
 
-use hookgate_store::{DEFAULT_TENANT, EndpointFilter, EndpointRecord, Health, TaskRecord, Tx, now};
+use hookgate_store::{
+    Aliases, ENDPOINT_PREFIX, EndpointFilter, EndpointRecord, NewTask, TaskKind, TaskRecord, Tx,
+    now,
+};
 
 use super::{
-    input::{Draft, EndpointInput, check_secret},
-    lookup::find,
-    pattern::needs_event_type,
+    Format,
+    input::{EndpointInput, check_secret},
+    lookup::{find, pick},
     secrets::Rotation,
-    settings::{Sealed, Settings},
-    view::{Endpoint, public_key},
+    view::Endpoint,
 };
 use crate::{
     access::Caller,
     config::Config,
     database::Database,
     error::{Error, Result},
-    inbound::gives_event_types,
+    input::{required, search_term},
     list::{List, PageQuery},
     news::News,
-    tasks::{Task, Tasks, start_order_switch},
+    repeats::once,
+    tasks::{Task, Tasks},
     tenants,
-    vault::{Vault, random_hex},
+    vault::Vault,
 };
 
+#[derive(Default)]
 pub struct EndpointQuery {
     pub active: Option<bool>,
     pub source_id: Option<i64>,
     pub troubled: Option<bool>,
+    pub q: Option<String>,
 }
 
 #[derive(Clone)]
@@ -43,84 +49,63 @@ pub struct Endpoints {
 
 impl Endpoints {
     pub async fn create(&self, caller: Caller, input: EndpointInput) -> Result<Endpoint> {
-        let tenant_id = caller.tenant(input.tenant_id.as_deref())?.to_string();
-        let endpoint_id = match &input.id {
+        let tenant_id = caller.tenant(input.tenant_id.as_deref())?;
+        let id = match &input.id {
             Some(id) => self.config.limits.id(id)?,
-            None => format!("ep_{}", random_hex::<12>()),
+            None => Aliases::new_lasting_id(ENDPOINT_PREFIX),
         };
         input.check_sizes(&self.config.limits)?;
-        if caller.is_portal() && input.source_id.flatten().is_some() {
-            return Err(Error::forbidden("A portal link cannot make a forwarding endpoint."));
-        }
         let this = self.clone();
         self.database
             .change(Some(&tenant_id.clone()), move |tx, news| {
-                this.insert(tx, &caller, tenant_id, endpoint_id, input, news)
+                once(tx, &this.vault.data_key, &caller, || {
+                    let edit = this.check_new(
+                        tx,
+                        &caller,
+                        &tenants::existing(tx, &tenant_id)?,
+                        id,
+                        input,
+                    )?;
+                    Ok(this.save(tx, &caller, edit, news)?.0)
+                })
             })
             .await
     }
 
-    pub(crate) fn insert(
+    /// Creates or replaces, and says whether it created. The tasks are those of [`Self::update`].
+    pub async fn put(
         &self,
-        tx: &Tx,
-        caller: &Caller,
-        tenant_id: String,
-        endpoint_id: String,
+        caller: Caller,
+        id: String,
         mut input: EndpointInput,
-        news: &mut Vec<News>,
-    ) -> Result<Endpoint> {
-        let source = input.source_id.flatten();
-        if tx.endpoint(&tenant_id, &endpoint_id)?.is_some() {
-            return Err(Error::conflict(
-                "duplicate_id",
-                "id: this tenant already has an endpoint with this id",
-            ));
+    ) -> Result<(Endpoint, Vec<Task>, bool)> {
+        let tenant_id = caller.tenant(input.tenant_id.as_deref())?;
+        let id = self.config.limits.id(&id)?;
+        if input.id.as_ref().is_some_and(|given| given.trim() != id) {
+            return Err(Error::invalid("id", "differs from the one in the path"));
         }
-        if let Some(source) = source
-            && tx.source(source)?.is_none_or(|source| source.tenant_id != tenant_id)
-        {
-            return Err(Error::not_found("source").within("source_id"));
-        }
-        self.check_room(tx, &tenant_id)?;
-        let record = EndpointRecord {
-            row: tx.new_endpoint_row()?,
-            tenant_id,
-            endpoint_id,
-            source,
-            active: false,
-            disabled_reason: None,
-            settings: serde_json::to_string(&Settings::defaults(&self.config, source.is_some()))?,
-            sealed: Vec::new(),
-            health: Health::default(),
-            created_at: now(),
-        };
-        input.active = Some(input.active.flatten().or(Some(true)));
-        Ok(self.edit(tx, caller, record, Sealed::default(), input, news)?.0)
-    }
-
-    /// Only reads, and refuses what [`Self::insert`] would of an endpoint for messages. The tenant
-    /// need not exist yet. `own_ranges` is its `egress_allow`.
-    pub(crate) fn check_new(
-        &self,
-        tx: &Tx,
-        tenant_id: &str,
-        own_ranges: &str,
-        input: EndpointInput,
-    ) -> Result<()> {
+        required("url", input.url.as_ref().and_then(Option::as_ref))?;
         input.check_sizes(&self.config.limits)?;
-        self.check_room(tx, tenant_id)?;
-        if input.active != Some(Some(false)) {
-            self.check_room_to_activate(tx, tenant_id)?;
-        }
-        let mut draft = Draft {
-            config: &self.config,
-            egress: self.config.egress(tenant_id, own_ranges),
-            forwarding: false,
-            is_operators: tenant_id == DEFAULT_TENANT,
-            settings: Settings::defaults(&self.config, false),
-            sealed: Sealed::default(),
+        input.replace_all();
+        let (this, turn) = (self.clone(), tenant_id.clone());
+        let put = move |tx: &Tx, news: &mut Vec<News>| {
+            let tenant = tenants::existing(tx, &tenant_id)?;
+            let found = tx
+                .endpoint(&tenant_id, &id)?
+                .filter(|it| it.source.is_none() || !caller.is_portal());
+            let is_new = found.is_none();
+            let edit = match found {
+                Some(record) => {
+                    // Replacing an inactive endpoint with itself starts no task.
+                    input.active.take_if(|active| *active == Some(record.active));
+                    this.check_change(tx, &tenant, record, input)?
+                }
+                None => this.check_new(tx, &caller, &tenant, id, input)?,
+            };
+            Ok((this.save(tx, &caller, edit, news)?, is_new))
         };
-        draft.apply(input).map(drop)
+        let ((endpoint, tasks), is_new) = self.database.change(Some(&turn), put).await?;
+        Ok((endpoint, self.started(tasks), is_new))
     }
 
     /// Also returns the tasks that make what is pending follow a deactivation, or a change of `ordered`.
@@ -131,32 +116,35 @@ impl Endpoints {
         input: EndpointInput,
     ) -> Result<(Endpoint, Vec<Task>)> {
         input.check_sizes(&self.config.limits)?;
-        input.check_resets()?;
         let this = self.clone();
         let (endpoint, tasks) = self
             .database
             .change(caller.turn().as_deref(), move |tx, news| {
                 caller.tenant(input.tenant_id.as_deref())?;
                 let record = find(tx, &caller, &id)?;
-                if input.id.as_ref().is_some_and(|given| given.trim() != id) {
-                    return Err(Error::invalid("id", "cannot be changed"));
-                }
-                if input.source_id.is_some_and(|source| source != record.source) {
-                    return Err(Error::invalid(
-                        "source_id",
-                        "cannot be changed: make another endpoint",
-                    ));
-                }
-                let sealed = Sealed::of(&record, &this.vault.master_key)?;
-                this.edit(tx, &caller, record, sealed, input, news)
+                let edit = this.check_change(
+                    tx,
+                    &tenants::existing(tx, &record.tenant_id)?,
+                    record,
+                    input,
+                )?;
+                this.save(tx, &caller, edit, news)
             })
             .await?;
-        Ok((endpoint, tasks.into_iter().map(|task| self.tasks.started(task)).collect()))
+        Ok((endpoint, self.started(tasks)))
     }
 
     pub async fn deactivate(&self, caller: Caller, id: String) -> Result<Vec<Task>> {
         let input = EndpointInput { active: Some(Some(false)), ..EndpointInput::default() };
         Ok(self.update(caller, id, input).await?.1)
+    }
+
+    /// The endpoint is gone for callers at once, and the task erases its deliveries.
+    pub async fn erase(&self, caller: Caller, id: String) -> Result<Task> {
+        let turn = caller.turn();
+        let begin =
+            move |tx: &Tx, news: &mut Vec<News>| begin_erasing(tx, &find(tx, &caller, &id)?, news);
+        Ok(self.tasks.started(self.database.change_to_free_room(turn.as_deref(), begin).await?))
     }
 
     pub async fn rotate_secret(
@@ -165,32 +153,28 @@ impl Endpoints {
         id: String,
         rotation: Rotation,
     ) -> Result<Endpoint> {
-        let this = self.clone();
-        self.database
-            .change(caller.turn().as_deref(), move |tx, news| {
-                let mut record = find(tx, &caller, &id)?;
-                let (settings, mut sealed) =
-                    (Settings::of(&record)?, Sealed::of(&record, &this.vault.master_key)?);
-                // Receivers of Ed25519 signatures could not verify an HMAC, so the kind stays.
-                let is_ed25519 = public_key(&settings, &sealed).is_some();
-                let generate = || {
-                    if is_ed25519 {
-                        hookgate_webhook::generate_ed25519_secret()
-                    } else {
-                        settings.format.generate_secret()
-                    }
-                };
-                let secret = rotation.secret.clone().unwrap_or_else(generate);
-                check_secret(settings.format, &secret)?;
-                sealed.secrets.rotate(secret.clone(), &rotation, now())?;
-                record.sealed = this.vault.master_key.seal(&record.tenant_id, &sealed)?;
-                tx.save_endpoint(&record)?;
-                news.push(News::LaneChanged(record.row));
-                let mut endpoint = this.show(tx, &caller, record)?;
-                endpoint.secret = rotation.secret.is_none().then_some(secret);
-                Ok(endpoint)
+        let (this, turn) = (self.clone(), caller.turn());
+        let rotate = move |tx: &Tx, news: &mut Vec<News>| {
+            once(tx, &this.vault.data_key, &caller, || {
+                let mut endpoint = this.open(find(tx, &caller, &id)?)?;
+                let (settings, secrets) = (&endpoint.settings, &mut endpoint.sealed.secrets);
+                let secret = rotation
+                    .secret
+                    .clone()
+                    .unwrap_or_else(|| settings.generate_secret(secrets.current()));
+                check_secret(settings, &secret)?;
+                secrets.rotate(secret.clone(), &rotation, now())?;
+                if settings.format == Format::Svix {
+                    secrets.make_current_readable();
+                }
+                endpoint.record.updated_at = now();
+                this.write(tx, &mut endpoint)?;
+                news.push(News::LaneChanged(endpoint.record.row));
+                let secret = rotation.secret.is_none().then_some(secret);
+                Ok(Endpoint { secret, ..this.show(tx, &caller, endpoint.record)? })
             })
-            .await
+        };
+        self.database.change(turn.as_deref(), rotate).await
     }
 
     pub async fn get(&self, caller: Caller, id: String) -> Result<Endpoint> {
@@ -198,6 +182,17 @@ impl Endpoints {
         self.database
             .browse(caller.turn().as_deref(), move |tx| {
                 this.show(tx, &caller, find(tx, &caller, &id)?)
+            })
+            .await
+    }
+
+    /// Finds it by its lasting id or its uid.
+    pub async fn get_by_alias(&self, caller: Caller, alias: String) -> Result<Endpoint> {
+        let this = self.clone();
+        self.database
+            .browse(caller.turn().as_deref(), move |tx| {
+                let record = tx.endpoint_by_alias(&caller.tenant(None)?, &alias)?;
+                this.show(tx, &caller, pick(&caller, record)?)
             })
             .await
     }
@@ -214,6 +209,7 @@ impl Endpoints {
             source: query.source_id,
             without_forwarding: caller.is_portal(),
             troubled: query.troubled.unwrap_or(false),
+            search: search_term(query.q),
         };
         let this = self.clone();
         self.database
@@ -223,92 +219,30 @@ impl Endpoints {
             .await
     }
 
-    fn show(&self, tx: &Tx, caller: &Caller, record: EndpointRecord) -> Result<Endpoint> {
-        Endpoint::show(tx, &self.config, &self.vault, caller, record)
-    }
-
-    /// Inactive endpoints are kept for ever, and a portal's user can make them.
-    fn check_room(&self, tx: &Tx, tenant_id: &str) -> Result<()> {
-        let limit = self.config.limits.stored_endpoints;
-        if tx.count_endpoints(tenant_id)? < limit {
-            return Ok(());
-        }
-        let problem = format_args!(
-            "the tenant is at its limit of {limit} endpoints, inactive ones included: change and activate one of those"
-        );
-        Err(Error::invalid("id", problem).with_code("limit_exceeded"))
-    }
-
-    fn check_room_to_activate(&self, tx: &Tx, tenant_id: &str) -> Result<()> {
-        let limit = self.config.limits.active_endpoints;
-        if tx.count_active_endpoints(tenant_id)? < limit {
-            return Ok(());
-        }
-        let problem = format_args!("the tenant is at its limit of {limit} active endpoints");
-        Err(Error::invalid("active", problem).with_code("limit_exceeded"))
-    }
-
-    fn edit(
+    pub(super) fn show(
         &self,
         tx: &Tx,
         caller: &Caller,
-        mut record: EndpointRecord,
-        sealed: Sealed,
-        input: EndpointInput,
-        news: &mut Vec<News>,
-    ) -> Result<(Endpoint, Vec<TaskRecord>)> {
-        let deactivates = input.active == Some(Some(false));
-        let tenant = tenants::existing(tx, &record.tenant_id)?;
-        let (before, was_active) = (Settings::of(&record)?, record.active);
-        let url_before = sealed.url.clone();
-        record.active = input.active.flatten().unwrap_or(was_active);
-        let mut draft = Draft {
-            config: &self.config,
-            egress: self.config.egress(&tenant.tenant_id, &tenant.egress_allow),
-            forwarding: record.source.is_some(),
-            is_operators: record.tenant_id == DEFAULT_TENANT,
-            settings: before.clone(),
-            sealed,
-        };
-        let sets_events = input.events.is_some();
-        let generated = draft.apply(input)?;
-        let Draft { settings, sealed, .. } = draft;
-        if let Some(source) =
-            record.source.filter(|_| sets_events && needs_event_type(&settings.events))
-            && let Some(source) = tx.source(source)?
-            && !gives_event_types(&source)?
-        {
-            let problem = "can never match, since the source's events have no type: set its custom.event_type, or leave this out";
-            return Err(Error::invalid("events", problem));
-        }
-        let activates = record.active && !was_active;
-        if activates {
-            self.check_room_to_activate(tx, &record.tenant_id)?;
-            record.disabled_reason = None;
-        }
-        let is_new = url_before.is_empty();
-        record.settings = serde_json::to_string(&settings)?;
-        record.sealed = self.vault.master_key.seal(&record.tenant_id, &sealed)?;
-        tx.save_endpoint(&record)?;
-        let mut tasks = Vec::new();
-        if !is_new {
-            if settings.ordered != before.ordered {
-                tx.outdate_routes(&record.tenant_id)?;
-                tasks.push(start_order_switch(tx, &record, now())?);
-            }
-            if deactivates {
-                tasks.push(tx.start_deactivation(&record.tenant_id, record.row, now())?);
-            }
-            if activates {
-                tx.record_activation(record.row, now())?;
-            }
-            if activates || sealed.url != url_before {
-                tx.reset_health(&mut record)?;
-            }
-            news.push(News::LaneChanged(record.row));
-        }
-        let mut endpoint = self.show(tx, caller, record)?;
-        endpoint.secret = generated;
-        Ok((endpoint, tasks))
+        record: EndpointRecord,
+    ) -> Result<Endpoint> {
+        Endpoint::show(tx, &self.config, &self.vault, caller, record)
     }
+
+    fn started(&self, tasks: Vec<TaskRecord>) -> Vec<Task> {
+        tasks.into_iter().map(|task| self.tasks.started(task)).collect()
+    }
+}
+
+pub(crate) fn begin_erasing(
+    tx: &Tx,
+    record: &EndpointRecord,
+    news: &mut Vec<News>,
+) -> Result<TaskRecord> {
+    tx.begin_erasing_endpoint(record)?;
+    news.push(News::LaneChanged(record.row));
+    let (tenant_id, kind) = (&record.tenant_id, TaskKind::EraseEndpoint);
+    Ok(tx.start_task(
+        NewTask { tenant_id, kind, subject: Some(record.row), arguments: None },
+        now(),
+    )?)
 }

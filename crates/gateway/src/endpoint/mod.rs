@@ -3,7 +3,9 @@
 //! [`Endpoints`] is the service that manages them. The other modules hold what is stored of an
 //! endpoint, which the intake and the sender read too.
 
+mod edit;
 mod filter;
+mod format;
 mod health;
 mod input;
 mod lookup;
@@ -12,12 +14,15 @@ mod mask;
 pub(crate) mod pattern;
 mod redaction;
 mod retry;
+mod revealed;
 mod routes;
 mod secrets;
 mod settings;
 mod view;
 
 pub(crate) use filter::Document;
+pub use format::Format;
+pub(crate) use format::{Layout, Signing};
 pub use health::{EndpointHealth, HealthStatus, HeldKey};
 pub use input::EndpointInput;
 pub(crate) use lookup::{find, must_be_active};
@@ -26,9 +31,11 @@ pub(crate) use mask::{HIDDEN, masked_url};
 pub(crate) use pattern::is_own_event;
 pub(crate) use redaction::Redactor;
 pub use retry::{Retry, RetryName, RetryOn, plain_number};
+pub use revealed::RevealedHeaders;
 pub(crate) use routes::{Route, Routes};
 pub use secrets::Rotation;
 pub(crate) use secrets::SecretRing;
 pub(crate) use settings::Sealed;
 pub use settings::Settings;
+pub(crate) use settings::index;
 pub use view::Endpoint;

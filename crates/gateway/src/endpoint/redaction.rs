@@ -120,6 +120,7 @@ mod tests {
             secrets: SecretRing::only("signing-secret".into()),
             headers: headers.map(|(name, value)| (name.into(), value.into())).into(),
             credentials: Some("ann:p%40ss".into()),
+            ..Sealed::default()
         });
         for (reply, expected) in [
             ("bad key Bearer sk/Live4f9aQ2+x=.", "bad key [hidden]."),

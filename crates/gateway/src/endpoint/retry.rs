@@ -1,4 +1,4 @@
-//! An endpoint's retry policy is either a name or three numbers of its own.
+//! An endpoint's retry policy is a name, three numbers for a backoff, or a list of waits.
 
 use std::{str::FromStr, time::Duration};
 
@@ -10,8 +10,11 @@ use crate::words::words;
 
 const LONGEST_DELAY_SECONDS: f64 = 30.0 * 86_400.0;
 
+const MOST_ATTEMPTS: u32 = 1000;
+const SVIX_DELAYS_SECONDS: [f64; 7] = [5.0, 300.0, 1800.0, 7200.0, 18_000.0, 36_000.0, 36_000.0];
+
 words! {
-    pub enum RetryName { Default = "default", Aggressive = "aggressive", Patient = "patient" }
+    pub enum RetryName { Default = "default", Aggressive = "aggressive", Patient = "patient", Svix = "svix" }
 }
 
 words! {
@@ -19,11 +22,19 @@ words! {
     pub enum RetryOn { Transient = "transient", Any = "any" }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged, try_from = "Value")]
 pub enum Retry {
     Named(RetryName),
     Custom(CustomRetry),
+    Schedule(Schedule),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Schedule {
+    /// The wait after each attempt but the last.
+    delays_seconds: Vec<serde_json::Number>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -44,8 +55,23 @@ pub fn plain_number<S: serde::Serializer>(number: &f64, to: S) -> Result<S::Ok, 
 impl Retry {
     pub(super) const FORWARDING: Self = Self::Named(RetryName::Patient);
 
-    pub(crate) fn policy(self) -> WebhookRetryPolicy {
-        match self {
+    /// The wait after so many attempts, or `None` if they were all that it allows.
+    pub(crate) fn wait_after(&self, attempts: i64) -> Option<Duration> {
+        let position = usize::try_from(attempts - 1).ok()?;
+        let seconds = match self {
+            Self::Named(RetryName::Svix) => SVIX_DELAYS_SECONDS.get(position).copied(),
+            Self::Schedule(Schedule { delays_seconds }) => delays_seconds.get(position)?.as_f64(),
+            _ => {
+                let (backoff, attempts) = (self.backoff()?, u32::try_from(attempts).ok()?);
+                return backoff.should_retry(attempts).then(|| backoff.delay_for_attempt(attempts));
+            }
+        };
+        seconds.map(Duration::from_secs_f64)
+    }
+
+    /// `None` for a list of waits.
+    pub(crate) fn backoff(&self) -> Option<WebhookRetryPolicy> {
+        Some(match *self {
             Self::Named(RetryName::Default) => WebhookRetryPolicy::default(),
             Self::Named(RetryName::Aggressive) => WebhookRetryPolicy::aggressive(),
             Self::Named(RetryName::Patient) => WebhookRetryPolicy::patient(),
@@ -54,7 +80,23 @@ impl Retry {
                     [base_delay_seconds, max_delay_seconds].map(Duration::from_secs_f64);
                 WebhookRetryPolicy::new(max_attempts, base, max)
             }
+            Self::Named(RetryName::Svix) | Self::Schedule(_) => return None,
+        })
+    }
+}
+
+impl Schedule {
+    fn checked(self) -> Result<Self, String> {
+        if self.delays_seconds.len() >= MOST_ATTEMPTS as usize {
+            return Err(format!("delays_seconds may list at most {}", MOST_ATTEMPTS - 1));
         }
+        let mut delays = self.delays_seconds.iter().filter_map(serde_json::Number::as_f64);
+        if !delays.all(|delay| (0.0..=LONGEST_DELAY_SECONDS).contains(&delay)) {
+            return Err(format!(
+                "each of delays_seconds must be from 0 to {LONGEST_DELAY_SECONDS}"
+            ));
+        }
+        Ok(self)
     }
 }
 
@@ -63,15 +105,19 @@ impl TryFrom<Value> for Retry {
 
     fn try_from(value: Value) -> Result<Self, String> {
         let custom: CustomRetry = match value {
+            Value::Object(_) if value.get("delays_seconds").is_some() => {
+                let schedule = Schedule::deserialize(value).map_err(|error| error.to_string())?;
+                return schedule.checked().map(Self::Schedule);
+            }
             Value::String(name) => return name.parse(),
             Value::Object(_) => serde_json::from_value(value).map_err(|error| error.to_string())?,
             _ => return Err(
-                "must be a policy's name, or {max_attempts, base_delay_seconds, max_delay_seconds}"
+                "must be a policy's name, {delays_seconds}, or {max_attempts, base_delay_seconds, max_delay_seconds}"
                     .into(),
             ),
         };
-        if !(1..=1000).contains(&custom.max_attempts) {
-            return Err("max_attempts must be from 1 to 1000".into());
+        if !(1..=MOST_ATTEMPTS).contains(&custom.max_attempts) {
+            return Err(format!("max_attempts must be from 1 to {MOST_ATTEMPTS}"));
         }
         if !(0.0..=LONGEST_DELAY_SECONDS).contains(&custom.base_delay_seconds) {
             return Err(format!("base_delay_seconds must be from 0 to {LONGEST_DELAY_SECONDS}"));

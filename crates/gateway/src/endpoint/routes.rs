@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use hookgate_store::{DEFAULT_TENANT, EndpointRecord, Event, Payload, Target, Targets, Tx};
+use hookgate_store::{
+    Content, DEFAULT_TENANT, EndpointRecord, Event, Extras, Payload, Target, Targets, Tx,
+};
 
 use super::{Document, Settings, filter::Filter, is_own_event, pattern::subscribes};
 use crate::{Result, inbound::StoredHeaders};
@@ -13,6 +15,7 @@ pub(crate) struct Route {
     forwarding: bool,
     takes_own_events: bool,
     events: Vec<String>,
+    channels: Vec<String>,
     filter: Option<Filter>,
 }
 
@@ -39,6 +42,7 @@ impl Route {
             takes_own_events: record.tenant_id == DEFAULT_TENANT,
             filter: settings.filter.as_ref().map(Filter::new),
             events: settings.events,
+            channels: settings.channels,
         })
     }
 
@@ -46,17 +50,36 @@ impl Route {
         match payload {
             // Decompressing is for filters only.
             Payload::Event(event) if self.filter.is_some() => {
-                read_event(event, |content| self.wants(payload.event_type(), content))
+                read_event(event, |content| self.wants(payload.event_type(), None, content))
             }
-            _ => self.wants(payload.event_type(), &Document::new(payload.bytes())),
+            Payload::Event(event) => {
+                self.wants(payload.event_type(), None, &Document::new(&event.body))
+            }
+            Payload::Message(message) => {
+                self.wants_message(&message.content, &Document::new(payload.bytes()))
+            }
         }
     }
 
-    fn wants(&self, event_type: Option<&str>, data: &Document) -> bool {
+    fn wants_message(&self, content: &Content, data: &Document) -> bool {
+        let extras = content.extras.as_deref();
+        match extras.and_then(|extras| extras.only_for) {
+            Some(endpoint) => endpoint == self.target.endpoint,
+            None => self.wants(Some(&content.event_type), extras, data),
+        }
+    }
+
+    fn wants(&self, event_type: Option<&str>, extras: Option<&Extras>, data: &Document) -> bool {
+        self.subscribes(event_type, extras.map_or(&[], |extras| &extras.channels))
+            && self.filter.as_ref().is_none_or(|filter| filter.accepts(data))
+    }
+
+    fn subscribes(&self, event_type: Option<&str>, channels: &[String]) -> bool {
         let is_own = !self.forwarding && event_type.is_some_and(is_own_event);
         (!is_own || self.takes_own_events)
             && subscribes(&self.events, event_type, is_own)
-            && self.filter.as_ref().is_none_or(|filter| filter.accepts(data))
+            && (self.channels.is_empty()
+                || channels.iter().any(|channel| self.channels.contains(channel)))
     }
 }
 
@@ -84,8 +107,17 @@ impl Routes {
         self.has_filters
     }
 
-    pub fn targets(&self, event_type: Option<&str>, data: &[u8]) -> Targets {
-        self.targets_of(event_type, &Document::new(data))
+    pub fn targets(&self, message: &Content) -> Targets {
+        let data = Document::new(&message.data);
+        Targets::choose(
+            &self.targets,
+            self.routes.iter().map(|route| route.wants_message(message, &data)),
+        )
+    }
+
+    /// Whether any endpoint could get such a message, whatever its filter would say.
+    pub fn has_subscriber(&self, event_type: &str, channels: &[String]) -> bool {
+        self.routes.iter().any(|route| route.subscribes(Some(event_type), channels))
     }
 
     pub fn targets_of_stored(&self, event: &Event) -> Targets {
@@ -95,7 +127,7 @@ impl Routes {
     pub fn targets_of(&self, event_type: Option<&str>, data: &Document) -> Targets {
         Targets::choose(
             &self.targets,
-            self.routes.iter().map(|route| route.wants(event_type, data)),
+            self.routes.iter().map(|route| route.wants(event_type, None, data)),
         )
     }
 }

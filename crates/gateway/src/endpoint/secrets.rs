@@ -17,13 +17,16 @@ pub struct Rotation {
 }
 
 /// Newest first.
-#[derive(Default, Clone, Serialize, Deserialize)]
+#[derive(Default, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SecretRing(pub Vec<Secret>);
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Secret {
     pub text: String,
     pub expires_at: Option<Millis>,
+    /// It was set in the `svix` format, whose API reads secrets back.
+    #[serde(default)]
+    pub is_readable: bool,
 }
 
 impl Secret {
@@ -34,7 +37,11 @@ impl Secret {
 
 impl SecretRing {
     pub fn only(text: String) -> Self {
-        Self(vec![Secret { text, expires_at: None }])
+        Self(vec![Secret { text, expires_at: None, is_readable: false }])
+    }
+
+    pub fn make_current_readable(&mut self) {
+        self.0.iter_mut().take(1).for_each(|secret| secret.is_readable = true);
     }
 
     pub fn current(&self) -> Option<&str> {
@@ -63,7 +70,7 @@ impl SecretRing {
             secret.expires_at = Some(secret.expires_at.map_or(end, |own| own.min(end)));
         }
         self.0.retain(|secret| secret.text != text);
-        self.0.insert(0, Secret { text, expires_at: None });
+        self.0.insert(0, Secret { text, expires_at: None, is_readable: false });
 
         let mut retired = 0;
         self.0.retain(|secret| {

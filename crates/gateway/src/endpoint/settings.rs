@@ -1,19 +1,20 @@
 //! An endpoint is stored in two parts: its open settings as JSON, and its secrets, which are sealed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use hookgate_store::EndpointRecord;
-use hookgate_webhook::Format;
+use hookgate_store::{EndpointRecord, Tx};
+use hookgate_webhook::CustomScheme;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    Retry, RetryOn, SecretRing,
+    Format, Retry, RetryOn, SecretRing,
     mask::{HIDDEN, masked_url},
 };
-use crate::{Config, MasterKey, Result};
+use crate::{Config, MasterKey, Metadata, Result};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// A field with a default was added after endpoints were first stored.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     pub description: Option<String>,
     pub events: Vec<String>,
@@ -28,9 +29,21 @@ pub struct Settings {
     pub paused: bool,
     pub filter: Option<Map<String, Value>>,
     pub forward_query: bool,
+    #[serde(default = "with_envelope")]
+    pub envelope: bool,
+    #[serde(default)]
+    pub custom: Option<CustomScheme>,
+    #[serde(default)]
+    pub channels: Vec<String>,
+    #[serde(default)]
+    pub metadata: Metadata,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+fn with_envelope() -> bool {
+    true
+}
+
+#[derive(Default, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Sealed {
     /// Without credentials. Its path or query often holds a token.
     pub url: String,
@@ -38,17 +51,21 @@ pub(crate) struct Sealed {
     pub headers: BTreeMap<String, String>,
     /// The URL's `user:password`.
     pub credentials: Option<String>,
+    /// In lower case, the names of the headers that were set through Svix's API, which reads them back.
+    #[serde(default)]
+    pub readable_headers: BTreeSet<String>,
 }
 
 impl Settings {
-    pub(crate) fn defaults(config: &Config, forwarding: bool) -> Self {
+    pub(crate) fn defaults(config: &Config, forwarding: bool, format: Format) -> Self {
+        let is_svix = format == Format::Svix;
         // A provider does not send an event again, so a forwarding endpoint gives up last.
         Self {
             description: None,
             events: Vec::new(),
-            format: config.default_format,
-            retry: if forwarding { Retry::FORWARDING } else { config.default_retry },
-            retry_on: if forwarding { RetryOn::Any } else { config.default_retry_on },
+            format,
+            retry: if forwarding { Retry::FORWARDING } else { config.default_retry.clone() },
+            retry_on: if forwarding || is_svix { RetryOn::Any } else { config.default_retry_on },
             retry_statuses: Vec::new(),
             timeout_seconds: 15.0,
             max_concurrency: 64,
@@ -57,12 +74,29 @@ impl Settings {
             paused: false,
             filter: None,
             forward_query: false,
+            envelope: !is_svix,
+            custom: None,
+            channels: Vec::new(),
+            metadata: Metadata::new(),
         }
     }
 
     pub(crate) fn of(record: &EndpointRecord) -> Result<Self> {
         Ok(serde_json::from_str(&record.settings)?)
     }
+}
+
+/// Tells the store what its lists must know. A search sees only the URL's host, since the rest may hold a token.
+pub(crate) fn index(
+    tx: &Tx,
+    record: &EndpointRecord,
+    settings: &Settings,
+    sealed: &Sealed,
+) -> Result<()> {
+    let url = url::Url::parse(&sealed.url).ok();
+    let host = url.as_ref().map(url::Url::authority).unwrap_or_default();
+    let keywords = format!("{}\n{host}", settings.description.as_deref().unwrap_or_default());
+    Ok(tx.index_endpoint(record, &keywords, settings.paused)?)
 }
 
 impl Sealed {

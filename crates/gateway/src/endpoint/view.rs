@@ -3,16 +3,21 @@
 use std::collections::BTreeMap;
 
 use hookgate_store::{EndpointRecord, Tx, now};
-use hookgate_webhook::SigningKey;
+use serde::{Deserialize, Serialize};
 
 use super::{
     health::{EndpointHealth, HeldKey, health},
     settings::{Sealed, Settings},
 };
-use crate::{access::Caller, config::Config, error::Result, time::Time, vault::Vault};
+use crate::{
+    access::Caller, config::Config, error::Result, repeats::Outcome, time::Time, vault::Vault,
+};
 
+#[derive(Serialize, Deserialize)]
 pub struct Endpoint {
     pub id: String,
+    pub lasting_id: String,
+    pub uid: Option<String>,
     pub tenant_id: String,
     pub url: String,
     pub settings: Settings,
@@ -25,6 +30,9 @@ pub struct Endpoint {
     pub overlap_until: Option<Time>,
     pub health: EndpointHealth,
     pub created_at: Time,
+    pub updated_at: Time,
+    /// Of the page that follows it.
+    pub cursor: String,
     /// Known only when it has just been generated.
     pub secret: Option<String>,
 }
@@ -45,9 +53,11 @@ impl Endpoint {
         Ok(Self {
             health: health(&record, &settings, held, config.limits.breaker_failures),
             id: record.endpoint_id,
+            lasting_id: record.aliases.lasting_id,
+            uid: record.aliases.uid,
             tenant_id: record.tenant_id,
             url: sealed.shown_url(caller.sees_urls()),
-            public_key: public_key(&settings, &sealed),
+            public_key: sealed.secrets.current().and_then(|secret| settings.public_key(secret)),
             settings,
             overlap_until: sealed.secrets.overlap_until(now()),
             active: record.active,
@@ -56,12 +66,15 @@ impl Endpoint {
             headers: sealed.shown_headers(),
             has_credentials: sealed.credentials.is_some(),
             created_at: Time(record.created_at),
+            updated_at: Time(record.updated_at),
+            cursor: record.row.to_string(),
             secret: None,
         })
     }
 }
 
-/// Only an endpoint that signs with Ed25519 has one.
-pub(super) fn public_key(settings: &Settings, sealed: &Sealed) -> Option<String> {
-    SigningKey::new(settings.format, sealed.secrets.current()?).ok()?.public_key()
+impl Outcome for Endpoint {
+    fn subject(&self) -> (Option<&str>, String) {
+        (Some(&self.tenant_id), self.id.clone())
+    }
 }

@@ -11,9 +11,10 @@ use serde_json::value::RawValue;
 use super::{Import, ImportReport, Imports, OTHERS_IN_A_BATCH, events::check_label};
 use crate::{
     access::Caller,
+    endpoint::Settings,
     error::{Error, Result},
     inbound::{ImportedAs, StoredHeaders},
-    input::within,
+    input::{required, within},
     outbound::parse_letter_id,
     time::Time,
 };
@@ -98,6 +99,11 @@ impl Imports {
             None if endpoint.is_none() && old.forwarded_headers.is_some() => {
                 return Err(no_endpoint(&tenant_id, &endpoint_id));
             }
+            None if let Some(endpoint) = &endpoint
+                && !Settings::of(endpoint)?.envelope =>
+            {
+                OldPayload::Message(self.bare_content(old.event_type, body)?)
+            }
             None => OldPayload::Message(self.content(&body)?),
         };
         Ok(store::OldLetter {
@@ -113,6 +119,22 @@ impl Imports {
             last_http_status,
             failed_at: old.failed_at.0,
             replayed: old.replayed,
+        })
+    }
+
+    /// For an endpoint without an envelope, the body is the payload.
+    fn bare_content(&self, event_type: Option<String>, body: Bytes) -> Result<Content> {
+        if body.is_empty() || serde_json::from_slice::<&RawValue>(&body).is_err() {
+            return Err(Error::invalid("payload", "must be JSON"));
+        }
+        Ok(Content {
+            event_type: self
+                .config
+                .limits
+                .event_type("event_type", &required("event_type", event_type)?)?,
+            data: body,
+            envelope: Some(Envelope { start: String::new(), end: String::new() }.into()),
+            ..Content::default()
         })
     }
 

@@ -1,12 +1,11 @@
 //! Importing NextPDF's registrations as endpoints, with the tenants that they belong to.
 
-use hookgate_store::{Taken, Tx, now};
-use hookgate_webhook::Format;
+use hookgate_store::{Taken, TenantRecord, Tx, now};
 
 use super::{Import, ImportReport, Imports, OTHERS_IN_A_BATCH};
 use crate::{
     access::Caller,
-    endpoint::EndpointInput,
+    endpoint::{EndpointInput, Format},
     error::{Error, Result},
     news::News,
 };
@@ -57,24 +56,27 @@ impl Imports {
         if tenant.is_some() && tx.endpoint(&tenant_id, &id)?.is_some() {
             return Ok(Taken::AlreadyThere);
         }
-        let input = || EndpointInput {
-            url: Some(Some(old.url.clone())),
-            events: Some(Some(old.events.clone())),
-            secret: Some(Some(old.secret.clone())),
+        let input = EndpointInput {
+            url: Some(Some(old.url)),
+            events: Some(Some(old.events)),
+            secret: Some(Some(old.secret)),
             active: Some(Some(old.active)),
-            description: Some(old.description.clone()),
+            description: Some(old.description),
             format: Some(Some(Format::NextPdf)),
             ..EndpointInput::default()
         };
-        let own_ranges = tenant.as_ref().map_or("", |tenant| &tenant.egress_allow);
-        self.endpoints.check_new(tx, &tenant_id, own_ranges, input())?;
+        input.check_sizes(limits)?;
+        let is_new = tenant.is_none();
+        let tenant = tenant.unwrap_or_else(|| TenantRecord::new(&tenant_id, now()));
+        let edit = self.endpoints.check_new(tx, caller, &tenant, id, input)?;
         if dry_run {
             return Ok(Taken::Added);
         }
-        if tenant.is_none() && tx.create_tenant(&tenant_id, None, "", now())?.is_none() {
-            let detail = "tenant_id: the tenant with this id is still being erased";
+        if is_new && tx.create_tenant(&tenant)?.is_none() {
+            let detail =
+                "tenant_id: is another tenant's uid, or that of one which is still being erased";
             return Err(Error::conflict("duplicate_id", detail));
         }
-        self.endpoints.insert(tx, caller, tenant_id, id, input(), news).map(|_| Taken::Added)
+        self.endpoints.save(tx, caller, edit, news).map(|_| Taken::Added)
     }
 }

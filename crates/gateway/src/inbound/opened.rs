@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     endpoint::SecretRing,
     error::{Error, Result},
+    input::Metadata,
     time::Time,
     vault::{MasterKey, random_hex},
 };
@@ -17,6 +18,8 @@ pub(crate) struct Settings {
     pub provider: Provider,
     pub tolerance_seconds: Option<u32>,
     pub custom: Option<CustomScheme>,
+    #[serde(default)]
+    pub metadata: Metadata,
 }
 
 impl Settings {

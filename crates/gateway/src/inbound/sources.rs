@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use hookgate_providers::{CustomScheme, Provider};
-use hookgate_store::{RejectionRecord, SourceRecord, Tx, now};
+use hookgate_store::{RejectionRecord, SourceFilter, SourceRecord, Tx, now};
 
 use super::{
     opened::{Opened, Sealed, Settings},
@@ -15,14 +15,15 @@ use crate::{
     database::Database,
     endpoint::{self, Rotation, SecretRing, pattern::needs_event_type},
     error::{Error, Result},
-    input::{at_most, not_reset, required, within},
+    input::{Metadata, at_most, not_reset, required, search_term, within},
     journal::Journal,
     list::{List, PageQuery},
     news::News,
     refused::Refused,
+    repeats::once,
     tenants,
     time::Time,
-    vault::MasterKey,
+    vault::Vault,
 };
 
 /// The ids that follow it must stay below 2^53, which is all that JavaScript's numbers can hold.
@@ -40,6 +41,7 @@ pub struct SourceInput {
     pub tolerance_seconds: Option<Option<u32>>,
     pub verify_token: Option<Option<String>>,
     pub custom: Option<Option<CustomScheme>>,
+    pub metadata: Option<Option<Metadata>>,
     pub tenant_id: Option<String>,
 }
 
@@ -54,7 +56,7 @@ pub struct Rejection {
 pub struct Sources {
     pub(crate) database: Database,
     pub(crate) config: Arc<Config>,
-    pub(crate) master_key: MasterKey,
+    pub(crate) vault: Arc<Vault>,
     pub(crate) journal: Arc<Journal>,
     pub(crate) refused: Refused,
 }
@@ -69,12 +71,14 @@ impl Sources {
         let (this, mut source) = (self.clone(), self.draft(&tenant_id, input)?);
         self.database
             .change(Some(&tenant_id), move |tx, news| {
-                tenants::existing(tx, &source.record.tenant_id)?;
-                match chosen_id {
-                    Some(id) => take_id(tx, id)?,
-                    None => source.record.id = tx.new_source_id()?,
-                }
-                this.save(tx, source, news)
+                once(tx, &this.vault.data_key, &caller, || {
+                    tenants::existing(tx, &source.record.tenant_id)?;
+                    match chosen_id {
+                        Some(id) => take_id(tx, id)?,
+                        None => source.record.id = tx.new_source_id()?,
+                    }
+                    this.save(tx, source, news)
+                })
             })
             .await
     }
@@ -91,6 +95,7 @@ impl Sources {
             settings,
             sealed,
             created_at: now(),
+            updated_at: now(),
         };
         let (settings, sealed) = (Settings::default(), Sealed::default());
         let mut source = Opened { record, settings, sealed, new_token: None };
@@ -106,16 +111,17 @@ impl Sources {
         if input.id.is_some_and(|given| given != id) {
             return Err(Error::invalid("id", "cannot be changed"));
         }
-        self.catch_up(id).await;
+        self.catch_up(&caller, id).await?;
         let this = self.clone();
         self.database
             .change(caller.turn().as_deref(), move |tx, news| {
-                let mut source = Opened::new(find(tx, &caller, id)?, &this.master_key)?;
+                let mut source = Opened::new(find(tx, &caller, id)?, &this.vault.master_key)?;
                 if input.tenant_id.is_some()
                     && *caller.tenant(input.tenant_id.as_deref())? != source.record.tenant_id
                 {
                     return Err(Error::invalid("tenant_id", "cannot be changed"));
                 }
+                source.record.updated_at = now();
                 let gave_types = source.settings.gives_event_types();
                 this.apply(&mut source, input)?;
                 if gave_types && !source.settings.gives_event_types() {
@@ -139,27 +145,30 @@ impl Sources {
         id: i64,
         rotation: Rotation,
     ) -> Result<Source> {
-        self.catch_up(id).await;
+        self.catch_up(&caller, id).await?;
         let this = self.clone();
         self.database
             .change(caller.turn().as_deref(), move |tx, news| {
-                let mut source = Opened::new(find(tx, &caller, id)?, &this.master_key)?;
-                let secret = match rotation.secret.clone() {
-                    None if source.has_token_in_url() => source.generate_token(),
-                    secret => this.checked_secret(&source, required("secret", secret)?)?,
-                };
-                source.sealed.secrets.rotate(secret, &rotation, now())?;
-                this.save(tx, source, news)
+                once(tx, &this.vault.data_key, &caller, || {
+                    let mut source = Opened::new(find(tx, &caller, id)?, &this.vault.master_key)?;
+                    let secret = match rotation.secret.clone() {
+                        None if source.has_token_in_url() => source.generate_token(),
+                        secret => this.checked_secret(&source, required("secret", secret)?)?,
+                    };
+                    source.sealed.secrets.rotate(secret, &rotation, now())?;
+                    source.record.updated_at = now();
+                    this.save(tx, source, news)
+                })
             })
             .await
     }
 
     pub async fn get(&self, caller: Caller, id: i64) -> Result<Source> {
-        self.catch_up(id).await;
+        self.catch_up(&caller, id).await?;
         let this = self.clone();
         self.database
             .browse(caller.turn().as_deref(), move |tx| {
-                this.show(tx, Opened::new(find(tx, &caller, id)?, &this.master_key)?)
+                this.show(tx, Opened::new(find(tx, &caller, id)?, &this.vault.master_key)?)
             })
             .await
     }
@@ -168,13 +177,17 @@ impl Sources {
         &self,
         caller: Caller,
         active: Option<bool>,
+        q: Option<String>,
         page: PageQuery,
     ) -> Result<List<Source>> {
+        let filter = SourceFilter { tenant_id: caller.reach()?, active, search: search_term(q) };
         let this = self.clone();
         self.database
             .browse(caller.turn().as_deref(), move |tx| {
-                let found = tx.list_sources(caller.reach()?.as_deref(), active, page.page()?)?;
-                List::of(found, |record| this.show(tx, Opened::new(record, &this.master_key)?))
+                let found = tx.list_sources(&filter, page.page()?)?;
+                List::of(found, |record| {
+                    this.show(tx, Opened::new(record, &this.vault.master_key)?)
+                })
             })
             .await
     }
@@ -206,6 +219,10 @@ impl Sources {
         if let Some(Some(token)) = &input.verify_token {
             at_most("verify_token", token, self.config.limits.endpoint_field_bytes)?;
         }
+        if let Some(metadata) = input.metadata {
+            self.config.limits.endpoint_field("metadata", &metadata)?;
+            settings.metadata = metadata.unwrap_or_default();
+        }
         record.active = input.active.flatten().unwrap_or(record.active);
         settings.provider = input.provider.flatten().unwrap_or(settings.provider);
         settings.tolerance_seconds = input.tolerance_seconds.unwrap_or(settings.tolerance_seconds);
@@ -234,7 +251,8 @@ impl Sources {
 
     pub(crate) fn save(&self, tx: &Tx, mut source: Opened, news: &mut Vec<News>) -> Result<Source> {
         source.record.settings = serde_json::to_string(&source.settings)?;
-        source.record.sealed = self.master_key.seal(&source.record.tenant_id, &source.sealed)?;
+        source.record.sealed =
+            self.vault.master_key.seal(&source.record.tenant_id, &source.sealed)?;
         tx.save_source(&source.record)?;
         news.push(News::SourceChanged(source.record.id));
         // This builds its verifier, so settings that it refuses undo the transaction.
@@ -246,10 +264,13 @@ impl Sources {
     }
 
     /// Has the store catch up with what this node has just refused, so that the reply shows it.
-    async fn catch_up(&self, id: i64) {
+    async fn catch_up(&self, caller: &Caller, id: i64) -> Result<()> {
+        let (owner, turn) = (caller.clone(), caller.turn());
+        self.database.browse(turn.as_deref(), move |tx| find(tx, &owner, id)).await?;
         self.refused.holding.wait_until_written(id, CATCH_UP_PATIENCE).await;
         // If the store cannot write, what it already has is still worth showing.
         let _ = self.refused.watch.review(Some(id)).await;
+        Ok(())
     }
 }
 

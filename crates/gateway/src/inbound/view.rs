@@ -2,14 +2,16 @@
 
 use hookgate_providers::{CustomScheme, Provider};
 use hookgate_store::{Tx, now};
+use serde::{Deserialize, Serialize};
 
 use super::opened::Opened;
-use crate::{error::Result, time::Time, words::words};
+use crate::{error::Result, input::Metadata, repeats::Outcome, time::Time, words::words};
 
 words! {
     pub enum SourceStatus { Healthy = "healthy", Failing = "failing" }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Source {
     pub id: i64,
     pub tenant_id: String,
@@ -24,9 +26,18 @@ pub struct Source {
     /// How many refused requests are held.
     pub held: i64,
     pub health: SourceHealth,
+    pub metadata: Metadata,
     pub created_at: Time,
+    pub updated_at: Time,
 }
 
+impl Outcome for Source {
+    fn subject(&self) -> (Option<&str>, String) {
+        (Some(&self.tenant_id), format!("source {}", self.id))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
 pub struct SourceHealth {
     pub status: SourceStatus,
     pub reason: Option<String>,
@@ -56,7 +67,9 @@ impl Source {
                 failing_since: failure.as_ref().map(|failure| Time(failure.since)),
                 reason: failure.map(|failure| failure.reason),
             },
+            metadata: settings.metadata,
             created_at: Time(record.created_at),
+            updated_at: Time(record.updated_at),
         })
     }
 }

@@ -36,7 +36,9 @@ impl Intake {
                     return Err(too_many_deliveries(max_deliveries));
                 }
                 // Cached routes may count endpoints that are gone, and no commit will say so.
-                current = self.versions(&messages).await?;
+                current = self
+                    .versions(messages.iter().map(|new| new.tenant_id.clone()).collect())
+                    .await?;
                 continue;
             }
             match self.committer.publish(messages.clone()).await? {
@@ -53,6 +55,10 @@ impl Intake {
                     }
                 }
                 Err(Refusal::KeyReused(index)) => return Err(place(key_reused(), index)),
+                Err(Refusal::UidTaken(index)) => {
+                    let detail = "uid: another message of this tenant already has it";
+                    return Err(place(Error::conflict("duplicate_id", detail), index));
+                }
                 Err(Refusal::NoTenant | Refusal::NonceReused) => {
                     return Err(Error::not_found("tenant"));
                 }
@@ -91,8 +97,7 @@ impl Intake {
             let (routes, content) = (routes.map_err(|error| place(error, index))?, &new.content);
             new.routed = routed(&routes, version.is_some());
             let bytes_read = if routes.has_filters() { content.data.len() } else { 0 };
-            new.targets =
-                work_on(bytes_read, || routes.targets(Some(&content.event_type), &content.data));
+            new.targets = work_on(bytes_read, || routes.targets(content));
             deliveries += new.targets.len();
             if deliveries > max_deliveries {
                 return Ok(false);
@@ -101,8 +106,7 @@ impl Intake {
         Ok(true)
     }
 
-    async fn versions(&self, messages: &[NewMessage]) -> Result<Versions> {
-        let ids: HashSet<_> = messages.iter().map(|message| message.tenant_id.clone()).collect();
+    pub(super) async fn versions(&self, ids: HashSet<Arc<str>>) -> Result<Versions> {
         let read = move |tx: &Tx| {
             let version = |id: Arc<str>| {
                 let tenant = tx.tenant(&id)?.ok_or_else(|| Error::not_found("tenant"))?;

@@ -22,7 +22,7 @@ use std::{sync::Arc, time::Duration};
 
 use hookgate_store::Committer;
 pub use live_source::LiveSource;
-pub use publish::{Accepted, AcceptedDelivery, MessageInput};
+pub use publish::{Accepted, AcceptedDelivery, Body, MessageInput};
 pub use receive::Acknowledgement;
 pub use recover::Recovery;
 use tokio::sync::Notify;
@@ -30,12 +30,13 @@ use tokio::sync::Notify;
 use crate::{
     Config,
     cache::{Cache, FRESH_FOR},
+    catalogue::Validation,
     database::Database,
     endpoint::Routes,
     journal::Journal,
     metrics::Metrics,
     news::News,
-    refused::{Holding, Refused, SourceWatch},
+    refused::Refused,
     vault::Vault,
 };
 
@@ -50,8 +51,8 @@ pub struct Intake {
     vault: Arc<Vault>,
     journal: Arc<Journal>,
     metrics: Arc<Metrics>,
-    holding: Arc<Holding>,
-    watch: Arc<SourceWatch>,
+    refused: Refused,
+    validation: Arc<Validation>,
     routes: Arc<Cache<Arc<str>, Routes>>,
     sources: Arc<Cache<i64, LiveSource>>,
     /// There may be something new in the outbox, or a new fan-out.
@@ -68,7 +69,7 @@ impl Intake {
         vault: Arc<Vault>,
         journal: Arc<Journal>,
         metrics: Arc<Metrics>,
-        Refused { holding, watch }: Refused,
+        refused: Refused,
     ) -> Self {
         let (sources, has_unfinished) =
             (Cache::<i64, LiveSource>::new(FRESH_FOR), Arc::new(Notify::new()));
@@ -81,14 +82,14 @@ impl Intake {
         });
         let (routes, progress) = (Cache::new(ROUTES_FRESH_FOR), Arc::default());
         Self {
+            validation: Validation::new(&database, config.validate_messages, metrics.clone()),
             database,
             committer,
             config,
             vault,
             journal,
             metrics,
-            holding,
-            watch,
+            refused,
             routes,
             sources,
             has_unfinished,

@@ -56,7 +56,7 @@ impl Intake {
             let examined = examine(&source, &inbound, arrived_at).await.inspect_err(note)?;
             let (mut events, reply) = match examined {
                 Examined::Unverified(rejection) => {
-                    self.holding.hold(source.id, &inbound, arrived_at);
+                    self.refused.holding.hold(source.id, &inbound, arrived_at);
                     return Err(self.refuse(&source, rejection));
                 }
                 Examined::Refused(rejection) => return Err(self.refuse(&source, rejection)),
@@ -67,7 +67,7 @@ impl Intake {
             events.routed = routed(&source.routes, is_fresh);
             match self.commit_in_parts(events, &mut received).await.inspect_err(note)? {
                 Ok(()) => {
-                    self.watch.accepted(source.id, source.is_failing);
+                    self.refused.watch.accepted(source.id, source.is_failing);
                     return acknowledgement(reply, received.first(), event_type);
                 }
                 // Its secret or its endpoints have changed. What is read now is new enough.
@@ -126,7 +126,7 @@ impl Intake {
         let says_nothing = matches!(kind, ErrorKind::MethodNotAllowed | ErrorKind::Forbidden)
             || (kind == ErrorKind::Unavailable && code != "no_secret");
         if !says_nothing {
-            self.watch.refused(source.id, reason);
+            self.refused.watch.refused(source.id, reason);
         }
         self.metrics.rejections.with_label_values(&[code]).inc();
         let record = RejectionRecord {

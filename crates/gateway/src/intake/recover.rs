@@ -53,7 +53,7 @@ impl Intake {
         let find = move |tx: &Tx| find_source(tx, &caller, id);
         let tenant_id = self.database.browse(turn.as_deref(), find).await?.tenant_id;
         let turn = Some(tenant_id.as_str());
-        self.holding.wait_for_all_nodes(id, WRITING_PATIENCE).await;
+        self.refused.holding.wait_for_all_nodes(id, WRITING_PATIENCE).await;
         // What comes later is left alone, or a flood could keep this going for ever.
         let newest = self.database.browse(turn, move |tx| Ok(tx.newest_held_request(id)?)).await?;
 
@@ -68,8 +68,8 @@ impl Intake {
             }
         }
         if recovery.recovered + recovery.duplicates > 0 {
-            self.watch.accepted(id, true);
-            self.watch.review(Some(id)).await?;
+            self.refused.watch.accepted(id, true);
+            self.refused.watch.review(Some(id)).await?;
         }
         let count = move |tx: &Tx| Ok(tx.count_held_requests(Some(id))?);
         Ok(Recovery { still_held: self.database.browse(turn, count).await?, ..recovery })
@@ -95,7 +95,8 @@ impl Intake {
     async fn recover_part(&self, part: Part, recovery: &mut Recovery) -> Result<bool> {
         let (mut passed, mut finished) = (Vec::new(), Vec::new());
         for (id, held) in &part.requests {
-            let Some(request) = work_on(held.sealed.len(), || self.holding.open(held)) else {
+            let Some(request) = work_on(held.sealed.len(), || self.refused.holding.open(held))
+            else {
                 finished.push(*id);
                 continue;
             };

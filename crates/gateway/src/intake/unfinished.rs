@@ -78,7 +78,9 @@ impl Intake {
         let tenants = self.database.look_up(|tx| Ok(tx.tenants_with_unfinished_intake()?)).await?;
         let mut outcomes = Vec::new();
         for some in tenants.chunks(STEPS_AT_ONCE) {
-            let steps = some.iter().map(|tenant_id| self.clone().step(tenant_id.as_str().into()));
+            let steps = some
+                .iter()
+                .map(|tenant_id| self.clone().step(tenant_id.as_str().into(), complaints.clone()));
             outcomes.extend(JoinSet::from_iter(steps).join_all().await);
             self.progress.notify_waiters();
         }
@@ -90,13 +92,13 @@ impl Intake {
         Ok(!tenants.is_empty())
     }
 
-    async fn step(self, tenant_id: Arc<str>) -> Result<()> {
+    async fn step(self, tenant_id: Arc<str>, complaints: Complaints) -> Result<()> {
         let id = tenant_id.clone();
         match self.database.look_up(move |tx| next_step(tx, id)).await? {
             // If the tenant has changed meanwhile, the next step reads it again.
             Step::Expand(expansion) => Ok(self.committer.expand(expansion).await.map(drop)?),
             Step::Publish { entries, version } => {
-                self.publish_entries(tenant_id, entries, version).await
+                self.publish_entries(tenant_id, entries, version, &complaints).await
             }
             Step::Discard => {
                 let turn = tenant_id.clone();
@@ -112,12 +114,12 @@ impl Intake {
         tenant_id: Arc<str>,
         mut entries: Vec<OutboxEntry>,
         version: i64,
+        complaints: &Complaints,
     ) -> Result<()> {
         // Hookgate's own events are not worth storing for nobody.
         let routes = self.routes_of(&tenant_id, Some(version)).await?;
         let is_unwanted = |OutboxEntry { content, .. }: &mut OutboxEntry| {
-            is_own_event(&content.event_type)
-                && routes.targets(Some(&content.event_type), &content.data).is_empty()
+            is_own_event(&content.event_type) && routes.targets(content).is_empty()
         };
         let unwanted = Vec::from_iter(entries.extract_if(.., is_unwanted).map(|entry| entry.row));
         if !unwanted.is_empty() {
@@ -131,7 +133,14 @@ impl Intake {
             outbox: OutboxOrder::Entry(entry.row),
             ..NewMessage::new(tenant_id.clone(), entry.content)
         };
-        let messages = work_on(bytes, || entries.into_iter().map(message).collect());
+        let messages: Vec<_> = work_on(bytes, || entries.into_iter().map(message).collect());
+        // The application's transaction has committed, so a fault can be reported but not refused.
+        for new in messages.iter().filter(|new| !is_own_event(&new.content.event_type)) {
+            if let Some(fault) = self.validation.fault_of(&new.content).await? {
+                complaints
+                    .complain("a message from the outbox does not fit the catalogue", fault.detail);
+            }
+        }
         self.commit_messages(messages, usize::MAX, |error: Error, _| error).await.map(drop)
     }
 }
@@ -154,10 +163,17 @@ fn next_step(tx: &Tx, tenant_id: Arc<str>) -> Result<Step> {
 
 fn read_targets_again(tx: &Tx, Expansion { fan_outs, inactive, .. }: &mut Expansion) -> Result<()> {
     let targets = fan_outs.iter().flat_map(|fan_out| &fan_out.targets);
-    let mut ordered = HashSet::new();
+    let (mut ordered, mut stored) = (HashSet::new(), HashSet::new());
     for endpoint in tx.endpoints(&Vec::from_iter(targets.map(|(endpoint, _)| *endpoint)))? {
+        if endpoint.is_being_erased {
+            continue;
+        }
+        stored.insert(endpoint.row);
         ordered.extend(Settings::of(&endpoint)?.ordered.then_some(endpoint.row));
         inactive.extend((!endpoint.active).then_some(endpoint.row));
+    }
+    for fan_out in fan_outs.iter_mut() {
+        fan_out.targets.retain(|(endpoint, _)| stored.contains(endpoint));
     }
     for (endpoint, is_ordered) in fan_outs.iter_mut().flat_map(|fan_out| &mut fan_out.targets) {
         *is_ordered = ordered.contains(endpoint);

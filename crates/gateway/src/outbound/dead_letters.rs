@@ -40,7 +40,7 @@ pub struct DeadLetter {
     pub event_type: Option<String>,
     /// The request's body: JSON for a message, a string for a forwarded event, and null if it is gone.
     pub payload: Box<RawValue>,
-    /// The body, if it is not UTF-8 and `payload` therefore cannot hold it exactly.
+    /// The body, if `payload` cannot hold it exactly, as when it is not UTF-8.
     pub exact_payload: Option<Vec<u8>>,
     /// For a forwarded event: those of its sender's headers that go with it.
     pub forwarded_headers: Option<BTreeMap<String, String>>,
@@ -184,17 +184,23 @@ fn show(tx: &Tx, ids: &IdKey, letters: Vec<store::DeadLetter>) -> Result<Vec<Dea
     for endpoint in
         tx.endpoints(&letters.iter().map(|letter| letter.endpoint).collect::<Vec<_>>())?
     {
-        endpoints.insert(endpoint.row, (Settings::of(&endpoint)?.format, endpoint.endpoint_id));
+        endpoints.insert(endpoint.row, (Settings::of(&endpoint)?.layout(), endpoint.endpoint_id));
     }
     let show = |letter: store::DeadLetter| {
-        let (format, endpoint_id) =
+        let (layout, endpoint_id) =
             endpoints.get(&letter.endpoint).ok_or_else(|| Error::not_found("dead letter"))?;
         let delivery_id = ids.show_delivery(letter.delivery, letter.given_delivery_id.as_deref());
         let payload = payloads.get(&letter.origin);
-        let body = payload.map(|payload| body(ids, *format, &delivery_id, payload));
+        let body = payload.map(|payload| body(ids, *layout, &delivery_id, payload));
         let text = body.as_deref().map(String::from_utf8_lossy);
         let json = text.as_deref().filter(|_| matches!(payload, Some(Payload::Message(_))));
-        let json = json.and_then(|text| serde_json::from_str(text).ok());
+        let is_message = json.is_some();
+        let json: Option<Box<RawValue>> = json.and_then(|text| serde_json::from_str(text).ok());
+        let is_exact = |body: &[u8]| match is_message {
+            true => json.as_ref().is_some_and(|json| json.get().as_bytes() == body),
+            false => str::from_utf8(body).is_ok(),
+        };
+        let exact_payload = body.as_deref().filter(|body| !is_exact(body)).map(<[u8]>::to_vec);
         Ok(DeadLetter {
             id: format!("dl_{}", ids.show(letter.id)),
             tenant_id: letter.tenant_id,
@@ -202,10 +208,7 @@ fn show(tx: &Tx, ids: &IdKey, letters: Vec<store::DeadLetter>) -> Result<Vec<Dea
             delivery_id,
             event_type: payload.and_then(Payload::event_type).map(Into::into),
             payload: json.map_or_else(|| to_raw_value(&text), Ok)?,
-            exact_payload: body
-                .as_deref()
-                .filter(|body| str::from_utf8(body).is_err())
-                .map(<[u8]>::to_vec),
+            exact_payload,
             forwarded_headers: match payload {
                 Some(Payload::Event(event)) => Some(joined(StoredHeaders::of(event).forwarded)),
                 _ => None,

@@ -6,14 +6,13 @@ use std::{
 };
 
 use hookgate_store::{
-    self as store, AttemptRecord, DeliveryFilter, EndpointRecord, Id, IdKey, Listed, Payload,
-    Status, Tx, now,
+    self as store, AttemptRecord, EndpointRecord, Id, IdKey, Listed, Status, Tx, now,
 };
-use hookgate_webhook::{Format, HeaderPrefix};
 
 use super::{
+    DeliveryQuery,
     explain::{Explanation, explain},
-    message_id, parse_message_id,
+    message_id,
 };
 use crate::{
     access::Caller,
@@ -21,10 +20,9 @@ use crate::{
     database::Database,
     endpoint::{Redactor, Sealed, Settings, must_be_active},
     error::{Error, ErrorKind, Result},
-    input::trimmed,
-    list::{List, PageQuery},
+    list::{List, PageQuery, enciphered_cursor},
     news::News,
-    send::{Attempt, History, body, payload_headers},
+    send::{Attempt, History, body, next_headers},
     time::Time,
     vault::Vault,
     words::words,
@@ -35,15 +33,6 @@ const ATTEMPTS_SHOWN: usize = 1000;
 
 words! {
     pub enum DeliveryStatus { Pending = "pending", Succeeded = "succeeded", Dead = "dead", Cancelled = "cancelled" }
-}
-
-#[derive(Debug, Default)]
-pub struct DeliveryQuery {
-    pub status: Option<DeliveryStatus>,
-    pub endpoint_id: Option<String>,
-    pub message_id: Option<String>,
-    pub source_event_id: Option<i64>,
-    pub event_type: Option<String>,
 }
 
 pub struct Delivery {
@@ -62,6 +51,8 @@ pub struct Delivery {
     pub last_http_status: Option<i64>,
     pub last_error: Option<String>,
     pub created_at: Time,
+    /// Of the page that follows it.
+    pub cursor: String,
 }
 
 pub struct DeliveryDetail {
@@ -117,16 +108,8 @@ impl Deliveries {
         query: DeliveryQuery,
         page: PageQuery,
     ) -> Result<List<Delivery>> {
-        let (ids, no_message) = (self.vault.ids.clone(), Id { row: 0, salt: 0 });
-        let filter = DeliveryFilter {
-            tenant_id: caller.reach()?,
-            status: query.status.map(Into::into),
-            endpoint_id: trimmed(query.endpoint_id),
-            message: query.message_id.map(|id| parse_message_id(&ids, &id).unwrap_or(no_message)),
-            event: query.source_event_id,
-            event_type: trimmed(query.event_type),
-            without_forwarding: caller.is_portal(),
-        };
+        let ids = self.vault.ids.clone();
+        let filter = query.filter(&ids, &caller)?;
         let page = page.deciphered(&ids)?;
         self.database
             .list(caller.turn().as_deref(), Listed::Deliveries, page, move |tx, page| {
@@ -155,6 +138,21 @@ impl Deliveries {
             .await
     }
 
+    /// Makes a pending delivery due at once. It still waits for a pause or an open breaker to end.
+    pub async fn send_now(&self, caller: Caller, id: String) -> Result<Delivery> {
+        let ids = self.vault.ids.clone();
+        self.database
+            .change(caller.turn().as_deref(), move |tx, news| {
+                let (delivery, _) = find(tx, &ids, &caller, &id)?;
+                if !tx.make_due(delivery.id.row, now())? {
+                    return Err(already_finished());
+                }
+                news.push(News::LaneChanged(delivery.endpoint));
+                show_one(tx, &ids, delivery.id)
+            })
+            .await
+    }
+
     /// An attempt that is already in flight may still arrive.
     pub async fn cancel(&self, caller: Caller, id: String) -> Result<Delivery> {
         let ids = self.vault.ids.clone();
@@ -164,16 +162,17 @@ impl Deliveries {
                 if tx.cancel(delivery.endpoint, &[delivery.id.row])? == 0
                     && delivery.status != Status::Cancelled
                 {
-                    return Err(Error::conflict(
-                        "not_pending",
-                        "The delivery has already finished.",
-                    ));
+                    return Err(already_finished());
                 }
                 news.push(News::LaneChanged(delivery.endpoint));
                 show_one(tx, &ids, delivery.id)
             })
             .await
     }
+}
+
+fn already_finished() -> Error {
+    Error::conflict("not_pending", "The delivery has already finished.")
 }
 
 fn detail(
@@ -195,7 +194,7 @@ fn detail(
     let records =
         Vec::from_iter(tx.attempts(delivery.id.row, ATTEMPTS_SHOWN)?.into_iter().map(redact));
     let id = vault.ids.show_delivery(delivery.id, delivery.given_id.as_deref());
-    let body = payload.as_ref().map(|payload| body(&vault.ids, settings.format, &id, payload));
+    let body = payload.as_ref().map(|payload| body(&vault.ids, settings.layout(), &id, payload));
     let history = History {
         vault,
         tenant_id: &endpoint.tenant_id,
@@ -208,6 +207,8 @@ fn detail(
     let explanation =
         explain(&delivery, records.last(), &endpoint, &settings, &config.limits, now());
     let sent = history.attempts(tx, records)?;
+    let (prefix, endpoint) = (&config.header_prefix, (&settings, &sealed));
+    let headers = payload.as_ref().map(|it| next_headers(&vault.ids, &id, it, endpoint, prefix));
     let earlier = sent.bodies.into_iter().filter(|(_, sent)| Some(sent) != body.as_ref());
     Ok(DeliveryDetail {
         explanation,
@@ -215,35 +216,13 @@ fn detail(
         earlier_bodies: earlier
             .map(|(digest, body)| (digest, String::from_utf8_lossy(&body).into()))
             .collect(),
-        request: payload.zip(body).map(|(payload, body)| DeliveryRequest {
+        request: headers.transpose()?.zip(body).map(|(headers, body)| DeliveryRequest {
             url: sealed.shown_url(caller.sees_urls()),
-            headers: next_headers(&id, &payload, settings.format, &sealed, &config.header_prefix),
+            headers,
             body: String::from_utf8_lossy(&body).into(),
         }),
         delivery: show_one(tx, &vault.ids, delivery.id)?,
     })
-}
-
-fn next_headers(
-    id: &str,
-    payload: &Payload,
-    format: Format,
-    sealed: &Sealed,
-    prefix: &HeaderPrefix,
-) -> BTreeMap<String, String> {
-    let mut headers = vec![("content-type".to_owned(), "application/json".to_owned())];
-    for (name, value) in payload_headers(payload).iter().flatten() {
-        headers.push((name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()));
-    }
-    if format == Format::NextPdf {
-        headers.push((format!("{prefix}-delivery-id"), id.into()));
-        headers.push((format!("{prefix}-event"), payload.event_type().unwrap_or_default().into()));
-    } else {
-        headers.push(("webhook-id".into(), id.into()));
-    }
-    headers.extend(sealed.shown_headers());
-    // In one case, so that a later header replaces an earlier one as it does on the wire.
-    headers.into_iter().map(|(name, value)| (name.to_ascii_lowercase(), value)).collect()
 }
 
 fn find(
@@ -266,7 +245,8 @@ fn find(
         let detail = "Several imported deliveries have this id. Use the ids of their dead letters.";
         return Err(Error::conflict("ambiguous_id", detail));
     }
-    visible.pop().map_or_else(|| pick(tx, caller, "delivery", None), Ok)
+    caller.reach()?;
+    visible.pop().ok_or_else(|| Error::not_found("delivery"))
 }
 
 /// The delivery and its endpoint, if the caller may see them.
@@ -277,9 +257,11 @@ pub(super) fn pick(
     delivery: Option<store::Delivery>,
 ) -> Result<(store::Delivery, EndpointRecord)> {
     let endpoint = delivery.as_ref().map(|found| endpoint_at(tx, found.endpoint)).transpose()?;
-    caller.pick(what, delivery.zip(endpoint), |(delivery, endpoint)| {
-        (&delivery.tenant_id, endpoint.source.is_some())
-    })
+    caller.pick(
+        what,
+        delivery.zip(endpoint.filter(|it| !it.is_being_erased)),
+        |(delivery, endpoint)| (&delivery.tenant_id, endpoint.source.is_some()),
+    )
 }
 
 pub(super) fn endpoint_at(tx: &Tx, row: i64) -> Result<EndpointRecord> {
@@ -338,6 +320,7 @@ pub(crate) fn show_deliveries(
             last_http_status: last.as_ref().and_then(|last| last.http_status),
             last_error: last.and_then(|last| last.error),
             created_at: Time(delivery.created_at),
+            cursor: enciphered_cursor(ids, delivery.id.row),
         }
     };
     Ok(deliveries.into_iter().map(show).collect())

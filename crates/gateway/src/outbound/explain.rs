@@ -54,7 +54,7 @@ fn what_happened(attempt: &AttemptRecord) -> String {
     };
     let meaning = match status {
         200..=299 => "it accepted the webhook",
-        300..=399 => "a redirect, which Hookgate never follows. Give the endpoint the final URL",
+        300..=399 => "a redirect, which is never followed. Give the endpoint the final URL",
         401 | 403 => {
             "it refused the credentials or the signature. Check that both sides have the same secret"
         }

@@ -3,14 +3,15 @@
 use hookgate_store::{self as store, IdKey, Listed, MessageFilter, Origin, Tx};
 use serde_json::value::RawValue;
 
-use super::{Delivery, message_id, parse_message_id, show_deliveries};
+use super::{Delivery, Labels, message_id, parse_message_id, show_deliveries};
 use crate::{
-    Caller, List, PageQuery, Result, Time, database::Database, input::trimmed, news::News,
-    search::Search,
+    Caller, List, PageQuery, Result, Time, database::Database, input::trimmed,
+    list::enciphered_cursor, news::News, search::Search, send::as_json,
 };
 
+#[derive(Default)]
 pub struct MessageQuery {
-    pub event_type: Option<String>,
+    pub labels: Labels,
     pub job_id: Option<String>,
     pub containing: Option<String>,
 }
@@ -24,7 +25,13 @@ pub struct Message {
     pub ordering_key: Option<String>,
     pub deliver_at: Option<Time>,
     pub created_at: Time,
-    pub data: Box<RawValue>,
+    /// A payload that is not JSON is a string here. It is `None` if it was erased or damaged.
+    pub data: Option<Box<RawValue>>,
+    pub uid: Option<String>,
+    pub channels: Vec<String>,
+    pub tags: Vec<String>,
+    /// Of the page that follows it.
+    pub cursor: String,
     pub deliveries: Option<Vec<Delivery>>,
 }
 
@@ -41,9 +48,8 @@ impl Messages {
         query: MessageQuery,
         page: PageQuery,
     ) -> Result<List<Message>> {
-        let (event_type, job_id) = (trimmed(query.event_type), trimmed(query.job_id));
-        let mut filter =
-            MessageFilter { tenant_id: caller.reach()?, row: None, event_type, job_id };
+        let (labels, job_id) = (query.labels.filter(), trimmed(query.job_id));
+        let mut filter = MessageFilter { tenant_id: caller.reach()?, row: None, labels, job_id };
         let (ids, search) = (self.ids.clone(), Search::for_text(query.containing)?);
         self.database
             .list(
@@ -64,7 +70,7 @@ impl Messages {
                         None => tx.list_messages(&filter, page)?,
                     };
                     let shown = found.items.into_iter().map(|message| show(ids, message));
-                    Ok(List::enciphered(ids, shown.collect::<Result<_>>()?, found.next))
+                    Ok(List::enciphered(ids, shown.collect(), found.next))
                 },
             )
             .await
@@ -80,7 +86,19 @@ impl Messages {
                     &ids,
                     tx.deliveries_of(&[Origin::Message(message.id.row)])?,
                 )?;
-                Ok(Message { deliveries: Some(deliveries), ..show(&ids, message)? })
+                Ok(Message { deliveries: Some(deliveries), ..show(&ids, message) })
+            })
+            .await
+    }
+
+    /// Its log stays, and a delivery that still needs the payload becomes a dead letter.
+    pub async fn erase_payload(&self, caller: Caller, id: String) -> Result<()> {
+        let ids = self.ids.clone();
+        self.database
+            .change_to_free_room(caller.turn().as_deref(), move |tx, news| {
+                let message = find(tx, &ids, &caller, &id)?;
+                news.extend(tx.erase_payload(message.id.row)?.into_iter().map(News::LaneChanged));
+                Ok(())
             })
             .await
     }
@@ -102,14 +120,20 @@ impl Messages {
     }
 }
 
-fn find(tx: &Tx, ids: &IdKey, caller: &Caller, id: &str) -> Result<store::Message> {
-    let message = parse_message_id(ids, id).map(|id| tx.message(id)).transpose()?.flatten();
+/// By its id, or by its uid in the caller's tenant.
+pub(super) fn find(tx: &Tx, ids: &IdKey, caller: &Caller, id: &str) -> Result<store::Message> {
+    let id = match (parse_message_id(ids, id), caller.turn()) {
+        (None, Some(tenant_id)) => tx.message_with_uid(&tenant_id, id.trim())?,
+        (id, _) => id,
+    };
+    let message = id.map(|id| tx.message(id)).transpose()?.flatten();
     caller.pick("message", message, |message| (&message.tenant_id, false))
 }
 
-fn show(ids: &IdKey, message: store::Message) -> Result<Message> {
+pub(super) fn show(ids: &IdKey, message: store::Message) -> Message {
     let (id, content) = (message_id(ids, message.id), &message.content);
-    Ok(Message {
+    let extras = content.extras.clone().unwrap_or_default();
+    Message {
         tenant_id: message.tenant_id.to_string(),
         event_type: content.event_type.clone(),
         job_id: content.job_id.clone().unwrap_or_else(|| id.clone()),
@@ -117,9 +141,12 @@ fn show(ids: &IdKey, message: store::Message) -> Result<Message> {
         ordering_key: content.ordering_key.clone(),
         deliver_at: content.deliver_at.map(Time),
         created_at: Time(message.created_at),
-        // A payload that was damaged in the store must not hide the rest of a list.
-        data: serde_json::from_slice(&content.data).unwrap_or_default(),
+        data: serde_json::from_slice(&as_json(content)).ok(),
+        uid: extras.uid,
+        channels: extras.channels,
+        tags: extras.tags,
+        cursor: enciphered_cursor(ids, message.id.row),
         deliveries: None,
         id,
-    })
+    }
 }

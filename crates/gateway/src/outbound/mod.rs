@@ -1,18 +1,22 @@
 //! Published messages, their deliveries and their dead letters.
 
-mod backfill;
+mod attempts;
 mod dead_letters;
 mod deliveries;
 mod explain;
+mod log;
 mod messages;
+mod query;
+mod recovery;
 
 pub(crate) use crate::message_ids::{message_id, parse_message_id};
-pub use backfill::Backfills;
+pub use attempts::{AttemptQuery, LoggedAttempt};
 pub(crate) use dead_letters::parse_letter_id;
 pub use dead_letters::{DeadLetter, DeadLetterQuery, DeadLetters};
 pub(crate) use deliveries::show_deliveries;
-pub use deliveries::{
-    Deliveries, Delivery, DeliveryDetail, DeliveryQuery, DeliveryRequest, DeliveryStatus,
-};
+pub use deliveries::{Deliveries, Delivery, DeliveryDetail, DeliveryRequest, DeliveryStatus};
 pub use explain::Explanation;
+pub use log::Log;
 pub use messages::{Message, MessageQuery, Messages};
+pub use query::{DeliveryQuery, HttpStatuses, Labels};
+pub use recovery::{Recoveries, Resending};

@@ -14,8 +14,6 @@ use crate::{
 pub(super) struct Credentials {
     destination: Destination,
     headers: HeaderMap,
-    /// The names of `headers`, as they were typed.
-    pub header_spellings: Vec<String>,
 }
 
 impl Credentials {
@@ -27,7 +25,6 @@ impl Credentials {
         Ok(Self {
             destination: destination.with_credentials(sealed.credentials.as_deref()),
             headers: headers.collect(),
-            header_spellings: sealed.headers.keys().cloned().collect(),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hookgate_store::{EndpointRecord, IdKey, TenantRecord, Tx};
+use hookgate_store::{Aliases, EndpointRecord, IdKey, TenantRecord, Tx};
 use hookgate_webhook::EgressPolicy;
 
 use super::request::RequestSettings;
@@ -10,6 +10,7 @@ use crate::{
     config::Config,
     endpoint::{Redactor, Sealed, Settings},
     error::Result,
+    tenants::TenantSettings,
     vault::MasterKey,
 };
 
@@ -17,6 +18,8 @@ pub(crate) struct LiveEndpoint {
     pub row: i64,
     pub tenant_id: Arc<str>,
     pub endpoint_id: String,
+    pub aliases: Aliases,
+    pub tenant_aliases: Aliases,
     pub tenant_version: i64,
     pub active: bool,
     pub settings: Settings,
@@ -38,11 +41,14 @@ impl LiveEndpoint {
         tenant: &TenantRecord,
         record: &EndpointRecord,
     ) -> Result<Self> {
-        let (settings, sealed) = (Settings::of(record)?, Sealed::of(record, master_key)?);
+        let (mut settings, sealed) = (Settings::of(record)?, Sealed::of(record, master_key)?);
+        settings.rate_limit = settings.rate_limit.or(TenantSettings::of(tenant)?.rate_limit);
         Ok(Self {
             row: record.row,
             tenant_id: record.tenant_id.as_str().into(),
             endpoint_id: record.endpoint_id.clone(),
+            aliases: record.aliases.clone(),
+            tenant_aliases: tenant.aliases.clone(),
             tenant_version: tenant.version,
             active: record.active,
             ids: ids.clone(),

@@ -10,15 +10,16 @@ use std::{
 
 use aws_lc_rs::digest::{SHA256, digest};
 use bytes::Bytes;
-use hookgate_store::{AttemptRecord, Id, Millis, Payload, SentWith, Tx};
-use hookgate_webhook::{Format, HeaderPrefix};
+use hookgate_store::{AttemptRecord, Id, IdKey, Millis, Payload, SentWith, Tx};
+use hookgate_webhook::HeaderPrefix;
 use http::{HeaderMap, HeaderValue, header::USER_AGENT};
 
 use super::{render, request::RequestSettings};
 use crate::{
-    endpoint::{HIDDEN, Sealed, masked_url},
+    endpoint::{HIDDEN, Layout, Sealed, Settings, masked_url},
     error::{Error, Result},
     inbound::StoredHeaders,
+    message_ids::attempt_id,
     time::Time,
     vault::Vault,
     words::words,
@@ -92,7 +93,7 @@ struct Shared {
 #[derive(Default)]
 struct Bodies {
     /// Each with its digest.
-    by_format: HashMap<Format, (Bytes, String)>,
+    by_layout: HashMap<Layout, (Bytes, String)>,
     signed_bytes: usize,
 }
 
@@ -104,7 +105,7 @@ impl History<'_> {
         let shown = newest_first.map(|record| self.attempt(tx, record, &mut shared));
         let mut attempts = shown.collect::<Result<Vec<_>>>()?;
         attempts.reverse();
-        let bodies = shared.bodies.by_format.into_values();
+        let bodies = shared.bodies.by_layout.into_values();
         Ok(Sent { attempts, bodies: bodies.map(|(body, digest)| (digest, body)).collect() })
     }
 
@@ -123,7 +124,7 @@ impl History<'_> {
         let is_manual = record.round != 1 && record.number == 1;
         let trigger = if is_manual { Trigger::Manual } else { Trigger::Scheduled };
         Ok(Attempt {
-            id: self.attempt_id(&record),
+            id: attempt_id(&self.vault.ids, self.delivery, &record),
             at: Time(record.started_at),
             duration_ms: record.duration_ms,
             http_status: record.http_status,
@@ -137,12 +138,6 @@ impl History<'_> {
                 .and_then(|version| self.request(version, record.started_at, &mut shared.bodies)),
             error: record.error,
         })
-    }
-
-    /// The id is the attempt's key in the store, enciphered, so it needs no column and no index.
-    fn attempt_id(&self, record: &AttemptRecord) -> String {
-        let salt = self.delivery.salt ^ (record.round << 32 | record.number);
-        format!("att_{}", self.vault.ids.show(Id { salt, ..self.delivery }))
     }
 
     fn version(&self, tx: &Tx, sent_with: SentWith) -> Result<Option<Version>> {
@@ -182,31 +177,58 @@ impl History<'_> {
         at: Millis,
         bodies: &mut Bodies,
     ) -> Option<AttemptRequest> {
-        let (payload, format, ids) = (self.payload?, version.request.format, &self.vault.ids);
+        let (payload, layout, ids) = (self.payload?, version.request.layout, &self.vault.ids);
         let delivery_id = self.delivery_id;
-        let (body, body_sha256) = bodies.by_format.entry(format).or_insert_with(|| {
-            let body = render::body(ids, format, delivery_id, payload);
+        let (body, body_sha256) = bodies.by_layout.entry(layout).or_insert_with(|| {
+            let body = render::body(ids, layout, delivery_id, payload);
             let body_sha256 = hex::encode(digest(&SHA256, &body));
             (body, body_sha256)
         });
-        let shows_signature = self.sees_urls && bodies.signed_bytes < MOST_SIGNED_BYTES;
+        let mut request = version.request.request(ids, delivery_id, payload, None, at);
+        let shows_signature =
+            self.sees_urls && request.is_repeatable() && bodies.signed_bytes < MOST_SIGNED_BYTES;
         bodies.signed_bytes += body.len();
-
-        let mut request = version.request.request(delivery_id, payload, None, at);
         request.headers.to_mut().entry(USER_AGENT).or_insert(version.user_agent.clone());
-        let signed = if shows_signature { body.clone() } else { Bytes::new() };
-        let mut headers =
-            shown_headers(&request.with_body(signed, &version.prefix).signed_headers()?);
+        let signed = |body| request.with_body(body, &version.prefix).signed_headers();
+        // A signature may cover a field of the body, and then cannot be made without it.
+        let without_body = if shows_signature { None } else { signed(Bytes::new()) };
+        let mut headers = shown_headers(&without_body.or_else(|| signed(body.clone()))?);
         if !shows_signature {
-            let signature = match format {
-                Format::NextPdf => format!("{}-signature", version.prefix).to_ascii_lowercase(),
-                Format::Standard => "webhook-signature".into(),
-            };
-            headers.insert(signature, HIDDEN.into());
+            headers.extend(
+                request
+                    .signature_headers(&version.prefix)
+                    .into_iter()
+                    .map(|name| (name, HIDDEN.into())),
+            );
             headers.insert("content-length".into(), body.len().to_string());
         }
         Some(AttemptRequest { headers, body_sha256: body_sha256.clone() })
     }
+}
+
+/// The headers that say what an attempt would send now. Those that depend on its time or its
+/// connection are left out, and write-only values are hidden.
+pub(crate) fn next_headers(
+    ids: &IdKey,
+    delivery_id: &str,
+    payload: &Payload,
+    (settings, sealed): (&Settings, &Sealed),
+    prefix: &HeaderPrefix,
+) -> Result<BTreeMap<String, String>> {
+    let settings = RequestSettings::new(settings, sealed, prefix)?;
+    let [request, later] = [0, Millis::from(i32::MAX) * 1000].map(|at| {
+        let request = settings.request(ids, delivery_id, payload, None, at);
+        let mut headers = shown_headers(
+            &request.with_body(Bytes::new(), prefix).signed_headers().unwrap_or_default(),
+        );
+        request.signature_headers(prefix).iter().for_each(|name| _ = headers.remove(name));
+        headers
+    });
+    let is_shown = |(name, value): &(String, String)| {
+        let is_routine = matches!(&**name, "host" | "content-length" | "accept" | "user-agent");
+        later.get(name) == Some(value) && (!is_routine || value == HIDDEN)
+    };
+    Ok(request.into_iter().filter(is_shown).collect())
 }
 
 /// The values of a repeated header are joined, as HTTP allows.

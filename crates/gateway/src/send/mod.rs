@@ -20,12 +20,14 @@ mod render;
 mod request;
 mod sending;
 mod sign;
+mod svix_events;
 mod test_sends;
 
 pub(crate) use endpoint::LiveEndpoint;
-pub(crate) use history::History;
 pub use history::{Attempt, AttemptRequest, Trigger};
+pub(crate) use history::{History, next_headers};
 pub(crate) use record::{Finished, PAYLOAD_LOST};
-pub(crate) use render::{body, payload_headers};
+pub(crate) use render::{as_json, body};
 pub(crate) use sending::Sending;
+pub use svix_events::SVIX_EVENT_NAMES;
 pub use test_sends::{TestInput, TestSends};

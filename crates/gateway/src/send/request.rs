@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
-use hookgate_store::{Millis, Payload};
-use hookgate_webhook::{Destination, Format, HeaderPrefix, Outgoing, SigningKey};
+use hookgate_store::{IdKey, Millis, Payload};
+use hookgate_webhook::{self as webhook, Destination, HeaderPrefix, Outgoing};
 use http::HeaderMap;
 
 use super::{
@@ -13,56 +13,74 @@ use super::{
     sign::{SigningKeys, signed_at},
 };
 use crate::{
-    endpoint::{Sealed, Settings},
+    endpoint::{Format, Layout, Sealed, Settings, Signing},
     error::Result,
+    message_ids::message_id,
 };
 
 /// The part of an endpoint's settings that decides what its requests look like. It is parsed once,
 /// so that an attempt only has to borrow from it.
 pub(super) struct RequestSettings {
-    pub format: Format,
+    format: Format,
+    pub layout: Layout,
     pub forward_query: bool,
     pub credentials: Credentials,
     keys: SigningKeys,
+    /// The names of its own headers and of its signer's, as they were typed.
+    header_spellings: Vec<String>,
 }
 
 /// All of a request but its body.
 pub(super) struct Request<'a> {
     settings: &'a RequestSettings,
-    delivery_id: &'a str,
+    /// By which the receiver tells a repeat.
+    id: Cow<'a, str>,
     event_type: &'a str,
     destination: Cow<'a, Destination>,
     pub headers: Cow<'a, HeaderMap>,
-    keys: Cow<'a, [SigningKey]>,
+    signing: &'a Signing,
     signed_at: i64,
 }
 
 impl RequestSettings {
     pub fn new(settings: &Settings, sealed: &Sealed, prefix: &HeaderPrefix) -> Result<Self> {
+        let keys = SigningKeys::new(settings, &sealed.secrets)?;
+        let of_signer = keys.live_at(Millis::MAX).header_names();
         Ok(Self {
             format: settings.format,
+            layout: settings.layout(),
             forward_query: settings.forward_query,
             credentials: Credentials::new(sealed, prefix)?,
-            keys: SigningKeys::new(settings.format, &sealed.secrets)?,
+            header_spellings: sealed.headers.keys().cloned().chain(of_signer).collect(),
+            keys,
         })
     }
 
     /// Renders the headers, authenticates, and chooses how to sign.
     pub fn request<'a>(
         &'a self,
+        ids: &IdKey,
         delivery_id: &'a str,
         payload: &'a Payload,
         forwarded_query: Option<&str>,
         now: Millis,
     ) -> Request<'a> {
-        let rendered = render::payload_headers(payload);
+        let id = match payload {
+            // Svix gives a message one id at every endpoint. An imported letter keeps the id that it had.
+            Payload::Message(message)
+                if self.format == Format::Svix && message.content.envelope.is_none() =>
+            {
+                message_id(ids, message.id).into()
+            }
+            _ => delivery_id.into(),
+        };
         Request {
             settings: self,
-            delivery_id,
+            id,
             event_type: payload.event_type().unwrap_or_default(),
             destination: self.credentials.destination(forwarded_query),
-            headers: self.credentials.headers(rendered),
-            keys: self.keys.live_at(now),
+            headers: self.credentials.headers(render::payload_headers(self.layout, payload)),
+            signing: self.keys.live_at(now),
             signed_at: signed_at(self.format, render::event_time(payload), now),
         }
     }
@@ -70,11 +88,32 @@ impl RequestSettings {
 
 impl Request<'_> {
     pub fn with_body<'a>(&'a self, body: Bytes, prefix: &'a HeaderPrefix) -> Outgoing<'a> {
-        let Self { settings, delivery_id, event_type, destination, headers, keys, signed_at } =
-            self;
-        Outgoing::new(destination, settings.format, keys, delivery_id, event_type, *signed_at, body)
-            .headers(headers)
-            .header_spellings(&settings.credentials.header_spellings)
-            .prefix(prefix)
+        let Self { settings, id, event_type, destination, headers, signing, signed_at } = self;
+        let outgoing = |format, keys| {
+            Outgoing::new(destination, format, keys, id, event_type, *signed_at, body)
+        };
+        let outgoing = match signing {
+            Signing::Keys(format, keys) => outgoing(*format, keys),
+            Signing::Signer { signer, .. } => {
+                outgoing(webhook::Format::Standard, &[]).signer(&**signer)
+            }
+        };
+        outgoing.headers(headers).header_spellings(&settings.header_spellings).prefix(prefix)
+    }
+
+    /// Whether signing it again gives the signature that was sent.
+    pub fn is_repeatable(&self) -> bool {
+        !matches!(self.signing, Signing::Signer { is_repeatable: false, .. })
+    }
+
+    /// In lower case, the headers that hold the signature.
+    pub fn signature_headers(&self, prefix: &HeaderPrefix) -> Vec<String> {
+        let names = match self.settings.format {
+            Format::NextPdf => vec![format!("{prefix}-signature")],
+            Format::Standard => vec!["webhook-signature".into()],
+            Format::Svix => vec!["webhook-signature".into(), "svix-signature".into()],
+            Format::Custom => self.signing.header_names().into_iter().take(1).collect(),
+        };
+        names.iter().map(|name| name.to_ascii_lowercase()).collect()
     }
 }

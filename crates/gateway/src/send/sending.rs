@@ -79,8 +79,9 @@ impl Sending {
         let query = self.forwarded_query(endpoint, payload);
         let forwarded_query = query.as_deref();
 
-        let body = render::body(ids, endpoint.request.format, delivery_id, payload);
-        let request = endpoint.request.request(delivery_id, payload, forwarded_query, started_at);
+        let body = render::body(ids, endpoint.request.layout, delivery_id, payload);
+        let request =
+            endpoint.request.request(ids, delivery_id, payload, forwarded_query, started_at);
         let outgoing = request
             .with_body(body, &self.config.header_prefix)
             .tenant(&endpoint.tenant_id)

@@ -1,12 +1,9 @@
 //! The third step chooses the keys that sign a request, and the time that the signature covers.
 
-use std::borrow::Cow;
-
 use hookgate_store::Millis;
-use hookgate_webhook::{Format, SigningKey};
 
 use crate::{
-    endpoint::SecretRing,
+    endpoint::{Format, SecretRing, Settings, Signing},
     error::{Error, Result},
 };
 
@@ -14,31 +11,32 @@ use crate::{
 /// because receivers refuse one that is 300 s off.
 const SIGNATURE_FRESH_FOR: Millis = 240_000;
 
-/// An endpoint's keys, oldest first.
+/// What signs for an endpoint until each time at which one of its secrets ends.
 pub(super) struct SigningKeys {
-    keys: Vec<SigningKey>,
-    /// When each of them ends.
-    ends: Vec<Millis>,
+    during_overlaps: Vec<(Millis, Signing)>,
+    afterwards: Signing,
 }
 
 impl SigningKeys {
-    pub fn new(format: Format, secrets: &SecretRing) -> Result<Self> {
-        let secrets = || secrets.0.iter().rev();
-        let keys = secrets().map(|secret| SigningKey::new(format, &secret.text));
+    pub fn new(settings: &Settings, secrets: &SecretRing) -> Result<Self> {
+        let live_until = |end: Millis| {
+            let live = secrets.0.iter().rev().filter(|secret| secret.is_live(end - 1));
+            settings.signing(live.map(|secret| secret.text.as_str())).map_err(Error::internal)
+        };
+        let mut ends = Vec::from_iter(secrets.0.iter().filter_map(|secret| secret.expires_at));
+        ends.sort_unstable();
         Ok(Self {
-            keys: keys.collect::<Result<_, _>>().map_err(Error::internal)?,
-            ends: secrets().map(|secret| secret.expires_at.unwrap_or(Millis::MAX)).collect(),
+            during_overlaps: ends
+                .into_iter()
+                .map(|end| Ok((end, live_until(end)?)))
+                .collect::<Result<_>>()?,
+            afterwards: live_until(Millis::MAX)?,
         })
     }
 
-    /// Keys nearly always end in the order of their age, and then nothing is copied.
-    pub fn live_at(&self, now: Millis) -> Cow<'_, [SigningKey]> {
-        let ended = self.ends.iter().take_while(|end| **end <= now).count();
-        if self.ends[ended..].iter().all(|end| now < *end) {
-            return Cow::Borrowed(&self.keys[ended..]);
-        }
-        let live = self.keys.iter().zip(&self.ends).filter(|(_, end)| now < **end);
-        live.map(|(key, _)| key.clone()).collect()
+    pub fn live_at(&self, now: Millis) -> &Signing {
+        let overlap = self.during_overlaps.iter().find(|(end, _)| now < *end);
+        overlap.map_or(&self.afterwards, |(_, signing)| signing)
     }
 }
 

@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     access::Caller,
+    catalogue::example_for,
     config::Config,
     database::Database,
     endpoint::find,
@@ -51,7 +52,7 @@ struct Slot<'a> {
 impl TestSends {
     /// Nothing is stored, except that a success closes the breaker.
     pub async fn send(&self, caller: Caller, id: String, input: TestInput) -> Result<Attempt> {
-        let content = Arc::new(self.content(input)?);
+        let content = Arc::new(self.content(&caller, input).await?);
         let sees_urls = caller.sees_urls();
         let (endpoint, was_failing) = self.endpoint(caller, id).await?;
         let (tenant_id, row) = (endpoint.tenant_id.clone(), endpoint.row);
@@ -79,11 +80,14 @@ impl TestSends {
         Ok(show.await?.attempts.remove(0))
     }
 
-    fn content(&self, input: TestInput) -> Result<Content> {
+    async fn content(&self, caller: &Caller, input: TestInput) -> Result<Content> {
         let event_type = input.event_type.as_deref().unwrap_or("endpoint.test");
         let event_type = self.config.limits.published_type(event_type)?;
         let sample = Bytes::from_static(br#"{"test":true}"#);
-        let data = input.data.map_or(sample, |data| data.get().to_owned().into());
+        let (reader, name) = (caller.clone(), event_type.clone());
+        let example = self.database.browse(None, move |tx| example_for(tx, &reader, &name));
+        let data = if input.data.is_some() { input.data } else { example.await? };
+        let data = data.map_or(sample, |data| data.get().to_owned().into());
         Ok(Content { event_type, data, ..Content::default() })
     }
 

@@ -8,7 +8,10 @@ use std::time::Duration;
 use hookgate_store::{Millis, TaskKind, TaskRecord, Tx};
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{backfill, deactivation, dead_letters, erasure, order_switch, retention, step::Step};
+use super::{
+    backfill, deactivation, dead_letters, endpoint_erasure, erasure, order_switch, resending,
+    retention, step::Step,
+};
 use crate::{Error, Result, news::News};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -33,6 +36,11 @@ pub(crate) fn advance(
         TaskKind::Backfill => with_cursor(&mut step, backfill::step),
         TaskKind::ClearDeadLetters => with_cursor(&mut step, dead_letters::clear),
         TaskKind::DeactivateEndpoint => with_cursor(&mut step, deactivation::step),
+        TaskKind::EraseEndpoint => with_cursor(&mut step, endpoint_erasure::step),
+        TaskKind::Recover => with_cursor(&mut step, resending::recover),
+        TaskKind::ResendDead | TaskKind::ResendDeliveries => {
+            with_cursor(&mut step, resending::resend)
+        }
         TaskKind::EraseTenant => with_cursor(&mut step, erasure::step),
         TaskKind::ReplayDeadLetters => with_cursor(&mut step, dead_letters::replay),
         TaskKind::Retention => with_cursor(&mut step, retention::step),

@@ -6,41 +6,52 @@ use hookgate_store::{
     self as store, ALL_TENANTS, DEFAULT_TENANT, Id, IdKey, NewTask, TaskFilter, TaskKind,
     TaskRecord, Tx, now,
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, broadcast};
 
 use crate::{
     access::Caller,
     database::Database,
     error::{Error, ErrorKind, Result},
-    list::{List, PageQuery},
+    list::{List, PageQuery, enciphered_cursor},
+    repeats::Outcome,
     time::Time,
     words::words,
 };
 
 /// How soon a caller learns that another node has ended its task.
 const LOOK_EVERY: Duration = Duration::from_millis(100);
+const OVERWRITE_TAKES_AT_MOST: store::Millis = 60_000;
 
 words! {
     pub enum TaskStatus { Running = "running", Finished = "finished", Failed = "failed" }
 }
 
 pub struct TaskQuery {
-    pub kind: Option<String>,
+    /// None means all.
+    pub kinds: Vec<String>,
     pub status: Option<TaskStatus>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Task {
     pub id: String,
     /// `None` for the installation's own.
     pub tenant_id: Option<String>,
-    pub kind: &'static str,
+    pub kind: String,
     pub status: TaskStatus,
     pub done: usize,
     pub error: Option<String>,
     pub created_at: Time,
     pub finished_at: Option<Time>,
-    stored_id: Id,
+    /// Of the page that follows it.
+    pub cursor: String,
+}
+
+impl Outcome for Task {
+    fn subject(&self) -> (Option<&str>, String) {
+        (self.tenant_id.as_deref(), self.id.clone())
+    }
 }
 
 /// A task's row, with `Ok` if it has ended, or with the reason why it could not take a step.
@@ -77,7 +88,7 @@ impl Tasks {
             with_installation: (tenant_id.as_ref())
                 .is_none_or(|tenant_id| caller.is_admin() && tenant_id == DEFAULT_TENANT),
             tenant_id,
-            kind: query.kind.as_deref().map(kind_named).transpose()?,
+            kinds: query.kinds.iter().map(|name| kind_named(name)).collect::<Result<_>>()?,
             status: query.status.map(|status| match status {
                 TaskStatus::Running => store::TaskStatus::Running,
                 TaskStatus::Finished => store::TaskStatus::Finished,
@@ -87,24 +98,27 @@ impl Tasks {
         let page = page.deciphered(&self.ids)?;
         let read = move |tx: &Tx| Ok(tx.list_tasks(&filter, page)?);
         let found = self.database.browse(caller.turn().as_deref(), read).await?;
+        self.see_erasures_through(&found.items).await;
         let shown = found.items.into_iter().map(|task| self.show(task));
         Ok(List::enciphered(&self.ids, shown.collect(), found.next))
     }
 
     pub async fn get(&self, caller: Caller, id: String) -> Result<Task> {
-        let id = id.trim().strip_prefix("task_").and_then(|id| self.ids.read(id));
+        let id = self.parse_id(&id);
         let read = move |tx: &Tx| Ok(id.map(|id| tx.task(id)).transpose()?.flatten());
         let task = match self.database.browse(caller.turn().as_deref(), read).await? {
             Some(task) if task.tenant_id == ALL_TENANTS && caller.is_admin() => task,
             found => caller.pick("task", found, |task| (&task.tenant_id, false))?,
         };
+        self.see_erasures_through(std::slice::from_ref(&task)).await;
         Ok(self.show(task))
     }
 
     /// Waits for its end, on whichever node, and returns its `done`. If this node cannot take a
     /// step, as when the store is away, that is the error, and the task goes on once it can.
     pub async fn wait(&self, task: &Task) -> Result<usize> {
-        let (id, mut reports) = (task.stored_id, self.reports.subscribe());
+        let id = self.parse_id(&task.id).ok_or_else(|| Error::not_found("task"))?;
+        let mut reports = self.reports.subscribe();
         loop {
             // Only the erasure of its tenant removes a task this early.
             let found = self.database.look_up(move |tx| Ok(tx.task(id)?)).await?;
@@ -112,10 +126,7 @@ impl Tasks {
             match task.status {
                 store::TaskStatus::Running => {}
                 store::TaskStatus::Finished => {
-                    // A reader sees the last commit before its erased bytes have left SQLite's log.
-                    if task.kind == TaskKind::EraseTenant {
-                        self.database.store.checkpoint().await;
-                    }
+                    self.see_erasures_through(std::slice::from_ref(&task)).await;
                     return Ok(task.done as usize);
                 }
                 store::TaskStatus::Failed => return Err(failure_of(task)),
@@ -161,11 +172,26 @@ impl Tasks {
         self.started.notify_one();
     }
 
-    fn show(&self, task: TaskRecord) -> Task {
+    /// A reader sees an erasure's last commit before the erased bytes have left SQLite's log. The
+    /// writer removes them before it does anything else, so waiting for its next turn is enough.
+    async fn see_erasures_through(&self, tasks: &[TaskRecord]) {
+        let has_just_ended = |task: &TaskRecord| {
+            task.finished_at.is_some_and(|at| now() - at < OVERWRITE_TAKES_AT_MOST)
+        };
+        if tasks.iter().any(|task| task.kind.erases() && has_just_ended(task)) {
+            self.database.store.checkpoint().await;
+        }
+    }
+
+    fn parse_id(&self, id: &str) -> Option<Id> {
+        self.ids.read(id.trim().strip_prefix("task_")?)
+    }
+
+    pub(crate) fn show(&self, task: TaskRecord) -> Task {
         Task {
             id: format!("task_{}", self.ids.show(task.id)),
             tenant_id: Some(task.tenant_id).filter(|tenant_id| tenant_id != ALL_TENANTS),
-            kind: task.kind.name(),
+            kind: task.kind.name().into(),
             status: match task.status {
                 store::TaskStatus::Running => TaskStatus::Running,
                 store::TaskStatus::Finished => TaskStatus::Finished,
@@ -175,7 +201,7 @@ impl Tasks {
             error: task.error,
             created_at: Time(task.created_at),
             finished_at: task.finished_at.map(Time),
-            stored_id: task.id,
+            cursor: enciphered_cursor(&self.ids, task.id.row),
         }
     }
 }

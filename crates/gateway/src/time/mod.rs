@@ -14,6 +14,13 @@ pub use spelling::{read_time, read_zone};
 pub struct Time(pub(crate) Millis);
 
 impl Time {
+    pub fn now() -> Self {
+        Self(hookgate_store::now())
+    }
+
+    pub fn earlier_by(self, time: jiff::SignedDuration) -> Self {
+        Self(self.0 - time.as_millis() as Millis)
+    }
     pub(crate) fn timestamp(self) -> Timestamp {
         Timestamp::from_millisecond(self.0).unwrap_or(Timestamp::MAX)
     }

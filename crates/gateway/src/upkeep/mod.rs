@@ -8,7 +8,7 @@ use tokio::{task::JoinSet, time::sleep};
 
 use crate::{
     complaints::Complaints, error::Result, journal::Journal, metrics::Metrics, refused::Refused,
-    tasks::Runner,
+    repeats::RESULTS_KEPT, tasks::Runner,
 };
 
 /// Finished attempts after which PostgreSQL's queue is worth a vacuum.
@@ -85,6 +85,7 @@ impl Upkeep {
 
     async fn expire(self) -> Result<()> {
         self.runner.start_retention().await?;
+        while self.store.write(|tx| tx.expire_first_results(now() - RESULTS_KEPT, 1000)).await? {}
         Ok(self.store.write(|tx| tx.delete_expired_keys(now())).await?)
     }
 

@@ -51,13 +51,17 @@ struct KeyInput {
     scope: Scope,
     /// Only the admin can make one.
     all_tenants: Option<bool>,
+    /// Lets a key for all tenants with the scope `manage` list, create and rename tenants.
+    create_tenants: Option<bool>,
     name: Option<String>,
     tenant_id: Option<String>,
 }
 
 impl From<KeyInput> for gateway::KeyInput {
-    fn from(KeyInput { scope, all_tenants, name, tenant_id }: KeyInput) -> Self {
-        Self { scope: scope.0, all_tenants: all_tenants == Some(true), name, tenant_id }
+    fn from(KeyInput { scope, all_tenants, create_tenants, name, tenant_id }: KeyInput) -> Self {
+        let [all_tenants, create_tenants] =
+            [all_tenants, create_tenants].map(Option::unwrap_or_default);
+        Self { scope: scope.0, all_tenants, create_tenants, name, tenant_id }
     }
 }
 
@@ -67,6 +71,7 @@ struct Key {
     tenant_id: Option<String>,
     scope: Scope,
     all_tenants: bool,
+    create_tenants: bool,
     name: Option<String>,
     /// The key that made it, or null for the admin key.
     made_by: Option<KeyMaker>,
@@ -90,6 +95,7 @@ impl From<gateway::Key> for Key {
             all_tenants: key.tenant_id.is_none(),
             tenant_id: key.tenant_id,
             scope: Scope(key.scope),
+            create_tenants: key.create_tenants,
             name: key.name,
             made_by: key.made_by.map(|maker| KeyMaker { id: maker.id, name: maker.name }),
             created_at: Time(key.created_at),
@@ -109,18 +115,25 @@ struct Revocation {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct PortalLinkInput {
+    /// Its user can look, but change and send nothing.
+    read_only: Option<bool>,
+    #[schema(default = 3600, minimum = 1, maximum = 604800)]
+    expires_in_seconds: Option<u32>,
+    /// An event type that was given feature flags through Svix's API is shown only with one of them.
+    feature_flags: Option<Vec<String>>,
     tenant_id: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
 struct PortalLink {
     url: String,
+    read_only: bool,
     expires_at: Time,
 }
 
 impl From<gateway::PortalLink> for PortalLink {
     fn from(link: gateway::PortalLink) -> Self {
-        Self { url: link.url, expires_at: Time(link.expires_at) }
+        Self { url: link.url, read_only: link.read_only, expires_at: Time(link.expires_at) }
     }
 }
 
@@ -133,6 +146,11 @@ struct Identity {
     tenant_id: Option<Arc<str>>,
     scope: Scope,
     all_tenants: bool,
+    create_tenants: bool,
+    /// When the key or the portal link ends.
+    expires_at: Option<Time>,
+    /// How the names of the `nextpdf` format's headers start.
+    header_prefix: String,
     public_url: String,
     version: &'static str,
 }
@@ -171,7 +189,7 @@ async fn revoke_key(
     no_content(app.keys.revoke(caller, id, how.keep_made == Some(true)).await)
 }
 
-/// Create a link to the tenant's portal, valid for an hour
+/// Create a link to the tenant's portal
 ///
 /// The tenant `default` is your own, and has no portal.
 #[utoipa::path(post, path = "/portal-links", request_body = PortalLinkInput,
@@ -181,7 +199,17 @@ async fn create_portal_link(
     Manager(caller): Manager,
     input: Input<PortalLinkInput>,
 ) -> ReplyWith<PortalLink> {
-    created(app.keys.create_portal_link(caller, input.value.tenant_id.as_deref()).await)
+    let PortalLinkInput { tenant_id, read_only, expires_in_seconds, feature_flags } = input.value;
+    let (read_only, feature_flags) =
+        (read_only.unwrap_or_default(), feature_flags.unwrap_or_default());
+    let input = gateway::PortalLinkInput {
+        tenant_id,
+        read_only,
+        expires_in_seconds,
+        feature_flags,
+        name: None,
+    };
+    created(app.keys.create_portal_link(caller, input).await)
 }
 
 /// Describe the calling key
@@ -192,6 +220,9 @@ async fn whoami(State(app): State<App>, Operator(principal): Operator) -> Json<I
         tenant_id: principal.tenant_id.clone(),
         scope: Scope(principal.scope),
         all_tenants: principal.tenant_id.is_none(),
+        create_tenants: principal.create_tenants,
+        expires_at: principal.ends_at().map(Time),
+        header_prefix: app.config.header_prefix.to_string(),
         public_url: app.config.public_url.clone(),
         version: env!("CARGO_PKG_VERSION"),
     })

@@ -70,6 +70,7 @@ impl From<gateway::Attempt> for Attempt {
 pub struct TestInput {
     #[schema(default = "endpoint.test")]
     event_type: Option<String>,
+    /// When absent, the catalogue's example for that type, if there is one.
     #[schema(value_type = Option<Value>)]
     data: Option<Box<RawValue>>,
 }

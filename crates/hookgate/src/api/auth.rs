@@ -23,7 +23,7 @@ const TENANT: HeaderName = HeaderName::from_static("hookgate-tenant");
 pub struct PortalOnly;
 
 macro_rules! callers {
-    ($($(#[$doc:meta])* $name:ident needs $right:ident;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident needs $right:ident, $reach:ident;)*) => {$(
         $(#[$doc])*
         pub struct $name(pub Caller);
 
@@ -31,30 +31,49 @@ macro_rules! callers {
             type Rejection = Problem;
 
             async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-                let principal = principal(parts, app).await?;
-                principal.require(Right::$right)?;
-                let tenant = parts.headers.get(TENANT).map(|name| String::from_utf8_lossy(name.as_bytes()));
-                let caller = app.access.caller(principal, tenant.as_deref()).await?;
-                Peer::of(&parts.extensions).set_owner(Owner::of(&caller));
-                if parts.method.is_safe() {
-                    LargeReply::from_request_parts(parts, app).await?;
-                }
-                Ok(Self(caller))
+                Ok(Self($reach(parts, app, Right::$right).await?))
             }
         }
     )*};
 }
 
 callers! {
-    Publisher needs Publish;
-    Reader needs Read;
-    Manager needs Manage;
+    Publisher needs Publish, in_tenant;
+    Reader needs Read, in_tenant;
+    Manager needs Manage, in_tenant;
     /// The [`Admin`], at work for a tenant.
-    ActingAdmin needs Admin;
+    ActingAdmin needs Admin, in_tenant;
     /// A [`Reader`], or a portal link.
-    PortalReader needs PortalRead;
+    PortalReader needs PortalRead, in_tenant;
     /// A [`Manager`], or a portal link.
-    PortalManager needs PortalManage;
+    PortalManager needs PortalManage, in_tenant;
+    /// The admin, or a key with `create_tenants`.
+    Onboarder needs Tenants, without_tenant;
+    CatalogueReader needs PortalRead, without_tenant;
+    CatalogueWriter needs Catalogue, without_tenant;
+}
+
+async fn in_tenant(parts: &mut Parts, app: &App, right: Right) -> Result<Caller, Problem> {
+    let principal = principal(parts, app).await?;
+    principal.require(right)?;
+    let tenant = parts.headers.get(TENANT).map(|name| String::from_utf8_lossy(name.as_bytes()));
+    let caller = app.access.caller(principal, tenant.as_deref()).await?;
+    admit(parts, app, caller).await
+}
+
+async fn without_tenant(parts: &mut Parts, app: &App, right: Right) -> Result<Caller, Problem> {
+    let principal = principal(parts, app).await?;
+    principal.require(right)?;
+    admit(parts, app, Caller::without_tenant(principal)).await
+}
+
+/// Charges the request's memory to the caller.
+pub async fn admit(parts: &mut Parts, app: &App, caller: Caller) -> Result<Caller, Problem> {
+    Peer::of(&parts.extensions).set_owner(Owner::of(&caller));
+    if parts.method.is_safe() {
+        LargeReply::from_request_parts(parts, app).await?;
+    }
+    Ok(caller)
 }
 
 /// For routes that belong to no tenant, and show nobody's data.
@@ -97,7 +116,7 @@ impl FromRequestParts<App> for Admin {
     }
 }
 
-async fn principal(parts: &Parts, app: &App) -> Result<Arc<Principal>> {
+pub async fn principal(parts: &Parts, app: &App) -> Result<Arc<Principal>> {
     let portal_only = parts.extensions.get::<PortalOnly>().is_some();
     let key = bearer(&parts.headers);
     match (key, key.is_none().then(|| session(&parts.headers)).flatten()) {

@@ -22,6 +22,7 @@ pub fn routes() -> Routes {
         .routes(routes!(list_deliveries))
         .routes(routes!(get_delivery))
         .routes(routes!(resend))
+        .routes(routes!(send_now))
 }
 
 pub fn operator_routes() -> Routes {
@@ -42,13 +43,26 @@ struct DeliveryQuery {
     /// The `id` of a forwarded event.
     source_event_id: Option<i64>,
     event_type: Option<String>,
+    /// Of the last attempt: a code such as `404`, a class such as `5xx`, or `none` for no reply. A
+    /// page may be short or empty, and still have a `next_cursor`.
+    http_status: Option<String>,
 }
 
-impl From<DeliveryQuery> for gateway::DeliveryQuery {
-    fn from(query: DeliveryQuery) -> Self {
-        let DeliveryQuery { status, endpoint_id, message_id, source_event_id, event_type } = query;
-        let status = status.map(|status| status.0);
-        Self { status, endpoint_id, message_id, source_event_id, event_type }
+impl TryFrom<DeliveryQuery> for gateway::DeliveryQuery {
+    type Error = gateway::Error;
+
+    fn try_from(query: DeliveryQuery) -> gateway::Result<Self> {
+        let http_status = query.http_status.map(|text| text.parse()).transpose();
+        Ok(Self {
+            status: query.status.map(|status| status.0),
+            endpoint_id: query.endpoint_id,
+            message_id: query.message_id,
+            source_event_id: query.source_event_id,
+            labels: gateway::Labels::of_type(query.event_type),
+            http_status: http_status
+                .map_err(|problem| gateway::Error::invalid("http_status", problem))?,
+            ..Self::default()
+        })
     }
 }
 
@@ -151,7 +165,7 @@ async fn list_deliveries(
     PortalReader(caller): PortalReader,
     Paged(query, page): Paged<DeliveryQuery>,
 ) -> Reply<DeliveryList> {
-    ok(app.deliveries.list(caller, query.into(), page).await)
+    ok(app.deliveries.list(caller, query.try_into()?, page).await)
 }
 
 /// Get a delivery, with its attempts
@@ -176,6 +190,19 @@ async fn resend(
     Id(id): Id,
 ) -> ReplyWith<Delivery> {
     accepted(app.deliveries.resend(caller, id).await)
+}
+
+/// Make a waiting delivery due at once
+///
+/// It still waits while its endpoint is paused, or its breaker is open.
+#[utoipa::path(post, path = "/deliveries/{id}/send-now", params(("id" = String, Path)),
+    responses((status = 202, description = "Due", body = Delivery)))]
+async fn send_now(
+    State(app): State<App>,
+    PortalManager(caller): PortalManager,
+    Id(id): Id,
+) -> ReplyWith<Delivery> {
+    accepted(app.deliveries.send_now(caller, id).await)
 }
 
 /// Cancel a pending delivery

@@ -4,9 +4,10 @@ use std::{fmt::Display, str::FromStr};
 
 use axum::{
     extract::{FromRequest, FromRequestParts, Path, Request},
-    http::{Uri, request::Parts},
+    http::{HeaderMap, Method, Uri, request::Parts},
 };
-use hookgate_gateway::{Error, PageQuery, Result};
+use bytes::Bytes;
+use hookgate_gateway::{Error, PageQuery, Repeatable, Result};
 use serde::de::DeserializeOwned;
 
 use super::{App, body, budget::Reservation, peer::Peer, problem::Problem, wire::PageParams};
@@ -45,36 +46,68 @@ impl<T: FromStr> FromRequestParts<App> for IdBeforeQuery<T> {
 ///
 /// Parsed JSON can take a hundred times the memory of its text, so the body must be small, unless
 /// it is a [`PayloadInput`]. A handler names it after its caller, whose share of memory it uses.
-pub struct Input<T, const HAS_PAYLOAD: bool = false> {
+pub struct Input<T, const HOLDS: u8 = SETTINGS> {
     pub value: T,
+    /// For a POST with an `Idempotency-Key`, unless it has a payload.
+    pub repeatable: Option<Repeatable>,
     /// The body counts against the memory limit for as long as this lives.
     _memory: Option<Reservation>,
 }
 
-/// A body that may be as large as a message. `T` must keep the payload as text.
-pub type PayloadInput<T> = Input<T, true>;
+/// What a body holds, which decides its limit.
+pub const SETTINGS: u8 = 0;
+pub const SCHEMAS: u8 = 1;
+pub const PAYLOAD: u8 = 2;
 
-impl<T, const HAS_PAYLOAD: bool> FromRequest<App> for Input<T, HAS_PAYLOAD>
-where
-    T: DeserializeOwned + Send + 'static,
-{
+/// A body that may be as large as a message. `T` must keep the payload as text.
+pub type PayloadInput<T> = Input<T, PAYLOAD>;
+/// A body with an event type. `T` must keep its schemas as text.
+pub type SchemaInput<T> = Input<T, SCHEMAS>;
+
+impl<T: DeserializeOwned + Send + 'static, const HOLDS: u8> FromRequest<App> for Input<T, HOLDS> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
         refuse_query(request.uri())?;
-        let limits = &app.0.limits;
-        let limit =
-            if HAS_PAYLOAD { limits.max_publish_size } else { limits.size_without_payload() };
-        let (parts, body) = request.into_parts();
-        let (bytes, _memory) =
-            body::read_keyed(app, body, limit, Peer::of(&parts.extensions)).await?;
+        Ok(Self::read(request, app).await?)
+    }
+}
+
+impl<T: DeserializeOwned + Send + 'static, const HOLDS: u8> Input<T, HOLDS> {
+    /// Whatever the query.
+    pub async fn read(request: Request, app: &App) -> Result<Self> {
+        let (bytes, repeatable, _memory) = read_body(request, app, HOLDS).await?;
         if bytes.len() <= PARSED_INLINE_BYTES {
-            return Ok(Self { value: json(&bytes)?, _memory });
+            return Ok(Self { value: json(&bytes)?, repeatable, _memory });
         }
         let _turn = app.0.parsing.acquire().await.map_err(Error::internal)?;
-        let parsed = tokio::task::spawn_blocking(move || json(&bytes)).await;
-        Ok(Self { value: parsed.map_err(Error::internal)??, _memory })
+        let value = tokio::task::block_in_place(|| json(&bytes))?;
+        Ok(Self { value, repeatable, _memory })
     }
+}
+
+/// It is apart from [`Input`], so that it is compiled once rather than for each type of body.
+async fn read_body(
+    request: Request,
+    app: &App,
+    holds: u8,
+) -> Result<(Bytes, Option<Repeatable>, Option<Reservation>)> {
+    let limit = match holds {
+        PAYLOAD => app.0.limits.max_publish_size,
+        SCHEMAS => app.0.limits.size_with_schemas(),
+        _ => app.0.limits.size_without_payload(),
+    };
+    let (parts, body) = request.into_parts();
+    let (bytes, memory) = body::read_keyed(app, body, limit, Peer::of(&parts.extensions)).await?;
+    let can_repeat = holds != PAYLOAD && parts.method == Method::POST;
+    let key = if can_repeat { idempotency_key(&parts.headers)? } else { None };
+    let repeatable = key.map(|key| Repeatable::new(key, parts.uri.path(), &bytes)).transpose()?;
+    Ok((bytes, repeatable, memory))
+}
+
+pub fn idempotency_key(headers: &HeaderMap) -> Result<Option<&str>> {
+    let key = headers.get("idempotency-key").map(|key| str::from_utf8(key.as_bytes()));
+    key.transpose().map_err(|_| Error::invalid("Idempotency-Key", "is not UTF-8 text"))
 }
 
 pub fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T> {

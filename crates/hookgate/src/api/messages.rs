@@ -16,7 +16,7 @@ use utoipa_axum::routes;
 use super::{
     App, Routes,
     auth::Publisher,
-    extract::PayloadInput,
+    extract::{PayloadInput, idempotency_key},
     problem::Problem,
     replies::*,
     wire::{Time, all},
@@ -43,6 +43,8 @@ struct MessageInput {
     ordering_key: Option<String>,
     /// No attempt is made before this.
     deliver_at: Option<Time>,
+    /// An endpoint that has channels gets the message only if they share one.
+    channels: Option<Vec<String>>,
     /// For one message, the same as the `Idempotency-Key` header.
     idempotency_key: Option<String>,
     tenant_id: Option<String>,
@@ -63,6 +65,8 @@ impl From<MessageInput> for gateway::MessageInput {
             deliver_at: input.deliver_at.map(|time| time.0),
             idempotency_key: input.idempotency_key,
             tenant_id: input.tenant_id,
+            channels: input.channels.unwrap_or_default(),
+            ..Self::default()
         }
     }
 }
@@ -71,11 +75,14 @@ impl From<MessageInput> for gateway::MessageInput {
 struct Accepted {
     id: String,
     deliveries: Vec<AcceptedDelivery>,
+    /// With `--validate-messages warn`: how it does not fit the catalogue.
+    #[serde(skip_serializing_if = "Vec::is_empty", default)]
+    warnings: Vec<String>,
 }
 
 impl From<gateway::Accepted> for Accepted {
     fn from(accepted: gateway::Accepted) -> Self {
-        Self { id: accepted.id, deliveries: all(accepted.deliveries) }
+        Self { id: accepted.id, deliveries: all(accepted.deliveries), warnings: accepted.warnings }
     }
 }
 
@@ -155,15 +162,12 @@ async fn publish_batch(
     )
 }
 
-struct IdempotencyKey(Option<String>);
+pub struct IdempotencyKey(pub Option<String>);
 
 impl FromRequestParts<App> for IdempotencyKey {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Problem> {
-        let key = parts.headers.get("idempotency-key").map(|key| str::from_utf8(key.as_bytes()));
-        let key =
-            key.transpose().map_err(|_| Error::invalid("Idempotency-Key", "is not UTF-8 text"))?;
-        Ok(Self(key.map(Into::into)))
+        Ok(Self(idempotency_key(&parts.headers)?.map(Into::into)))
     }
 }

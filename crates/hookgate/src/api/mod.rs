@@ -9,12 +9,13 @@ mod access;
 mod app;
 mod attempts;
 mod auth;
-mod backfill;
+
 mod body;
 mod budget;
 mod dead_letters;
 mod deliveries;
 mod endpoints;
+mod event_types;
 mod events;
 mod extract;
 mod imports;
@@ -27,10 +28,12 @@ mod overview;
 mod peer;
 mod problem;
 mod receive;
+mod recovery;
 mod reply_memory;
 mod service;
 mod sources;
 mod stored_messages;
+mod svix;
 mod tasks;
 mod tenants;
 
@@ -41,16 +44,17 @@ pub use peer::Peer;
 pub use service::Service;
 
 use self::{app::Routes, auth::PortalOnly, problem::Problem};
-use crate::console;
+use crate::{console, settings::PortalArgs};
 
 /// For `--listen`.
-pub fn all_routes(app: &App, frame_origins: &[String]) -> Router {
+pub fn all_routes(app: &App, portal: &PortalArgs) -> Router {
     let routes = [
         customer_routes(),
         messages::routes(),
         stored_messages::routes(),
         deliveries::operator_routes(),
         dead_letters::operator_routes(),
+        event_types::operator_routes(),
         sources::routes(),
         receive::routes(),
         events::routes(),
@@ -66,26 +70,28 @@ pub fn all_routes(app: &App, frame_origins: &[String]) -> Router {
         "/openapi.json",
         get(async move || ([(CONTENT_TYPE, "application/json")], description)),
     );
-    finish(router.merge(access::session_routes()).merge(console::console()), app, frame_origins)
+    let router = router.merge(svix::routes());
+    finish(router.merge(access::session_routes()).merge(console::console()), app, portal)
 }
 
 /// For `--public-listen`.
-pub fn public_routes(app: &App, frame_origins: &[String]) -> Router {
-    finish(receive::routes().into(), app, frame_origins)
+pub fn public_routes(app: &App, portal: &PortalArgs) -> Router {
+    finish(receive::routes().into(), app, portal)
 }
 
 /// Those that the portal has too.
 fn customer_routes() -> Routes {
     endpoints::routes()
         .merge(deliveries::routes())
-        .merge(backfill::routes())
+        .merge(recovery::routes())
+        .merge(event_types::routes())
         .merge(dead_letters::routes())
         .merge(tasks::routes())
         .merge(access::whoami_route())
 }
 
 /// Adds the portal, which both listeners serve.
-fn finish(router: Router<App>, app: &App, frame_origins: &[String]) -> Router {
+fn finish(router: Router<App>, app: &App, portal: &PortalArgs) -> Router {
     let portal_api = Router::from(customer_routes()).layer(Extension(PortalOnly));
     let wrong_method = Error::new(
         ErrorKind::MethodNotAllowed,
@@ -94,7 +100,7 @@ fn finish(router: Router<App>, app: &App, frame_origins: &[String]) -> Router {
     );
     router
         .nest("/portal/api", portal_api)
-        .merge(console::portal(frame_origins))
+        .merge(console::portal(portal))
         .with_state(app.clone())
         .fallback(async || Problem::from(Error::not_found("route")))
         .method_not_allowed_fallback(async move || Problem::from(wrong_method))

@@ -1,6 +1,6 @@
 //! Completes the generated description with what all routes share.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use utoipa::{OpenApi, openapi};
 
 use super::problem::{PROBLEM_JSON, ProblemDocument};
@@ -20,8 +20,9 @@ use super::problem::{PROBLEM_JSON, ProblemDocument};
 struct Base;
 
 /// The reference's chapters: a name, the first segments of its paths, and what it is about.
-const TOPICS: [(&str, &[&str], &str); 10] = [
+const TOPICS: [(&str, &[&str], &str); 11] = [
     ("Messages", &["messages"], "What your application publishes."),
+    ("Event types", &["event-types"], "The catalogue of what can be published."),
     ("Endpoints", &["endpoints"], "The URLs that get signed webhooks."),
     ("Deliveries", &["deliveries"], "Each message's or event's way to one endpoint."),
     ("Dead letters", &["dead-letters"], "Deliveries that were given up on."),
@@ -46,7 +47,45 @@ pub fn describe(paths: openapi::OpenApi) -> String {
             .flatten()
             .for_each(|(_, operation)| complete(path, operation));
     }
+    suit_generators(&mut document);
+    let schemas = document["components"]["schemas"].as_object_mut().into_iter().flatten();
+    let fields = schemas.filter_map(|(_, schema)| schema.get_mut("properties")?.as_object_mut());
+    fields.flat_map(Map::values_mut).filter_map(Value::as_object_mut).for_each(describe_default);
     document.to_string()
+}
+
+/// Generators of clients read an object without `properties` as one that must be empty.
+fn suit_generators(value: &mut Value) {
+    let is_bare_object = |schema: &Value| {
+        let is_object = schema["type"] == "object" || schema["type"][0] == "object";
+        is_object && schema.get("properties").or(schema.get("additionalProperties")).is_none()
+    };
+    // This is how an inlined schema gets its description.
+    if let Some([inlined, notes]) = value.get("allOf").and_then(Value::as_array).map(Vec::as_slice)
+        && is_bare_object(notes)
+    {
+        let fields = [notes, inlined].into_iter().filter_map(Value::as_object).flatten();
+        *value = fields.map(|(name, value)| (name.clone(), value.clone())).collect();
+    }
+    if is_bare_object(value) {
+        value["additionalProperties"] = true.into();
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(suit_generators),
+        Value::Object(members) => members.values_mut().for_each(suit_generators),
+        _ => {}
+    }
+}
+
+/// Generators take a field with a `default` to be always present, and so require it in a request.
+fn describe_default(field: &mut Map<String, Value>) {
+    if let Some(default) = field.remove("default").filter(|default| !default.is_null()) {
+        let description = field.get("description").and_then(Value::as_str).unwrap_or_default();
+        field.insert(
+            "description".into(),
+            format!("{description} The default is `{default}`.").trim().into(),
+        );
+    }
 }
 
 fn complete(path: &str, operation: &mut Value) {
@@ -59,7 +98,8 @@ fn complete(path: &str, operation: &mut Value) {
     operation["responses"]["503"] =
         json!({"description": "Try again after Retry-After", "content": problem});
 
-    let has_no_tenant = ["tenants", "metrics", "whoami", "providers"].contains(&section);
+    let has_no_tenant =
+        ["tenants", "event-types", "metrics", "whoami", "providers"].contains(&section);
     if operation.get("security").is_none() && !has_no_tenant {
         let mut parameters = operation["parameters"].as_array().cloned().unwrap_or_default();
         parameters.push(json!({

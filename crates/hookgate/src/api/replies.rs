@@ -18,6 +18,14 @@ pub fn created<T>(result: hookgate_gateway::Result<impl Into<T>>) -> ReplyWith<T
     Ok((StatusCode::CREATED, JsonReply(result?.into())))
 }
 
+/// For a PUT, whose result says whether it created.
+pub fn created_or_replaced<T>(
+    result: hookgate_gateway::Result<(impl Into<T>, bool)>,
+) -> ReplyWith<T> {
+    let (value, is_new) = result?;
+    Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, JsonReply(value.into())))
+}
+
 pub fn accepted<T>(result: hookgate_gateway::Result<impl Into<T>>) -> ReplyWith<T> {
     Ok((StatusCode::ACCEPTED, JsonReply(result?.into())))
 }

@@ -11,7 +11,7 @@ use hookgate_gateway::ErrorKind;
 use hyper::{body::Incoming, service::Service as _};
 use hyper_util::service::TowerToHyperService;
 
-use super::{App, Peer, problem::Problem, receive, reply_memory};
+use super::{App, Peer, problem::Problem, receive, reply_memory, svix};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
@@ -34,12 +34,16 @@ impl Service {
         let request_id = new_request_id();
         let request_id = str::from_utf8(&request_id).unwrap_or_default();
         request.extensions_mut().insert(peer.clone());
+        let speaks_svix = svix::claim(request.uri_mut());
         let (method, uri) = (request.method().clone(), request.uri().clone());
         let mut response = self.routes.call(request).await?;
 
         let path = || without_tokens(uri.path());
         if let Some(problem) = response.extensions_mut().remove::<Problem>() {
             problem.write_into(&mut response, request_id);
+            if speaks_svix {
+                svix::rewrite_error(&problem.0, &mut response);
+            }
             match problem.0.kind {
                 ErrorKind::Internal => {
                     tracing::error!(request_id, %method, path = path(), error = %problem.0, "a request failed")

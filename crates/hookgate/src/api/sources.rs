@@ -1,5 +1,7 @@
 //! The routes for sources.
 
+use std::collections::BTreeMap;
+
 use axum::{Json, extract::State};
 use hookgate_gateway as gateway;
 use hookgate_providers::{CustomScheme, Provider};
@@ -12,7 +14,7 @@ use super::{
     auth::{Manager, Operator, Reader},
     extract::{Id, IdBeforeQuery, Input, Paged},
     replies::*,
-    wire::{PageParams, Rotation, Time, given},
+    wire::{IdempotencyKey, PageParams, Rotation, Time, given},
 };
 
 pub fn routes() -> Routes {
@@ -57,6 +59,10 @@ struct SourceInput {
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<CustomScheme>)]
     custom: Option<Option<CustomScheme>>,
+    /// Your own strings, which are only stored and shown.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<BTreeMap<String, String>>)]
+    metadata: Option<Option<gateway::Metadata>>,
     tenant_id: Option<String>,
 }
 
@@ -71,6 +77,7 @@ impl From<SourceInput> for gateway::SourceInput {
             tolerance_seconds: input.tolerance_seconds,
             verify_token: input.verify_token,
             custom: input.custom,
+            metadata: input.metadata,
             tenant_id: input.tenant_id,
         }
     }
@@ -80,6 +87,8 @@ impl From<SourceInput> for gateway::SourceInput {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct SourceQuery {
+    /// Part of an id or a name, in any letter case.
+    q: Option<String>,
     active: Option<bool>,
 }
 
@@ -102,7 +111,9 @@ pub struct Source {
     /// How many refused requests are held. `/sources/{id}/recover` verifies them again.
     held: i64,
     health: SourceHealth,
+    metadata: BTreeMap<String, String>,
     created_at: Time,
+    updated_at: Time,
 }
 
 word!(SourceStatus, "`failing` while all recent requests are refused.");
@@ -134,7 +145,9 @@ impl From<gateway::Source> for Source {
                 reason: source.health.reason,
                 failing_since: source.health.failing_since.map(Time),
             },
+            metadata: source.metadata,
             created_at: Time(source.created_at),
+            updated_at: Time(source.updated_at),
         }
     }
 }
@@ -178,13 +191,13 @@ struct Providers {
 }
 
 /// Create a source
-#[utoipa::path(post, path = "/sources", request_body = SourceInput, responses((status = 201, description = "The source", body = Source)))]
+#[utoipa::path(post, path = "/sources", params(IdempotencyKey), request_body = SourceInput, responses((status = 201, description = "The source", body = Source)))]
 async fn create_source(
     State(app): State<App>,
     Manager(caller): Manager,
     input: Input<SourceInput>,
 ) -> ReplyWith<Source> {
-    created(app.sources.create(caller, input.value.into()).await)
+    created(app.sources.create(caller.with_repeats(input.repeatable), input.value.into()).await)
 }
 
 /// List sources
@@ -194,7 +207,7 @@ async fn list_sources(
     Reader(caller): Reader,
     Paged(query, page): Paged<SourceQuery>,
 ) -> Reply<SourceList> {
-    ok(app.sources.list(caller, query.active, page).await)
+    ok(app.sources.list(caller, query.active, query.q, page).await)
 }
 
 /// Get a source
@@ -233,7 +246,7 @@ async fn deactivate_source(
 ///
 /// Both secrets are valid during the overlap. A source with `custom.auth: "url"` takes no `secret`,
 /// and the reply's `url` has its new token.
-#[utoipa::path(post, path = "/sources/{id}/rotate-secret", params(("id" = i64, Path)), request_body = Rotation,
+#[utoipa::path(post, path = "/sources/{id}/rotate-secret", params(("id" = i64, Path), IdempotencyKey), request_body = Rotation,
     responses((status = 200, description = "The source", body = Source)))]
 async fn rotate_source_secret(
     State(app): State<App>,
@@ -241,7 +254,10 @@ async fn rotate_source_secret(
     Id(id): Id<i64>,
     input: Input<Rotation>,
 ) -> Reply<Source> {
-    ok(app.sources.rotate_secret(caller, id, input.value.into()).await)
+    ok(app
+        .sources
+        .rotate_secret(caller.with_repeats(input.repeatable), id, input.value.into())
+        .await)
 }
 
 /// Recover what a source refused under a wrong secret

@@ -17,7 +17,10 @@ use super::{
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_messages)).routes(routes!(get_message, erase_message))
+    Routes::new()
+        .routes(routes!(list_messages))
+        .routes(routes!(get_message, erase_message))
+        .routes(routes!(erase_payload))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -26,6 +29,8 @@ pub fn routes() -> Routes {
 struct MessageQuery {
     event_type: Option<String>,
     job_id: Option<String>,
+    /// A page looks at a bounded number, so it may be empty and still have a `next_cursor`.
+    channel: Option<String>,
     /// Only payloads that contain this text, as it stands or once the escapes of JSON are undone.
     /// A page reads a bounded amount, so it may be empty and still have a `next_cursor`.
     containing: Option<String>,
@@ -33,7 +38,11 @@ struct MessageQuery {
 
 impl From<MessageQuery> for gateway::MessageQuery {
     fn from(query: MessageQuery) -> Self {
-        Self { event_type: query.event_type, job_id: query.job_id, containing: query.containing }
+        let labels = gateway::Labels {
+            channel: query.channel,
+            ..gateway::Labels::of_type(query.event_type)
+        };
+        Self { labels, job_id: query.job_id, containing: query.containing }
     }
 }
 
@@ -47,8 +56,12 @@ struct Message {
     ordering_key: Option<String>,
     deliver_at: Option<Time>,
     created_at: Time,
+    channels: Vec<String>,
+    /// Its `eventId` in Svix's API, by which it can be fetched here too.
+    uid: Option<String>,
+    /// Null if it was erased. A payload that is not JSON is a string.
     #[schema(value_type = Value)]
-    data: Box<RawValue>,
+    data: Option<Box<RawValue>>,
     /// Not in lists.
     #[serde(skip_serializing_if = "Option::is_none")]
     deliveries: Option<Vec<Delivery>>,
@@ -65,6 +78,8 @@ impl From<gateway::Message> for Message {
             ordering_key: message.ordering_key,
             deliver_at: message.deliver_at.map(Time),
             created_at: Time(message.created_at),
+            channels: message.channels,
+            uid: message.uid,
             data: message.data,
             deliveries: message.deliveries.map(all),
         }
@@ -95,4 +110,12 @@ async fn get_message(State(app): State<App>, Reader(caller): Reader, Id(id): Id)
 #[utoipa::path(delete, path = "/messages/{id}", params(("id" = String, Path)), responses((status = 204, description = "Erased")))]
 async fn erase_message(State(app): State<App>, Manager(caller): Manager, Id(id): Id) -> NoContent {
     no_content(app.messages.erase(caller, id).await)
+}
+
+/// Erase a message's payload, and keep its log
+///
+/// A delivery that is still pending becomes a dead letter.
+#[utoipa::path(delete, path = "/messages/{id}/payload", params(("id" = String, Path)), responses((status = 204, description = "Erased")))]
+async fn erase_payload(State(app): State<App>, Manager(caller): Manager, Id(id): Id) -> NoContent {
+    no_content(app.messages.erase_payload(caller, id).await)
 }

@@ -34,8 +34,8 @@ pub struct Task {
     id: String,
     /// Null for retention, the erasure of a tenant, and work across tenants.
     tenant_id: Option<String>,
-    /// `backfill`, `clear_dead_letters`, `deactivate_endpoint`, `erase_tenant`, `replay_dead_letters`, `retention` or `switch_ordered`.
-    kind: &'static str,
+    /// `backfill`, `clear_dead_letters`, `deactivate_endpoint`, `erase_endpoint`, `erase_tenant`, `recover`, `replay_dead_letters`, `resend_dead`, `resend_deliveries`, `retention` or `switch_ordered`.
+    kind: String,
     status: TaskStatus,
     /// How many deliveries, dead letters, or messages and events it has dealt with so far.
     done: usize,
@@ -139,8 +139,10 @@ async fn list_tasks(
     PortalReader(caller): PortalReader,
     Paged(query, page): Paged<TaskQuery>,
 ) -> Reply<TaskList> {
-    let query =
-        gateway::TaskQuery { kind: query.kind, status: query.status.map(|status| status.0) };
+    let query = gateway::TaskQuery {
+        kinds: Vec::from_iter(query.kind),
+        status: query.status.map(|status| status.0),
+    };
     ok(app.tasks.list(caller, query, page).await)
 }
 

@@ -59,6 +59,23 @@ impl From<Rotation> for gateway::Rotation {
     }
 }
 
+/// It only describes the header, which [`Input`](super::extract::Input) reads.
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header)]
+pub struct IdempotencyKey {
+    /// For a day, a repeat with this key gets the first reply, and another request with it gets a 409.
+    #[param(rename = "Idempotency-Key", value_type = Option<String>, required = false, nullable = false)]
+    _key: (),
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Deletion {
+    /// Removes it with its history, and frees its name.
+    pub erase: Option<bool>,
+}
+
 word!(Order);
 
 #[derive(Deserialize, IntoParams)]

@@ -6,15 +6,18 @@
 mod assets;
 
 use axum::{
-    Router,
-    http::{HeaderValue, header},
+    Json, Router,
+    http::{HeaderValue, StatusCode, header},
     middleware::map_response,
-    response::{Html, Redirect, Response},
+    response::{Html, IntoResponse, Redirect, Response},
     routing::get,
 };
+use serde_json::json;
+
+use crate::settings::{Logo, PortalArgs};
 
 /// Pages show untrusted text. Should any of it ever become markup, it can neither run nor call out.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; \
     trusted-types 'none'";
 
@@ -27,26 +30,46 @@ pub fn console<S: Clone + Send + Sync + 'static>() -> Router<S> {
         .route("/ui/assets/{*path}", get(assets::serve))
         .route("/docs", get(Html(include_str!("../../ui/docs.html"))))
         .route("/docs/", get(Redirect::temporary("../docs")));
-    protect(pages, &[])
+    protect(pages, &[], None)
 }
 
-/// The pages for a tenant's customers, which only `frame_origins` may frame.
-pub fn portal<S: Clone + Send + Sync + 'static>(frame_origins: &[String]) -> Router<S> {
+/// The pages for a tenant's customers. The brand needs no key, so that even an error page has it.
+pub fn portal<S: Clone + Send + Sync + 'static>(settings: &PortalArgs) -> Router<S> {
+    let PortalArgs { portal_frame_origin, portal_name, portal_logo, portal_color } =
+        settings.clone();
+    let brand =
+        json!({"name": portal_name, "color": portal_color, "has_logo": portal_logo.is_some()});
+    let logo_origin = match &portal_logo {
+        Some(Logo::Elsewhere(url)) => Some(url.origin().ascii_serialization()),
+        _ => None,
+    };
+    let logo = async move || match portal_logo {
+        Some(Logo::File { content_type, bytes }) => {
+            ([(header::CONTENT_TYPE, content_type)], bytes).into_response()
+        }
+        Some(Logo::Elsewhere(url)) => Redirect::temporary(url.as_str()).into_response(),
+        None => StatusCode::NOT_FOUND.into_response(),
+    };
     let pages = Router::new()
+        .route("/portal/api/brand", get(async move || Json(brand)))
+        .route("/portal/logo", get(logo))
         .route("/portal", get(Html(include_str!("../../ui/portal.html"))))
         .route("/portal/", get(Redirect::temporary("../portal")))
         .route("/portal/assets/{*path}", get(assets::serve));
-    protect(pages, frame_origins)
+    protect(pages, &portal_frame_origin, logo_origin)
 }
 
 fn protect<S: Clone + Send + Sync + 'static>(
     pages: Router<S>,
     frame_origins: &[String],
+    image_origin: Option<String>,
 ) -> Router<S> {
+    let images = image_origin.map_or("'self'".into(), |origin| format!("'self' {origin}"));
     let ancestors =
         if frame_origins.is_empty() { "'none'".to_owned() } else { frame_origins.join(" ") };
-    let policy = HeaderValue::try_from(format!("{POLICY}; frame-ancestors {ancestors}"))
-        .expect("origins are checked with the settings");
+    let policy =
+        HeaderValue::try_from(format!("{POLICY}; img-src {images}; frame-ancestors {ancestors}"))
+            .expect("origins are checked with the settings");
     pages.route_layer(map_response(move |mut response: Response| {
         response.headers_mut().extend([
             (header::CONTENT_SECURITY_POLICY, policy.clone()),

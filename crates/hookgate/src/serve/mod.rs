@@ -94,10 +94,10 @@ impl Server {
             let connections = Connections::new(service, &args.limits, files.connections);
             listeners.spawn(http::serve(listener, connections, stopped.clone()));
         };
-        serve(listener, api::all_routes(&app, &args.portal_frame_origin));
-        public_listener.into_iter().for_each(|listener| {
-            serve(listener, api::public_routes(&app, &args.portal_frame_origin))
-        });
+        serve(listener, api::all_routes(&app, &args.portal));
+        public_listener
+            .into_iter()
+            .for_each(|listener| serve(listener, api::public_routes(&app, &args.portal)));
 
         let address_file = (!on_postgres).then(|| AddressFile::write(&args.store.data_dir, &url));
         let address_file = address_file.transpose().unwrap_or_else(|error| {
@@ -198,9 +198,10 @@ fn config(args: &ServeArgs, public_url: String, in_flight: usize) -> Config {
         allow_loopback: sending.dev,
         egress_allow: sending.egress_allow.clone(),
         header_prefix: sending.header_prefix.clone(),
-        default_retry: sending.default_retry,
+        default_retry: sending.default_retry.clone(),
         default_retry_on: sending.default_retry_on,
         default_format: sending.default_format,
+        validate_messages: sending.validate_messages,
         retention: args.retention,
         held_bytes: args.held_size,
         held_for: args.held_for,
@@ -212,6 +213,8 @@ fn config(args: &ServeArgs, public_url: String, in_flight: usize) -> Config {
             name_bytes: limits.max_name_size,
             url_bytes: limits.max_url_size,
             endpoint_field_bytes: limits.max_endpoint_field_size,
+            schema_bytes: limits.max_schema_size,
+            event_types: limits.max_event_types,
             inbound_bytes: limits.max_inbound_size,
             inbound_nesting: limits.max_inbound_nesting,
             active_endpoints: limits.max_endpoints,

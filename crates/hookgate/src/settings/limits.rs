@@ -47,9 +47,15 @@ pub struct LimitArgs {
     /// An endpoint's URL
     #[arg(long, env = "HOOKGATE_MAX_URL_SIZE", default_value = "4096", value_name = "SIZE", value_parser = size)]
     pub max_url_size: usize,
-    /// Each of an endpoint's `filter`, `events`, `headers` and `retry_statuses`, as compact JSON, and a source's `secret` and `verify_token`
+    /// Each of an endpoint's `filter`, `events`, `headers` and `retry_statuses`, and any `metadata`, as compact JSON; a source's `secret` and `verify_token`
     #[arg(long, env = "HOOKGATE_MAX_ENDPOINT_FIELD_SIZE", default_value = "16KiB", value_name = "SIZE", value_parser = size)]
     pub max_endpoint_field_size: usize,
+    /// An event type's schema, and its example
+    #[arg(long, env = "HOOKGATE_MAX_SCHEMA_SIZE", default_value = "128KiB", value_name = "SIZE", value_parser = size)]
+    pub max_schema_size: usize,
+    /// Event types in the catalogue, archived ones included
+    #[arg(long, env = "HOOKGATE_MAX_EVENT_TYPES", default_value = "10000", value_name = "COUNT", value_parser = count)]
+    pub max_event_types: usize,
     /// Active endpoints of a tenant
     #[arg(long, env = "HOOKGATE_MAX_ENDPOINTS", default_value = "1000", value_name = "COUNT", value_parser = count)]
     pub max_endpoints: usize,
@@ -84,6 +90,11 @@ impl LimitArgs {
     /// their limits, and for generous spacing.
     pub fn size_without_payload(&self) -> usize {
         self.max_endpoint_field_size.saturating_mul(16).max(256 << 10).min(self.max_publish_size)
+    }
+
+    /// The limit for a body with an event type, which may have several schemas and an example.
+    pub fn size_with_schemas(&self) -> usize {
+        self.max_schema_size.saturating_mul(8).max(self.size_without_payload())
     }
 
     /// A flood at one source leaves the other three quarters to the rest.

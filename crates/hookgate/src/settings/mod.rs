@@ -2,6 +2,7 @@
 
 mod fit;
 mod limits;
+mod portal;
 #[cfg(test)]
 mod reference;
 mod store;
@@ -10,10 +11,11 @@ mod variables;
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::{Args, ValueEnum, builder::BoolishValueParser};
-use hookgate_gateway::{Retry, RetryOn};
-use hookgate_webhook::{EgressPolicy, Format, HeaderPrefix};
+use hookgate_gateway::{Format, Retry, RetryOn, ValidateMessages};
+use hookgate_webhook::{EgressPolicy, HeaderPrefix};
 use ipnet::IpNet;
 pub use limits::LimitArgs;
+pub use portal::{Logo, PortalArgs};
 pub use store::StoreArgs;
 use tracing::level_filters::LevelFilter;
 use url::Url;
@@ -35,9 +37,7 @@ pub struct ServeArgs {
     /// The operator's API key; by default generated, and kept in the data folder
     #[arg(long, env = "HOOKGATE_ADMIN_KEY", hide_env_values = true, value_name = "KEY")]
     pub admin_key: Option<String>,
-    /// An origin that may show the portal in a frame; repeat it, or separate with commas
-    #[arg(long, env = "HOOKGATE_PORTAL_FRAME_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
-    pub portal_frame_origin: Vec<String>,
+
     /// How long finished work is kept; never applies to pending work or unreplayed dead letters
     #[arg(long, env = "HOOKGATE_RETENTION", default_value = "90d", value_name = "TIME", value_parser = limits::duration)]
     pub retention: Duration,
@@ -65,6 +65,8 @@ pub struct ServeArgs {
     #[command(flatten)]
     pub sending: SendingArgs,
     #[command(flatten)]
+    pub portal: PortalArgs,
+    #[command(flatten)]
     pub limits: LimitArgs,
 }
 
@@ -86,7 +88,7 @@ pub struct SendingArgs {
     /// An HTTP CONNECT proxy for all deliveries
     #[arg(long, env = "HOOKGATE_EGRESS_PROXY", hide_env_values = true, value_name = "URL")]
     pub egress_proxy: Option<String>,
-    /// For new endpoints: default, aggressive or patient
+    /// For new endpoints: default, aggressive, patient or svix
     #[arg(long, env = "HOOKGATE_DEFAULT_RETRY", default_value = "default", value_name = "POLICY")]
     pub default_retry: Retry,
     /// For new endpoints: transient, or any to retry every 4xx but 410 and unknown host names too
@@ -97,9 +99,12 @@ pub struct SendingArgs {
         value_name = "FAILURES"
     )]
     pub default_retry_on: RetryOn,
-    /// For new endpoints: nextpdf or standard
-    #[arg(long, env = "HOOKGATE_DEFAULT_FORMAT", default_value = "nextpdf", value_name = "FORMAT")]
+    /// For new endpoints: nextpdf, standard or svix
+    #[arg(long, env = "HOOKGATE_DEFAULT_FORMAT", default_value = "nextpdf", value_name = "FORMAT", value_parser = default_format)]
     pub default_format: Format,
+    /// Check messages against the catalogue of event types: off, warn or reject
+    #[arg(long, env = "HOOKGATE_VALIDATE_MESSAGES", default_value = "off", value_name = "MODE")]
+    pub validate_messages: ValidateMessages,
     /// How the names of the `nextpdf` format's headers start
     #[arg(
         long,
@@ -120,6 +125,11 @@ fn address(text: &str) -> Result<SocketAddr, String> {
     let found =
         std::net::ToSocketAddrs::to_socket_addrs(text.trim()).ok().and_then(|mut all| all.next());
     found.ok_or("must be an address and a port, such as 127.0.0.1:8780".into())
+}
+
+fn default_format(text: &str) -> Result<Format, String> {
+    let format = text.parse().ok().filter(|format| *format != Format::Custom);
+    format.ok_or("must be nextpdf, standard or svix".into())
 }
 
 fn range(text: &str) -> Result<IpNet, String> {

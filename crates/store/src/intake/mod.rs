@@ -40,6 +40,8 @@ pub enum Refusal {
     NoTenant,
     /// The message at this position has a key that was used for other content.
     KeyReused(usize),
+    /// The message at this position has a uid that another message of its tenant has.
+    UidTaken(usize),
     /// The request's one-time token came before with another event.
     NonceReused,
 }

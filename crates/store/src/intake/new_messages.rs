@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Routed, Targets};
-use crate::{Content, Digest, Id, Packed};
+use crate::{Content, Digest, Id, Millis, Packed};
 
 #[derive(Debug, Clone)]
 pub struct NewMessage {
@@ -31,6 +31,7 @@ pub enum OutboxOrder {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Published {
     pub id: Id,
+    pub created_at: Millis,
     /// Each delivery that this commit wrote, with its endpoint's id. A repeat and a fan-out have
     /// none here; [`crate::Tx::first_deliveries`] finds theirs.
     pub deliveries: Vec<(Id, Arc<str>)>,

@@ -50,6 +50,7 @@ impl Tx<'_> {
         let mut publishing = Publishing {
             firsts: Firsts::read(self, keys.collect())?,
             writes: Writes::new(tenants),
+            taken_uids: self.taken_uids(all())?,
             messages: Vec::with_capacity(requests.len()),
             rows: rows.into_iter(),
             now,
@@ -66,6 +67,8 @@ impl Tx<'_> {
 struct Publishing<'a> {
     firsts: Firsts<'a>,
     writes: Writes<'a>,
+    /// Each with its tenant.
+    taken_uids: HashSet<(String, String)>,
     messages: Vec<AddedMessage<'a>>,
     rows: std::vec::IntoIter<i64>,
     now: Millis,
@@ -105,11 +108,15 @@ impl<'a> Publishing<'a> {
         };
         let mut ahead = Vec::from_iter(request.iter().filter_map(overtakes));
         ahead.dedup();
-        if ahead.is_empty() {
-            self.firsts.check(request)
-        } else {
-            Err(Refusal::BehindOutbox(ahead))
+        if !ahead.is_empty() {
+            return Err(Refusal::BehindOutbox(ahead));
         }
+        self.firsts.check(request)?;
+        let takes_uid = |new: &NewMessage| {
+            new.uid().is_some_and(|uid| self.taken_uids.contains(&uid))
+                && self.firsts.repeat(new).is_none()
+        };
+        request.iter().position(takes_uid).map_or(Ok(()), |at| Err(Refusal::UidTaken(at)))
     }
 
     fn add(&mut self, new: &'a NewMessage, is_wide: bool) -> Published {
@@ -120,8 +127,9 @@ impl<'a> Publishing<'a> {
         }
         let id = Id::salted(self.rows.next().expect("enough rows were drawn"));
         if keeps_key {
-            self.firsts.add(new, id);
+            self.firsts.add(new, id, self.now);
         }
+        self.taken_uids.extend(new.uid());
         self.messages.push(AddedMessage { id, new, keeps_key });
 
         let NewMessage { tenant_id, content, targets, routed, .. } = new;
@@ -134,6 +142,6 @@ impl<'a> Publishing<'a> {
         let payload = Payload::Message(message.into());
         let accepted = Accepted { payload, tenant_id, targets, routed: *routed, is_wide };
         let deliveries = self.writes.add(accepted, &mut self.rows);
-        Published { id, deliveries, targets: targets.len(), repeat: false }
+        Published { id, created_at: self.now, deliveries, targets: targets.len(), repeat: false }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Digest, NewMessage, Published, Refusal};
-use crate::{Content, Id, Result, Tx, sql::Value};
+use crate::{Content, Extras, Id, Millis, Result, Tx, sql::Value, tables::extras};
 
 /// What a repeat must have in common with the first message.
 #[derive(PartialEq)]
@@ -27,6 +27,7 @@ pub(super) struct Firsts<'a>(HashMap<Digest, First<'a>>);
 
 struct First<'a> {
     id: Id,
+    created_at: Millis,
     targets: usize,
     content: Known<'a>,
 }
@@ -41,22 +42,28 @@ impl<'a> Firsts<'a> {
         if keys.is_empty() {
             return Ok(Self::default());
         }
-        let sql = "SELECT idempotency_key, id, salt, coalesce(targets, 0), event_type, job_id, occurred_at, ordering_key,
-                       deliver_at, digest
-                   FROM messages WHERE idempotency_key = ANY(?1) AND idempotency_key IS NOT NULL";
-        let firsts = tx.all(sql, &[Value::list(keys)], |row| {
+        let sql = format!(
+            "SELECT idempotency_key, m.id, salt, coalesce(targets, 0), created_at, event_type, job_id, occurred_at,
+                 ordering_key, deliver_at, {}, digest
+             FROM messages m LEFT JOIN message_extras x ON x.id = m.id
+             WHERE idempotency_key = ANY(?1) AND idempotency_key IS NOT NULL",
+            extras::COLUMNS
+        );
+        let firsts = tx.all(&sql, &[Value::list(keys)], |row| {
             let key = row.take::<Vec<u8>>()?.try_into().unwrap_or_default();
             let (id, targets) = (Id { row: row.take()?, salt: row.take()? }, row.take::<i64>()?);
+            let created_at = row.take()?;
             let content = Content {
                 event_type: row.take()?,
                 job_id: row.take()?,
                 occurred_at: row.take()?,
                 ordering_key: row.take()?,
                 deliver_at: row.take()?,
+                extras: Extras::read(row)?,
                 ..Content::default()
             };
             let content = Known::Stored(Summary { content, digest: row.take()? }.into());
-            Ok((key, First { id, targets: targets as usize, content }))
+            Ok((key, First { id, created_at, targets: targets as usize, content }))
         })?;
         Ok(Self(firsts.into_iter().collect()))
     }
@@ -85,12 +92,13 @@ impl<'a> Firsts<'a> {
 
     /// The reply for a message whose key is known.
     pub fn repeat(&self, new: &NewMessage) -> Option<Published> {
-        let First { id, targets, .. } = self.first(new)?;
-        Some(Published { id: *id, deliveries: Vec::new(), targets: *targets, repeat: true })
+        let &First { id, created_at, targets, .. } = self.first(new)?;
+        Some(Published { id, created_at, deliveries: Vec::new(), targets, repeat: true })
     }
 
-    pub fn add(&mut self, new: &'a NewMessage, id: Id) {
-        let first = First { id, targets: new.targets.len(), content: Known::InThisCommit(new) };
+    pub fn add(&mut self, new: &'a NewMessage, id: Id, created_at: Millis) {
+        let first =
+            First { id, created_at, targets: new.targets.len(), content: Known::InThisCommit(new) };
         self.0.extend(new.idempotency_key.map(|key| (key, first)));
     }
 

@@ -12,11 +12,13 @@ mod clock;
 mod numbering;
 mod objects;
 mod page;
+mod search;
 mod value;
 
 pub(crate) use objects::{Insert, Lock, Sequence};
 pub(crate) use page::{Dating, Scan, Select};
 pub use page::{Listing, Page};
+pub(crate) use search::search_text;
 pub(crate) use value::{Row, Value};
 
 use crate::{Result, postgres, sqlite};

@@ -12,6 +12,8 @@ use crate::{Millis, Result};
 const BUCKET_BITS: u32 = 11;
 /// A page ends early once its items reach this size.
 const PAGE_BYTES: i64 = 4 << 20;
+/// How many rows one page looks at for a condition that no index serves.
+const MOST_EXAMINED: usize = 10_000;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Page {
@@ -77,6 +79,7 @@ pub(crate) enum Dating {
 }
 
 /// Selects from one table, as `t`.
+#[derive(Clone)]
 pub(crate) struct Select<'a> {
     table: &'static str,
     size: &'static str,
@@ -137,15 +140,36 @@ impl<'a> Select<'a> {
             select.rows(tx, rows, None, page.descending, wanted)?
         };
 
-        let mut bytes = 0;
-        let fitting = found.iter().take(page.limit).take_while(|(_, size)| {
-            let has_room = bytes < PAGE_BYTES;
-            bytes += size;
-            has_room
-        });
-        let items: Vec<i64> = fitting.map(|(row, _)| *row).collect();
-        let next = items.last().copied().filter(|_| items.len() < found.len());
-        Ok(Listing { items, next })
+        Ok(first_page_of(&found, page.limit))
+    }
+
+    /// Like [`Self::page`], with further conditions that no index serves, which `unindexed` has.
+    /// A page looks at a bounded number of rows, so it may be short or empty although another follows.
+    pub fn sifted_page(self, tx: &Tx, unindexed: Self, page: Page) -> Result<Listing<i64>> {
+        if unindexed.conditions.is_empty() {
+            return self.page(tx, page);
+        }
+        let Self { table, size, .. } = self;
+        let order = if page.descending { "DESC" } else { "ASC" };
+        let sql = format!(
+            "SELECT t.id, CAST({size} AS bigint) FROM {table} t WHERE t.id = ANY(?{}){} ORDER BY t.id + 0 {order}",
+            unindexed.params.len() + 1,
+            unindexed.conditions
+        );
+        let (mut found, mut examined) = (Vec::new(), 0);
+        let mut step = Page { limit: page.limit + 1, ..page };
+        loop {
+            let candidates = self.clone().sized_by("0").page(tx, step)?;
+            let params = [&unindexed.params[..], &params![&candidates.items]].concat();
+            found.extend(tx.all(&sql, &params, |row| Ok((row.take()?, row.take()?)))?);
+            examined += candidates.items.len();
+            if found.len() > page.limit || candidates.next.is_none() || examined >= MOST_EXAMINED {
+                let listing = first_page_of(&found, page.limit);
+                return Ok(Listing { next: listing.next.or(candidates.next), ..listing });
+            }
+            let limit = (step.limit * 4).min(MOST_EXAMINED - examined);
+            step = Page { limit, after: candidates.next, ..page };
+        }
     }
 
     /// Probes runs of buckets that double in length, until the page is full.
@@ -209,6 +233,19 @@ impl<'a> Select<'a> {
         let params: Vec<_> = self.params.iter().cloned().chain(bounds).chain(buckets).collect();
         tx.all(&sql, &params, |row| Ok((row.take()?, row.take()?)))
     }
+}
+
+/// Takes row numbers with their sizes.
+fn first_page_of(found: &[(i64, i64)], limit: usize) -> Listing<i64> {
+    let mut bytes = 0;
+    let fitting = found.iter().take(limit).take_while(|(_, size)| {
+        let has_room = bytes < PAGE_BYTES;
+        bytes += size;
+        has_room
+    });
+    let items: Vec<i64> = fitting.map(|(row, _)| *row).collect();
+    let next = items.last().copied().filter(|_| items.len() < found.len());
+    Listing { items, next }
 }
 
 impl Tx<'_> {

@@ -35,6 +35,7 @@ impl Tx<'_> {
     pub(crate) fn insert_messages(&self, messages: &mut [AddedMessage], now: Millis) -> Result<()> {
         let packed = messages.iter().map(|message| (message.id.row, &message.new.packed));
         self.insert_payloads(&MESSAGE_PAYLOADS, packed)?;
+        self.insert_extras(messages)?;
         // Two nodes that take the same keys in one order cannot deadlock.
         if !self.is_sqlite() {
             messages.sort_by_key(|message| message.new.idempotency_key);

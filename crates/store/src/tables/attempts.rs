@@ -1,8 +1,11 @@
-use std::net::IpAddr;
+use std::{net::IpAddr, ops::RangeInclusive};
 
 use bytes::Bytes;
 
-use crate::{Millis, Result, SentWith, Tx, sql::Insert};
+use crate::{
+    Millis, Page, Result, SentWith, Tx,
+    sql::{Insert, Row},
+};
 
 #[derive(Debug, Clone, Default)]
 pub struct AttemptRecord {
@@ -59,6 +62,40 @@ impl From<Address> for IpAddr {
             Address::V6(bytes) => bytes.into(),
         }
     }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct AttemptKey {
+    pub delivery: i64,
+    pub round: i64,
+    pub number: i64,
+}
+
+#[derive(Debug, Default)]
+pub struct AttemptFilter {
+    pub succeeded: Option<bool>,
+    /// 0 stands for no reply.
+    pub http_status: Option<RangeInclusive<i64>>,
+}
+
+const COLUMNS: &str = "round, number, started_at, duration_ms, http_status, error, probe, response,
+    location, endpoint_version, node_settings, address";
+
+fn read(row: &mut Row) -> Result<AttemptRecord> {
+    Ok(AttemptRecord {
+        round: row.take()?,
+        number: row.take()?,
+        started_at: row.take()?,
+        duration_ms: row.take()?,
+        http_status: row.take()?,
+        error: row.take()?,
+        probe: row.take()?,
+        response: row.take_bytes()?,
+        location: row.take()?,
+        sent_with: (row.take::<Option<i64>>()?.zip(row.take()?))
+            .map(|(endpoint_version, node_settings)| SentWith { endpoint_version, node_settings }),
+        address: row.take::<Option<Vec<u8>>>()?.and_then(Address::from_bytes),
+    })
 }
 
 const ATTEMPTS: Insert<13> = Insert {
@@ -126,34 +163,66 @@ impl Tx<'_> {
         Ok(self.number(sql, &params![delivery, attempt.round, attempt.number])?.is_some())
     }
 
+    /// Replaces what the receiver answered.
+    pub fn overwrite_response(&self, key: AttemptKey, with: &[u8]) -> Result<()> {
+        let AttemptKey { delivery, round, number } = key;
+        self.overwrite_at_commit();
+        let sql = "UPDATE attempts SET response = ?4, location = NULL WHERE delivery = ?1 AND round = ?2 AND number = ?3";
+        self.execute(sql, &params![delivery, round, number, with]).map(drop)
+    }
+
     /// The delivery's last `limit`, oldest first.
     pub fn attempts(&self, delivery: i64, limit: usize) -> Result<Vec<AttemptRecord>> {
-        let sql =
-            "SELECT round, number, started_at, duration_ms, http_status, error, probe, response, location,
-                       endpoint_version, node_settings, address
-                   FROM attempts WHERE delivery = ?1 ORDER BY round DESC, number DESC LIMIT ?2";
-        let mut attempts = self.all(sql, &params![delivery, limit], |row| {
-            Ok(AttemptRecord {
-                round: row.take()?,
-                number: row.take()?,
-                started_at: row.take()?,
-                duration_ms: row.take()?,
-                http_status: row.take()?,
-                error: row.take()?,
-                probe: row.take()?,
-                response: row.take_bytes()?,
-                location: row.take()?,
-                sent_with: (row.take::<Option<i64>>()?.zip(row.take()?)).map(
-                    |(endpoint_version, node_settings)| SentWith {
-                        endpoint_version,
-                        node_settings,
-                    },
-                ),
-                address: row.take::<Option<Vec<u8>>>()?.and_then(Address::from_bytes),
-            })
-        })?;
+        let sql = format!(
+            "SELECT {COLUMNS} FROM attempts WHERE delivery = ?1 ORDER BY round DESC, number DESC LIMIT ?2"
+        );
+        let mut attempts = self.all(&sql, &params![delivery, limit], read)?;
         attempts.reverse();
         Ok(attempts)
+    }
+
+    pub fn attempt(&self, key: AttemptKey) -> Result<Option<AttemptRecord>> {
+        let sql = format!(
+            "SELECT {COLUMNS} FROM attempts WHERE delivery = ?1 AND round = ?2 AND number = ?3"
+        );
+        self.first(&sql, &params![key.delivery, key.round, key.number], read)
+    }
+
+    /// The matching attempts of these deliveries that follow `after`, each with its delivery. The
+    /// page gives their order, their period and their number.
+    pub fn find_attempts(
+        &self,
+        deliveries: &[i64],
+        filter: &AttemptFilter,
+        after: Option<AttemptKey>,
+        page: Page,
+    ) -> Result<Vec<(i64, AttemptRecord)>> {
+        let (follows, order, start) =
+            if page.descending { ("<", "DESC", i64::MAX) } else { (">", "ASC", 0) };
+        let after = after.unwrap_or(AttemptKey { delivery: start, round: 0, number: 0 });
+        let (lowest, highest) = filter.http_status.clone().unwrap_or(0..=999).into_inner();
+        let (since, until) = (page.since.unwrap_or(Millis::MIN), page.until.unwrap_or(Millis::MAX));
+        let sql = format!(
+            "SELECT delivery, {COLUMNS} FROM attempts
+             WHERE delivery = ANY(?1) AND (delivery + 0, round, number) {follows} (?2, ?3, ?4)
+             AND coalesce(http_status, 0) BETWEEN ?5 AND ?6 AND started_at >= ?7 AND started_at < ?8
+             AND (error IS NULL) = coalesce(?9, error IS NULL)
+             ORDER BY delivery {order}, round {order}, number {order} LIMIT ?10"
+        );
+        let AttemptKey { delivery, round, number } = after;
+        let params = params![
+            deliveries,
+            delivery,
+            round,
+            number,
+            lowest,
+            highest,
+            since,
+            until,
+            filter.succeeded,
+            page.limit
+        ];
+        self.all(&sql, &params, |row| Ok((row.take()?, read(row)?)))
     }
 
     /// For each delivery that has attempts: its row, their number, and the last one's status and error.

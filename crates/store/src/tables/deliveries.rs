@@ -143,7 +143,7 @@ impl Tx<'_> {
         self.deliveries(&self.numbers(sql, &params![id])?)
     }
 
-    pub(crate) fn deliveries(&self, rows: &[i64]) -> Result<Vec<Delivery>> {
+    pub fn deliveries(&self, rows: &[i64]) -> Result<Vec<Delivery>> {
         self.all(&format!("{SELECT} WHERE d.id = ANY(?1) ORDER BY d.id"), &params![rows], read)
     }
 

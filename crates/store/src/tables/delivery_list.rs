@@ -1,26 +1,48 @@
 //! Listing deliveries, by whichever way reaches the fewest rows.
 
+use std::ops::RangeInclusive;
+
 use crate::{
-    Delivery, Id, Listing, Page, Result, Status, Tx,
-    sql::{Scan, Select},
+    Delivery, Id, LabelFilter, Listing, Page, Result, Status, Tx,
+    sql::{Row, Scan, Select},
 };
 
 /// Up to this many deliveries and endpoints, reading a tenant's whole backlog beats looking for it in everyone's.
 const SHORT_BACKLOG: usize = 5000;
-/// How many deliveries one page looks at in search of those that succeeded.
-const MOST_EXAMINED: usize = 10_000;
 const IS_QUEUED: &str = "EXISTS (SELECT 1 FROM queue WHERE delivery = t.id)";
+const IS_TRIED: &str = "EXISTS (SELECT 1 FROM attempts WHERE delivery = t.id)";
+/// It is 0 for an attempt that got no reply, and NULL if there was no attempt.
+const LAST_HTTP_STATUS: &str =
+    "(SELECT coalesce(http_status, 0) FROM attempts WHERE delivery = t.id
+    ORDER BY round DESC, number DESC LIMIT 1)";
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct DeliveryFilter {
     pub tenant_id: Option<String>,
     pub status: Option<Status>,
     pub endpoint_id: Option<String>,
+    /// The endpoint's row.
+    pub endpoint: Option<i64>,
     pub message: Option<Id>,
     pub event: Option<i64>,
-    pub event_type: Option<String>,
+    pub labels: LabelFilter,
+    /// Whether it has had an attempt.
+    pub is_tried: Option<bool>,
+    /// Of its last attempt, where 0 stands for no reply.
+    pub http_status: Option<RangeInclusive<i64>>,
     /// Leaves out forwarding endpoints, with all that went to them.
     pub without_forwarding: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct DeliveryCounts {
+    pub succeeded: i64,
+    /// Pending, and not tried yet.
+    pub waiting: i64,
+    /// Pending after a failure.
+    pub retrying: i64,
+    pub dead: i64,
+    pub cancelled: i64,
 }
 
 impl Tx<'_> {
@@ -29,44 +51,42 @@ impl Tx<'_> {
         filter: &DeliveryFilter,
         page: Page,
     ) -> Result<Listing<Delivery>> {
-        let rows = match filter.status {
-            Some(Status::Succeeded) => self.succeeded_rows(filter, page)?,
-            _ => self.candidate_rows(filter, page)?,
+        self.delivery_rows(filter, page)?.fetch(|rows| self.deliveries(rows))
+    }
+
+    /// Adds the deliveries with these rows to `counts`.
+    pub fn count_deliveries(&self, rows: &[i64], counts: &mut DeliveryCounts) -> Result<()> {
+        let sql = "SELECT coalesce((SELECT CASE WHEN tries > 0 THEN 'retrying' ELSE 'waiting' END
+                                    FROM queue WHERE delivery = t.id), ended_as, 'succeeded'), count(*)
+                   FROM deliveries t WHERE id = ANY(?1) GROUP BY 1";
+        let add = |row: &mut Row| {
+            let count = match &*row.take::<String>()? {
+                "succeeded" => &mut counts.succeeded,
+                "waiting" => &mut counts.waiting,
+                "retrying" => &mut counts.retrying,
+                "dead" => &mut counts.dead,
+                _ => &mut counts.cancelled,
+            };
+            row.take().map(|more: i64| *count += more)
         };
-        rows.fetch(|rows| self.deliveries(rows))
+        self.all(sql, &params![rows], add).map(drop)
     }
 
     /// Success is not written down, so that the usual delivery costs no update and no index entry.
-    /// It can only be found by looking at each delivery. A page therefore looks at a bounded
-    /// number of them, and may be short or empty although another page follows.
-    fn succeeded_rows(&self, filter: &DeliveryFilter, page: Page) -> Result<Listing<i64>> {
-        let sql = format!(
-            "SELECT t.id FROM deliveries t WHERE t.id = ANY(?1) AND t.ended_as IS NULL AND NOT {IS_QUEUED}"
-        );
-        let (mut items, mut examined) = (Vec::new(), 0);
-        // One more than the page holds shows whether another follows.
-        let mut step = Page { limit: page.limit + 1, ..page };
-        loop {
-            let candidates = self.candidate_rows(filter, step)?;
-            let mut found = self.numbers(&sql, &params![&candidates.items])?;
-            found.sort_unstable_by_key(|row| if page.descending { -row } else { *row });
-            items.extend(found);
-            examined += candidates.items.len();
-            if items.len() > page.limit {
-                items.truncate(page.limit);
-                return Ok(Listing { next: items.last().copied(), items });
-            }
-            if candidates.next.is_none() || examined >= MOST_EXAMINED {
-                return Ok(Listing { items, next: candidates.next });
-            }
-            let limit = (step.limit * 4).min(MOST_EXAMINED - examined);
-            step = Page { limit, after: candidates.next, ..page };
-        }
+    /// Like the last attempt's status, it can only be found by looking at each delivery.
+    fn unindexed<'a>(&self, filter: &'a DeliveryFilter) -> Select<'a> {
+        let has_succeeded = format!("t.ended_as IS NULL AND NOT {IS_QUEUED}");
+        let (lowest, highest) = filter.http_status.clone().map(RangeInclusive::into_inner).unzip();
+        (filter.labels.unindexed(self, Select::from("deliveries"), "t.message"))
+            .when(filter.status == Some(Status::Succeeded), &has_succeeded)
+            .filter(&format!("{IS_TRIED} = ?"), filter.is_tried)
+            .filter(&format!("{LAST_HTTP_STATUS} >= ?"), lowest)
+            .filter(&format!("{LAST_HTTP_STATUS} <= ?"), highest)
     }
 
-    /// Applies the whole filter, except a status of `Succeeded`.
-    fn candidate_rows(&self, filter: &DeliveryFilter, page: Page) -> Result<Listing<i64>> {
-        let DeliveryFilter { tenant_id, endpoint_id, event_type, .. } = filter;
+    pub fn delivery_rows(&self, filter: &DeliveryFilter, page: Page) -> Result<Listing<i64>> {
+        let DeliveryFilter { tenant_id, endpoint_id, .. } = filter;
+        let event_type = filter.labels.only_type();
         let backlog = self.short_backlog(filter)?;
         let few = filter.message.is_some() || filter.event.is_some() || backlog.is_some();
         let narrowed = tenant_id.is_some() || endpoint_id.is_some() || event_type.is_some();
@@ -88,9 +108,10 @@ impl Tx<'_> {
             .filter("t.message = ?", filter.message.map(|id| id.row))
             .filter("t.salt = ?", filter.message.map(|id| id.salt))
             .filter("t.event = ?", filter.event)
+            .filter("t.endpoint = ?", filter.endpoint)
             .filter("t.event_type = ?", event_type)
             .when(filter.without_forwarding, "t.event IS NULL")
-            .page(self, page)
+            .sifted_page(self, self.unindexed(filter), page)
     }
 
     /// For a list of what is pending for a tenant or its endpoint: all of that, unless it is a lot.

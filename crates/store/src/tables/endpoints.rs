@@ -1,13 +1,14 @@
 use crate::{
-    Listing, Millis, Page, Result, Tx,
-    sql::{Row, Select, Sequence},
+    Aliases, ENDPOINT_PREFIX, Listing, Millis, Page, Result, Tx,
+    sql::{Row, Select, Sequence, search_text},
 };
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct EndpointRecord {
     pub row: i64,
     pub tenant_id: String,
     pub endpoint_id: String,
+    pub aliases: Aliases,
     pub source: Option<i64>,
     pub active: bool,
     /// Set when Hookgate itself deactivated it.
@@ -16,6 +17,9 @@ pub struct EndpointRecord {
     pub sealed: Vec<u8>,
     pub health: Health,
     pub created_at: Millis,
+    pub updated_at: Millis,
+    /// It is hidden, and a task is removing its history.
+    pub is_being_erased: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -38,19 +42,26 @@ pub struct EndpointFilter {
     pub source: Option<i64>,
     /// Leaves out forwarding endpoints.
     pub without_forwarding: bool,
-    /// Only those that are failing, or that Hookgate deactivated.
+    /// Only those that are failing, that Hookgate deactivated, or that are paused with a backlog.
     pub troubled: bool,
+    /// In lower case.
+    pub search: Option<String>,
 }
 
 const SELECT: &str =
-    "SELECT id, tenant_id, endpoint_id, source, active, disabled_reason, settings, sealed,
-    health_epoch, failures, failing_since, last_failure_at, last_error, wait_until, created_at FROM endpoints";
+    "SELECT id, tenant_id, endpoint_id, lasting_id, uid, source, active, disabled_reason, settings, sealed,
+    health_epoch, failures, failing_since, last_failure_at, last_error, wait_until, created_at, updated_at,
+    erasing FROM endpoints";
+
+const IS_TROUBLED: &str = "((failures > 0 AND (active OR disabled_reason IS NOT NULL))
+    OR (paused AND active AND EXISTS (SELECT 1 FROM queue WHERE held = FALSE AND endpoint = t.id)))";
 
 fn read(row: &mut Row) -> Result<EndpointRecord> {
     Ok(EndpointRecord {
         row: row.take()?,
         tenant_id: row.take()?,
         endpoint_id: row.take()?,
+        aliases: Aliases::read(row)?,
         source: row.take()?,
         active: row.take()?,
         disabled_reason: row.take()?,
@@ -65,6 +76,8 @@ fn read(row: &mut Row) -> Result<EndpointRecord> {
             wait_until: row.take()?,
         },
         created_at: row.take()?,
+        updated_at: row.take()?,
+        is_being_erased: row.take()?,
     })
 }
 
@@ -77,20 +90,51 @@ impl Tx<'_> {
     pub fn save_endpoint(&self, endpoint: &EndpointRecord) -> Result<()> {
         let EndpointRecord { row, tenant_id, endpoint_id, source, active, disabled_reason, .. } =
             endpoint;
-        let EndpointRecord { settings, sealed, created_at, .. } = endpoint;
+        let EndpointRecord { aliases, settings, sealed, created_at, updated_at, .. } = endpoint;
         self.execute(
-            "INSERT INTO endpoints (id, tenant_id, endpoint_id, source, active, disabled_reason, settings, sealed, created_at)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
-             ON CONFLICT (id) DO UPDATE SET active = ?5, disabled_reason = ?6, settings = ?7, sealed = ?8",
-            &params![*row, tenant_id, endpoint_id, *source, *active, disabled_reason, settings, sealed, *created_at],
+            "INSERT INTO endpoints (id, tenant_id, endpoint_id, source, active, disabled_reason, settings, sealed,
+                 created_at, updated_at, lasting_id, uid)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
+             ON CONFLICT (id) DO UPDATE SET active = ?5, disabled_reason = ?6, settings = ?7, sealed = ?8,
+                 updated_at = ?10, uid = ?12",
+            &params![*row, tenant_id, endpoint_id, *source, *active, disabled_reason, settings, sealed, *created_at, *updated_at, &aliases.lasting_id, &aliases.uid],
         )?;
         self.add_endpoint_version(endpoint)?;
         self.touch_tenant(tenant_id)
     }
 
+    /// Notes what lists must know of its settings. A search finds it by its names, and by `keywords`.
+    pub fn index_endpoint(
+        &self,
+        endpoint: &EndpointRecord,
+        keywords: &str,
+        is_paused: bool,
+    ) -> Result<()> {
+        let text = search_text([
+            Some(&*endpoint.endpoint_id),
+            endpoint.aliases.uid.as_deref(),
+            Some(keywords),
+        ]);
+        let sql = "UPDATE endpoints SET search_text = ?2, paused = ?3 WHERE id = ?1";
+        self.execute(sql, &params![endpoint.row, &text.replace('\0', " "), is_paused]).map(drop)
+    }
+
     pub fn endpoint(&self, tenant_id: &str, endpoint_id: &str) -> Result<Option<EndpointRecord>> {
-        let sql = format!("{SELECT} WHERE endpoint_id = ?2 AND tenant_id = ?1");
-        self.first(&sql, &params![tenant_id, endpoint_id], read)
+        self.endpoint_by(tenant_id, "endpoint_id", endpoint_id)
+    }
+
+    pub fn endpoint_by_alias(&self, tenant_id: &str, name: &str) -> Result<Option<EndpointRecord>> {
+        self.endpoint_by(tenant_id, Aliases::column_of(name, ENDPOINT_PREFIX), name)
+    }
+
+    fn endpoint_by(
+        &self,
+        tenant_id: &str,
+        column: &str,
+        value: &str,
+    ) -> Result<Option<EndpointRecord>> {
+        let sql = format!("{SELECT} WHERE {column} = ?2 AND tenant_id = ?1 AND NOT erasing");
+        self.first(&sql, &params![tenant_id, value], read)
     }
 
     pub fn endpoints(&self, rows: &[i64]) -> Result<Vec<EndpointRecord>> {
@@ -132,8 +176,10 @@ impl Tx<'_> {
             .when(filter.active == Some(true), "active")
             .when(filter.active == Some(false), "NOT active")
             .filter("source = ?", filter.source)
+            .when(true, "NOT erasing")
+            .searching(self, &filter.search)
             .when(filter.without_forwarding, "source IS NULL")
-            .when(filter.troubled, "failures > 0 AND (active OR disabled_reason IS NOT NULL)")
+            .when(filter.troubled, IS_TROUBLED)
             .page(self, page)?
             .fetch(|rows| self.endpoints(rows))
     }

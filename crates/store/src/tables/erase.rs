@@ -38,6 +38,7 @@ const BELONGINGS: &[(&str, &str, &str)] = &[
     ("lane_holds", "endpoint, task", "endpoint IN (SELECT id FROM endpoints WHERE tenant_id = ?1)"),
     ("outbox", "id", "tenant_id = ?1"),
     ("tasks", "id", "tenant_id = ?1"),
+    ("first_results", "digest", "tenant_id = ?1"),
     ("keys", "id", "tenant_id = ?1"),
     ("endpoint_versions", "endpoint, version", "tenant_id = ?1"),
     ("endpoints", "id", "tenant_id = ?1"),
@@ -52,10 +53,7 @@ impl Tx<'_> {
         self.overwrite_at_commit();
         self.delete_fan_outs(origins)?;
         let deliveries = self.delivery_rows_of(origins)?;
-        let endpoints = self.numbers(
-            "SELECT DISTINCT endpoint FROM queue WHERE delivery = ANY(?1)",
-            &params![&deliveries],
-        )?;
+        let endpoints = self.endpoints_awaiting(&deliveries)?;
         self.lock(endpoints.iter().copied().map(Lock::Endpoint))?;
         self.dequeue(&deliveries, None, &mut Queued::default())?;
         self.delete_finished(origins, &deliveries)?;
@@ -111,9 +109,7 @@ impl Tx<'_> {
         self.keep_first_deliveries(&mut origins, page.limit)?;
         loop {
             let deliveries = self.delivery_rows_of(&origins)?;
-            let sql = "SELECT delivery FROM attempts WHERE delivery = ANY(?1) LIMIT 1 OFFSET ?2";
-            let most = page.limit * ATTEMPTS_FOR_EACH_DELIVERY;
-            let is_heavy = self.number(sql, &params![&deliveries, most])?.is_some();
+            let is_heavy = self.has_too_many_attempts(&deliveries, page)?;
             if !is_heavy || origins.len() == 1 {
                 let last = origins.last().map(|origin| origin.row());
                 let next = if origins.len() < listed { last } else { next };
@@ -123,8 +119,14 @@ impl Tx<'_> {
         }
     }
 
+    pub(super) fn has_too_many_attempts(&self, deliveries: &[i64], page: Page) -> Result<bool> {
+        let sql = "SELECT delivery FROM attempts WHERE delivery = ANY(?1) LIMIT 1 OFFSET ?2";
+        let most = page.limit * ATTEMPTS_FOR_EACH_DELIVERY;
+        Ok(self.number(sql, &params![deliveries, most])?.is_some())
+    }
+
     /// Its deliveries stay until they can go with it, or a backfill could take it for missed.
-    fn delete_some_attempts(&self, deliveries: &[i64], page: Page) -> Result<Removed> {
+    pub(super) fn delete_some_attempts(&self, deliveries: &[i64], page: Page) -> Result<Removed> {
         let sql = "DELETE FROM attempts WHERE (delivery, round, number) IN
                        (SELECT delivery, round, number FROM attempts WHERE delivery = ANY(?1) LIMIT ?2)";
         self.execute(sql, &params![deliveries, page.limit * ATTEMPTS_FOR_EACH_DELIVERY])?;
@@ -135,15 +137,32 @@ impl Tx<'_> {
         let [(_, messages), (_, events)] = split(origins);
         // Messages and deliveries share their numbering, so only together do they make long runs.
         let rows: Runs = messages.into_iter().chain(deliveries.iter().copied()).collect();
-        // Deliveries first: that waits for an outcome which is being added to one of them.
-        self.delete("deliveries", "id", &rows)?;
-        self.delete("attempts", "delivery", &rows)?;
-        self.delete("dead_letters", "delivery", &rows)?;
+        self.delete_deliveries(&rows)?;
         self.delete("messages", "id", &rows)?;
+        self.delete("message_extras", "id", &rows)?;
         self.delete("message_payloads", "id", &rows)?;
         let events = events.into_iter().collect();
         self.delete("events", "id", &events)?;
         self.delete("event_payloads", "id", &events)
+    }
+
+    pub(super) fn delete_deliveries(&self, rows: &Runs) -> Result<()> {
+        // Deliveries first: that waits for an outcome which is being added to one of them.
+        self.delete("deliveries", "id", rows)?;
+        self.delete("attempts", "delivery", rows)?;
+        self.delete("dead_letters", "delivery", rows)
+    }
+
+    /// Removes a message's payload, and keeps its log. Returns the endpoints that have it pending.
+    pub fn erase_payload(&self, message: i64) -> Result<Vec<i64>> {
+        self.overwrite_at_commit();
+        self.execute("DELETE FROM message_payloads WHERE id = ?1", &params![message])?;
+        self.endpoints_awaiting(&self.delivery_rows_of(&[Origin::Message(message)])?)
+    }
+
+    fn endpoints_awaiting(&self, deliveries: &[i64]) -> Result<Vec<i64>> {
+        let sql = "SELECT DISTINCT endpoint FROM queue WHERE delivery = ANY(?1)";
+        self.numbers(sql, &params![deliveries])
     }
 
     /// Whether retention may find something: history from before `cutoff`, counts from before
@@ -158,7 +177,7 @@ impl Tx<'_> {
 
     /// Hides the tenant, and ends its keys and its tasks. Returns its row, if there is such a tenant.
     pub fn begin_erasing_tenant(&self, tenant_id: &str) -> Result<Option<i64>> {
-        let sql = "UPDATE tenants SET erasing = TRUE, version = version + 1 WHERE tenant_id = ?1 RETURNING id";
+        let sql = "UPDATE tenants SET erasing = TRUE, uid = NULL, version = version + 1 WHERE tenant_id = ?1 RETURNING id";
         let Some(row) = self.number(sql, &params![tenant_id])? else { return Ok(None) };
         self.execute("DELETE FROM keys WHERE tenant_id = ?1", &params![tenant_id])?;
         let sql = "DELETE FROM tasks WHERE tenant_id = ?1 AND status = 'running'";

@@ -2,7 +2,7 @@
 
 use crate::{
     Id, Listing, Millis, Page, Result, Tx,
-    sql::{Row, Select, Sequence},
+    sql::{Row, Select, Sequence, Value},
 };
 
 #[derive(Debug, Clone)]
@@ -18,10 +18,17 @@ pub struct KeyRecord {
     pub maker: Option<Id>,
     pub expires_at: Option<Millis>,
     pub created_at: Millis,
+    pub create_tenants: bool,
+    /// For a portal link: which flagged event types it may see, separated by spaces.
+    pub feature_flags: String,
 }
 
 const COLUMNS: &str =
-    "id, salt, tenant_id, scope, name, parent, maker, maker_salt, expires_at, created_at";
+    "id, salt, tenant_id, scope, name, parent, maker, maker_salt, expires_at, created_at,
+    create_tenants, feature_flags";
+
+/// A portal link is stored as a key whose scope starts with `portal`.
+const IS_LINK: &str = "scope LIKE 'portal%'";
 
 fn read(row: &mut Row) -> Result<KeyRecord> {
     Ok(KeyRecord {
@@ -33,6 +40,8 @@ fn read(row: &mut Row) -> Result<KeyRecord> {
         maker: row.take::<Option<i64>>()?.zip(row.take()?).map(|(row, salt)| Id { row, salt }),
         expires_at: row.take()?,
         created_at: row.take()?,
+        create_tenants: row.take()?,
+        feature_flags: row.take()?,
     })
 }
 
@@ -42,7 +51,8 @@ impl Tx<'_> {
     }
 
     pub fn insert_key(&self, key: &KeyRecord, hash: &[u8]) -> Result<()> {
-        let KeyRecord { id, tenant_id, scope, name, parent, maker, expires_at, created_at } = key;
+        let KeyRecord { id, tenant_id, scope, name, parent, maker, expires_at, created_at, .. } =
+            key;
         let params = params![
             id.row,
             id.salt,
@@ -54,10 +64,12 @@ impl Tx<'_> {
             *expires_at,
             *created_at,
             maker.map(|id| id.row),
-            maker.map(|id| id.salt)
+            maker.map(|id| id.salt),
+            key.create_tenants,
+            &key.feature_flags
         ];
         self.execute(
-            "INSERT INTO keys VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
+            "INSERT INTO keys VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)",
             &params,
         )
         .map(drop)
@@ -94,7 +106,8 @@ impl Tx<'_> {
     ) -> Result<Listing<KeyRecord>> {
         let owner =
             if with_shared { "(tenant_id = ? OR tenant_id IS NULL)" } else { "tenant_id = ?" };
-        let select = Select::from("keys").when(true, "expires_at IS NULL").filter(owner, tenant_id);
+        let select =
+            Select::from("keys").when(true, &format!("NOT {IS_LINK}")).filter(owner, tenant_id);
         let rows = select.when(!with_shared, "tenant_id IS NOT NULL").page(self, page)?;
         rows.fetch(|rows| {
             self.all(
@@ -107,8 +120,17 @@ impl Tx<'_> {
 
     /// Lets the keys that this one made outlive it. They still end with its own parent.
     pub fn spare_keys_made_by(&self, key: &KeyRecord) -> Result<()> {
-        let sql = "UPDATE keys SET parent = ?2 WHERE parent = ?1 AND scope <> 'portal'";
-        self.execute(sql, &params![key.id.row, key.parent]).map(drop)
+        let sql = format!("UPDATE keys SET parent = ?2 WHERE parent = ?1 AND NOT {IS_LINK}");
+        self.execute(&sql, &params![key.id.row, key.parent]).map(drop)
+    }
+
+    /// Makes the tenant's portal links end by this time: all of them, or those with one of `names`.
+    pub fn expire_links(&self, tenant_id: &str, names: &[String], by: Millis) -> Result<()> {
+        let sql = format!(
+            "UPDATE keys SET expires_at = ?2
+             WHERE tenant_id = ?1 AND {IS_LINK} AND expires_at > ?2 AND (?3 OR name = ANY(?4))"
+        );
+        self.execute(&sql, &params![tenant_id, by, names.is_empty(), Value::list(names)]).map(drop)
     }
 
     /// Whether the key in `row` is the one in `other`, or would be revoked with it.

@@ -2,9 +2,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::payloads;
+use super::{extras, payloads};
 use crate::{
-    Id, Listing, Millis, Page, Result, Tx,
+    Extras, Id, LabelFilter, Listing, Millis, Page, Result, Tx,
     sql::{Row, Scan, Select},
 };
 
@@ -26,10 +26,11 @@ pub struct Content {
     pub deliver_at: Option<Millis>,
     /// When it entered the outbox, if it came that way. A repeat may differ in this alone.
     pub outboxed_at: Option<Millis>,
-    /// Empty if it was damaged in the store, since no JSON is.
+    /// Empty if it was erased, or damaged in the store. No payload is accepted empty.
     pub data: Bytes,
     /// Only an imported dead letter has one. It is sent as it was, whatever the endpoint's format.
     pub envelope: Option<Box<Envelope>>,
+    pub extras: Option<Box<Extras>>,
 }
 
 /// The text of a body before and after its `data`.
@@ -50,7 +51,7 @@ impl Message {
 pub struct MessageFilter {
     pub tenant_id: Option<String>,
     pub row: Option<i64>,
-    pub event_type: Option<String>,
+    pub labels: LabelFilter,
     pub job_id: Option<String>,
 }
 
@@ -69,6 +70,7 @@ fn read(row: &mut Row) -> Result<Message> {
             data: payloads::read(row)?.unwrap_or_default(),
             envelope: (row.take::<Option<String>>()?.zip(row.take::<Option<String>>()?))
                 .map(|(start, end)| Envelope { start, end }.into()),
+            extras: Extras::read(row)?,
         }),
     })
 }
@@ -78,12 +80,14 @@ impl Tx<'_> {
         Ok(self.messages(&[id.row])?.pop().filter(|message| message.id == id))
     }
 
-    pub(crate) fn messages(&self, rows: &[i64]) -> Result<Vec<Message>> {
+    pub fn messages(&self, rows: &[i64]) -> Result<Vec<Message>> {
         let sql = format!(
-            "SELECT t.id, salt, tenant_id, created_at, event_type, job_id, occurred_at, ordering_key, deliver_at,
-                 outboxed_at, {}, body_start, body_end
-             FROM messages t LEFT JOIN message_payloads p ON p.id = t.id WHERE t.id = ANY(?1) ORDER BY t.id",
-            payloads::COLUMNS
+            "SELECT t.id, salt, t.tenant_id, created_at, event_type, job_id, occurred_at, ordering_key, deliver_at,
+                 outboxed_at, {}, body_start, body_end, {}
+             FROM messages t LEFT JOIN message_payloads p ON p.id = t.id LEFT JOIN message_extras x ON x.id = t.id
+             WHERE t.id = ANY(?1) ORDER BY t.id",
+            payloads::COLUMNS,
+            extras::COLUMNS
         );
         self.all(&sql, &params![rows], read)
     }
@@ -93,15 +97,20 @@ impl Tx<'_> {
     }
 
     pub(crate) fn message_rows(&self, filter: &MessageFilter, page: Page) -> Result<Listing<i64>> {
+        let event_type = filter.labels.only_type();
         let narrowed =
-            filter.tenant_id.is_some() || filter.event_type.is_some() || filter.job_id.is_some();
+            filter.tenant_id.is_some() || event_type.is_some() || filter.job_id.is_some();
         Select::from("messages")
             .sized_by("size")
             .scan(if narrowed && filter.row.is_none() { Scan::Bucketed } else { Scan::Plain })
             .filter("tenant_id = ?", &filter.tenant_id)
             .filter("id = ?", filter.row)
-            .filter("event_type = ?", &filter.event_type)
+            .filter("event_type = ?", event_type)
             .filter("job_id = ?", &filter.job_id)
-            .page(self, page)
+            .sifted_page(
+                self,
+                filter.labels.unindexed(self, Select::from("messages"), "t.id"),
+                page,
+            )
     }
 }

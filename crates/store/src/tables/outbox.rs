@@ -75,7 +75,7 @@ impl Tx<'_> {
                     deliver_at: row.take()?,
                     outboxed_at: row.take()?,
                     data: row.take_bytes()?,
-                    envelope: None,
+                    ..Content::default()
                 },
             })
         })

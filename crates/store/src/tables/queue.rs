@@ -237,6 +237,12 @@ impl Tx<'_> {
         )
     }
 
+    /// False if the delivery is not pending.
+    pub fn make_due(&self, delivery: i64, now: Millis) -> Result<bool> {
+        let sql = "UPDATE queue SET due_at = CASE WHEN due_at < ?2 THEN due_at ELSE ?2 END WHERE delivery = ?1";
+        Ok(self.execute(sql, &params![delivery, now])? > 0)
+    }
+
     /// Follows a step of the wall clock, which now reads `now`. A retry keeps the length of its wait,
     /// and what was due stays due. A `deliver_at` names a time of day, so it is left alone.
     pub fn shift_queue(&self, endpoints: &[i64], by: Millis, now: Millis) -> Result<()> {

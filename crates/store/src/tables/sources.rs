@@ -1,6 +1,6 @@
 use crate::{
     Listing, Millis, Page, Result, Tx,
-    sql::{Dating, Row, Select, Sequence},
+    sql::{Dating, Row, Select, Sequence, search_text},
 };
 
 #[derive(Debug, Clone)]
@@ -12,6 +12,15 @@ pub struct SourceRecord {
     pub settings: String,
     pub sealed: Vec<u8>,
     pub created_at: Millis,
+    pub updated_at: Millis,
+}
+
+#[derive(Debug, Default)]
+pub struct SourceFilter {
+    pub tenant_id: Option<String>,
+    pub active: Option<bool>,
+    /// In lower case.
+    pub search: Option<String>,
 }
 
 fn read(row: &mut Row) -> Result<SourceRecord> {
@@ -23,6 +32,7 @@ fn read(row: &mut Row) -> Result<SourceRecord> {
         settings: row.take()?,
         sealed: row.take()?,
         created_at: row.take()?,
+        updated_at: row.take()?,
     })
 }
 
@@ -58,11 +68,24 @@ impl Tx<'_> {
 
     /// Inserts or replaces.
     pub fn save_source(&self, source: &SourceRecord) -> Result<()> {
-        let SourceRecord { id, tenant_id, name, active, settings, sealed, created_at } = source;
+        let SourceRecord { id, tenant_id, name, active, settings, sealed, created_at, updated_at } =
+            source;
+        let text = search_text([Some(&*id.to_string()), Some(name)]);
         self.execute(
-            "INSERT INTO sources VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-             ON CONFLICT (id) DO UPDATE SET name = ?3, active = ?4, settings = ?5, sealed = ?6",
-            &params![*id, tenant_id, name, *active, settings, sealed, *created_at],
+            "INSERT INTO sources VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+             ON CONFLICT (id) DO UPDATE SET name = ?3, active = ?4, settings = ?5, sealed = ?6,
+                 search_text = ?8, updated_at = ?9",
+            &params![
+                *id,
+                tenant_id,
+                name,
+                *active,
+                settings,
+                sealed,
+                *created_at,
+                &text,
+                *updated_at
+            ],
         )?;
         self.touch_tenant(tenant_id)
     }
@@ -71,20 +94,16 @@ impl Tx<'_> {
         Ok(self.sources(&[id])?.pop())
     }
 
-    pub fn list_sources(
-        &self,
-        tenant_id: Option<&str>,
-        active: Option<bool>,
-        page: Page,
-    ) -> Result<Listing<SourceRecord>> {
+    pub fn list_sources(&self, filter: &SourceFilter, page: Page) -> Result<Listing<SourceRecord>> {
         // A source can be given any free id, and an imported one keeps its time.
         let select = Select::from("sources").dating(Dating::Unordered);
-        let select = select.filter("tenant_id = ?", tenant_id).filter("active = ?", active);
-        select.page(self, page)?.fetch(|ids| self.sources(ids))
+        let select =
+            select.filter("tenant_id = ?", &filter.tenant_id).filter("active = ?", filter.active);
+        select.searching(self, &filter.search).page(self, page)?.fetch(|ids| self.sources(ids))
     }
 
     pub fn sources(&self, ids: &[i64]) -> Result<Vec<SourceRecord>> {
-        let sql = "SELECT id, tenant_id, name, active, settings, sealed, created_at FROM sources WHERE id = ANY(?1) ORDER BY id";
+        let sql = "SELECT id, tenant_id, name, active, settings, sealed, created_at, updated_at FROM sources WHERE id = ANY(?1) ORDER BY id";
         self.all(sql, &params![ids], read)
     }
 }

@@ -5,7 +5,7 @@
 
 use crate::{
     ALL_TENANTS, Error, Id, Listing, Millis, Page, Result, Tx,
-    sql::{Row, Select, Sequence},
+    sql::{Row, Select, Sequence, Value},
 };
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -13,8 +13,12 @@ pub enum TaskKind {
     Backfill,
     ClearDeadLetters,
     DeactivateEndpoint,
+    EraseEndpoint,
     EraseTenant,
+    Recover,
     ReplayDeadLetters,
+    ResendDead,
+    ResendDeliveries,
     Retention,
     SwitchOrdered,
 }
@@ -58,16 +62,21 @@ pub struct TaskFilter {
     pub tenant_id: Option<String>,
     /// Adds those that belong to no tenant.
     pub with_installation: bool,
-    pub kind: Option<TaskKind>,
+    /// None means all.
+    pub kinds: Vec<TaskKind>,
     pub status: Option<TaskStatus>,
 }
 
-const KINDS: [(TaskKind, &str); 7] = [
+const KINDS: [(TaskKind, &str); 11] = [
     (TaskKind::Backfill, "backfill"),
     (TaskKind::ClearDeadLetters, "clear_dead_letters"),
     (TaskKind::DeactivateEndpoint, "deactivate_endpoint"),
+    (TaskKind::EraseEndpoint, "erase_endpoint"),
     (TaskKind::EraseTenant, "erase_tenant"),
+    (TaskKind::Recover, "recover"),
     (TaskKind::ReplayDeadLetters, "replay_dead_letters"),
+    (TaskKind::ResendDead, "resend_dead"),
+    (TaskKind::ResendDeliveries, "resend_deliveries"),
     (TaskKind::Retention, "retention"),
     (TaskKind::SwitchOrdered, "switch_ordered"),
 ];
@@ -81,6 +90,10 @@ const STATUSES: [(TaskStatus, &str); 3] = [
 impl TaskKind {
     pub fn name(self) -> &'static str {
         name_of(&KINDS, self)
+    }
+
+    pub fn erases(self) -> bool {
+        self.name().starts_with("erase_")
     }
 
     pub fn all() -> impl Iterator<Item = Self> {
@@ -148,12 +161,13 @@ impl Tx<'_> {
             true => format!("tenant_id IN (?, '{ALL_TENANTS}')"),
             false => "tenant_id = ?".into(),
         };
+        let kinds = filter.kinds.iter().map(|kind| kind.name());
         Select::from("tasks")
             .filter(&owner, &filter.tenant_id)
             .when(!filter.with_installation, &format!("tenant_id <> '{ALL_TENANTS}'"))
             // A run that finds nothing to remove is about to be removed itself.
             .when(true, "(kind <> 'retention' OR done > 0)")
-            .filter("kind = ?", filter.kind.map(|kind| name_of(&KINDS, kind)))
+            .filter("kind = ANY(?)", (!filter.kinds.is_empty()).then(|| Value::list(kinds)))
             .filter("status = ?", filter.status.map(|status| name_of(&STATUSES, status)))
             .page(self, page)?
             .fetch(|rows| self.tasks(rows))

@@ -8,8 +8,7 @@ use std::{
 };
 
 use hookgate_store::{
-    Content, DEFAULT_TENANT, EndpointRecord, Health, Location, NewMessage, Result, Store, Target,
-    Tx, now,
+    Content, DEFAULT_TENANT, EndpointRecord, Location, NewMessage, Result, Store, Target, Tx, now,
 };
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
@@ -101,13 +100,10 @@ pub fn add_endpoint(tx: &Tx) -> Result<Target> {
         row: endpoint,
         tenant_id: DEFAULT_TENANT.into(),
         endpoint_id: "one".into(),
-        source: None,
         active: true,
-        disabled_reason: None,
         settings: "{}".into(),
-        sealed: Vec::new(),
-        health: Health::default(),
         created_at: now(),
+        ..EndpointRecord::default()
     })?;
     Ok(Target { endpoint, endpoint_id: "one".into(), ordered: false })
 }

@@ -12,7 +12,7 @@ use crate::wire::{
     WEBHOOK_ID, WEBHOOK_SIGNATURE, WEBHOOK_TIMESTAMP, header_text, is_reserved, is_standard,
     title_case,
 };
-use crate::{Destination, Format, HeaderPrefix, SigningKey};
+use crate::{Destination, Format, HeaderPrefix, Signer, SigningKey, Unsigned};
 
 const HOOKGATE: HeaderValue = HeaderValue::from_static(Outgoing::USER_AGENT);
 const ANY_TYPE: HeaderValue = HeaderValue::from_static("*/*");
@@ -24,6 +24,8 @@ pub struct Outgoing<'a> {
     pub(super) destination: &'a Destination,
     format: Format,
     keys: &'a [SigningKey],
+    signer: Option<&'a dyn Signer>,
+    method: Method,
     delivery_id: &'a str,
     event_type: &'a str,
     signed_at: i64,
@@ -59,6 +61,8 @@ impl<'a> Outgoing<'a> {
             destination,
             format,
             keys,
+            signer: None,
+            method: Method::POST,
             delivery_id,
             event_type,
             signed_at: signed_at.max(0),
@@ -69,6 +73,17 @@ impl<'a> Outgoing<'a> {
             tenant: "",
             timeout: Self::DEFAULT_TIMEOUT,
         }
+    }
+
+    /// Signs in place of the format and its keys. List its [names](Signer::header_names) among the
+    /// [spellings](Self::header_spellings) to have them go out as it spells them.
+    pub fn signer(self, signer: &'a dyn Signer) -> Self {
+        Self { signer: Some(signer), ..self }
+    }
+
+    /// Replaces `POST`.
+    pub fn method(self, method: Method) -> Self {
+        Self { method, ..self }
     }
 
     /// More headers, which may replace `User-Agent`, `Accept`, `Content-Type` and `Authorization`.
@@ -109,7 +124,7 @@ impl<'a> Outgoing<'a> {
     /// The signed request, with an absolute URI. It is the same every time.
     pub(crate) fn request(&self, target: &Target) -> io::Result<Request<Bytes>> {
         let mut request = Request::new(self.body.clone());
-        *request.method_mut() = Method::POST;
+        *request.method_mut() = self.method.clone();
         *request.uri_mut() = target.uri.clone();
         *request.headers_mut() = self.header_map(target)?;
         Ok(request)
@@ -131,9 +146,21 @@ impl<'a> Outgoing<'a> {
             headers.entry(AUTHORIZATION).or_insert_with(|| basic.clone());
         }
         headers.insert(CONTENT_LENGTH, self.body.len().into());
-        self.sign(&mut headers).ok_or_else(|| {
-            io::Error::other(format!("no key can sign in the format {}", self.format))
-        })?;
+        match self.signer {
+            Some(signer) => {
+                let Self { method, signed_at, body, .. } = self;
+                let (id, event_type) =
+                    (&header_text(self.delivery_id), &header_text(self.event_type));
+                let (url, signed_at) = (self.destination.url(), *signed_at);
+                signer.sign(
+                    Unsigned { method, url, id, event_type, signed_at, body },
+                    &mut headers,
+                )?;
+            }
+            None => self.sign(&mut headers).ok_or_else(|| {
+                io::Error::other(format!("no key can sign in the format {}", self.format))
+            })?,
+        }
         Ok(headers)
     }
 
@@ -142,7 +169,7 @@ impl<'a> Outgoing<'a> {
         let headers = self.header_map(target)?;
         let path = target.uri.path_and_query().map_or("/", |path| path.as_str());
         let mut head = Vec::with_capacity(512);
-        for part in ["POST ", path, " HTTP/1.1\r\n"] {
+        for part in [self.method.as_str(), " ", path, " HTTP/1.1\r\n"] {
             head.extend_from_slice(part.as_bytes());
         }
         for (name, value) in &headers {
@@ -161,6 +188,7 @@ impl<'a> Outgoing<'a> {
     /// HTTP ignores the case of a name, but a receiver that looks it up in a plain map does not.
     fn spelling<'n>(&'n self, name: &'n HeaderName) -> Option<&'n str> {
         let of_the_format = match self.format {
+            _ if self.signer.is_some() => None,
             Format::NextPdf => self.prefix.spelling(name),
             Format::Standard => is_standard(name).then_some(name.as_str()),
         };

@@ -56,7 +56,10 @@ impl WebhookDelivery {
         registration: &WebhookRegistration,
         payload: &WebhookPayload,
     ) -> bool {
-        let body = payload.body(registration.format());
+        let body = match registration.has_envelope {
+            true => payload.body(registration.format()),
+            false => payload.bare_body(),
+        };
         let (registration_id, delivery_id) = (registration.id(), payload.delivery_id());
         let mut attempts = 0;
         let (last_error, last_http_status) = loop {
@@ -121,14 +124,18 @@ fn outgoing<'a>(
         registration;
     let format = registration.format();
     let signed_at = match format {
-        Format::NextPdf => payload.signed_timestamp(),
-        // Its specification signs the time of the attempt.
-        Format::Standard => Timestamp::now().as_second(),
+        Format::NextPdf if registration.signer.is_none() => payload.signed_timestamp(),
+        // Every other scheme signs the time of the attempt.
+        _ => Timestamp::now().as_second(),
     };
     let (id, event_type) = (payload.delivery_id(), payload.event_type().as_str());
-    Outgoing::new(destination, format, keys, id, event_type, signed_at, body)
+    let outgoing = Outgoing::new(destination, format, keys, id, event_type, signed_at, body)
         .headers(headers)
         .header_spellings(header_spellings)
         .prefix(prefix)
-        .tenant(registration.tenant_id())
+        .tenant(registration.tenant_id());
+    match &registration.signer {
+        Some(signer) => outgoing.signer(&**signer),
+        None => outgoing,
+    }
 }

@@ -105,6 +105,10 @@ impl WebhookPayload {
         Self { delivery_id: delivery_id.into(), ..self }
     }
 
+    pub(super) fn bare_body(&self) -> Bytes {
+        Bytes::copy_from_slice(self.data.as_bytes())
+    }
+
     /// The body in the `nextpdf` format: compact JSON, all ASCII.
     pub fn to_json(&self) -> String {
         String::from_utf8_lossy(&self.body(Format::NextPdf)).into_owned()

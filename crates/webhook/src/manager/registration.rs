@@ -1,12 +1,14 @@
 //! A subscription: where a tenant wants which events, and how they are signed.
 
+use std::sync::Arc;
+
 use http::HeaderMap;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::JobEventType;
 use crate::{
-    Destination, Format, HeaderPrefix, InvalidHeader, InvalidSecret, InvalidUrl, SigningKey,
-    custom_header,
+    Destination, Format, HeaderPrefix, InvalidHeader, InvalidSecret, InvalidUrl, Signer,
+    SigningKey, custom_header,
 };
 
 /// A registration that could never be delivered to.
@@ -51,6 +53,8 @@ pub struct WebhookRegistration {
     pub(super) headers: HeaderMap,
     pub(super) header_spellings: Vec<String>,
     pub(super) prefix: HeaderPrefix,
+    pub(super) signer: Option<Arc<dyn Signer>>,
+    pub(super) has_envelope: bool,
     format: Format,
 }
 
@@ -80,6 +84,8 @@ impl WebhookRegistration {
             header_spellings: Vec::new(),
             prefix: HeaderPrefix::default(),
             format: Format::default(),
+            signer: None,
+            has_envelope: true,
         };
         unsigned.with_next_secret(secret)
     }
@@ -104,6 +110,20 @@ impl WebhookRegistration {
     pub fn with_format(self, format: Format) -> Result<Self, InvalidRegistration> {
         let keys = self.secrets.iter().map(|text| SigningKey::new(format, text.expose_secret()));
         Ok(Self { keys: keys.collect::<Result<_, _>>()?, format, ..self })
+    }
+
+    /// Signs with this, in place of the format's signature and the registration's own secrets. The
+    /// format then decides only the envelope.
+    #[must_use]
+    pub fn with_signer(mut self, signer: impl Signer + 'static) -> Self {
+        self.header_spellings.extend(signer.header_names());
+        Self { signer: Some(Arc::new(signer)), ..self }
+    }
+
+    /// Sends the event's data alone as the body.
+    #[must_use]
+    pub fn without_envelope(self) -> Self {
+        Self { has_envelope: false, ..self }
     }
 
     /// Adds the secret that is being rotated to. `standard` then sends both signatures; `nextpdf`

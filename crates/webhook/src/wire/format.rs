@@ -109,7 +109,7 @@ impl Body {
 }
 
 /// Writes non-ASCII as PHP does. In JSON it occurs only inside strings, so no parsing is needed.
-pub(crate) fn escape_non_ascii(json: &str) -> Cow<'_, str> {
+pub fn escape_non_ascii(json: &str) -> Cow<'_, str> {
     if json.is_ascii() {
         return json.into();
     }

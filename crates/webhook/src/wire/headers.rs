@@ -142,23 +142,26 @@ pub fn custom_header(
 
 pub(crate) fn is_reserved(name: &HeaderName, prefix: &HeaderPrefix) -> bool {
     let signs = [&prefix.signature, &prefix.timestamp, &prefix.delivery_id, &prefix.event];
-    signs.contains(&name)
-        || is_standard(name)
-        || matches!(
-            name.as_str(),
-            "host"
-                | "content-length"
-                | "transfer-encoding"
-                | "connection"
-                | "expect"
-                | "keep-alive"
-                | "proxy-authenticate"
-                | "proxy-authorization"
-                | "proxy-connection"
-                | "te"
-                | "trailer"
-                | "upgrade"
-        )
+    signs.contains(&name) || is_standard(name) || belongs_to_connection(name.as_str())
+}
+
+/// Whether a header, named in lower case, is `Host` or one that frames the request or its connection.
+pub fn belongs_to_connection(name: &str) -> bool {
+    matches!(
+        name,
+        "host"
+            | "content-length"
+            | "transfer-encoding"
+            | "connection"
+            | "expect"
+            | "keep-alive"
+            | "proxy-authenticate"
+            | "proxy-authorization"
+            | "proxy-connection"
+            | "te"
+            | "trailer"
+            | "upgrade"
+    )
 }
 
 /// Whether it is one of the three headers of Standard Webhooks.

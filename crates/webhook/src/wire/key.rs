@@ -83,13 +83,31 @@ impl SigningKey {
     ///
     /// When the secret is blank, or not of the format's shape.
     pub fn new(format: Format, secret: &str) -> Result<Self, InvalidSecret> {
+        match Self::of_any_length(format, secret)? {
+            Self { key: Key::Hmac { length: ..24 | 65.., .. }, format: Format::Standard } => Err(
+                InvalidSecret("a `standard` secret is `whsec_` and the base64 of 24 to 64 bytes"),
+            ),
+            key => Ok(key),
+        }
+    }
+
+    /// Svix allows a longer secret than the specification does.
+    pub(super) fn for_svix(secret: &str) -> Result<Self, InvalidSecret> {
+        match Self::of_any_length(Format::Standard, secret) {
+            Ok(Self { key: Key::Hmac { length: ..24 | 76.., .. }, .. }) | Err(_) => {
+                Err(InvalidSecret(
+                    "a `svix` secret is `whsec_` and the base64 of 24 to 75 bytes, or a `whsk_` key",
+                ))
+            }
+            key => key,
+        }
+    }
+
+    fn of_any_length(format: Format, secret: &str) -> Result<Self, InvalidSecret> {
         match Key::parse(format, secret)? {
             Key::Public(_) => {
                 Err(InvalidSecret("a `whpk_` key is public and cannot sign: give its `whsk_` key"))
             }
-            Key::Hmac { length: ..24 | 65.., .. } if format == Format::Standard => Err(
-                InvalidSecret("a `standard` secret is `whsec_` and the base64 of 24 to 64 bytes"),
-            ),
             key => Ok(Self { format, key }),
         }
     }

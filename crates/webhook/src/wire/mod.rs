@@ -3,15 +3,16 @@
 mod format;
 mod headers;
 mod key;
+mod signer;
 mod verify;
 
-pub(crate) use format::escape_non_ascii;
-pub use format::{Envelope, Format, UnknownFormat};
-pub use headers::{HeaderPrefix, InvalidHeader, custom_header};
+pub use format::{Envelope, Format, UnknownFormat, escape_non_ascii};
+pub use headers::{HeaderPrefix, InvalidHeader, belongs_to_connection, custom_header};
 pub(crate) use headers::{
     WEBHOOK_ID, WEBHOOK_SIGNATURE, WEBHOOK_TIMESTAMP, header_text, is_reserved, is_standard,
     title_case,
 };
 pub(crate) use key::nextpdf_mac;
 pub use key::{InvalidSecret, SigningKey, generate_ed25519_secret};
+pub use signer::{Signer, SvixSigner, Unsigned};
 pub use verify::{Verifier, VerifyError, verify};

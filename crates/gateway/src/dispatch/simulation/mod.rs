@@ -37,6 +37,8 @@ const LIMITS: Limits = Limits {
     endpoint_field_bytes: 16 << 10,
     inbound_bytes: 25 << 20,
     inbound_nesting: 128,
+    schema_bytes: 128 << 10,
+    event_types: 10_000,
     active_endpoints: 1000,
     stored_endpoints: 1000,
     running_tasks: 1000,

@@ -1,7 +1,7 @@
 //! What publishers and operators do, written to the store as the API's operations write it.
 
 use hookgate_store::{
-    Committed, Content, EndpointRecord, Health, Id, Millis, NewMessage, Queued, Status, Target,
+    Committed, Content, EndpointRecord, Id, Millis, NewMessage, Queued, Status, Target,
 };
 use serde_json::json;
 
@@ -27,11 +27,11 @@ impl World {
         receiver: Receiver,
         adjust: impl FnOnce(&mut Settings),
     ) -> i64 {
-        let mut settings = Settings::defaults(&self.config, false);
+        let mut settings = Settings::defaults(&self.config, false, self.config.default_format);
         adjust(&mut settings);
         let secrets = json!({"url": "https://receiver.invalid/", "secrets": [{"text": "secret"}], "headers": {}});
         let now = self.now;
-        self.store(|tx| tx.create_tenant(tenant_id, None, "", now));
+        self.store(|tx| tx.create_tenant(&hookgate_store::TenantRecord::new(tenant_id, now)));
         let row = self.store(|tx| tx.new_endpoint_row());
         settings.events = vec![event_type_for(row)];
         let record = EndpointRecord {
@@ -43,8 +43,9 @@ impl World {
             disabled_reason: None,
             settings: serde_json::to_string(&settings).unwrap(),
             sealed: self.master_key.seal(tenant_id, &secrets).unwrap(),
-            health: Health::default(),
+            aliases: crate::Aliases::of(&row.to_string(), crate::ENDPOINT_PREFIX),
             created_at: now,
+            ..EndpointRecord::default()
         };
         self.store(|tx| tx.save_endpoint(&record));
         self.ledger.add_endpoint(row, tenant_id, settings, receiver);

@@ -13,17 +13,17 @@ use super::{
     App, Routes,
     attempts::{Attempt, TestInput},
     auth::{PortalManager, PortalReader},
-    extract::{Id, Input, Paged, PayloadInput},
+    extract::{Id, IdBeforeQuery, Input, Paged, PayloadInput, Query},
     problem::Problem,
     replies::*,
     tasks::{Prefer, Task},
-    wire::{PageParams, Rotation},
+    wire::{Deletion, IdempotencyKey, PageParams, Rotation},
 };
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create_endpoint, list_endpoints))
-        .routes(routes!(get_endpoint, update_endpoint, deactivate_endpoint))
+        .routes(routes!(get_endpoint, put_endpoint, update_endpoint, deactivate_endpoint))
         .routes(routes!(rotate_endpoint_secret))
         .routes(routes!(test_endpoint))
 }
@@ -31,14 +31,14 @@ pub fn routes() -> Routes {
 list_reply!(EndpointList { endpoints: Endpoint });
 
 /// Create an endpoint
-#[utoipa::path(post, path = "/endpoints", request_body = EndpointInput,
+#[utoipa::path(post, path = "/endpoints", params(IdempotencyKey), request_body = EndpointInput,
     responses((status = 201, description = "The endpoint, with its secret if that was generated", body = Endpoint)))]
 async fn create_endpoint(
     State(app): State<App>,
     PortalManager(caller): PortalManager,
     input: Input<EndpointInput>,
 ) -> ReplyWith<Endpoint> {
-    created(app.endpoints.create(caller, input.value.into()).await)
+    created(app.endpoints.create(caller.with_repeats(input.repeatable), input.value.into()).await)
 }
 
 /// List endpoints
@@ -63,6 +63,24 @@ async fn get_endpoint(
     ok(app.endpoints.get(caller, id).await)
 }
 
+/// Create or replace an endpoint
+///
+/// A field that is left out is reset, except for `secret` and `uid`.
+#[utoipa::path(put, path = "/endpoints/{id}", params(("id" = String, Path), Prefer), request_body = EndpointInput,
+    responses((status = 200, description = "Replaced", body = Endpoint),
+        (status = 201, description = "Created, with its secret if that was generated", body = Endpoint),
+        (status = 202, description = "The task, if there is one", body = Task)))]
+async fn put_endpoint(
+    State(app): State<App>,
+    PortalManager(caller): PortalManager,
+    Id(id): Id,
+    prefer: Prefer,
+    input: Input<EndpointInput>,
+) -> Result<Response, Problem> {
+    let (endpoint, tasks, is_new) = app.endpoints.put(caller, id, input.value.into()).await?;
+    prefer.reply(&app, tasks, |_| created_or_replaced::<Endpoint>(Ok((endpoint, is_new)))).await
+}
+
 /// Change an endpoint
 ///
 /// A deactivation or a change of `ordered` is applied to what is pending by a task.
@@ -80,23 +98,27 @@ async fn update_endpoint(
     prefer.reply(&app, tasks, |_| Json(Endpoint::from(endpoint))).await
 }
 
-/// Deactivate an endpoint
+/// Deactivate or erase an endpoint
 ///
-/// What is pending is cancelled, and its history stays.
-#[utoipa::path(delete, path = "/endpoints/{id}", params(("id" = String, Path), Prefer),
-    responses((status = 204, description = "Inactive"), (status = 202, description = "The task", body = Task)))]
+/// What is pending is cancelled. Its history stays, unless it is erased.
+#[utoipa::path(delete, path = "/endpoints/{id}", params(("id" = String, Path), Deletion, Prefer),
+    responses((status = 204, description = "Inactive, or erased"), (status = 202, description = "The task", body = Task)))]
 async fn deactivate_endpoint(
     State(app): State<App>,
     PortalManager(caller): PortalManager,
-    Id(id): Id,
+    IdBeforeQuery(id): IdBeforeQuery<String>,
+    Query(how): Query<Deletion>,
     prefer: Prefer,
 ) -> Result<Response, Problem> {
-    let tasks = app.endpoints.deactivate(caller, id).await?;
+    let tasks = match how.erase {
+        Some(true) => vec![app.endpoints.erase(caller, id).await?],
+        _ => app.endpoints.deactivate(caller, id).await?,
+    };
     prefer.reply(&app, tasks, |_| StatusCode::NO_CONTENT).await
 }
 
 /// Rotate an endpoint's secret
-#[utoipa::path(post, path = "/endpoints/{id}/rotate-secret", params(("id" = String, Path)), request_body = Rotation,
+#[utoipa::path(post, path = "/endpoints/{id}/rotate-secret", params(("id" = String, Path), IdempotencyKey), request_body = Rotation,
     responses((status = 200, description = "The endpoint, with its secret if that was generated", body = Endpoint)))]
 async fn rotate_endpoint_secret(
     State(app): State<App>,
@@ -104,7 +126,10 @@ async fn rotate_endpoint_secret(
     Id(id): Id,
     input: Input<Rotation>,
 ) -> Reply<Endpoint> {
-    ok(app.endpoints.rotate_secret(caller, id, input.value.into()).await)
+    ok(app
+        .endpoints
+        .rotate_secret(caller.with_repeats(input.repeatable), id, input.value.into())
+        .await)
 }
 
 /// Send a sample event now

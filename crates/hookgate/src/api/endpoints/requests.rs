@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use hookgate_gateway as gateway;
-use hookgate_webhook::Format;
+use hookgate_providers::CustomScheme;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 
-use super::retry::{Retry, RetryOn};
+use super::retry::{Format, Retry, RetryOn};
 use crate::api::wire::given;
 
 /// In a change, an absent field stays as it is, and null resets one that has a default.
@@ -41,14 +41,33 @@ pub struct EndpointInput {
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<Vec<String>>)]
     events: Option<Option<Vec<String>>>,
-    /// `nextpdf` or `standard`.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<Format>)]
+    format: Option<Option<gateway::Format>>,
+    /// For the format `custom`: how to sign, described as a `custom` source would verify it.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<CustomScheme>)]
+    custom: Option<Option<CustomScheme>>,
+    /// When false, the body is `data` alone. It is true by default, except in the format `svix`.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<bool>)]
+    envelope: Option<Option<bool>>,
+    /// With any, it gets only the messages that share one.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<Vec<String>>)]
+    channels: Option<Option<Vec<String>>>,
+    /// Your own strings, which are only stored and shown.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<BTreeMap<String, String>>)]
+    metadata: Option<Option<gateway::Metadata>>,
+    /// Its name in Svix's API. It starts as the id.
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<String>)]
-    format: Option<Option<Format>>,
+    uid: Option<Option<String>>,
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<Retry>)]
     retry: Option<Option<gateway::Retry>>,
-    /// Which failures are retried. A forwarding endpoint's default is `any`.
+    /// Which failures are retried. The default is `any` for a forwarding endpoint, and in the format `svix`.
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<RetryOn>)]
     retry_on: Option<Option<gateway::RetryOn>>,
@@ -113,6 +132,12 @@ impl From<EndpointInput> for gateway::EndpointInput {
             headers: input.headers,
             filter: input.filter,
             forward_query: input.forward_query,
+            custom: input.custom,
+            envelope: input.envelope,
+            channels: input.channels,
+            metadata: input.metadata,
+            uid: input.uid,
+            ..Self::default()
         }
     }
 }
@@ -123,12 +148,19 @@ impl From<EndpointInput> for gateway::EndpointInput {
 pub struct EndpointQuery {
     active: Option<bool>,
     source_id: Option<i64>,
-    /// Only those whose last attempt failed, and that nobody deactivated on purpose.
+    /// Only those whose last attempt failed, unless somebody deactivated them, and those that are paused with a backlog.
     troubled: Option<bool>,
+    /// Part of an id, a uid, a description or the URL's host, in any letter case.
+    q: Option<String>,
 }
 
 impl From<EndpointQuery> for gateway::EndpointQuery {
     fn from(query: EndpointQuery) -> Self {
-        Self { active: query.active, source_id: query.source_id, troubled: query.troubled }
+        Self {
+            active: query.active,
+            source_id: query.source_id,
+            troubled: query.troubled,
+            q: query.q,
+        }
     }
 }

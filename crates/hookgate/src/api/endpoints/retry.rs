@@ -1,10 +1,11 @@
 //! How the OpenAPI description shows a retry policy.
 //!
 //! A policy is stored in the form in which callers write it, so the gateway reads and writes it.
-//! The two types here only describe that form.
+//! The types here only describe that form.
 
 use utoipa::ToSchema;
 
+word!(pub Format);
 word!(pub RetryName);
 word!(pub RetryOn, "`any` also retries every 4xx but 410, and a host name that does not exist.");
 
@@ -14,6 +15,14 @@ word!(pub RetryOn, "`any` also retries every 4xx but 410, and a host name that d
 pub enum Retry {
     Named(RetryName),
     Custom(CustomRetry),
+    Schedule(RetrySchedule),
+}
+
+#[derive(serde::Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RetrySchedule {
+    /// The wait after each attempt but the last.
+    delays_seconds: Vec<f64>,
 }
 
 #[derive(serde::Serialize, ToSchema)]

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use hookgate_gateway::{self as gateway, plain_number};
-use hookgate_webhook::Format;
+use hookgate_providers::CustomScheme;
 use serde::Serialize;
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::retry::{Retry, RetryOn};
+use super::retry::{Format, Retry, RetryOn};
 use crate::api::wire::Time;
 
 #[derive(Serialize, ToSchema)]
@@ -27,12 +27,15 @@ pub struct Endpoint {
     headers: BTreeMap<String, String>,
     /// Whether its URL was given with a user name and password.
     has_credentials: bool,
-    /// What verifies its Ed25519 signatures.
+    /// What verifies its signatures, if its secret is a private key.
     public_key: Option<String>,
     /// When the last earlier secret ends, during a rotation.
     overlap_until: Option<Time>,
     health: EndpointHealth,
+    /// Its name in Svix's API.
+    uid: Option<String>,
     created_at: Time,
+    updated_at: Time,
     /// Shown once, when it is generated.
     #[serde(skip_serializing_if = "Option::is_none")]
     secret: Option<String>,
@@ -53,7 +56,9 @@ impl From<gateway::Endpoint> for Endpoint {
             public_key: endpoint.public_key,
             overlap_until: endpoint.overlap_until.map(Time),
             health: endpoint.health.into(),
+            uid: endpoint.uid,
             created_at: Time(endpoint.created_at),
+            updated_at: Time(endpoint.updated_at),
             secret: endpoint.secret,
         }
     }
@@ -63,8 +68,11 @@ impl From<gateway::Endpoint> for Endpoint {
 struct EndpointSettings {
     description: Option<String>,
     events: Vec<String>,
-    #[schema(value_type = String, example = "nextpdf")]
+    channels: Vec<String>,
     format: Format,
+    custom: Option<CustomScheme>,
+    envelope: bool,
+    metadata: BTreeMap<String, String>,
     #[schema(value_type = Retry)]
     retry: gateway::Retry,
     retry_on: RetryOn,
@@ -86,7 +94,11 @@ impl From<gateway::Settings> for EndpointSettings {
         Self {
             description: settings.description,
             events: settings.events,
-            format: settings.format,
+            channels: settings.channels,
+            format: Format(settings.format),
+            custom: settings.custom,
+            envelope: settings.envelope,
+            metadata: settings.metadata,
             retry: settings.retry,
             retry_on: RetryOn(settings.retry_on),
             retry_statuses: settings.retry_statuses,

@@ -152,10 +152,6 @@ pub fn as_sent(json: &str) -> String {
                 Some('/') => sent.push('/'),
                 escaped => sent.extend(['\\'].into_iter().chain(escaped)),
             },
-            _ if !character.is_ascii() => {
-                let units = character.encode_utf16(&mut [0; 2]).to_vec();
-                sent.extend(units.into_iter().map(|unit| format!("\\u{unit:04x}")));
-            }
             _ if character.is_ascii_whitespace() && !is_in_string => {}
             _ => {
                 is_in_string ^= character == '"';
@@ -163,7 +159,7 @@ pub fn as_sent(json: &str) -> String {
             }
         }
     }
-    sent
+    hookgate_webhook::escape_non_ascii(&sent).into()
 }
 
 #[cfg(test)]

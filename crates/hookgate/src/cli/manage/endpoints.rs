@@ -125,9 +125,9 @@ struct Settings {
     /// Only messages whose data matches this JSON
     #[arg(long, value_name = "JSON", value_parser = input::json::<Value>)]
     filter: Option<Value>,
-    /// nextpdf or standard
+    /// nextpdf, standard, svix or custom
     #[arg(long)]
-    format: Option<hookgate_webhook::Format>,
+    format: Option<hookgate_gateway::Format>,
     /// default, aggressive, patient, or ATTEMPTS,BASE_SECONDS,MAX_SECONDS
     #[arg(long, value_name = "POLICY", value_parser = retry)]
     retry: Option<Value>,

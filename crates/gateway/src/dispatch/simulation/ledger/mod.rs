@@ -260,7 +260,7 @@ impl Ledger {
         assert!(may_deactivate || settlement.disable.is_none(), "deactivated too soon");
 
         progress.is_tried = true;
-        let policy = endpoint.settings.retry.policy();
+        let policy = endpoint.settings.retry.backoff().unwrap();
         let mut wait = answer.retry_after.unwrap_or_default();
         assert!(settlement.attempt.probe == started.probe || answer.status == Some(429));
         if !settlement.attempt.probe {

@@ -1,0 +1,100 @@
+//! Makes and ends portal links. A link is a key that expires, and that opens only the portal's routes.
+
+use hookgate_store::{DEFAULT_TENANT, KeyRecord, Millis, now};
+
+use super::{
+    caller::Caller,
+    keys::{Keys, issue, new_record},
+    principals::{PORTAL_SCOPE, READ_ONLY_PORTAL_SCOPE},
+};
+use crate::{
+    error::{Error, Result},
+    input::within,
+    news::News,
+    time::Time,
+};
+
+const USUAL_SECONDS: u32 = 3600;
+const LONGEST_SECONDS: u32 = 7 * 86_400;
+
+#[derive(Default)]
+pub struct PortalLinkInput {
+    pub tenant_id: Option<String>,
+    pub read_only: bool,
+    pub expires_in_seconds: Option<u32>,
+    /// Such as the id of the user's session, by which the link can be ended early.
+    pub name: Option<String>,
+    /// An event type that has flags is shown only to a link with one of them.
+    pub feature_flags: Vec<String>,
+}
+
+pub struct PortalLink {
+    pub url: String,
+    /// The key that `url` carries.
+    pub token: String,
+    pub read_only: bool,
+    pub expires_at: Time,
+}
+
+impl Keys {
+    pub async fn create_portal_link(
+        &self,
+        caller: Caller,
+        input: PortalLinkInput,
+    ) -> Result<PortalLink> {
+        let tenant_id = caller.tenant(input.tenant_id.as_deref())?.to_string();
+        // It is also what a request acts for when the customer's name was left out by mistake.
+        if tenant_id == DEFAULT_TENANT {
+            let problem = "must name a customer's tenant: default is your own, and has no portal";
+            return Err(Error::invalid("Hookgate-Tenant", problem).with_code("tenant_required"));
+        }
+        let (config, read_only) = (self.config.clone(), input.read_only);
+        let seconds = input.expires_in_seconds.unwrap_or(USUAL_SECONDS);
+        let seconds = within("expires_in_seconds", seconds, 1..=LONGEST_SECONDS)?;
+        let name = config.limits.optional_name("name", input.name.as_deref())?;
+        let feature_flags = config.limits.labels("feature_flags", input.feature_flags)?.join(" ");
+        self.database
+            .change(Some(&tenant_id.clone()), move |tx, _| {
+                let expires_at = now() + Millis::from(seconds) * 1000;
+                let scope = if read_only { READ_ONLY_PORTAL_SCOPE } else { PORTAL_SCOPE };
+                let record = new_record(tx, &caller, Some(tenant_id), scope)?;
+                let record =
+                    KeyRecord { expires_at: Some(expires_at), name, feature_flags, ..record };
+                let token = issue(tx, &record)?;
+                // In the fragment, which reaches no server's log and no Referer.
+                let url = format!("{}/portal#token={token}", config.public_url);
+                Ok(PortalLink { url, token, read_only, expires_at: Time(expires_at) })
+            })
+            .await
+    }
+
+    /// Ends the tenant's links within so many seconds: all of them, or those with one of `names`.
+    pub async fn end_portal_links(
+        &self,
+        caller: Caller,
+        names: Vec<String>,
+        seconds: u32,
+    ) -> Result<()> {
+        let (tenant_id, limits) = (caller.tenant(None)?, &self.config.limits);
+        let names =
+            names.iter().map(|name| limits.name("name", name)).collect::<Result<Vec<_>>>()?;
+        self.database
+            .change(Some(&tenant_id.clone()), move |tx, news| {
+                news.push(News::KeysChanged);
+                Ok(tx.expire_links(&tenant_id, &names, now() + Millis::from(seconds) * 1000)?)
+            })
+            .await
+    }
+
+    /// Ends the link that the caller came with.
+    pub async fn end_own_portal_link(&self, caller: Caller) -> Result<()> {
+        let link = caller.principal.key.filter(|_| caller.is_portal());
+        let link = link.ok_or_else(|| Error::forbidden("Only a portal link can end itself."))?;
+        self.database
+            .change(caller.turn().as_deref(), move |tx, news| {
+                news.push(News::KeysChanged);
+                Ok(tx.delete_key(link)?)
+            })
+            .await
+    }
+}

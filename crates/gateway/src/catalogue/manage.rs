@@ -1,0 +1,259 @@
+//! The service that keeps the catalogue.
+
+use std::sync::Arc;
+
+use hookgate_store::{EventTypeRecord, Tx, now};
+use serde_json::value::RawValue;
+
+use super::details::{EventType, EventTypeDetails, EventTypeInput};
+use crate::{
+    Caller, Config, Error, List, Order, PageQuery, Result,
+    database::Database,
+    input::{required, within},
+    news::News,
+    repeats::once,
+    vault::Vault,
+};
+
+/// A page ends early once its items reach this size.
+const PAGE_BYTES: usize = 4 << 20;
+const READ_AT_ONCE: usize = 50;
+
+#[derive(Default)]
+pub struct EventTypeQuery {
+    pub include_archived: bool,
+}
+
+#[derive(Clone)]
+pub struct EventTypes {
+    pub(crate) database: Database,
+    pub(crate) config: Arc<Config>,
+    pub(crate) vault: Arc<Vault>,
+}
+
+impl EventTypes {
+    /// It revives an archived type of the same name.
+    pub async fn create(&self, caller: Caller, mut input: EventTypeInput) -> Result<EventType> {
+        let name = self.checked(required("name", input.name.clone())?, &mut input)?;
+        let this = self.clone();
+        let create = move |tx: &Tx, news: &mut Vec<News>| {
+            once(tx, &this.vault.data_key, &caller, || match tx.event_type(&name)? {
+                Some(found) if !found.archived => Err(Error::conflict(
+                    "duplicate_id",
+                    "name: the catalogue already has this event type",
+                )),
+                found => this.save(tx, name, found, true, input, news),
+            })
+        };
+        self.database.change(None, create).await
+    }
+
+    /// Creates or replaces, and says whether it created.
+    pub async fn put(&self, name: String, mut input: EventTypeInput) -> Result<(EventType, bool)> {
+        let (name, this) = (self.checked(name, &mut input)?, self.clone());
+        let put = move |tx: &Tx, news: &mut Vec<News>| {
+            let found = tx.event_type(&name)?;
+            let is_new = found.is_none();
+            Ok((this.save(tx, name, found, true, input, news)?, is_new))
+        };
+        self.database.change(None, put).await
+    }
+
+    /// Puts all of them or none. With `archive_others`, they become the whole catalogue.
+    pub async fn put_all(
+        &self,
+        inputs: Vec<EventTypeInput>,
+        archive_others: bool,
+        dry_run: bool,
+    ) -> Result<()> {
+        let check = |mut input: EventTypeInput| {
+            let name = required("name", input.name.clone())?;
+            Ok((
+                self.checked(name.clone(), &mut input).map_err(|error| error.within(&name))?,
+                input,
+            ))
+        };
+        let inputs = inputs.into_iter().map(check).collect::<Result<Vec<_>>>()?;
+        let this = self.clone();
+        let put = move |tx: &Tx, news: &mut Vec<News>| {
+            if archive_others {
+                for other in tx.event_types(None, false, false, this.config.limits.event_types)? {
+                    if inputs.iter().all(|(name, _)| *name != other.name) {
+                        tx.save_event_type(&EventTypeRecord {
+                            archived: true,
+                            updated_at: now(),
+                            ..other
+                        })?;
+                    }
+                }
+                news.push(News::CatalogueChanged);
+            }
+            inputs.into_iter().try_for_each(|(name, input)| {
+                let found = tx.event_type(&name)?;
+                this.save(tx, name, found, true, input, news).map(drop)
+            })
+        };
+        if dry_run { Ok(()) } else { self.database.change(None, put).await }
+    }
+
+    pub async fn update(&self, name: String, mut input: EventTypeInput) -> Result<EventType> {
+        if input.name.as_ref().is_some_and(|given| given.trim() != name) {
+            return Err(Error::invalid("name", "cannot be changed"));
+        }
+        tokio::task::block_in_place(|| input.check(&self.config.limits))?;
+        let this = self.clone();
+        let update = move |tx: &Tx, news: &mut Vec<News>| {
+            let found = existing(tx, &name)?;
+            this.save(tx, name, Some(found), false, input, news)
+        };
+        self.database.change(None, update).await
+    }
+
+    /// It can still be read, but is no longer listed.
+    pub async fn archive(&self, name: String) -> Result<()> {
+        let input = EventTypeInput { archived: Some(Some(true)), ..EventTypeInput::default() };
+        self.update(name, input).await.map(drop)
+    }
+
+    pub async fn erase(&self, name: String) -> Result<()> {
+        let erase = move |tx: &Tx, news: &mut Vec<News>| {
+            news.push(News::CatalogueChanged);
+            Ok(tx.delete_event_type(&existing(tx, &name)?.name)?)
+        };
+        self.database.change(None, erase).await
+    }
+
+    pub async fn get(&self, caller: Caller, name: String) -> Result<EventType> {
+        let turn = caller.turn();
+        let read = move |tx: &Tx| {
+            visible(tx, &caller, &name)?.ok_or_else(|| Error::not_found("event type"))
+        };
+        self.database.browse(turn.as_deref(), read).await
+    }
+
+    /// By name, which is also the cursor.
+    pub async fn list(
+        &self,
+        caller: Caller,
+        query: EventTypeQuery,
+        page: PageQuery,
+    ) -> Result<List<EventType>> {
+        let limit = within("limit", page.limit.unwrap_or(100), 1..=1000)?;
+        let (descending, turn) = (page.order == Some(Order::Descending), caller.turn());
+        let is_wanted = move |it: &EventType| {
+            it.is_visible_to(&caller)
+                && page.since.is_none_or(|since| since <= it.created_at)
+                && page.until.is_none_or(|until| it.created_at < until)
+        };
+        let read = move |tx: &Tx| {
+            let (mut items, mut bytes) = (Vec::<EventType>::new(), 0);
+            let mut after = page.cursor.filter(|cursor| !cursor.is_empty());
+            loop {
+                let found = tx.event_types(
+                    after.as_deref(),
+                    descending,
+                    query.include_archived,
+                    READ_AT_ONCE,
+                )?;
+                after = found.last().map(|last| last.name.clone());
+                if after.is_none() {
+                    return Ok(List { items, next_cursor: None });
+                }
+                for record in found {
+                    let size = record.details.len();
+                    let Some(next) = Some(EventType::of(record)?).filter(&is_wanted) else {
+                        continue;
+                    };
+                    if items.len() == limit || bytes >= PAGE_BYTES {
+                        return Ok(List {
+                            next_cursor: items.last().map(|last| last.name.clone()),
+                            items,
+                        });
+                    }
+                    bytes += size;
+                    items.push(next);
+                }
+            }
+        };
+        self.database.browse(turn.as_deref(), read).await
+    }
+
+    /// Returns the name as it is stored.
+    fn checked(&self, name: String, input: &mut EventTypeInput) -> Result<String> {
+        let limits = &self.config.limits;
+        let name = limits.published_type(&name).map_err(|error| error.renamed("name"))?;
+        if input.name.as_ref().is_some_and(|given| given.trim() != name) {
+            return Err(Error::invalid("name", "differs from the one in the path"));
+        }
+        tokio::task::block_in_place(|| input.check(limits)).map(|()| name)
+    }
+
+    /// With `replaces`, what `input` leaves out is reset. Nothing is written if nothing changes.
+    fn save(
+        &self,
+        tx: &Tx,
+        name: String,
+        before: Option<EventTypeRecord>,
+        replaces: bool,
+        input: EventTypeInput,
+        news: &mut Vec<News>,
+    ) -> Result<EventType> {
+        let limit = self.config.limits.event_types;
+        if before.is_none() && tx.count_event_types()? >= limit {
+            let problem = format_args!("the catalogue is at its limit of {limit} event types");
+            return Err(Error::invalid("name", problem).with_code("limit_exceeded"));
+        }
+        let (mut details, was_archived) = match before.as_ref().filter(|_| !replaces) {
+            Some(before) => (serde_json::from_str(&before.details)?, before.archived),
+            None => (EventTypeDetails::default(), false),
+        };
+        let archived = input.archived.map_or(was_archived, Option::unwrap_or_default);
+        details.apply(input);
+        let (details, now) = (serde_json::to_string(&details)?, now());
+        let record = match before {
+            Some(before) if (before.archived, &before.details) == (archived, &details) => {
+                return EventType::of(before);
+            }
+            Some(before) => EventTypeRecord { archived, details, updated_at: now, ..before },
+            None => EventTypeRecord { name, archived, details, created_at: now, updated_at: now },
+        };
+        tx.save_event_type(&record)?;
+        news.push(News::CatalogueChanged);
+        EventType::of(record)
+    }
+}
+
+fn existing(tx: &Tx, name: &str) -> Result<EventTypeRecord> {
+    tx.event_type(name)?.ok_or_else(|| Error::not_found("event type"))
+}
+
+fn visible(tx: &Tx, caller: &Caller, name: &str) -> Result<Option<EventType>> {
+    let found = tx.event_type(name)?.map(EventType::of).transpose()?;
+    Ok(found.filter(|found| found.is_visible_to(caller)))
+}
+
+pub(crate) fn example_for(tx: &Tx, caller: &Caller, name: &str) -> Result<Option<Box<RawValue>>> {
+    Ok(visible(tx, caller, name)?
+        .and_then(|it| it.details.examples().first().map(|&it| it.to_owned())))
+}
+
+/// Refuses the names that the catalogue lacks, or has archived.
+pub(crate) fn check_known<'a>(
+    tx: &Tx,
+    field: &str,
+    names: impl Iterator<Item = &'a String>,
+) -> Result<()> {
+    let mut unknown = Vec::new();
+    for name in names {
+        if tx.event_type(name)?.is_none_or(|found| found.archived) {
+            unknown.push(name.as_str());
+        }
+    }
+    match unknown.is_empty() {
+        true => Ok(()),
+        false => Err(Error::invalid(
+            field,
+            format_args!("names event types that do not exist: {}", unknown.join(", ")),
+        )),
+    }
+}

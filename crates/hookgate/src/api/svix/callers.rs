@@ -1,0 +1,111 @@
+//! The application in a request's path decides which tenant the caller acts for.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::{FromRequestParts, RawPathParams},
+    http::request::Parts,
+};
+use hookgate_gateway::{
+    Caller, DEFAULT_TENANT, Endpoint, Error, Message, Principal, Result, Right,
+};
+
+use crate::api::{App, auth, problem::Problem};
+
+/// A caller at work for the path's application, and the other ids in that path.
+pub struct Scope {
+    pub caller: Caller,
+    path: Path,
+}
+
+pub struct Path(RawPathParams);
+
+impl FromRequestParts<App> for Path {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        let params = RawPathParams::from_request_parts(parts, app).await;
+        Ok(params.map(Self).map_err(|_| Error::not_found("id"))?)
+    }
+}
+
+impl Path {
+    /// It is empty if the route has no such part.
+    pub fn part(&self, name: &str) -> &str {
+        self.0.iter().find(|(key, _)| *key == name).map_or("", |(_, value)| value)
+    }
+}
+
+impl Scope {
+    /// Whether the route is one for operational webhooks, which have no application.
+    pub fn is_operational(&self) -> bool {
+        self.path.part("app_id").is_empty()
+    }
+
+    pub fn part(&self, name: &str) -> String {
+        self.path.part(name).into()
+    }
+
+    pub async fn endpoint(&self, app: &App) -> Result<Endpoint> {
+        app.endpoints.get_by_alias(self.caller.clone(), self.part("endpoint_id")).await
+    }
+
+    pub async fn message(&self, app: &App) -> Result<Message> {
+        app.messages.get(self.caller.clone(), self.part("msg_id")).await
+    }
+}
+
+async fn scope(parts: &mut Parts, app: &App, right: Right) -> Result<Scope, Problem> {
+    let (principal, path) =
+        (auth::principal(parts, app).await?, Path::from_request_parts(parts, app).await?);
+    principal.require(right)?;
+    let caller = match path.part("app_id") {
+        "" => app.access.caller(principal, Some(DEFAULT_TENANT)).await?,
+        alias => app.access.caller_by_alias(principal, alias).await?,
+    };
+    Ok(Scope { caller: auth::admit(parts, app, caller).await?, path })
+}
+
+macro_rules! scopes {
+    ($($name:ident needs $right:ident;)*) => {$(
+        pub struct $name(pub Scope);
+
+        impl FromRequestParts<App> for $name {
+            type Rejection = Problem;
+
+            async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+                scope(parts, app, Right::$right).await.map(Self)
+            }
+        }
+    )*};
+}
+
+scopes! {
+    Reader needs PortalRead;
+    Manager needs PortalManage;
+    Owner needs Manage;
+    Publisher needs Publish;
+    Onboarder needs Tenants;
+    Admin needs Admin;
+}
+
+/// A caller whose application may not exist yet, because the request's body can create it.
+pub struct Newcomer {
+    pub principal: Arc<Principal>,
+    pub alias: String,
+    pub known: Option<Caller>,
+}
+
+impl FromRequestParts<App> for Newcomer {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        let principal = auth::principal(parts, app).await?;
+        let alias = Path::from_request_parts(parts, app).await?.part("app_id").to_owned();
+        let known = match app.access.caller_by_alias(principal.clone(), &alias).await {
+            Err(error) if error.code == "not_found" => None,
+            found => Some(auth::admit(parts, app, found?).await?),
+        };
+        Ok(Self { principal, alias, known })
+    }
+}
