@@ -1,23 +1,42 @@
-import secrets
-import threading
+import os
 
 import pytest
 
-from support import BINARY, Gateway, Recorder, free_port, serving
+from support import recording, running_gateway
+from svix_support import Customer, add_event_types, client
+
+# The SDKs would send even a request for loopback through a proxy that the environment names.
+os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1"
 
 
 @pytest.fixture
 def gateway(tmp_path):
-    port, key = free_port(), secrets.token_hex(32)
-    command = [BINARY, "serve", "--dev", f"--listen=127.0.0.1:{port}"]
-    settings = {"HOOKGATE_DATA_DIR": str(tmp_path / "data"), "HOOKGATE_ADMIN_KEY": key}
-    with serving(command, port, tmp_path / "hookgate.log", **settings) as url:
-        yield Gateway(url, key)
+    with running_gateway(tmp_path) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def shared_gateway(tmp_path_factory):
+    """For tests that keep to a tenant or an event type of their own."""
+    with running_gateway(tmp_path_factory.mktemp("shared")) as started:
+        yield started
 
 
 @pytest.fixture
 def recorder():
-    with Recorder() as server:
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+    with recording() as server:
         yield server
-        server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def svix(shared_gateway):
+    """Svix's own client, with the admin key."""
+    return add_event_types(client(shared_gateway))
+
+
+@pytest.fixture
+def customer(shared_gateway, svix, recorder):
+    customer = Customer(shared_gateway, svix, recorder)
+    yield customer
+    # Its retries could otherwise reach a later test's receiver on the same port.
+    svix.application.delete(customer.id)

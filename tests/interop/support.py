@@ -1,19 +1,24 @@
 """The built binary, and a receiver that records what it is sent. Everything is on loopback."""
 
+import json
 import os
 import queue
+import secrets
 import socket
 import subprocess
+import threading
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import requests
 
 ROOT = Path(__file__).parents[2]
 BINARY = Path(os.environ.get("HOOKGATE_BIN", ROOT / "target/debug/hookgate")).resolve()
+POSTGRES = os.environ.get("HOOKGATE_TEST_DATABASE_URL")
 PATIENCE = 60
 
 # Spacing, escapes, a big number and non-ASCII text: parsing and encoding again would change it.
@@ -57,6 +62,54 @@ def serving(command, port, log, **variables):
         process.wait()
 
 
+@contextmanager
+def database():
+    """Gives the settings for a throwaway database on PostgreSQL, or none for SQLite."""
+    if not POSTGRES:
+        yield {}
+        return
+
+    def run(sql):
+        psql = ["psql", "--no-psqlrc", "--quiet", "--dbname", POSTGRES, "--command", sql]
+        subprocess.run(psql, check=True, timeout=PATIENCE)
+
+    name = f"hookgate_test_{secrets.token_hex(8)}"
+    run(f"CREATE DATABASE {name}")
+    try:
+        yield {
+            "HOOKGATE_DATABASE_URL": urlsplit(POSTGRES)._replace(path=name).geturl(),
+            "HOOKGATE_MASTER_KEY": secrets.token_hex(32),
+        }
+    finally:
+        run(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def running_gateway(folder, *flags):
+    port, key = free_port(), secrets.token_hex(32)
+    command = [BINARY, "serve", "--dev", f"--listen=127.0.0.1:{port}", *flags]
+    settings = {"HOOKGATE_DATA_DIR": str(folder / "data"), "HOOKGATE_ADMIN_KEY": key}
+    with (
+        database() as store,
+        serving(command, port, folder / "hookgate.log", **settings, **store) as url,
+    ):
+        yield Gateway(url, key)
+
+
+def run_script(command, given, **variables):
+    """Runs a program that reads JSON and prints JSON."""
+    result = subprocess.run(
+        command,
+        input=json.dumps(given),
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+        timeout=2 * PATIENCE,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return json.loads(result.stdout)
+
+
 @dataclass
 class Gateway:
     url: str
@@ -74,6 +127,9 @@ class Gateway:
 
     def post(self, path, **fields):
         return self.call("POST", path, json=fields).json()
+
+    def patch(self, path, **fields):
+        return self.call("PATCH", path, json=fields).json()
 
     def publish(self):
         """Publishes AWKWARD_JSON, and returns the id of its one delivery."""
@@ -98,14 +154,35 @@ class Recorder(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), RecordingHandler)
         self.url = f"http://127.0.0.1:{self.server_port}/hook"
         self.received = queue.Queue()
+        self.status, self.reply = 204, b""
+        # While this is clear, requests are recorded but wait for their reply.
+        self.answering = threading.Event()
+        self.answering.set()
 
     def next(self):
         return self.received.get(timeout=PATIENCE)
 
 
+@contextmanager
+def recording():
+    with Recorder() as server:
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            yield server
+        finally:
+            server.answering.set()
+            server.shutdown()
+
+
 class RecordingHandler(BaseHTTPRequestHandler):
     def do_POST(self):
         headers = {name.lower(): value for name, value in self.headers.items()}
+        status, reply = self.server.status, self.server.reply
         self.server.received.put(Webhook(headers, self.rfile.read(int(headers["content-length"]))))
-        self.send_response(204)
+        self.server.answering.wait(PATIENCE)
+        self.send_response(status)
         self.end_headers()
+        self.wfile.write(reply)
+
+    def log_request(self, code="-", size="-"):
+        """Stays quiet, since a reply may be sent after its test has ended."""
