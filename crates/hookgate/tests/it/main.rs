@@ -6,6 +6,7 @@
 #![cfg(unix)]
 
 mod access;
+mod catalogue;
 mod cli;
 mod cluster;
 mod damage;
@@ -13,11 +14,13 @@ mod dispatching;
 mod durability;
 mod input;
 mod moving_in;
+mod organising;
 mod process;
 mod receivers;
 mod receiving;
 mod sending;
 mod starting;
 mod support;
+mod svix;
 mod tasks;
 mod upgrade;

@@ -12,6 +12,7 @@ mod proxy;
 mod replies;
 mod requests;
 mod retry;
+mod signers;
 mod support;
 mod tls;
 mod verify;

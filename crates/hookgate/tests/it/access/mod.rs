@@ -2,7 +2,9 @@
 
 mod ids;
 mod keys;
+mod onboarding;
 mod portal;
+mod portal_brand;
 mod scopes;
 mod secrets;
 mod sessions;
@@ -57,16 +59,20 @@ impl Belongings {
             ("POST", format!("{endpoint}/rotate-secret"), ""),
             ("POST", format!("{endpoint}/test"), ""),
             ("POST", format!("{endpoint}/backfill"), r#"{"since": "2020-01-01"}"#),
+            ("POST", format!("{endpoint}/recover"), r#"{"since": "2020-01-01"}"#),
             ("POST", format!("{delivery}/resend"), ""),
+            ("POST", format!("{delivery}/send-now"), ""),
             ("POST", format!("{delivery}/cancel"), ""),
             ("POST", format!("{dead_letter}/replay"), ""),
             ("POST", format!("{source}/rotate-secret"), r#"{"secret": "other"}"#),
             ("POST", format!("{source}/recover"), ""),
             ("POST", format!("{event}/replay"), ""),
+            ("DELETE", format!("{message}/payload"), ""),
         ];
         let readable = [endpoint, message, delivery, dead_letter, source, event];
         requests.splice(..0, readable.map(|path| ("GET", path.clone(), "")));
         requests.extend([endpoint, message, source, key].map(|path| ("DELETE", path.clone(), "")));
+        requests.push(("DELETE", format!("{endpoint}?erase=true"), ""));
         requests
     }
 }

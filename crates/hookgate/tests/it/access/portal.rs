@@ -25,6 +25,42 @@ fn a_link_lasts_an_hour_or_until_its_key_is_revoked() {
 }
 
 #[test]
+fn a_link_lasts_as_long_as_it_is_told_to_but_at_most_a_week() {
+    let server = Server::dev();
+    let acme = server.new_tenant("acme");
+    let lasting = |seconds: i64| acme.post("/portal-links", json!({"expires_in_seconds": seconds}));
+    let before = now_millis();
+    let end = millis(&lasting(604_800).expect(201)["expires_at"]);
+    assert!((before..=now_millis()).contains(&(end - 604_800_000)));
+    for seconds in [-1, 0, 604_801, i64::MAX] {
+        lasting(seconds).expect_invalid("expires_in_seconds");
+    }
+
+    let brief = acme.portal_link_with(json!({"expires_in_seconds": 1}));
+    wait_until("the link ends", || brief.get("/endpoints").status != 200);
+    brief.get("/endpoints").expect_problem(401, "expired");
+}
+
+#[test]
+fn a_read_only_link_says_so_and_sees_no_token_in_a_url() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(400));
+    let acme = server.new_tenant("acme");
+    acme.endpoint(&format!("{}/hush-path", receiver.url), json!({"id": "e"}));
+    let delivery = acme.publish_one();
+    let link = acme.portal_link_with(json!({"read_only": true})).under("/portal/api");
+    assert_includes(&link.get("/whoami").expect(200), json!({"scope": "read"}));
+    let shown = json!([
+        link.await_status(&delivery, "dead"),
+        link.list("/endpoints"),
+        link.await_list("/dead-letters", 1),
+        link.get("/dead-letters/export").text(),
+    ]);
+    assert!(!shown.to_string().contains("hush-"), "{shown}");
+    assert!(link.list("/endpoints?q=hush").is_empty());
+    link.patch("/endpoints/e", json!({"paused": true})).expect_problem(403, "read-only");
+}
+
+#[test]
 fn a_link_manages_endpoints_and_replays_their_deliveries() {
     let (server, receiver) = (Server::dev(), Receiver::answering(400));
     let acme = server.new_tenant("acme");
@@ -99,6 +135,10 @@ fn assert_endpoint_is_hidden(portal: &Api, endpoint: &str) {
     portal.call(&format!("POST {path}/test")).expect(404);
     portal.call(&format!("POST {path}/rotate-secret")).expect(404);
     portal.post(&format!("{path}/backfill"), json!({"since": "2020-01-01"})).expect(404);
+    portal.post(&format!("{path}/recover"), json!({"since": "2020-01-01"})).expect(404);
+    portal.delete(&format!("{path}?erase=true")).expect(404);
+    let replaced = portal.put(&path, json!({"url": "http://127.0.0.1:9/"}));
+    assert!([404, 409].contains(&replaced.status), "{}", replaced.text());
 }
 
 #[track_caller]
@@ -107,6 +147,7 @@ fn assert_delivery_is_hidden(portal: &Api, dead_letter: &Value) {
     for request in [
         format!("GET /deliveries/{delivery}"),
         format!("POST /deliveries/{delivery}/resend"),
+        format!("POST /deliveries/{delivery}/send-now"),
         format!("GET /dead-letters/{letter}"),
         format!("POST /dead-letters/{letter}/replay"),
     ] {
@@ -123,7 +164,7 @@ fn the_public_listener_has_only_the_receive_and_portal_routes() {
     let public = Api::new(&url, &server.key);
     public.receive(server.source("secret"), "secret", &event("1")).expect(201);
     assert_eq!(public.get("/portal").status, 200);
-    for path in ["/", "/ui", "/docs", "/openapi.json", "/healthz", "/readyz"] {
+    for path in ["/", "/ui", "/docs", "/openapi.json", "/healthz", "/readyz", "/api/v1/app"] {
         public.get(path).expect(404);
     }
 

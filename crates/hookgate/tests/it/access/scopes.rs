@@ -11,20 +11,25 @@ const OPEN: [&str; 6] = [
     "POST /sources/{id}/receive/{token}",
 ];
 
-const PORTAL: [&str; 21] = [
+const PORTAL: &[&str] = &[
+    "GET /event-types",
+    "GET /event-types/{name}",
     "GET /whoami",
     "GET /providers",
     "GET /endpoints",
     "POST /endpoints",
     "GET /endpoints/{id}",
+    "PUT /endpoints/{id}",
     "PATCH /endpoints/{id}",
     "DELETE /endpoints/{id}",
     "POST /endpoints/{id}/rotate-secret",
     "POST /endpoints/{id}/test",
     "POST /endpoints/{id}/backfill",
+    "POST /endpoints/{id}/recover",
     "GET /deliveries",
     "GET /deliveries/{id}",
     "POST /deliveries/{id}/resend",
+    "POST /deliveries/{id}/send-now",
     "GET /dead-letters",
     "GET /dead-letters/{id}",
     "GET /dead-letters/count",
@@ -48,8 +53,12 @@ pub fn keyed_routes(server: &Server) -> Vec<String> {
     routes
 }
 
+fn filled_in(route: &str) -> String {
+    route.replace("{id}", "1").replace("{name}", "a.b")
+}
+
 pub fn status(api: &Api, route: &str) -> u16 {
-    api.call(&route.replace("{id}", "1")).status
+    api.call(&filled_in(route)).status
 }
 
 pub fn is_for_portal(route: &str) -> bool {
@@ -62,7 +71,7 @@ fn every_route_needs_a_valid_key() {
     let basic = server.with_key("").with_header("Authorization", &format!("Basic {}", server.key));
     for route in keyed_routes(&server) {
         for stranger in [&server.with_key(""), &server.with_key("hg_wrong"), &basic] {
-            let reply = stranger.call(&route.replace("{id}", "1"));
+            let reply = stranger.call(&filled_in(&route));
             assert_eq!(reply.header("www-authenticate"), Some("Bearer"), "{route}");
             assert_eq!(reply.expect(401)["code"], "unauthorized");
         }
@@ -86,12 +95,16 @@ fn each_kind_of_caller_may_do_exactly_what_its_scope_says() {
         let is_admins_import = route.contains(" /imports") && !route.ends_with("dead-letters");
         !route.contains(" /tenants") && route != "GET /metrics" && !is_admins_import
     }
+    fn manages_own(route: &str) -> bool {
+        manages(route) && (route.starts_with("GET") || !route.contains(" /event-types"))
+    }
+    let onboarding = json!({"scope": "manage", "all_tenants": true, "create_tenants": true});
     type May = fn(&str) -> bool;
-    let callers: [(&str, Api, May); 9] = [
+    let callers: [(&str, Api, May); 11] = [
         ("admin", server.for_tenant("acme"), |_| true),
         ("publish", own("publish"), publishes),
         ("read", own("read"), |route| route.starts_with("GET") && manages(route)),
-        ("manage", own("manage"), manages),
+        ("manage", own("manage"), manages_own),
         ("shared publish", shared("publish"), publishes),
         ("shared read", shared("read"), |route| {
             route.starts_with("GET") && !route.contains(" /tenants")
@@ -99,6 +112,12 @@ fn each_kind_of_caller_may_do_exactly_what_its_scope_says() {
         ("shared manage", shared("manage"), manages),
         ("metrics", server.new_key(json!({"scope": "metrics"})), |route| route == "GET /metrics"),
         ("portal", manager.new_portal_link(), is_for_portal),
+        ("read-only portal", manager.portal_link_with(json!({"read_only": true})), |route| {
+            route.starts_with("GET") && is_for_portal(route)
+        }),
+        ("onboarding", server.new_key(onboarding).for_tenant("acme"), |route| {
+            manages(route) || (route.contains(" /tenants") && !route.starts_with("DELETE"))
+        }),
     ];
     for route in keyed_routes(&server) {
         for (name, caller, may) in &callers {

@@ -1,18 +1,6 @@
 //! Secrets are write-only: no reply, log or stored byte shows one.
 
-use std::fs;
-
 use super::*;
-
-/// SQLite's files as they are, or PostgreSQL's rows as text, in which bytes are hex.
-fn stored_text(server: &Server) -> String {
-    if server.install.database.is_some() {
-        let rows = |table| query(server, &format!("SELECT t::text FROM {table} t")).concat();
-        return tables(server).into_iter().map(rows).collect();
-    }
-    let read = |name| fs::read(server.install.data_dir().join(name)).unwrap();
-    String::from_utf8_lossy(&["hookgate.db", "hookgate.db-wal"].map(read).concat()).into()
-}
 
 #[test]
 fn no_secret_or_key_is_in_a_reply_the_log_or_the_store() {
@@ -22,10 +10,13 @@ fn no_secret_or_key_is_in_a_reply_the_log_or_the_store() {
     let fields =
         json!({"id": "e", "url": url, "secret": "hush-first", "headers": {"X-Key": "hush-header"}});
     let meta = json!({"name": "m", "provider": "meta", "secret": "hush-app", "verify_token": "hush-token"});
+    let custom = json!({"url": url, "events": ["none"], "secret": "hush-custom", "format": "custom", "custom": {"header": "X-Signature"}});
     let mut replies = vec![
         server.post("/endpoints", fields).expect(201),
         server.post("/endpoints/e/rotate-secret", json!({"secret": "hush-next"})).expect(200),
         server.call("POST /endpoints/e/test").expect(200),
+        server.with_header("Idempotency-Key", "k").post("/endpoints", custom.clone()).expect(201),
+        server.put("/endpoints/put", custom).expect(201),
         server.post("/sources", json!({"name": "shop", "secret": "hush-source"})).expect(201),
         server.post("/sources/1/rotate-secret", json!({"secret": "hush-rotated"})).expect(200),
         server.post("/sources", meta).expect(201),

@@ -158,3 +158,25 @@ fn the_caps_fit_a_low_limit_on_open_files() {
     assert!(deliveries.iter().all(|delivery| delivery["attempt_count"] == 1));
     assert!(gate.most_at_once() <= 16);
 }
+
+#[test]
+fn a_tenants_rate_limit_holds_each_endpoint_that_has_none_of_its_own() {
+    let server = Server::dev();
+    let acme = server.new_tenant("acme");
+    server.patch("/tenants/acme", json!({"rate_limit": 0})).expect_invalid("rate_limit");
+    server.patch("/tenants/acme", json!({"rate_limit": 0.001})).expect(200);
+    let [first, second, own] = [(); 3].map(|()| Receiver::answering(200));
+    acme.endpoint(&first.url, json!({}));
+    acme.endpoint(&second.url, json!({}));
+    acme.endpoint(&own.url, json!({"rate_limit": 1000}));
+    publish_many(&acme, 3, json!({}));
+    own.await_requests(3);
+    for limited in [&first, &second] {
+        limited.await_requests(1);
+        limited.stays_at(1);
+    }
+
+    server.patch("/tenants/acme", json!({"rate_limit": null})).expect(200);
+    first.await_requests(3);
+    second.await_requests(3);
+}

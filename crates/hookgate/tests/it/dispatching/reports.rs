@@ -69,8 +69,10 @@ fn the_overview_sums_a_tenants_traffic_and_names_its_troubled_endpoints() {
         assert_eq!(sums(&overview), [6, 1, 3, 2, 1]);
         assert_eq!([&overview["backlog"]["pending"], &overview["dead_letters"]], [2, 1]);
         assert!(overview["backlog"]["oldest_due_seconds"].is_i64());
-        assert_eq!(overview["attention"].as_array().unwrap().len(), 1);
-        assert_eq!(overview["attention"][0]["id"], failing);
+        let attention = overview["attention"].as_array().unwrap();
+        let (paused, others): (Vec<_>, Vec<_>) =
+            attention.iter().cloned().partition(|endpoint| endpoint["paused"] == true);
+        assert_eq!((paused.len(), column(&others, "id")), (1, vec![failing.clone()]));
     }
     let theirs = other.get("/overview").expect(200);
     assert_eq!((sums(&theirs), &theirs["attention"]), ([1, 0, 0, 0, 0], &json!([])));

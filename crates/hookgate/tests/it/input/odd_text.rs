@@ -2,12 +2,6 @@
 
 use super::*;
 
-const ODD: [&str; 5] = ["a\0b", "a\r\nX-Second: b", "a🎉é", "a'\"\\%_;--", "a/b?c#d"];
-
-fn encoded(text: &str) -> String {
-    form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
-}
-
 #[test]
 fn odd_text_in_a_field_comes_back_whole_or_is_refused_by_name() {
     let (server, receiver) = (Server::dev(), Receiver::answering(200));
@@ -37,7 +31,7 @@ fn odd_text_in_a_path_filter_or_tenant_id_finds_nothing() {
     let shared = server.new_key(json!({"scope": "manage", "all_tenants": true}));
     for odd in ODD {
         let in_url = encoded(odd);
-        for list in ["endpoints", "messages", "tenants"] {
+        for list in ["endpoints", "messages", "tenants", "event-types"] {
             server.get(&format!("/{list}/{in_url}")).expect(404);
             server.delete(&format!("/{list}/{in_url}")).expect(404);
         }
@@ -48,6 +42,10 @@ fn odd_text_in_a_path_filter_or_tenant_id_finds_nothing() {
             "/deliveries?message_id",
             "/deliveries?event_type",
             "/dead-letters?endpoint_id",
+            "/messages?channel",
+            "/tenants?q",
+            "/endpoints?q",
+            "/sources?q",
             "/events?event_id",
             "/events?event_type",
         ] {

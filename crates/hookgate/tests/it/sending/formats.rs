@@ -1,9 +1,9 @@
 //! Envelopes, signatures and secrets.
 
-use aws_lc_rs::{hmac, signature};
+use aws_lc_rs::signature;
 use base64::prelude::*;
 
-use super::*;
+use super::{wire::*, *};
 
 #[test]
 fn a_published_message_arrives_signed_in_its_envelope() {
@@ -29,20 +29,6 @@ fn a_published_message_arrives_signed_in_its_envelope() {
     assert_eq!(seen.header("x-nextpdf-event"), Some("invoice.paid"));
     assert_eq!(seen.header("content-type"), Some("application/json"));
     assert_eq!(server.await_status(&id, "succeeded")["attempts"][0]["http_status"], 200);
-}
-
-fn decoded(key: &str) -> Vec<u8> {
-    BASE64_STANDARD.decode(key.split_once(['_', ',']).unwrap().1).unwrap()
-}
-
-fn standard_signed_string(seen: &Seen) -> String {
-    format!("{}.{}.{}", seen.delivery_id(), seen.header("webhook-timestamp").unwrap(), seen.text())
-}
-
-fn standard_hmac(seen: &Seen, secret: &Value) -> String {
-    let key = hmac::Key::new(hmac::HMAC_SHA256, &decoded(&text(secret)));
-    let mac = hmac::sign(&key, standard_signed_string(seen).as_bytes());
-    format!("v1,{}", BASE64_STANDARD.encode(mac))
 }
 
 #[test]

@@ -51,6 +51,6 @@ fn a_key_that_waits_for_a_retry_is_not_reported_as_held() {
     let (server, _receiver) = sending_to(500, json!({"ordered": true, "retry": retry(2, 3600.0)}));
     let first = server.publish_one();
     server.publish_one();
-    await_attempts(&server, &first, 1);
+    server.await_attempts(&first, 1);
     assert_includes(&health(&server), json!({"consecutive_failures": 1, "held": null}));
 }

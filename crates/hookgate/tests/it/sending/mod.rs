@@ -1,8 +1,13 @@
 //! A message's way from a publish to its receiver.
 
+mod bare_bodies;
+mod catching_up;
+mod channels;
+mod custom_format;
 mod dead_letters;
 mod egress;
 mod endpoints;
+mod erasing;
 mod filters;
 mod formats;
 mod held_keys;
@@ -14,7 +19,10 @@ mod publishing;
 mod recovery;
 mod refusals;
 mod retry_on;
+mod schedules;
+mod svix_format;
 mod tls;
+mod wire;
 
 use serde_json::{Value, json};
 
@@ -39,14 +47,6 @@ fn publish_with(api: &Api, fields: Value) -> String {
 fn deliver(api: &Api, receiver: &Receiver, fields: Value) -> Seen {
     api.await_status(&publish_with(api, fields), "succeeded");
     receiver.seen().pop().unwrap()
-}
-
-#[track_caller]
-fn await_attempts(api: &Api, delivery: &str, count: usize) -> Value {
-    eventually(&format!("the delivery has at least {count} attempts"), || {
-        let found = api.get(&format!("/deliveries/{delivery}")).expect(200);
-        (found["attempts"].as_array().unwrap().len() >= count).then_some(found)
-    })
 }
 
 /// The `data` of each request so far, as text.

@@ -36,7 +36,7 @@ fn a_stuck_key_holds_only_itself_until_its_first_is_dead_cancelled_or_erased() {
     server.endpoint(&receiver.url, json!({"ordered": true, "retry": retry(2, 3600.0)}));
     let [first, second, _, last] =
         ["stuck", "stuck", "refused", "last"].map(|data| publish_keyed(&server, None, data));
-    await_attempts(&server, &first, 1);
+    server.await_attempts(&first, 1);
     let server = server.kill().start(&["--dev"]);
     server.await_status(&publish_keyed(&server, Some("other"), "free"), "succeeded");
     assert_includes(
@@ -45,7 +45,7 @@ fn a_stuck_key_holds_only_itself_until_its_first_is_dead_cancelled_or_erased() {
     );
 
     server.call(&format!("POST /deliveries/{first}/cancel")).expect(200);
-    let second = await_attempts(&server, &second, 1);
+    let second = server.await_attempts(&second, 1);
     server.delete(&format!("/messages/{}", text(&second["message_id"]))).expect(204);
     server.await_status(&last, "succeeded");
     assert_eq!(data_seen(&receiver), ["stuck", "free", "stuck", "refused", "last"]);

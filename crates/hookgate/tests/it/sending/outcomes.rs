@@ -54,7 +54,7 @@ fn each_named_policy_starts_with_its_own_wait() {
     for (policy, wait) in [("default", 1000), ("aggressive", 2000), ("patient", 5000)] {
         server.endpoint(&receiver.url, json!({"events": [policy], "retry": policy}));
         let delivery =
-            await_attempts(&server, &publish_with(&server, json!({"event_type": policy})), 1);
+            server.await_attempts(&publish_with(&server, json!({"event_type": policy})), 1);
         let attempt = &delivery["attempts"][0];
         assert!(millis(&delivery["next_attempt_at"]) - millis(&attempt["at"]) >= wait, "{policy}");
     }
@@ -64,7 +64,7 @@ fn each_named_policy_starts_with_its_own_wait() {
 fn a_pending_retry_outlives_the_process_and_goes_to_the_current_url() {
     let (mut server, _old) = sending_to(500, json!({"retry": retry(100, 0.3)}));
     let delivery = server.publish_one();
-    await_attempts(&server, &delivery, 1);
+    server.await_attempts(&delivery, 1);
     assert!(server.terminate().success());
 
     let (server, new) = (server.kill().start(&["--dev"]), Receiver::answering(200));

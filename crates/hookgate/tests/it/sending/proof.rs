@@ -2,25 +2,13 @@
 
 use std::collections::HashSet;
 
-use aws_lc_rs::digest::{SHA256, digest};
-
-use super::*;
+use super::{wire::request_of, *};
 
 const STANDARD_SECRET: &str = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw";
 
-/// The `request` that an attempt must show, given what its receiver got.
-fn request_of(seen: &Seen, hidden: &[&str]) -> Value {
-    let headers = seen.headers.iter().map(|(name, value)| {
-        let name = name.to_ascii_lowercase();
-        let value = if hidden.contains(&&*name) { "[hidden]" } else { value };
-        (name, json!(value))
-    });
-    json!({"headers": Value::from_iter(headers), "body_sha256": hex::encode(digest(&SHA256, &seen.body))})
-}
-
 #[track_caller]
 fn attempts(api: &Api, delivery: &str, count: usize) -> Vec<Value> {
-    await_attempts(api, delivery, count)["attempts"].as_array().unwrap().clone()
+    api.await_attempts(delivery, count)["attempts"].as_array().unwrap().clone()
 }
 
 #[test]

@@ -91,6 +91,11 @@ impl Api {
         self.send("PATCH", path, body.to_string())
     }
 
+    #[track_caller]
+    pub fn put(&self, path: &str, body: Value) -> Reply {
+        self.send("PUT", path, body.to_string())
+    }
+
     /// A request without a body, such as `POST /deliveries/1/cancel`.
     #[track_caller]
     pub fn call(&self, request: &str) -> Reply {
@@ -135,7 +140,12 @@ impl Api {
     /// A client that calls with a new portal link's token.
     #[track_caller]
     pub fn new_portal_link(&self) -> Self {
-        let url = text(&self.post("/portal-links", json!({})).expect(201)["url"]);
+        self.portal_link_with(json!({}))
+    }
+
+    #[track_caller]
+    pub fn portal_link_with(&self, fields: Value) -> Self {
+        let url = text(&self.post("/portal-links", fields).expect(201)["url"]);
         self.with_key(url.split_once("#token=").unwrap().1)
     }
 
@@ -166,6 +176,26 @@ impl Api {
         eventually(&format!("the delivery is {status}"), || {
             Some(get()).filter(|found| found["status"] == status)
         })
+    }
+
+    /// Waits until the delivery has at least so many attempts, and returns it with them.
+    #[track_caller]
+    pub fn await_attempts(&self, delivery: &str, count: usize) -> Value {
+        eventually(&format!("the delivery has at least {count} attempts"), || {
+            let found = self.get(&format!("/deliveries/{delivery}")).expect(200);
+            (found["attempts"].as_array().unwrap().len() >= count).then_some(found)
+        })
+    }
+
+    /// A server that refuses a request before its body has come closes the connection. A client
+    /// that is refused very often would sooner or later send its next request into that.
+    pub fn connecting_anew(&self) -> Self {
+        self.with_header("Connection", "close")
+    }
+
+    /// A client for the routes under a prefix, such as `/api/v1`.
+    pub fn under(&self, prefix: &str) -> Self {
+        Self { url: format!("{}{prefix}", self.url), ..self.clone() }
     }
 
     /// A client whose long operations answer with their task.

@@ -35,3 +35,19 @@ pub fn tables(server: &Server) -> Vec<String> {
 pub fn row_count(server: &Server, table: &str) -> usize {
     query(server, &format!("SELECT count(*) FROM {table}"))[0].parse().unwrap()
 }
+
+/// SQLite's files as they are, or PostgreSQL's rows as text, in which bytes are hex.
+pub fn stored_text(server: &Server) -> String {
+    if server.install.database.is_some() {
+        let rows = |table| query(server, &format!("SELECT t::text FROM {table} t")).concat();
+        return tables(server).into_iter().map(rows).collect();
+    }
+    let read = |name| std::fs::read(server.install.data_dir().join(name)).unwrap();
+    String::from_utf8_lossy(&["hookgate.db", "hookgate.db-wal"].map(read).concat()).into()
+}
+
+/// Whether the words are in the store in the clear.
+pub fn is_stored(server: &Server, words: &str) -> bool {
+    let stored = stored_text(server);
+    stored.contains(words) || stored.contains(&hex::encode(words))
+}

@@ -63,3 +63,11 @@ pub fn event(id: &str) -> String {
 pub fn noise(length: usize) -> String {
     std::iter::repeat_with(fastrand::alphanumeric).take(length).collect()
 }
+
+/// NUL, line breaks, emoji and quotes.
+pub const ODD: [&str; 5] = ["a\0b", "a\r\nX-Second: b", "a🎉é", "a'\"\\%_;--", "a/b?c#d"];
+
+/// For a path or a query.
+pub fn encoded(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+}

@@ -3,6 +3,7 @@
 mod contents;
 mod fixture;
 mod nodes;
+mod organising;
 mod tasks;
 mod tunnel;
 
