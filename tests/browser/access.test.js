@@ -3,6 +3,7 @@ import { test } from "node:test";
 import {
   follow,
   newPage,
+  pick,
   press,
   sees,
   signIn,
@@ -45,6 +46,7 @@ test("a read key is offered nothing that writes", async (t) => {
   const [gateway, receiver] = [await startGateway(t), await startSite(t)];
   await gateway.call("POST", "/endpoints", { id: "shop", url: receiver.url });
   const source = await gateway.call("POST", "/sources", { name: "Shop", secret: "secret" });
+  await gateway.call("POST", "/event-types", { name: "x", description: "Something" });
   const message = await gateway.deliver({ event_type: "x", data: {} });
   const page = await signIn(t, gateway, (await gateway.call("POST", "/keys", { scope: "read" })).key);
   assert.doesNotMatch(await page.getByRole("navigation").textContent(), /Tenants|Portal/);
@@ -54,11 +56,20 @@ test("a read key is offered nothing that writes", async (t) => {
     `/messages/${message.id}`,
     `/deliveries/${message.deliveries[0].id}`,
   ];
-  for (const route of ["/messages", "/endpoints", "/dead-letters", "/sources", "/keys", ...details]) {
+  for (const route of [
+    "/messages",
+    "/endpoints",
+    "/dead-letters",
+    "/sources",
+    "/keys",
+    "/event-types",
+    "/event-types/x",
+    ...details,
+  ]) {
     await visit(page, route);
     const buttons = await page.locator("main").getByRole("button").allTextContents();
     assert.deepEqual(
-      buttons.filter((label) => !["Copy", "Export"].includes(label)),
+      buttons.filter((label) => !["Copy", "Export", "Python", "JavaScript", "PHP"].includes(label)),
       [],
       route,
     );
@@ -87,7 +98,7 @@ test("the admin makes a tenant, switches to it and deletes it", async (t) => {
   await gateway.call("POST", "/endpoints", { id: "acme-shop", url: receiver.url }, "acme");
   await follow(page, "Endpoints");
   await sees(page, "No endpoints yet");
-  await page.getByLabel("Tenant", { exact: true }).selectOption("All tenants");
+  await pick(page, "Tenant", "", "All tenants");
   await follow(page, "acme-shop");
   await titled(page, "acme-shop");
   assert.equal(await page.getByLabel("Tenant", { exact: true }).inputValue(), "acme");
@@ -116,5 +127,29 @@ test("an all-tenants key types the tenant that it acts for", async (t) => {
   await page.getByLabel("Tenant", { exact: true }).fill("acme");
   await page.keyboard.press("Enter");
   await sees(page, "acme-shop");
+  assert.deepEqual(page.faults, []);
+});
+
+test("a key that creates tenants onboards one, and is offered nothing of the admin's", async (t) => {
+  const gateway = await startGateway(t);
+  const admin = await signIn(t, gateway);
+  await follow(admin, "Keys");
+  await press(admin, "New key");
+  await admin.getByLabel("For all tenants").check();
+  assert.ok(await admin.getByLabel("May create tenants").isHidden());
+  await admin.getByLabel("Scope").selectOption("manage");
+  await admin.getByLabel("May create tenants").check();
+  await submit(admin, "Create key");
+
+  const page = await signIn(t, gateway, await takeSecret(admin, "Your new key"));
+  await follow(page, "Tenants");
+  await press(page, "New tenant");
+  assert.equal(await page.getByLabel("Private ranges").count(), 0);
+  await submit(page, "Create tenant", { Id: "acme", Name: "Acme Inc.", Metadata: '{"plan": "team"}' });
+  const row = page.getByRole("row", { name: "Acme Inc." });
+  await sees(row, "plan: team");
+  assert.deepEqual(await row.getByRole("button").allTextContents(), ["Edit"]);
+  await pick(page, "Tenant", "Inc", "acme");
+  await page.waitForURL(/tenant=acme$/);
   assert.deepEqual(page.faults, []);
 });

@@ -13,6 +13,7 @@ import {
   sees,
   signIn,
   submit,
+  titled,
   visit,
 } from "./support/browser.js";
 import { eventually, sendEvent, startGateway, startSite } from "./support/gateway.js";
@@ -177,4 +178,15 @@ test("a replay in one tab shows in the others, and what was unfolded stays so", 
   assert.match(await region(detail, "Timeline").locator("li:has([open])").innerText(), /^Attempt 1/);
   await press(list, "Refresh the list");
   await sees(list, "No dead letters");
+});
+
+test("the overview points to a paused endpoint once it has a backlog", async (t) => {
+  const [gateway, receiver] = [await startGateway(t), await startSite(t)];
+  await gateway.call("POST", "/endpoints", { id: "shop", url: receiver.url, paused: true });
+  await gateway.call("POST", "/messages", { event_type: "x", data: {} });
+  const page = await signIn(t, gateway);
+  await sees(region(page, "Needs attention").getByRole("row", { name: "shop" }), "paused");
+  await follow(page, "All that need attention");
+  await titled(page, "Endpoints");
+  await sees(rowsOf(page), "shop");
 });

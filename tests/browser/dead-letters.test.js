@@ -65,7 +65,7 @@ test("in the portal, Export and Replay all use a filter that was only typed", as
 });
 
 test("an action that matches nothing says so, and why", async (t) => {
-  const { gateway, call, waiting } = await withDeadLetters(t);
+  const { gateway, receiver, call, waiting } = await withDeadLetters(t);
   const page = await signIn(t, gateway);
   await visit(page, "/dead-letters?tenant=acme");
   await page.getByLabel("Endpoint id").fill("typo");
@@ -77,9 +77,10 @@ test("an action that matches nothing says so, and why", async (t) => {
   await press(page, "Replay all");
   await submit(page, "Replay all");
   await sees(page.getByRole("alert"), "Their endpoints are inactive");
-  await visit(page, "/endpoints/b?tenant=acme");
-  await press(page, "Backfill");
-  await submit(page, "Queue deliveries");
+  await call("POST", "/endpoints", { id: "c", url: receiver.url, events: ["other"] });
+  await visit(page, "/endpoints/c?tenant=acme");
+  await press(page, "Recover");
+  await submit(page, "Recover");
   await sees(page.getByRole("alert"), "Nothing matched");
   assert.equal((await waiting()).length, 4);
 });

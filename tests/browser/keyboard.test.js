@@ -6,6 +6,8 @@ import { startGateway, startSite } from "./support/gateway.js";
 const MAX_TABS = 60;
 const hasFocus = (control) => control.evaluate((element) => element === document.activeElement);
 
+const opened = (page) => page.getByRole("dialog").waitFor();
+
 /** Presses Tab until the control has the focus, and shows that it has. */
 async function tabTo(page, role, name) {
   const control = page.getByRole(role, { name, exact: role !== "img" }).last();
@@ -31,9 +33,11 @@ test("an endpoint is made and mended, and a dead letter replayed, with the keybo
   assert.ok(await hasFocus(page.locator("main")), "a new page takes the focus");
 
   const opener = await use(page, "button", "New endpoint");
+  await opened(page);
   await page.keyboard.press("Escape");
   assert.ok(await hasFocus(opener), "a dialog gives the focus back");
   await page.keyboard.press("Enter");
+  await opened(page);
   await page.keyboard.type(`${receiver.url}/typo\n`);
   await hasStatus(page, "healthy");
   await use(page, "button", "Done");
@@ -41,6 +45,7 @@ test("an endpoint is made and mended, and a dead letter replayed, with the keybo
   const { deliveries } = await gateway.deliver({ event_type: "invoice.paid", data: {} });
   await hasStatus(page, "degraded");
   await use(page, "button", "Edit");
+  await opened(page);
   await page.keyboard.press("Control+A");
   await page.keyboard.type(`${receiver.url}/ok\n`);
   await sees(page.locator(".heading"), `${receiver.url}/ok`);
@@ -66,4 +71,22 @@ test("the arrow keys read out a chart, and keep their place when it is drawn aga
   await sees(page, "100% of 1 attempt");
   assert.ok(await hasFocus(plot));
   assert.equal(await readOut.textContent(), time);
+});
+
+test("the tenant is switched with the keyboard: by a suggestion, or by part of its name", async (t) => {
+  const gateway = await startGateway(t);
+  await gateway.call("POST", "/tenants", { id: "acme" });
+  await gateway.call("POST", "/tenants", { id: "c-42", name: "Globex" });
+  const page = await signIn(t, gateway);
+  const switcher = await tabTo(page, "combobox", "Tenant");
+  await page.keyboard.press("ArrowDown");
+  await page.getByRole("option", { name: "acme" }).waitFor();
+  for (const key of ["ArrowUp", "Enter"]) await page.keyboard.press(key);
+  await page.waitForURL(/tenant=acme$/);
+  await switcher.fill("glob");
+  await page.keyboard.press("Enter");
+  await page.waitForURL(/tenant=c-42$/);
+  await switcher.fill("left unfinished");
+  await page.keyboard.press("Tab");
+  assert.equal(await switcher.inputValue(), "c-42");
 });

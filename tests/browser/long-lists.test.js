@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { follow, press, region, rowsOf, sees, signIn, submit, titled, visit } from "./support/browser.js";
+import { follow, pick, press, region, rowsOf, sees, signIn, titled, visit } from "./support/browser.js";
 import { startGateway, startSite } from "./support/gateway.js";
 
 /** Presses "Show older" until the list ends, and counts its rows. */
@@ -42,8 +42,8 @@ test("search reaches every message and delivery of a job", async (t) => {
 test("past 1,000 tenants and endpoints, the switcher, the search and a source's page reach them all", async (t) => {
   const [gateway, receiver] = [await startGateway(t, "--max-endpoints", "2000"), await startSite(t)];
   const source = await gateway.call("POST", "/sources", { name: "Shop", secret: "secret" });
-  await gateway.call("POST", "/endpoints", { url: receiver.url, description: "The needle" });
-  await gateway.call("POST", "/tenants", { id: "oldest" });
+  const needle = await gateway.call("POST", "/endpoints", { url: receiver.url, description: "The needle" });
+  await gateway.call("POST", "/tenants", { id: "oldest", name: "Our first customer" });
   await repeat(1000, (at) => gateway.call("POST", "/tenants", { id: `t${at}` }));
   await repeat(1000, (at) =>
     gateway.call("POST", "/endpoints", { url: receiver.url, source_id: at < 105 ? source.id : undefined }),
@@ -51,11 +51,20 @@ test("past 1,000 tenants and endpoints, the switcher, the search and a source's 
   const page = await signIn(t, gateway);
   await visit(page, "/search?q=needle");
   await sees(region(page, "Endpoints"), "The needle");
+  await visit(page, "/search?q=our+first");
+  await sees(region(page, "Tenants"), "oldest");
   await visit(page, `/sources/${source.id}`);
   assert.equal(await rowsOf(region(page, "Forwarded to")).count(), 105);
 
-  await page.getByLabel("Tenant", { exact: true }).selectOption("Another tenant…");
-  await submit(page, "Switch", { Id: "oldest" });
+  await visit(page, "/deliveries");
+  await pick(page, "Endpoint id", "needle");
+  await page.waitForURL(new RegExp(`endpoint_id=${needle.id}$`));
+  await visit(page, "/events");
+  await pick(page, "Source id", "Sho", "Shop");
+  await page.waitForURL(new RegExp(`source_id=${source.id}$`));
+
+  await visit(page, `/sources/${source.id}`);
+  await pick(page, "Tenant", "first custom", "oldest");
   await page.waitForURL(/sources\?tenant=oldest$/);
   assert.deepEqual(page.faults, []);
 });

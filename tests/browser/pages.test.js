@@ -10,6 +10,7 @@ const LISTS = [
   "tasks",
   "messages",
   "endpoints",
+  "event-types",
   "deliveries",
   "dead-letters",
   "sources",
@@ -27,6 +28,7 @@ async function gatewayWithMarkup(t) {
     // Other markup than the reply's, since a reply that repeats part of the URL has that part hidden.
     url: `${receiver.url}/?q=<b class=injected>`,
     description: MARKUP,
+    metadata: { [MARKUP]: MARKUP },
   });
   const message = await gateway.deliver({
     event_type: "note.added",
@@ -39,6 +41,13 @@ async function gatewayWithMarkup(t) {
     event_type: "note.received",
   });
   await gateway.call("POST", "/keys", { scope: "read", name: MARKUP });
+  const schema = { properties: { [MARKUP]: { description: MARKUP } } };
+  await gateway.call("POST", "/event-types", {
+    name: "note.added",
+    description: MARKUP,
+    example: MARKUP,
+    schema,
+  });
   const delivery = message.deliveries[0];
   const details = [
     `/endpoints/${endpoint.id}`,
@@ -46,6 +55,7 @@ async function gatewayWithMarkup(t) {
     `/deliveries/${delivery.id}`,
     `/sources/${source.id}`,
     `/events/${event.id}`,
+    "/event-types/note.added",
   ];
   return { gateway, endpoint, message, delivery, details };
 }

@@ -6,6 +6,7 @@ import {
   hasStatus,
   holdRequests,
   newPage,
+  openPortal,
   press,
   sees,
   signIn,
@@ -15,6 +16,7 @@ import {
   visit,
 } from "./support/browser.js";
 import { eventually, sendEvent, startGateway, startSite } from "./support/gateway.js";
+import { startSample } from "./support/sample.js";
 
 /** A tenant with one endpoint, named after it, and one dead delivery. */
 async function addTenant(gateway, receiver, id) {
@@ -185,7 +187,7 @@ test("Back to another link closes a dialog before that link's page has loaded", 
 });
 
 test("the manual's frame has a size, can copy, keeps a secret through a renewal, and shows errors in place", async (t) => {
-  const [frame] = /<iframe[^]*?<\/iframe>/.exec(await readFile("docs/console.md", "utf8"));
+  const [frame] = /<iframe[^]*?<\/iframe>/.exec(await readFile("docs/portal.md", "utf8"));
   const host = await startSite(t, `<link rel=icon href=/ok>${frame.replace(/src="[^"]*"/, "")}`);
   const gateway = await startGateway(t, "--portal-frame-origin", host.url);
   const page = await newPage(t, { permissions: ["clipboard-read", "clipboard-write"] });
@@ -204,7 +206,7 @@ test("the manual's frame has a size, can copy, keeps a secret through a renewal,
   const usesRenewed = (request) =>
     request.url().includes("/endpoints/") && request.headers().authorization === bearer;
   await Promise.all([page.waitForRequest(usesRenewed), embed(renewed)]);
-  await press(portal, "Copy");
+  await press(portal.getByRole("dialog"), "Copy");
   await sees(portal, "Copied");
   assert.equal(await page.evaluate(() => navigator.clipboard.readText()), secret);
   await press(portal, "Done");
@@ -251,21 +253,21 @@ test("in a frame that is taller than the window, dialogs, toasts and new pages a
   await onScreen("the next page", portal.locator("h1"));
 });
 
-test("the portal fits a phone of 320 px", async (t) => {
-  const [gateway, receiver] = [await startGateway(t), await startSite(t)];
-  const { link, delivery } = await addTenant(gateway, receiver, "acme");
-  const page = await newPage(t, { viewport: { width: 320, height: 600 } });
-  await page.goto(link);
-  await titled(page, "Endpoints");
-  for (const route of [
-    "/endpoints",
-    "/endpoints/acme-shop",
-    "/deliveries",
-    `/deliveries/${delivery}`,
-    "/dead-letters",
-  ]) {
+test("the portal's pages, tabs and dialogs fit a phone of 320 px", async (t) => {
+  const { link, portalPages } = await startSample(t);
+  const page = await openPortal(t, link, { viewport: { width: 320, height: 600 } });
+  const fits = (selector) => page.locator(selector).evaluate((box) => box.scrollWidth <= box.clientWidth);
+  for (const route of portalPages) {
     await visit(page, route);
-    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), route);
+    assert.deepEqual([await fits("html"), await fits("nav")], [true, true], route);
+  }
+  await visit(page, "/endpoints/crm");
+  for (const name of ["Edit", "Recover", "Send a test", "Rotate secret"]) {
+    await press(page, name);
+    await page.getByRole("dialog").waitFor();
+    await page.locator("dialog details").evaluateAll((all) => all.forEach((fold) => (fold.open = true)));
+    assert.ok(await fits("dialog"), name);
+    await press(page, "Cancel");
   }
 });
 

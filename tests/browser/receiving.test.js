@@ -46,8 +46,10 @@ test("a provider's secret can be added after its URL is known", async (t) => {
   await submit(page, "Save", { Secret: "whsec_example" });
   await hasStatus(page, "active");
   await press(page, "Edit");
-  await submit(page, "Save", { Name: "Payments" });
+  await page.getByText("More options").click();
+  await submit(page, "Save", { Name: "Payments", Metadata: '{"owner": "finance"}' });
   await titled(page, "Payments");
+  await sees(page, "owner: finance");
   assert.deepEqual(page.faults, []);
 });
 

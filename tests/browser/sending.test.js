@@ -59,7 +59,7 @@ test("a delivery fails, the URL is fixed, and its replay succeeds", async (t) =>
   assert.deepEqual(page.faults, []);
 });
 
-test("an endpoint is tested, rotated, paused and backfilled", async (t) => {
+test("an endpoint is tested, rotated, paused and recovered", async (t) => {
   const [gateway, receiver] = [await startGateway(t), await startSite(t)];
   await gateway.deliver({ event_type: "missed", data: {} });
   const id = "a/b ?#%é";
@@ -80,8 +80,8 @@ test("an endpoint is tested, rotated, paused and backfilled", async (t) => {
 
   await press(page, "Pause");
   await hasStatus(page, "paused");
-  await press(page, "Backfill");
-  await submit(page, "Queue deliveries");
+  await press(page, "Recover");
+  await submit(page, "Recover");
   await sees(page, "1 delivery queued");
   await press(page, "Resume");
   await sees(page.getByRole("region", { name: "Recent deliveries" }), "succeeded");
@@ -100,7 +100,7 @@ test("a form keeps what was typed when it is refused, and saves only what change
   await follow(page, "Endpoints");
   await press(page, "New endpoint");
   await page.getByText("More options").click();
-  await page.getByLabel("Retries").selectOption("Custom");
+  await page.getByLabel("Retries").selectOption("Waits that double");
   const options = {
     Id: "shop",
     Attempts: "3",
@@ -185,7 +185,7 @@ test("an endpoint's form warns of dropped headers, and speaks in its own labels"
   await page.getByText("More options").click();
   await submit(page, "Save", { "Timeout in seconds": "99999" });
   await sees(page.getByRole("alert"), /^Timeout in seconds: /);
-  await page.getByLabel("Retries").selectOption("Custom");
+  await page.getByLabel("Retries").selectOption("Waits that double");
   await submit(page, "Save", { "Timeout in seconds": "5", Attempts: "0" });
   await sees(page.getByRole("alert"), /^Retries/);
   assert.doesNotMatch(await page.getByRole("alert").textContent(), /_/);
@@ -208,5 +208,27 @@ test("an endpoint's page gives its real schedule and what it retries, and a test
 
   await press(page, "Send a test");
   await sees(page.getByRole("dialog"), /It redirects to .*\/ok/);
+  assert.deepEqual(page.faults, []);
+});
+
+test("a message is found by its channel, and erased with or without its deliveries", async (t) => {
+  const [gateway, receiver] = [await startGateway(t), await startSite(t)];
+  await gateway.call("POST", "/endpoints", { url: `${receiver.url}/ok` });
+  await gateway.deliver({ event_type: "private", channels: ["eu"], data: { name: "Ada" } });
+  await gateway.deliver({ event_type: "other", data: {} });
+  const page = await signIn(t, gateway);
+  await visit(page, "/messages?channel=eu");
+  assert.deepEqual(await page.locator("tbody a").allTextContents(), ["private"]);
+  await follow(page, "private");
+  await press(page, "Erase");
+  await page.getByLabel("Erase only the data").check();
+  await submit(page, "Erase");
+  await page.getByText('"Ada"').waitFor({ state: "detached" });
+  await sees(page.getByRole("region", { name: "Deliveries" }), "succeeded");
+
+  await press(page, "Erase");
+  await submit(page, "Erase");
+  await titled(page, "Messages");
+  assert.deepEqual(await page.locator("tbody a").allTextContents(), ["other"]);
   assert.deepEqual(page.faults, []);
 });

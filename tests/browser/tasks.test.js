@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { follow, press, sees, signIn, titled } from "./support/browser.js";
+import { follow, press, sees, signIn, submit, titled } from "./support/browser.js";
 import { startGateway } from "./support/gateway.js";
 
 test("a long operation shows its progress in its dialog, and then among the tasks", async (t) => {
@@ -18,14 +18,14 @@ test("a long operation shows its progress in its dialog, and then among the task
     const task = await (await route.fetch()).json();
     await route.fulfill({ json: isRunning ? { ...task, status: "running", done: 500 } : task });
   });
-  await press(page, "Backfill");
-  await press(page, "Queue deliveries");
+  await press(page, "Recover");
+  await submit(page, "Recover");
   await sees(page.getByRole("dialog"), "500 queued so far");
   isRunning = false;
   await sees(page, "1 delivery queued");
 
   await follow(page, "Tasks");
-  await sees(page.getByRole("row", { name: "Backfill" }), "finished");
-  await sees(page.getByRole("row", { name: "Backfill" }), "1 queued");
+  await sees(page.getByRole("row", { name: "Recovery" }), "finished");
+  await sees(page.getByRole("row", { name: "Recovery" }), "1 queued");
   assert.deepEqual(page.faults, []);
 });

@@ -5,6 +5,7 @@ import { test } from "node:test";
 import {
   holdRequests,
   newTab,
+  pick,
   press,
   sees,
   signIn,
@@ -39,7 +40,7 @@ test("every dialog names its tenant, and Back closes it", async (t) => {
     "/messages": ["Publish a message"],
     [`/messages/${message.id}`]: ["Erase"],
     "/endpoints": ["New endpoint"],
-    "/endpoints/shop": ["Deactivate", "Rotate secret", "Backfill", "Edit", "Send a test"],
+    "/endpoints/shop": ["Deactivate", "Rotate secret", "Recover", "Edit", "Send a test"],
     [`/deliveries/${pending.id}`]: ["Cancel delivery"],
     "/dead-letters": ["Delete all", "Replay all"],
     "/sources": ["New source"],
@@ -71,7 +72,7 @@ test("a page that is still on screen after a switch acts on nobody", async (t) =
   await visit(page, "/endpoints/shop?tenant=acme");
   const writes = writesOf(page);
   const release = await holdRequests(page, /\/endpoints\?/);
-  await page.getByLabel("Tenant", { exact: true }).selectOption("rival");
+  await pick(page, "Tenant", "rival");
   for (const name of ["Pause", "Deactivate"]) await page.getByRole("button", { name }).press("Enter");
   release();
   await titled(page, "Endpoints");
@@ -109,6 +110,8 @@ test("a tab does not act on the tenant that another tab signed in to", async (t)
   const second = await newTab(first.context());
   await visit(first, "/keys");
   await press(first, "New key");
+  // A tab in the background does not look at the server, and so does not notice the sign-out.
+  await first.evaluate(() => Object.defineProperty(document, "hidden", { value: true }));
   await second.goto(gateway.url);
   await press(second, "Sign out");
   await second.getByLabel("API key").fill(await keyOf("rival"));

@@ -21,3 +21,5 @@ type SourceEvent = Reply<Schemas["Event"]>;
 type Step = Reply<Schemas["Step"]>;
 type Task = Reply<Schemas["Task"]>;
 type Tenant = Reply<Schemas["Tenant"]>;
+type EventType = Reply<Schemas["EventType"]>;
+type Scheme = Reply<Schemas["CustomScheme"]>;

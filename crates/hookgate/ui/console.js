@@ -34,7 +34,7 @@ const routes = (can) => [
   { path: "/events", page: eventsPage, menu: { label: "Events", icon: "event" } },
   { path: "/events/:id", page: eventPage },
   { path: "/keys", page: keysPage, menu: { label: "Keys", icon: "key", group: "Access" } },
-  ...(can.administer
+  ...(can.listTenants
     ? [{ path: "/tenants", page: tenantsPage, menu: { label: "Tenants", icon: "tenant" } }]
     : []),
   ...(can.manage

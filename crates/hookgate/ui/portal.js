@@ -4,9 +4,11 @@
 // because browsers withhold cookies from a framed page. It is kept in each entry of the tab's history,
 // so that after Back or a reload a page still has the link that it was opened with.
 
+import { badge } from "./components/labels.js";
 import { empty } from "./components/layout.js";
 import { createShell } from "./components/shell.js";
 import { apiClient, messageOf, Problem } from "./lib/api.js";
+import { applyBrand, brandMark } from "./lib/brand.js";
 import { h, show } from "./lib/dom.js";
 import { watchVisiblePart } from "./lib/frame.js";
 import { deliveryRoutes } from "./pages/delivery-routes.js";
@@ -16,6 +18,11 @@ import { deliveryRoutes } from "./pages/delivery-routes.js";
 /** The portal that is on screen. `tokens` are those of its link and its renewals. @type {Portal | undefined} */
 let shown;
 let arrivals = 0;
+
+/** The portal works without it, and says by itself when the server is away. @type {Brand} */
+const brand = await apiClient()
+  .get("/portal/api/brand")
+  .catch(() => ({ name: null, color: null, has_logo: false }));
 
 /** Shows the portal that belongs to the current entry of the history. */
 async function arrive() {
@@ -35,7 +42,8 @@ async function arrive() {
   if (given === undefined) shown?.shell.stop();
   try {
     const caller = await apiClient({ link: { token } }).get("/whoami");
-    if (given && shown && caller.tenant_id === shown.caller.tenant_id) renew(shown, token);
+    const isAlike = caller.tenant_id === shown?.caller.tenant_id && caller.scope === shown?.caller.scope;
+    if (given && shown && isAlike) renew(shown, token);
     else if (turn === arrivals) start(caller, { token });
   } catch (error) {
     if (turn !== arrivals) return;
@@ -48,11 +56,13 @@ async function arrive() {
 function start(caller, link) {
   shown?.shell.stop();
   const shell = createShell({
-    name: "Webhooks",
+    name: brand.name || "Webhooks",
     session: { caller, link, onEnd: refuse },
     routes: deliveryRoutes,
-    frame: (menu, main) =>
-      h("div.content", h("header.top-bar", menu, h("span.muted", caller.tenant_id)), main),
+    frame(menu, main) {
+      const owner = h("p.muted", caller.tenant_id, caller.scope === "read" && [" ", badge("read-only")]);
+      return h("div.content", h("header.top-bar", brandMark(brand), owner, menu), main);
+    },
     onDraw(visit) {
       portal.visit = visit;
       history.replaceState({ ...history.state, token: link.token }, "");
@@ -63,7 +73,7 @@ function start(caller, link) {
   shell.open();
 }
 
-/** A new link for the same tenant leaves the page as it is, with its dialogs. @param {Portal} portal @param {string} token */
+/** A new link for the same tenant and rights leaves the page as it is, with its dialogs. @param {Portal} portal @param {string} token */
 function renew({ link, tokens, visit }, token) {
   link.token = token;
   tokens.add(token);
@@ -74,15 +84,16 @@ function renew({ link, tokens, visit }, token) {
 function close(title, text) {
   shown?.shell.stop();
   shown = undefined;
-  show(document.body, h("main.alone", empty("portal", title, text)));
+  show(document.body, h("main.alone.stack", h("h1", brandMark(brand)), empty("portal", title, text)));
 }
 
 const refuse = () =>
   close(
     "This link has expired or is not valid",
-    "Links last an hour, and work only if they are copied whole. Get a new one where you got this one.",
+    "A link lasts for a limited time, and works only if it is copied whole. Get a new one where you got this one.",
   );
 
+applyBrand(brand);
 watchVisiblePart();
 addEventListener("popstate", arrive);
 arrive();

@@ -25,6 +25,13 @@ interface PortalLink {
   token: string;
 }
 
+/** The operator's brand. Its route is only for the portal, so the OpenAPI document does not have it. */
+interface Brand {
+  name: string | null;
+  color: string | null;
+  has_logo: boolean;
+}
+
 interface Route {
   path: string;
   page: (visit: Visit) => Child | Promise<Child>;

@@ -45,12 +45,20 @@ export async function newTab(profile) {
   return page;
 }
 
+/** Signs in through the API, which is quicker. The form has its own tests. */
 export async function signIn(t, gateway, key = gateway.adminKey, options = {}) {
   const page = await newPage(t, options);
+  const headers = { Origin: gateway.url };
+  assert.ok((await page.request.post(`${gateway.url}/ui/session`, { headers, data: { key } })).ok());
   await page.goto(gateway.url);
-  await page.getByLabel("API key").fill(key);
-  await page.keyboard.press("Enter");
   await titled(page, "Overview");
+  return page;
+}
+
+export async function openPortal(t, link, options) {
+  const page = await newPage(t, options);
+  await page.goto(link);
+  await titled(page, "Endpoints");
   return page;
 }
 
@@ -114,3 +122,10 @@ export async function polled(page, url) {
 
 export const rowsOf = (scope) => scope.locator("tbody tr");
 export const region = (scope, name) => scope.getByRole("region", { name, exact: true });
+
+/** Types into a picker, and chooses the suggestion with that text. */
+export async function pick(page, label, typed, suggestion = typed) {
+  const input = page.getByRole("combobox", { name: label, exact: true });
+  await (typed ? input.fill(typed) : input.click());
+  await page.getByRole("option", { name: suggestion }).first().click();
+}

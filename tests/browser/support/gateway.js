@@ -83,9 +83,9 @@ export async function startGateway(t, ...flags) {
   }
 
   /** Makes a tenant, and returns a link to its portal. */
-  async function addPortal(id) {
+  async function addPortal(id, options) {
     await call("POST", "/tenants", { id });
-    return (await call("POST", "/portal-links", undefined, id)).url;
+    return (await call("POST", "/portal-links", options, id)).url;
   }
 
   return { url, adminKey, call, deliver, addPortal };

@@ -77,10 +77,17 @@ export function ask(
   const all = [...fields, ...advanced];
   const before = all.map((field) => JSON.stringify(editing ? field.read() : null));
   const error = h("p.notice.bad", { role: "alert", hidden: true });
-  const status = h("p.notice.info", { role: "status", hidden: true });
+  const count = h("span");
+  // A task does not know its size beforehand, so the bar has no value.
+  const status = h(
+    "p.notice.info",
+    { role: "status", hidden: true },
+    count,
+    h("progress", { "aria-label": "Working" }),
+  );
   const progress = (/** @type {string} */ verb) => (/** @type {number} */ done) => {
-    const textContent = `${done.toLocaleString()} ${verb} so far. The work goes on if you close this.`;
-    Object.assign(status, { hidden: false, textContent });
+    count.textContent = `${done.toLocaleString()} ${verb} so far. The work goes on if you close this.`;
+    status.hidden = false;
   };
   const more = h(
     "details",

@@ -71,6 +71,13 @@ const items = (text) => text.split(/[\s,]+/).filter(Boolean);
 export const jsonField = (name, label, value, extras = {}) =>
   field(name, label, h("textarea", { rows: 3 }, value != null && indented(value)), extras, parsePayload);
 
+/** @param {Record<string, string> | undefined} metadata */
+export const metadataField = (metadata = {}) =>
+  jsonField("metadata", "Metadata", Object.keys(metadata).length ? metadata : null, {
+    placeholder: '{"plan": "team"}',
+    hint: "Your own notes, as an object of strings.",
+  });
+
 /** One `Name: value` on each line. @type {Maker<Record<string, string>>} */
 export function headersField(name, label, value, extras = {}) {
   const lines = Object.entries(value ?? {}).map((header) => header.join(": "));
@@ -111,7 +118,7 @@ export function checkField(name, label, checked, extras = {}) {
 
 /**
  * Makes `dependent` appear, and count, only while the value of `choice` passes `test`.
- * @param {Field} choice @param {(value: string) => boolean} test @param {Field} dependent @returns {Field}
+ * @param {Field} choice @param {(value: any) => boolean} test @param {Field} dependent @returns {Field}
  */
 export function onlyWhen(choice, test, dependent) {
   const update = () => (dependent.element.hidden = !test(choice.read()));

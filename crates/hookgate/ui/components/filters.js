@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { empty, linkButton } from "./layout.js";
+import { withSuggestions } from "./suggestions.js";
 
 /**
  * Text that is typed counts from Enter, or from the next use of the bar. Leaving a field does not apply it,
@@ -45,7 +46,7 @@ export function choiceFilter(visit, name, choices) {
   return h("div.choices", { role: "group", "aria-label": name }, links);
 }
 
-/** @param {Visit} visit @param {string} name @param {string} label @param {string | false} [fault] what is wrong with its value */
+/** @param {Visit} visit @param {string} name @param {string} label @param {string | false} [fault] what is wrong with its value @returns {[HTMLInputElement, Child]} */
 export const textFilter = (visit, name, label, fault) => [
   h("input", {
     type: "search",
@@ -59,6 +60,20 @@ export const textFilter = (visit, name, label, fault) => [
   fault && h("span.fault.bad", { role: "alert" }, fault),
 ];
 
+/**
+ * A text filter that suggests values, and applies one that is chosen.
+ * @param {Visit} visit @param {string} name @param {string} label @param {import("./suggestions.js").Finder} find @param {string | false} [fault]
+ */
+export function pickFilter(visit, name, label, find, fault) {
+  const [input, message] = textFilter(visit, name, label, fault);
+  input.type = "text";
+  function apply(/** @type {string} */ value) {
+    input.value = value;
+    input.form?.requestSubmit();
+  }
+  return [withSuggestions(input, find, apply), message];
+}
+
 /** How far back to look. The address holds a span, so that a bookmark stays useful. @param {Visit} visit */
 export const ageFilter = (visit) =>
   choiceFilter(visit, "hours", { "Any time": "", Hour: "1", Day: "24", Week: "168" });
@@ -71,6 +86,8 @@ export const since = ({ query: { hours } }) =>
 export function emptyList(visit, filters, whenUnfiltered) {
   if (!Object.values(filters).some(Boolean)) return whenUnfiltered;
   const clear = linkButton(visit, "Clear filters", visit.route);
-  const hint = filters.containing ? "The letter case of a text must match." : "Filters match whole values.";
+  let hint = "Filters match whole values.";
+  if (filters.containing) hint = "The letter case of a text must match.";
+  if (filters.q) hint = "Try a shorter part of a name.";
   return empty("search", "Nothing matches", hint, clear);
 }

@@ -14,6 +14,7 @@ const TONES = {
   retrying: "warn",
   degraded: "warn",
   paused: "warn",
+  deprecated: "warn",
   "needs a secret": "warn",
   dead: "bad",
   failing: "bad",
@@ -45,6 +46,14 @@ export const link = (visit, text, route, query) => h("a", { href: visit.href(rou
 
 /** An id is never shortened, so that whatever is read or copied from a page can be searched for. @param {string} id */
 export const idLabel = (id) => h("code.id", id);
+
+/** Null if there is none. @param {Record<string, string>} metadata */
+export function metadataLabel(metadata) {
+  const pairs = Object.entries(metadata).map(([name, value]) =>
+    h("div", h("span.muted", `${name}: `), value),
+  );
+  return pairs.length ? pairs : null;
+}
 
 /** Names are looked up once for each visit, however many rows show them. @type {WeakMap<Visit, Map<string, Promise<string>>>} */
 const namesByVisit = new WeakMap();

@@ -35,7 +35,7 @@ export function facts(values) {
 
 /** What stands in for a list with nothing in it. @param {string} symbol @param {string} title @param {string} text @param {Child} [nextStep] */
 export const empty = (symbol, title, text, nextStep) =>
-  h("div.card.empty", icon(symbol), h("h3", title), h("p.muted", text), nextStep);
+  h("div.card.empty", icon(symbol), h("h2", title), h("p.muted", text), nextStep);
 
 /** @param {Tone} tone @param {Child} title @param {Child} [text] */
 export const notice = (tone, title, text) =>

@@ -1,15 +1,11 @@
 // The console's search box and tenant switcher.
 
-import { path } from "../lib/address.js";
-import { h, show } from "../lib/dom.js";
+import { h } from "../lib/dom.js";
 import { ALL_TENANTS, rightsOf } from "../lib/visit.js";
-import { ask } from "./dialog.js";
-import { textField } from "./fields.js";
 import { icon } from "./icon.js";
+import { MAX_SUGGESTIONS, withSuggestions } from "./suggestions.js";
 
-const TENANTS_LISTED = 1000;
-/** The choice for a tenant that the list has no room for. No tenant's id is empty. */
-const ANOTHER = "";
+const ALL_LABEL = "All tenants";
 
 addEventListener("keydown", (event) => {
   const typing = event.target instanceof Element && event.target.closest("input, textarea, select, dialog");
@@ -59,56 +55,49 @@ function searchBox() {
   return { element, update };
 }
 
-/** Only the admin can list tenants; an `all_tenants` key has to type one's id. @param {Caller} caller */
+/** A key that cannot list tenants has to type one's id. @param {Caller} caller */
 function tenantSwitcher(caller) {
   const can = rightsOf(caller);
-  const control = can.administer ? h("select") : h("input", { readonly: !can.switchTenant });
-  control.ariaLabel = "Tenant";
-  /** @type {Page<Tenant>} */
-  let known = { items: [], next: null };
+  const input = h("input", { readonly: !can.switchTenant, "aria-label": "Tenant", spellcheck: "false" });
+  /** @type {Visit} */
+  let visit;
+  const reset = () => (input.value = visit.acrossTenants ? ALL_LABEL : visit.tenant);
 
-  /** @param {Visit} visit */
-  function draw(visit) {
-    if (can.administer) {
-      const ids = new Set([ALL_TENANTS, "default", ...known.items.map(({ id }) => id).sort(), visit.tenant]);
-      const options = [...ids].map((id) =>
-        h("option", { value: id }, id === ALL_TENANTS ? "All tenants" : id),
-      );
-      show(control, known.next && h("option", { value: ANOTHER }, "Another tenant…"), options);
-    }
-    control.value = visit.tenant;
+  /** @type {import("./suggestions.js").Finder} */
+  async function find(q) {
+    const all = q ? [] : [{ value: ALL_TENANTS, label: ALL_LABEL }, { value: "default" }];
+    if (!can.listTenants) return all;
+    /** @type {Page<Tenant>} */
+    const { items } = await visit.api.list("/tenants", { q, limit: MAX_SUGGESTIONS });
+    const others = items.filter(({ id }) => q || id !== "default");
+    return [...all, ...others.map(({ id, name }) => ({ value: id, note: name }))];
   }
 
-  /** @param {Visit} visit */
-  async function update(visit) {
-    control.onchange = () => {
-      const tenant = control.value.trim();
-      if (tenant !== ANOTHER) return switchTo(visit, tenant);
-      draw(visit);
-      if (can.administer) askForTenant(visit);
-    };
-    draw(visit);
-    if (!can.administer) return;
-    // The page reports a server that is away; the switcher keeps what it knew.
-    known = await visit.api.list("/tenants", { limit: TENANTS_LISTED }).catch(() => known);
-    if (!visit.signal.aborted) draw(visit);
+  /** Part of an id or a name will do, if it fits only one tenant. @param {SubmitEvent} event */
+  async function onsubmit(event) {
+    event.preventDefault();
+    const [from, text] = [visit, input.value.trim()];
+    if (!text || text === ALL_LABEL) return text && switchTo(from, ALL_TENANTS);
+    const found = await find(text).catch(() => []);
+    switchTo(from, found.length === 1 ? found[0].value : text);
   }
 
-  return { element: h("label.tenant", icon("tenant"), control), update };
+  input.onfocus = () => input.select();
+  input.onblur = reset;
+  const control = can.switchTenant
+    ? withSuggestions(input, find, (tenant) => switchTo(visit, tenant))
+    : input;
+  return {
+    element: h("form.tenant", { onsubmit }, control, icon("tenant")),
+    /** @param {Visit} next */
+    update(next) {
+      if (next === visit) return;
+      visit = next;
+      reset();
+    },
+  };
 }
 
 /** A list keeps its filters. An object's page gives way to its list. @param {Visit} visit @param {string} tenant */
 const switchTo = (visit, tenant) =>
   visit.id ? visit.go(visit.section, { tenant }) : visit.filter({ tenant });
-
-/** @param {Visit} visit */
-function askForTenant(visit) {
-  ask(visit, {
-    title: "Switch to another tenant",
-    tenant: null,
-    about: "The switcher lists the newest 1,000. The Tenants page has them all.",
-    fields: [textField("id", "Id", "", { required: true })],
-    verb: "Switch",
-    submit: ({ id }) => visit.api.get(path`/tenants/${id}`).then((tenant) => switchTo(visit, tenant.id)),
-  });
-}

@@ -7,15 +7,18 @@ import { apiClient } from "./api.js";
 export const ALL_TENANTS = "*";
 
 /** Pages hide what this denies; the server enforces it. @param {Caller} caller */
-export function rightsOf({ kind, scope, all_tenants }) {
+export function rightsOf({ kind, scope, all_tenants, create_tenants }) {
   const [administer, isPortal] = [kind === "admin", kind === "portal"];
-  const write = administer || isPortal || scope === "manage";
+  const write = administer || scope === "manage";
   return {
     administer,
     switchTenant: administer || all_tenants,
+    listTenants: administer || create_tenants,
     write,
     /** Writes that a portal link does not allow. */
     manage: write && !isPortal,
+    /** The catalogue belongs to all tenants. */
+    editCatalogue: write && (administer || all_tenants),
   };
 }
 
@@ -33,6 +36,7 @@ export class Visit {
     const { route, section, id, query } = parseAddress(location.hash);
     const rights = rightsOf(caller);
     this.#shell = shell;
+    this.caller = caller;
     this.route = route;
     this.section = section;
     this.id = id;

@@ -1,5 +1,5 @@
 import { button } from "../components/button.js";
-import { ageFilter, choiceFilter, emptyList, filterBar, textFilter } from "../components/filters.js";
+import { ageFilter, choiceFilter, emptyList, filterBar, pickFilter } from "../components/filters.js";
 import { ago, badge, endpointLink, idLabel, link } from "../components/labels.js";
 import { empty, heading } from "../components/layout.js";
 import { listTable } from "../components/table.js";
@@ -7,6 +7,7 @@ import { toast } from "../components/toast.js";
 import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { deleteAll, exportAll, filtersOf, replayAll } from "./dead-letter-actions.js";
+import { findEndpoints } from "./finders.js";
 
 /** @type {import("../components/table.js").Columns<DeadLetter>} */
 export const deadLetterColumns = {
@@ -43,7 +44,7 @@ export async function deadLettersPage(visit) {
     visit,
     choiceFilter(visit, "replayed", { Waiting: "false", Replayed: "true" }),
     ageFilter(visit),
-    textFilter(visit, "endpoint_id", "Endpoint id"),
+    pickFilter(visit, "endpoint_id", "Endpoint id", findEndpoints(visit)),
   );
   const none = empty(
     "check",

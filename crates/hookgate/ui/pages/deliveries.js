@@ -1,10 +1,18 @@
-import { ageFilter, choiceFilter, emptyList, filterBar, since, textFilter } from "../components/filters.js";
+import { ageFilter, choiceFilter, emptyList, filterBar, pickFilter, since } from "../components/filters.js";
 import { ago, badge, endpointLink, link } from "../components/labels.js";
 import { empty, heading, linkButton, section } from "../components/layout.js";
 import { live } from "../components/live.js";
 import { listTable, table } from "../components/table.js";
 import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
+import { findEndpoints, findEventTypes } from "./finders.js";
+
+const STATUS_CLASSES = [
+  { value: "2xx", note: "Accepted" },
+  { value: "3xx", note: "Redirected" },
+  { value: "4xx", note: "Refused" },
+  { value: "5xx", note: "The receiver failed" },
+];
 
 /** A pending delivery's badge says what it waits for. @param {Delivery} delivery */
 export function deliveryBadge({ status, held, attempt_count }) {
@@ -44,8 +52,12 @@ export async function deliveriesPage(visit) {
     status: query.status,
     endpoint_id: query.endpoint_id,
     event_type: query.event_type,
+    http_status: query.http_status?.toLowerCase(),
     since: since(visit),
   };
+  const fault =
+    !/^([1-5](\d\d|xx))?$/.test(filters.http_status ?? "") &&
+    "Give a code such as 404, or a class such as 5xx.";
   const none = empty(
     "delivery",
     "No deliveries yet",
@@ -64,9 +76,17 @@ export async function deliveriesPage(visit) {
         Cancelled: "cancelled",
       }),
       ageFilter(visit),
-      textFilter(visit, "event_type", "Event type"),
-      textFilter(visit, "endpoint_id", "Endpoint id"),
+      pickFilter(visit, "event_type", "Event type", findEventTypes(visit)),
+      pickFilter(visit, "endpoint_id", "Endpoint id", findEndpoints(visit)),
+      pickFilter(
+        visit,
+        "http_status",
+        "Status code",
+        async (text) => STATUS_CLASSES.filter(({ value }) => value.startsWith(text)),
+        fault,
+      ),
     ),
-    await listTable(visit, "/deliveries", filters, deliveryColumns, emptyList(visit, filters, none)),
+    !fault &&
+      (await listTable(visit, "/deliveries", filters, deliveryColumns, emptyList(visit, filters, none))),
   ];
 }

@@ -123,7 +123,11 @@ function timeline(delivery) {
 }
 
 /** @param {Visit} visit @param {Delivery} delivery */
-function actions(visit, { id, status, tenant_id }) {
+function actions(visit, { id, status, tenant_id, held, next_attempt_at }) {
+  async function sendNow() {
+    await visit.api.post(path`/deliveries/${id}/send-now`);
+    toast("Due now");
+  }
   async function resend() {
     await visit.api.post(path`/deliveries/${id}/resend`);
     toast("Queued to be sent again");
@@ -137,7 +141,12 @@ function actions(visit, { id, status, tenant_id }) {
       danger: true,
       submit: () => visit.api.post(path`/deliveries/${id}/cancel`).then(visit.refresh),
     });
-  if (status === "pending") return visit.can.manage && button("Cancel delivery", cancel);
+  const isWaiting = !held && Date.parse(next_attempt_at ?? "") > Date.now();
+  if (status === "pending")
+    return [
+      visit.can.manage && button("Cancel delivery", cancel),
+      visit.can.write && isWaiting && changeButton(visit, "Send now", sendNow, "primary"),
+    ];
   return (
     visit.can.write &&
     (status === "dead"

@@ -1,70 +1,103 @@
-import { attemptView } from "../components/attempt.js";
 import { button, changeButton } from "../components/button.js";
-import { ask, inform } from "../components/dialog.js";
+import { ask } from "../components/dialog.js";
 import { timeField } from "../components/fields.js";
 import { toast } from "../components/toast.js";
 import { path } from "../lib/address.js";
+import { Problem } from "../lib/api.js";
 import { plural } from "../lib/format.js";
 import { editEndpoint, revealSecret } from "./endpoint-form.js";
+import { sendTest } from "./examples.js";
 import { rotateSecret } from "./secrets.js";
 
-/** @param {Visit} visit @param {Endpoint} endpoint */
+const DAY_MS = 86_400_000;
+
+/** @param {Endpoint} endpoint */
+const routeOf = ({ id }) => path`/endpoints/${id}`;
+
+/** The buttons of an endpoint's page, by where they go. @param {Visit} visit @param {Endpoint} endpoint @returns {{ heading?: Child, settings?: Child, secret?: Child }} */
 export function endpointActions(visit, endpoint) {
-  const route = path`/endpoints/${endpoint.id}`;
-  const change = (/** @type {Partial<Endpoint>} */ body) => visit.api.patch(route, { body });
+  if (!visit.can.write) return {};
+  const change = (/** @type {Partial<Endpoint>} */ body) => visit.api.patch(routeOf(endpoint), { body });
   const rotate = () =>
     rotateSecret(visit, endpoint, { placeholder: "Generated" }, (reply) => revealSecret(visit, reply));
   const edit = button("Edit", () => editEndpoint(visit, endpoint));
+  const recovery = button("Recover", () => recover(visit, endpoint));
   if (!endpoint.active)
-    return [edit, changeButton(visit, "Activate", () => change({ active: true }), "primary")];
-  return [
-    button("Deactivate", () => deactivate(visit, route)),
-    button("Rotate secret", rotate),
-    button("Backfill", () => backfill(visit, route)),
-    changeButton(visit, endpoint.paused ? "Resume" : "Pause", () => change({ paused: !endpoint.paused })),
-    edit,
-    button("Send a test", () => sendTest(visit, route), "primary"),
-  ];
+    return {
+      heading: [recovery, edit, changeButton(visit, "Activate", () => change({ active: true }), "primary")],
+      settings: button("Delete", () => erase(visit, endpoint)),
+    };
+  return {
+    heading: [
+      changeButton(visit, endpoint.paused ? "Resume" : "Pause", () => change({ paused: !endpoint.paused })),
+      recovery,
+      edit,
+      button("Send a test", () => sendTest(visit, endpoint), "primary"),
+    ],
+    settings: button("Deactivate", () => deactivate(visit, endpoint)),
+    secret: button("Rotate secret", rotate),
+  };
 }
 
-/** @param {Visit} visit @param {string} route */
-async function sendTest(visit, route) {
-  const attempt = await visit.api.post(`${route}/test`, { body: {} });
-  inform(visit, { title: "Test result" }, attemptView(attempt, "Sample event"));
-}
-
-/** @param {Visit} visit @param {string} route */
-function backfill(visit, route) {
+/** @param {Visit} visit @param {Endpoint} endpoint */
+function recover(visit, endpoint) {
+  const { active, health } = endpoint;
+  const start = Math.min(Date.now() - DAY_MS, Date.parse(health.failing_since ?? "") || Infinity);
   ask(visit, {
-    title: "Backfill",
-    about:
-      "Queues the matching events that this endpoint never got, or that a deactivation cancelled. Times are in your time zone.",
+    title: "Recover missed webhooks",
+    about: `Sends everything of that time that this endpoint has not accepted: what failed, and what it never got. Nothing that it accepted is sent again.${active ? "" : " The endpoint is activated first."}`,
     fields: [
-      timeField("since", "From", new Date(Date.now() - 86_400_000), { required: true }),
+      timeField("since", "From", new Date(start), { required: true, hint: "In your time zone." }),
       timeField("until", "Until", null, { hint: "Now, if left empty." }),
     ],
-    verb: "Queue deliveries",
+    verb: active ? "Recover" : "Activate and recover",
     async submit(body, progress) {
-      const count = await visit.api.runTask("POST", `${route}/backfill`, { body }, progress("queued"));
-      if (!count) {
-        throw new Error(
-          "Nothing matched. Every event of that time that fits its event types and filter already has a delivery. To send failed ones again, replay the dead letters.",
-        );
-      }
-      toast(`${plural(count, "delivery", "deliveries")} queued`);
+      if (body.until < body.since) throw new Problem({ field: "until", detail: "“Until” is before “From”." });
+      if (!active) await visit.api.patch(routeOf(endpoint), { body: { active: true } });
+      const count = await visit.api.runTask(
+        "POST",
+        `${routeOf(endpoint)}/recover`,
+        { body },
+        progress("queued"),
+      );
       visit.refresh();
+      if (!count)
+        throw new Error(
+          "Nothing matched. No delivery failed in that time, and every event that fits the endpoint’s event types and filter already has one.",
+        );
+      toast(`${plural(count, "delivery", "deliveries")} queued`);
     },
   });
 }
 
-/** @param {Visit} visit @param {string} route */
-function deactivate(visit, route) {
+/** @param {Visit} visit @param {Endpoint} endpoint */
+function deactivate(visit, endpoint) {
   ask(visit, {
     title: "Deactivate this endpoint?",
     about: "It gets no new events, and its pending deliveries are cancelled. To keep them, pause it instead.",
     verb: "Deactivate",
     danger: true,
     submit: (_, progress) =>
-      visit.api.runTask("DELETE", route, {}, progress("cancelled")).then(visit.refresh),
+      visit.api.runTask("DELETE", routeOf(endpoint), {}, progress("cancelled")).then(visit.refresh),
+  });
+}
+
+/** @param {Visit} visit @param {Endpoint} endpoint */
+function erase(visit, endpoint) {
+  ask(visit, {
+    title: "Delete this endpoint?",
+    about: "It is removed for good, with its deliveries and dead letters.",
+    verb: "Delete endpoint",
+    danger: true,
+    async submit(_, progress) {
+      await visit.api.runTask(
+        "DELETE",
+        routeOf(endpoint),
+        { query: { erase: true } },
+        progress("deliveries removed"),
+      );
+      toast("Endpoint deleted");
+      visit.go("/endpoints");
+    },
   });
 }

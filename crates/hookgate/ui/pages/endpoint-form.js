@@ -4,6 +4,7 @@ import {
   headersField,
   jsonField,
   listField,
+  metadataField,
   numberField,
   secretField,
   selectField,
@@ -13,6 +14,9 @@ import {
 import { toast } from "../components/toast.js";
 import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
+import { catalogueOf } from "./catalogue.js";
+import { eventTypesField } from "./event-type-picker.js";
+import { formatFields } from "./formats.js";
 import { RETRY_ON, retryField } from "./retries.js";
 import { secretsInUse } from "./secrets.js";
 
@@ -20,27 +24,29 @@ const SERVER_DEFAULT = { "": "The server’s default" };
 
 /** @param {Visit} visit @param {Endpoint} endpoint */
 export function revealSecret(visit, endpoint) {
-  const { secret, tenant_id, overlap_until } = endpoint;
+  const { secret, tenant_id, overlap_until, public_key } = endpoint;
   if (!secret) return;
   revealOnce(visit, {
     title: "Signing secret",
     tenant: tenant_id,
     secret,
-    use: "The receiver checks signatures with this secret.",
+    use: public_key
+      ? "This private key signs. The receiver needs only the public key."
+      : "The receiver checks signatures with this secret, using the code on the endpoint’s page.",
     note: overlap_until && h("p.notice.info", secretsInUse(endpoint, overlap_until)),
   });
 }
 
 /** @param {Visit} visit @param {Source} [source] the source whose events it forwards */
-export function createEndpoint(visit, source) {
+export async function createEndpoint(visit, source) {
   ask(visit, {
     title: source ? `Forward ${source.name}` : "New endpoint",
     tenant: source?.tenant_id,
-    fields: basicFields({}),
+    fields: await basicFields(visit, { source_id: source?.id }),
     advanced: [
       textField("id", "Id", "", { placeholder: "Generated" }),
       secretField("secret", "Secret", "", { placeholder: "Generated" }),
-      ...advancedFields({ source_id: source?.id }),
+      ...advancedFields(visit, { source_id: source?.id }),
     ],
     verb: "Create endpoint",
     async submit(values) {
@@ -55,22 +61,29 @@ export function createEndpoint(visit, source) {
 }
 
 /** @param {Visit} visit @param {Endpoint} endpoint */
-export function editEndpoint(visit, endpoint) {
+export async function editEndpoint(visit, endpoint) {
   ask(visit, {
     title: "Edit endpoint",
-    fields: basicFields(endpoint),
+    fields: await basicFields(visit, endpoint),
     advanced: [
       secretField("secret", "Secret", "", {
         placeholder: "Unchanged",
         hint: "A secret that you set signs at once, and every earlier one ends.",
       }),
-      ...advancedFields(endpoint),
+      ...advancedFields(visit, endpoint),
     ],
     editing: true,
     verb: "Save",
     async submit(changes, progress) {
       const route = path`/endpoints/${endpoint.id}`;
-      await visit.api.runTask("PATCH", route, { body: changes }, progress("pending deliveries changed"));
+      // With a new format the server would move these to its defaults, whatever the form shows.
+      const shown = "format" in changes && { envelope: endpoint.envelope, retry_on: endpoint.retry_on };
+      await visit.api.runTask(
+        "PATCH",
+        route,
+        { body: { ...shown, ...changes } },
+        progress("pending deliveries changed"),
+      );
       toast("Endpoint saved");
       visit.refresh();
     },
@@ -92,31 +105,29 @@ function urlField({ url = "", has_credentials, headers = {} }) {
   return field;
 }
 
-/** @param {Partial<Endpoint>} endpoint */
-function basicFields(endpoint) {
-  const { description, events } = endpoint;
+/** @param {Visit} visit @param {Partial<Endpoint>} endpoint */
+async function basicFields(visit, endpoint) {
+  const { description, events = [], source_id } = endpoint;
+  // A source's events have its provider's types, which are not in the catalogue.
+  const catalogue = source_id ? [] : await catalogueOf(visit);
   return [
     urlField(endpoint),
     textField("description", "Description", description),
-    listField("events", "Event types", events, {
-      placeholder: "All",
-      hint: "Names or patterns, such as invoice.paid, user.*",
-    }),
+    eventTypesField(events, catalogue),
   ];
 }
 
-/** @param {Partial<Endpoint>} endpoint */
-function advancedFields(endpoint) {
+/** @param {Visit} visit @param {Partial<Endpoint>} endpoint */
+function advancedFields(visit, endpoint) {
+  const channels = listField("channels", "Channels", endpoint.channels, {
+    placeholder: "All",
+    hint: "With any, it gets only the messages that share one.",
+  });
   const forwardQuery = checkField("forward_query", "Forward the query string", endpoint.forward_query, {
     hint: "Adds the query that an event came with to this endpoint’s URL.",
   });
   return [
-    selectField(
-      "format",
-      "Signature format",
-      { ...SERVER_DEFAULT, nextpdf: "NextPDF", standard: "Standard Webhooks" },
-      endpoint.format,
-    ),
+    ...formatFields(endpoint),
     retryField(endpoint.retry),
     selectField("retry_on", "Retry on", { ...SERVER_DEFAULT, ...RETRY_ON }, endpoint.retry_on),
     statusesField("retry_statuses", "Also retry these 4xx statuses", endpoint.retry_statuses, {
@@ -136,6 +147,7 @@ function advancedFields(endpoint) {
       placeholder: '{"customer.plan": "team", "amount": {"$gte": 100}}',
       hint: "A key with dots is a path into the data, and a number in it is a place in a list.",
     }),
-    ...(endpoint.source_id ? [forwardQuery] : []),
+    endpoint.source_id ? forwardQuery : channels,
+    ...(visit.isPortal ? [] : [metadataField(endpoint.metadata)]),
   ];
 }

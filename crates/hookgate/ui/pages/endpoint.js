@@ -1,4 +1,4 @@
-import { badge, moment, sourceLink } from "../components/labels.js";
+import { badge, link, metadataLabel, moment, sourceLink } from "../components/labels.js";
 import { card, empty, facts, heading, linkButton, notice, section } from "../components/layout.js";
 import { live } from "../components/live.js";
 import { table, without } from "../components/table.js";
@@ -8,8 +8,10 @@ import { endpointName, endpointNote } from "../lib/format.js";
 import { deliveryColumns } from "./deliveries.js";
 import { endpointActions } from "./endpoint-actions.js";
 import { subscriptions } from "./endpoints.js";
+import { ENVELOPES, FORMATS } from "./formats.js";
 import { describeRetry, RETRY_ON } from "./retries.js";
 import { overlapNotice } from "./secrets.js";
+import { verification } from "./verification.js";
 
 const RECENT = 10;
 
@@ -36,31 +38,35 @@ function view(visit, endpoint, deliveries) {
     "Nothing sent yet",
     "Deliveries appear here once a matching event comes in. A test checks the URL right away.",
   );
+  const actions = endpointActions(visit, endpoint);
   const filter = { endpoint_id: endpoint.id };
   return [
     heading(endpointName(endpoint), {
       back: ["Endpoints", visit.href("/endpoints")],
       badge: badge(endpoint.health.status),
       about: h("code", endpoint.url),
-      actions: visit.can.write && endpointActions(visit, endpoint),
+      actions: actions.heading,
     }),
-    trouble(endpoint),
+    trouble(visit, endpoint),
     overlapNotice(visit, endpoint, visit.can.write),
-    card(settings(visit, endpoint)),
     section("Recent deliveries", deliveries.length ? table(visit, columns, deliveries) : none, [
       linkButton(visit, "Dead letters", "/dead-letters", filter),
       linkButton(visit, "All deliveries", "/deliveries", filter),
     ]),
+    section("Settings", card(settings(visit, endpoint)), actions.settings),
+    verification(visit, endpoint, actions.secret),
   ];
 }
 
-/** @param {Endpoint} endpoint */
-function trouble({ health, disabled_reason }) {
+/** @param {Visit} visit @param {Endpoint} endpoint */
+function trouble(visit, { health, disabled_reason }) {
   if (health.status === "healthy") return null;
   const title = health.reason ?? disabled_reason ?? `This endpoint is ${health.status}.`;
   const error = health.consecutive_failures > 0 && health.last_error;
   const failures = error && !title.includes(error) && `Last error: ${error}`;
-  return notice(health.status === "failing" ? "bad" : "warn", title, failures);
+  const holder =
+    health.held && link(visit, "See the scheduled delivery", path`/deliveries/${health.held.delivery_id}`);
+  return notice(health.status === "failing" ? "bad" : "warn", title, failures || holder);
 }
 
 /** @param {Visit} visit @param {Endpoint} endpoint */
@@ -68,12 +74,16 @@ function settings(visit, endpoint) {
   const { rate_limit } = endpoint;
   return facts({
     Id: h("code", endpoint.id),
+    Uid: endpoint.uid !== endpoint.id && endpoint.uid,
     Description: endpointNote(endpoint),
     Forwards: sourceLink(endpoint, visit),
     "Query string": endpoint.source_id !== null && (endpoint.forward_query ? "Forwarded" : "Not forwarded"),
     "Event types": subscriptions(endpoint),
+    Channels: endpoint.channels.join(", "),
     Filter: endpoint.filter != null && h("code", JSON.stringify(endpoint.filter)),
-    Format: endpoint.format,
+    Format: FORMATS[endpoint.format],
+    Scheme: endpoint.custom && h("code", JSON.stringify(endpoint.custom, null, 1)),
+    Body: endpoint.source_id === null && ENVELOPES[`${endpoint.envelope}`],
     "Public key": endpoint.public_key && h("code", endpoint.public_key),
     Retries: describeRetry(endpoint.retry),
     "Retried on": RETRY_ON[endpoint.retry_on],
@@ -88,6 +98,8 @@ function settings(visit, endpoint) {
       .join(", "),
     "Extra headers": Object.keys(endpoint.headers).join(", "),
     "URL password": endpoint.has_credentials && "Stored",
+    Metadata: !visit.isPortal && metadataLabel(endpoint.metadata),
     Created: moment(endpoint.created_at),
+    Changed: endpoint.updated_at !== endpoint.created_at && moment(endpoint.updated_at),
   });
 }

@@ -1,5 +1,5 @@
 import { button } from "../components/button.js";
-import { choiceFilter, emptyList, filterBar } from "../components/filters.js";
+import { choiceFilter, emptyList, filterBar, textFilter } from "../components/filters.js";
 import { ago, badge, link } from "../components/labels.js";
 import { empty, heading } from "../components/layout.js";
 import { listTable } from "../components/table.js";
@@ -7,6 +7,7 @@ import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { endpointName, endpointNote } from "../lib/format.js";
 import { createEndpoint } from "./endpoint-form.js";
+import { FORMATS } from "./formats.js";
 
 /** @param {Endpoint} endpoint */
 export const subscriptions = ({ events, source_id }) =>
@@ -22,7 +23,7 @@ export const endpointColumns = {
   ],
   Health: ({ health }) => badge(health.status),
   Events: subscriptions,
-  Format: ({ format }) => format,
+  Format: ({ format }) => FORMATS[format],
   Created: ({ created_at }) => ago(created_at),
 };
 
@@ -30,6 +31,7 @@ export const endpointColumns = {
 export async function endpointsPage(visit) {
   const { query } = visit;
   const filters = {
+    q: query.q,
     active: { active: "true", inactive: "false" }[query.show],
     troubled: query.show === "troubled" || undefined,
   };
@@ -51,6 +53,7 @@ export async function endpointsPage(visit) {
         "Needs attention": "troubled",
         Inactive: "inactive",
       }),
+      textFilter(visit, "q", "Id, description or host"),
     ),
     await listTable(visit, "/endpoints", filters, endpointColumns, emptyList(visit, filters, none)),
   ];

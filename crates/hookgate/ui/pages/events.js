@@ -1,6 +1,6 @@
 import { button, outlastingDoublePress } from "../components/button.js";
 import { body, formFields, headerLines } from "../components/code.js";
-import { ageFilter, emptyList, filterBar, since, textFilter } from "../components/filters.js";
+import { ageFilter, emptyList, filterBar, pickFilter, since, textFilter } from "../components/filters.js";
 import { ago, link, moment, sourceLink } from "../components/labels.js";
 import { card, empty, facts, heading, linkButton, section } from "../components/layout.js";
 import { listTable } from "../components/table.js";
@@ -9,6 +9,7 @@ import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
 import { liveDeliveries } from "./deliveries.js";
+import { findSources } from "./finders.js";
 
 /** @type {import("../components/table.js").Columns<SourceEvent>} */
 export const eventColumns = {
@@ -43,7 +44,7 @@ export async function eventsPage(visit) {
       textFilter(visit, "event_type", "Event type"),
       textFilter(visit, "event_id", "Provider’s id"),
       textFilter(visit, "containing", "Text in the body"),
-      textFilter(visit, "source_id", "Source id", fault),
+      pickFilter(visit, "source_id", "Source id", findSources(visit), fault),
     ),
     !fault && (await listTable(visit, "/events", filters, eventColumns, emptyList(visit, filters, none))),
   ];

@@ -19,7 +19,11 @@ const NO_TENANT = "Belongs to no tenant";
 /** @type {import("../components/table.js").Columns<Key>} */
 export const keyColumns = {
   Name: ({ name }) => name || "Unnamed",
-  Scope: ({ scope, all_tenants }) => [badge(scope, "info"), " ", all_tenants && badge("all tenants", "warn")],
+  Scope: ({ scope, all_tenants, create_tenants }) => [
+    badge(scope, "info"),
+    all_tenants && [" ", badge("all tenants", "warn")],
+    create_tenants && [" ", badge("creates tenants", "warn")],
+  ],
   "Made by": ({ made_by }) => (made_by ? made_by.name || idLabel(made_by.id) : "The admin"),
   Id: ({ id }) => idLabel(id),
   Created: ({ created_at }) => ago(created_at),
@@ -54,6 +58,15 @@ function createKey(visit) {
       hint: "Each request names its tenant in Hookgate-Tenant.",
     }),
   );
+  // It depends on both choices.
+  scope.control.addEventListener("change", () => allTenants.control.dispatchEvent(new Event("change")));
+  const createTenants = onlyWhen(
+    allTenants,
+    (isForAll) => isForAll && scope.read() === "manage",
+    checkField("create_tenants", "May create tenants", false, {
+      hint: "To onboard customers without the admin key. It cannot delete a tenant, or open private ranges.",
+    }),
+  );
   const owner = h("span", { "aria-live": "polite" });
   const nameOwner = () =>
     show(
@@ -65,7 +78,12 @@ function createKey(visit) {
   ask(visit, {
     title: "New key",
     tenant: owner,
-    fields: [textField("name", "Name", "", { placeholder: "Billing service" }), scope, allTenants],
+    fields: [
+      textField("name", "Name", "", { placeholder: "Billing service" }),
+      scope,
+      allTenants,
+      createTenants,
+    ],
     verb: "Create key",
     async submit(body) {
       const key = await visit.api.post("/keys", { body });

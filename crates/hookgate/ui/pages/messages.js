@@ -1,16 +1,19 @@
 import { button } from "../components/button.js";
 import { body, code } from "../components/code.js";
-import { ask } from "../components/dialog.js";
-import { jsonField, textField } from "../components/fields.js";
-import { ageFilter, emptyList, filterBar, since, textFilter } from "../components/filters.js";
+import { ask, inform } from "../components/dialog.js";
+import { checkField, jsonField, listField, textField, timeField } from "../components/fields.js";
+import { ageFilter, emptyList, filterBar, pickFilter, since, textFilter } from "../components/filters.js";
 import { ago, idLabel, link, moment } from "../components/labels.js";
 import { card, empty, facts, heading, linkButton, section } from "../components/layout.js";
+import { withSuggestions } from "../components/suggestions.js";
 import { listTable } from "../components/table.js";
 import { toast } from "../components/toast.js";
 import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { memberText, parseJson } from "../lib/json.js";
 import { liveDeliveries } from "./deliveries.js";
+import { offeringExamples } from "./examples.js";
+import { findEventTypes } from "./finders.js";
 
 /** @type {import("../components/table.js").Columns<Message>} */
 export const messageColumns = {
@@ -23,8 +26,8 @@ export const messageColumns = {
 /** @param {Visit} visit */
 export async function messagesPage(visit) {
   const { query } = visit;
-  const { event_type, job_id, containing } = query;
-  const filters = { event_type, job_id, containing, since: since(visit) };
+  const { event_type, job_id, channel, containing } = query;
+  const filters = { event_type, job_id, channel, containing, since: since(visit) };
   const none = empty(
     "message",
     "No messages yet",
@@ -39,8 +42,9 @@ export async function messagesPage(visit) {
     filterBar(
       visit,
       ageFilter(visit),
-      textFilter(visit, "event_type", "Event type"),
+      pickFilter(visit, "event_type", "Event type", findEventTypes(visit)),
       textFilter(visit, "job_id", "Job id"),
+      textFilter(visit, "channel", "Channel"),
       textFilter(visit, "containing", "Text in the data"),
     ),
     await listTable(visit, "/messages", filters, messageColumns, emptyList(visit, filters, none)),
@@ -60,18 +64,36 @@ function publishCommand(visit) {
 
 /** @param {Visit} visit */
 function publish(visit) {
+  const type = textField("event_type", "Event type", "", { required: true, placeholder: "invoice.paid" });
+  const data = jsonField("data", "Data", {}, { required: true });
+  const name = /** @type {HTMLInputElement} */ (type.control);
+  const useExample = offeringExamples(visit, data);
+  withSuggestions(name, findEventTypes(visit), (chosen) => useExample((name.value = chosen)));
   ask(visit, {
     title: "Publish a message",
     about: "It goes to every matching endpoint, like one from your application.",
-    fields: [
-      textField("event_type", "Event type", "", { required: true, placeholder: "invoice.paid" }),
-      jsonField("data", "Data", {}, { required: true }),
+    fields: [type, data],
+    advanced: [
+      listField("channels", "Channels", null, {
+        hint: "An endpoint with channels gets only messages that share one.",
+      }),
+      textField("job_id", "Job id"),
+      textField("ordering_key", "Ordering key"),
+      timeField("deliver_at", "Not before"),
     ],
-    advanced: [textField("job_id", "Job id"), textField("ordering_key", "Ordering key")],
     verb: "Publish",
     async submit(message) {
-      const { id } = await visit.api.post("/messages", { body: { data: null, ...message } });
-      visit.go(path`/messages/${id}`);
+      /** @type {Schemas["Accepted"]} */
+      const { id, warnings } = await visit.api.post("/messages", { body: { data: null, ...message } });
+      const next = visit.go(path`/messages/${id}`);
+      if (!warnings?.length) return;
+      const found = warnings.map((warning) => h("p.notice.warn", warning));
+      inform(
+        next,
+        { title: "Published, with warnings" },
+        h("p.muted", "It does not fit the catalogue."),
+        found,
+      );
     },
   });
 }
@@ -84,7 +106,7 @@ export async function messagePage(visit) {
   const unmatched = empty(
     "endpoint",
     "No endpoint matched",
-    "An endpoint added later can still get this message, through a backfill.",
+    "An endpoint added later can still get this message, through Recover on its page.",
     linkButton(visit, "Go to endpoints", "/endpoints"),
   );
   return [
@@ -99,6 +121,8 @@ export async function messagePage(visit) {
         "Event time": moment(message.timestamp),
         "Scheduled for": moment(message.deliver_at),
         "Job id": message.job_id !== message.id && message.job_id,
+        "Id in Svix’s API": message.uid,
+        Channels: message.channels.join(", "),
         "Ordering key": message.ordering_key,
         Tenant: message.tenant_id,
       }),
@@ -114,12 +138,17 @@ function erase(visit, { id, tenant_id }) {
     title: "Erase this message?",
     tenant: tenant_id,
     about: "Its data, deliveries and dead letters are removed for good.",
+    fields: [
+      checkField("keep_log", "Erase only the data", false, {
+        hint: "The record of its deliveries stays. One that is still pending becomes a dead letter.",
+      }),
+    ],
     verb: "Erase",
     danger: true,
-    async submit() {
-      await visit.api.delete(path`/messages/${id}`);
-      toast("Message erased");
-      visit.go("/messages");
+    async submit({ keep_log }) {
+      await visit.api.delete(path`/messages/${id}` + (keep_log ? "/payload" : ""));
+      toast(keep_log ? "Data erased" : "Message erased");
+      visit.go(keep_log ? visit.route : "/messages");
     },
   });
 }

@@ -2,7 +2,7 @@
 // are asked at once.
 
 import { empty, heading, linkButton, notice, section } from "../components/layout.js";
-import { keyOf, PAGE_SIZE, pagedTable } from "../components/table.js";
+import { keyOf, PAGE_SIZE, pagedTable, without } from "../components/table.js";
 import { path } from "../lib/address.js";
 import { isAbandoned, messageOf, Problem } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
@@ -16,6 +16,7 @@ import { eventColumns } from "./events.js";
 import { keyColumns } from "./keys.js";
 import { messageColumns } from "./messages.js";
 import { sourceColumns } from "./sources.js";
+import { tenantColumns } from "./tenants.js";
 
 /** A small store is searched within this time, and its page is then drawn only once. */
 const FIRST_DRAW_MS = 400;
@@ -100,11 +101,6 @@ function lookUp(visit, text) {
   /** @param {string} route @param {string} filter @param {string} value */
   const byFilter = (route, filter, value = text) =>
     visit.api.list(route, { [filter]: value, limit: PAGE_SIZE }).catch(noMatch);
-  /** @param {string} route @param {...string} fields */
-  const byText = (route, ...fields) =>
-    filtered(visit.api.list(route, { limit: 1000 }), (item) =>
-      fields.some((field) => item[field]?.toLowerCase().includes(lower)),
-    );
   /** @param {string} title @param {import("../components/table.js").Columns<any>} columns @param {...Promise<Page<any>>} lookups */
   async function results(title, columns, ...lookups) {
     const page = await filtered(merged(lookups), firstSightings());
@@ -130,9 +126,12 @@ function lookUp(visit, text) {
     byFilter("/deliveries", "endpoint_id"),
   ]);
   const letters = byId("/dead-letters", /^dl_[0-9a-f]{32}$/);
-  const endpoints = byText("/endpoints", "id", "url", "description");
-  const sources = merged([byId("/sources", /^\d+$/), byText("/sources", "name")]);
-  const keys = lower.startsWith("key_") && byText("/keys", "id");
+  const endpoints = byFilter("/endpoints", "q", hostOf(text));
+  const sources = merged([byId("/sources", /^\d+$/), byFilter("/sources", "q")]);
+  const keys =
+    lower.startsWith("key_") &&
+    filtered(visit.api.list("/keys", { limit: 1000 }), ({ id }) => id.includes(lower));
+  const tenants = visit.can.listTenants && byFilter("/tenants", "q");
 
   return (/** @type {Promise<Page<Message>>} */ inData, /** @type {Promise<Page<SourceEvent>>} */ inBodies) =>
     Promise.all([
@@ -143,8 +142,12 @@ function lookUp(visit, text) {
       results("Events", eventColumns, events, inBodies),
       results("Sources", sourceColumns, sources),
       keys && results("Keys", keyColumns, keys),
+      tenants && results("Tenants", without("", tenantColumns), tenants),
     ]);
 }
+
+/** The server knows only the host of an endpoint's URL, since the rest may be secret. @param {string} text */
+const hostOf = (text) => (/^https?:/.test(text) && URL.canParse(text) ? new URL(text).hostname : text);
 
 /** @param {Promise<Page<SourceEvent>>} events */
 const forwardsOf = (events) => flatMapped(events, async ({ deliveries }) => onePage(deliveries));

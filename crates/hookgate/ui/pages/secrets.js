@@ -8,6 +8,7 @@ import { toast } from "../components/toast.js";
 import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { dateTime } from "../lib/format.js";
+import { listsSignatures } from "./formats.js";
 import { offerRecovery } from "./recovery.js";
 
 const OVERLAPS = { 0: "Not at all", 3600: "An hour", 86400: "A day", 604800: "A week" };
@@ -23,7 +24,7 @@ export function secretsInUse(owner, until) {
       : "Only the new secret is accepted from now on. Every earlier one ends.";
   }
   if (!until) return "Only the new secret signs from now on. Every earlier one ends.";
-  return owner.format === "nextpdf"
+  return !listsSignatures(owner)
     ? `The old secret goes on signing until ${dateTime(until)}, and the new one signs only from then. Have the receiver accept both until that time. If several old secrets are live, the oldest signs.`
     : `The old and the new secret both sign until ${dateTime(until)}, and only the new one from then.`;
 }
@@ -32,7 +33,7 @@ export function secretsInUse(owner, until) {
 function secondRotation(owner, running, until) {
   const [earlierEnd, end] = [dateTime(running), dateTime(until)];
   const isLonger = Date.parse(until) > Date.parse(running);
-  if ("provider" in owner || owner.format !== "nextpdf")
+  if ("provider" in owner || listsSignatures(owner))
     return `A rotation is still running, and the secrets from before it stay in use until ${earlierEnd}. The one from that rotation is in use until ${end}, and the new one from now on.`;
   const between = isLonger ? ` Then the one from that rotation signs until ${end}.` : "";
   return `A rotation is still running, so a secret from before it goes on signing until ${earlierEnd}.${between} The new one signs only after that.`;

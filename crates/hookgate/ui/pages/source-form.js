@@ -2,6 +2,7 @@ import { ask, revealOnce } from "../components/dialog.js";
 import {
   checkField,
   jsonField,
+  metadataField,
   numberField,
   onlyWhen,
   secretField,
@@ -112,6 +113,7 @@ async function fieldsOf(visit, source, aboutSecret) {
       numberField("tolerance_seconds", "Accepted clock difference in seconds", source.tolerance_seconds, {
         placeholder: "The provider’s default",
       }),
+      metadataField(source.metadata),
       ...(visit.can.administer && !source.id ? [chosenId] : []),
     ],
   };

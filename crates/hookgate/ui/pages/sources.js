@@ -1,8 +1,9 @@
 import { button, changeButton } from "../components/button.js";
 import { code } from "../components/code.js";
 import { ask } from "../components/dialog.js";
-import { ago, badge, httpStatus, link } from "../components/labels.js";
-import { card, empty, heading, linkButton, notice, section } from "../components/layout.js";
+import { emptyList, filterBar, textFilter } from "../components/filters.js";
+import { ago, badge, httpStatus, link, metadataLabel, moment } from "../components/labels.js";
+import { card, empty, facts, heading, linkButton, notice, section } from "../components/layout.js";
 import { live } from "../components/live.js";
 import { listTable, table, without } from "../components/table.js";
 import { path } from "../lib/address.js";
@@ -45,6 +46,7 @@ const rejectionColumns = {
 
 /** @param {Visit} visit */
 export async function sourcesPage(visit) {
+  const filters = { q: visit.query.q };
   const create = (/** @type {string} */ label) =>
     visit.can.create && button(label, () => createSource(visit), "primary");
   const none = empty(
@@ -55,7 +57,8 @@ export async function sourcesPage(visit) {
   );
   return [
     heading("Sources", { about: "Where webhooks come from.", actions: create("New source") }),
-    await listTable(visit, "/sources", {}, sourceColumns, none),
+    filterBar(visit, textFilter(visit, "q", "Name")),
+    await listTable(visit, "/sources", filters, sourceColumns, emptyList(visit, filters, none)),
   ];
 }
 
@@ -107,6 +110,7 @@ function draw(visit, { source, events, rejections, forwards }) {
     heldNotice(visit, source),
     overlapNotice(visit, source, visit.can.manage && !hasTokenInUrl(source)),
     section("URL to paste at the provider", urlToPaste(source)),
+    card(settings(source)),
     section(
       "Recent events",
       events.length ? table(visit, without("From", eventColumns), events) : waiting,
@@ -167,3 +171,14 @@ const urlToPaste = (source) =>
         ),
       )
     : code(source.url);
+
+/** @param {Source} source */
+const settings = ({ provider, custom, tolerance_seconds, metadata, created_at, updated_at }) =>
+  facts({
+    Provider: provider,
+    Scheme: custom && h("code", JSON.stringify(custom, null, 1)),
+    "Accepted clock difference": tolerance_seconds !== null && `${tolerance_seconds} s`,
+    Metadata: metadataLabel(metadata),
+    Created: moment(created_at),
+    Changed: updated_at !== created_at && moment(updated_at),
+  });

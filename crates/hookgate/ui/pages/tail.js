@@ -1,5 +1,5 @@
 import { button } from "../components/button.js";
-import { choiceFilter, filterBar, textFilter } from "../components/filters.js";
+import { choiceFilter, filterBar, pickFilter, textFilter } from "../components/filters.js";
 import { ago } from "../components/labels.js";
 import { empty, heading } from "../components/layout.js";
 import { live } from "../components/live.js";
@@ -9,6 +9,7 @@ import { h } from "../lib/dom.js";
 import { watchNewest } from "../lib/newest.js";
 import { deliveryColumns } from "./deliveries.js";
 import { eventColumns } from "./events.js";
+import { findEndpoints } from "./finders.js";
 import { messageColumns } from "./messages.js";
 
 const SHOWN = 30;
@@ -74,7 +75,7 @@ export async function tailPage(visit) {
       visit,
       choiceFilter(visit, "of", { Deliveries: "deliveries", Messages: "messages", Events: "events" }),
       textFilter(visit, "event_type", "Event type"),
-      stream === "deliveries" && textFilter(visit, "endpoint_id", "Endpoint id"),
+      stream === "deliveries" && pickFilter(visit, "endpoint_id", "Endpoint id", findEndpoints(visit)),
     ),
     await live(visit, { everyMs: 1000, load, draw, paused: () => paused }),
   ];

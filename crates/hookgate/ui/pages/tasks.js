@@ -9,8 +9,11 @@ const KINDS = {
   backfill: ["Backfill", "queued"],
   clear_dead_letters: ["Deleting dead letters", "deleted"],
   deactivate_endpoint: ["Deactivation", "ended"],
+  erase_endpoint: ["Deleting an endpoint", "erased"],
   erase_tenant: ["Deleting a tenant", "erased"],
+  recover: ["Recovery", "queued"],
   replay_dead_letters: ["Replay", "queued"],
+  resend_deliveries: ["Resending", "queued"],
   retention: ["Retention", "removed"],
   switch_ordered: ["Change of order", "changed"],
 };

@@ -1,7 +1,8 @@
 import { button } from "../components/button.js";
 import { ask } from "../components/dialog.js";
-import { listField, textField } from "../components/fields.js";
-import { ago, link } from "../components/labels.js";
+import { listField, metadataField, numberField, textField } from "../components/fields.js";
+import { emptyList, filterBar, textFilter } from "../components/filters.js";
+import { ago, link, metadataLabel } from "../components/labels.js";
 import { heading } from "../components/layout.js";
 import { listTable } from "../components/table.js";
 import { path } from "../lib/address.js";
@@ -9,13 +10,17 @@ import { Problem } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 
 /** @type {import("../components/table.js").Columns<Tenant>} */
-const columns = {
-  Tenant: ({ id }, visit) => link(visit, id, "/overview", { tenant: id }),
+export const tenantColumns = {
+  Tenant: ({ id, uid }, visit) => [
+    link(visit, id, "/overview", { tenant: id }),
+    uid && uid !== id && h("small", `uid ${uid}`),
+  ],
   Name: ({ name }) => name,
+  Metadata: ({ metadata }) => metadataLabel(metadata),
   "Private ranges": ({ egress_allow }) => egress_allow.join(", ") || h("span.muted", "None"),
   Created: ({ created_at }) => ago(created_at),
   "": (tenant, visit) => [
-    tenant.id !== "default" && button("Delete", () => erase(visit, tenant), "small"),
+    visit.can.administer && tenant.id !== "default" && button("Delete", () => erase(visit, tenant), "small"),
     " ",
     button("Edit", () => edit(visit, tenant), "small"),
   ],
@@ -23,27 +28,37 @@ const columns = {
 
 /** @param {Visit} visit */
 export async function tenantsPage(visit) {
+  const filters = { q: visit.query.q };
   return [
     heading("Tenants", {
       about: "Each has its own endpoints, sources and keys, and sees no other’s.",
       actions: button("New tenant", () => create(visit), "primary"),
     }),
-    await listTable(visit, "/tenants", {}, columns, null),
+    filterBar(visit, textFilter(visit, "q", "Id or name")),
+    await listTable(visit, "/tenants", filters, tenantColumns, emptyList(visit, filters, null)),
   ];
 }
 
-/** @param {Partial<Tenant>} tenant */
-const fieldsOf = ({ name, egress_allow }) => [
-  textField("name", "Name", name),
-  listField("egress_allow", "Private ranges it may reach", egress_allow, {
+/** @param {Visit} visit @param {Partial<Tenant>} tenant */
+function fieldsOf(visit, { name, egress_allow, rate_limit, metadata }) {
+  const ranges = listField("egress_allow", "Private ranges it may reach", egress_allow, {
     placeholder: "10.20.0.0/16",
     hint: "Without any, its endpoints must be on the public internet.",
-  }),
-];
+  });
+  return [
+    textField("name", "Name", name),
+    ...(visit.can.administer ? [ranges] : []),
+    numberField("rate_limit", "Requests a second", rate_limit, {
+      placeholder: "No limit",
+      hint: "For each of its endpoints that has no limit of its own.",
+    }),
+    metadataField(metadata),
+  ];
+}
 
 /** @param {Visit} visit */
 function create(visit) {
-  const fields = [textField("id", "Id", "", { required: true, placeholder: "acme" }), ...fieldsOf({})];
+  const fields = [textField("id", "Id", "", { required: true, placeholder: "acme" }), ...fieldsOf(visit, {})];
   ask(visit, {
     title: "New tenant",
     tenant: null,
@@ -58,7 +73,7 @@ function edit(visit, tenant) {
   ask(visit, {
     title: `Edit ${tenant.id}`,
     tenant: null,
-    fields: fieldsOf(tenant),
+    fields: fieldsOf(visit, tenant),
     editing: true,
     verb: "Save",
     submit: (body) => visit.api.patch(path`/tenants/${tenant.id}`, { body }).then(visit.refresh),
