@@ -23,6 +23,8 @@ pub struct Config {
     pub default_retry_on: RetryOn,
     pub default_format: Format,
     pub validate_messages: ValidateMessages,
+    /// Whether a portal's users may set transformations.
+    pub portal_transforms: bool,
     pub retention: Duration,
     /// The budget for refused requests that are held, and how long they are. Either may be zero.
     pub held_bytes: usize,
@@ -45,6 +47,13 @@ pub struct Limits {
     /// Of an event type's schema, and of its example.
     pub schema_bytes: usize,
     pub event_types: usize,
+    /// Of a transformation: its text, and the processor time, memory and stack of one run.
+    pub transform_bytes: usize,
+    pub transform_time: Duration,
+    pub transform_memory: usize,
+    pub transform_stack: usize,
+    /// Tenants whose transformations run at once.
+    pub transform_threads: usize,
     /// Of a compressed body, once it is decoded.
     pub inbound_bytes: usize,
     /// Of a generic source's body.

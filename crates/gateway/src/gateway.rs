@@ -28,6 +28,7 @@ use crate::{
     news::{Announcer, News},
     outbound::{DeadLetters, Deliveries, Log, Messages, Recoveries},
     overview::Overviews,
+    poll::{Polling, Waiting},
     refused::{Holding, Refused, SourceWatch},
     send::{Sending, TestSends},
     signals::{Signal, Signals},
@@ -35,6 +36,7 @@ use crate::{
     tasks::{Runner, Tasks},
     tenants::Tenants,
     threads::SendingRuntime,
+    transform::Previews,
     upgrade::upgrade,
     upkeep::Upkeep,
     vault::{DataKey, Vault},
@@ -61,6 +63,8 @@ pub struct Shared {
     pub dead_letters: DeadLetters,
     pub recoveries: Recoveries,
     pub log: Log,
+    pub polling: Polling,
+    pub previews: Previews,
     pub event_types: EventTypes,
     pub tasks: Tasks,
     pub imports: Imports,
@@ -161,6 +165,15 @@ impl Gateway {
 
         let tasks = Tasks::new(database.clone(), vault.ids.clone(), config.limits.running_tasks);
         let deactivations = tasks.clone();
+        let waiting = Arc::<Waiting>::default();
+        let polling = Polling {
+            database: database.clone(),
+            config: config.clone(),
+            vault: vault.clone(),
+            journal: journal.clone(),
+            metrics: metrics.clone(),
+            waiting: waiting.clone(),
+        };
         let (dispatcher, announcer) = (signals.clone(), database.announcer.clone());
         let committer = Arc::new(Committer::start(&store, move |committed| {
             let has_notices = committed.settled.iter().any(|outcome| !outcome.notices.is_empty());
@@ -170,6 +183,7 @@ impl Gateway {
             if committed.settled.iter().any(|outcome| outcome.disable.is_some()) {
                 deactivations.wake();
             }
+            waiting.wake(committed.queued.jobs.iter().map(|job| job.endpoint));
             dispatcher.send(Signal::Committed(committed));
         })?);
         let refused = Refused {
@@ -198,8 +212,10 @@ impl Gateway {
             complaints: complaints.clone(),
             refused: refused.clone(),
             held_for: config.held_for,
+            polling: polling.clone(),
         };
         let endpoints = Endpoints {
+            transformer: sending.transformer.clone(),
             tasks: tasks.clone(),
             database: database.clone(),
             config: config.clone(),
@@ -269,6 +285,13 @@ impl Gateway {
                 vault: vault.clone(),
                 tasks: tasks.clone(),
             },
+            polling,
+            previews: Previews {
+                database: database.clone(),
+                config: config.clone(),
+                vault: vault.clone(),
+                transformer: sending.transformer.clone(),
+            },
             log: Log { database: database.clone(), config: config.clone(), vault: vault.clone() },
             event_types: EventTypes {
                 database: database.clone(),
@@ -306,7 +329,9 @@ impl Gateway {
         background.spawn(known_keys.keep_current(gateway.database.store.clone()));
         background.spawn(gateway.intake.clone().keep_finishing(gateway.complaints.clone()));
         let (access, intake) = (gateway.access.clone(), gateway.intake.clone());
+        let sender = sending.clone();
         let tidy = move || {
+            sender.drop_unused();
             access.drop_unused();
             intake.drop_unused();
         };
@@ -337,9 +362,10 @@ impl Gateway {
         self.supervisor.failed().await
     }
 
-    /// Starts no more attempts, and hands this node's endpoints to the others as they fall quiet.
+    /// Starts no more attempts, ends the waits of polling workers, and hands this node's endpoints to the others as they fall quiet.
     pub fn wind_down(&self) {
         self.signals.send(Signal::Stop);
+        self.polling.waiting.stop();
         self.cluster.iter().for_each(|cluster| cluster.begin_leaving());
     }
 

@@ -30,6 +30,7 @@ mod metrics;
 mod news;
 mod outbound;
 mod overview;
+mod poll;
 mod refused;
 mod repeats;
 mod search;
@@ -40,6 +41,7 @@ mod tasks;
 mod tenants;
 mod threads;
 mod time;
+mod transform;
 mod upgrade;
 mod upkeep;
 mod vault;
@@ -56,8 +58,9 @@ pub use catalogue::{
 pub use complaints::Complaints;
 pub use config::{Config, Limits};
 pub use endpoint::{
-    Endpoint, EndpointHealth, EndpointInput, EndpointQuery, Endpoints, Format, HealthStatus,
-    HeldKey, Retry, RetryName, RetryOn, RevealedHeaders, Rotation, Settings, plain_number,
+    Endpoint, EndpointHealth, EndpointInput, EndpointKind, EndpointQuery, Endpoints, Format,
+    HealthStatus, HeldKey, OAuth2, Retry, RetryName, RetryOn, RevealedHeaders, Rotation, Settings,
+    ShownTls, Tls, plain_number,
 };
 pub use error::{Error, ErrorKind, Result};
 pub use gateway::Gateway;
@@ -79,6 +82,7 @@ pub use outbound::{
     LoggedAttempt, Message, MessageQuery, Messages, Recoveries, Resending,
 };
 pub use overview::{Backlog, Overview, Overviews, Step, Window};
+pub use poll::{Exchange, Exchanged, Offered, Polling};
 pub use refused::Inbound;
 pub use repeats::Repeatable;
 pub use send::{Attempt, AttemptRequest, SVIX_EVENT_NAMES, TestInput, TestSends, Trigger};
@@ -86,4 +90,5 @@ pub use tasks::{Task, TaskQuery, TaskStatus, Tasks};
 pub use tenants::{Tenant, TenantInput, TenantQuery, TenantSettings, Tenants, address_range};
 pub use threads::{work_on, worker_threads};
 pub use time::{Time, read_time, read_zone};
+pub use transform::{Preview, PreviewInput, Previews, Transform, TransformInput};
 pub use vault::MasterKey;

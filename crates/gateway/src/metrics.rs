@@ -141,6 +141,7 @@ impl Metrics {
             Next::Succeeded => succeeded.inc(),
             Next::RetryAt(_) => retried.inc(),
             Next::Dead => dead.inc(),
+            Next::Cancelled => return,
         }
         self.attempt_seconds.observe(attempt.duration_ms as f64 / 1000.0);
         self.delay_seconds.observe((attempt.started_at - due_at).max(0) as f64 / 1000.0);

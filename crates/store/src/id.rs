@@ -16,7 +16,7 @@ const KEY_NAME: &str = "id_key";
 /// The row number makes a look-up one step in the primary key. The salt keeps ids distinct after a
 /// restore from backup reissues row numbers: a receiver that drops repeated ids must never mistake
 /// a new delivery for an old one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Id {
     pub row: i64,
     pub salt: i64,

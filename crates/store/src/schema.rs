@@ -21,6 +21,7 @@ pub(crate) const MIGRATIONS: &[(&str, &str)] = &[
     step!("008_payloads"),
     step!("009_moving_in"),
     step!("010_organising"),
+    step!("011_receivers"),
 ];
 
 /// The schema that this version reads and writes.

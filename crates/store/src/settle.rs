@@ -51,6 +51,8 @@ pub enum Next {
     Succeeded,
     RetryAt(Millis),
     Dead,
+    /// Its transformation said not to send it.
+    Cancelled,
 }
 
 impl Tx<'_> {
@@ -88,6 +90,15 @@ impl Tx<'_> {
         });
         self.insert_dead_letters(&dead.collect::<Vec<_>>(), now)?;
 
+        let cancelled = current.iter().filter(|outcome| outcome.next == Next::Cancelled);
+        let cancelled = Vec::from_iter(cancelled.map(|outcome| outcome.delivery));
+        if !cancelled.is_empty() {
+            self.execute(
+                "UPDATE deliveries SET ended_as = 'cancelled' WHERE id = ANY(?1)",
+                &params![&cancelled],
+            )?;
+        }
+
         let latest_health: BTreeMap<_, _> = outcomes
             .iter()
             .filter_map(|outcome| Some((outcome.endpoint, outcome.health.as_ref()?)))
@@ -112,7 +123,7 @@ impl Tx<'_> {
         let mut finished = BTreeMap::<i64, Vec<i64>>::new();
         for Settlement { delivery, attempt, spent, next, .. } in outcomes.iter().copied() {
             if let Next::RetryAt(due_at) = *next {
-                let sql = "UPDATE queue SET tries = ?3, spent = ?4, due_at = ?5
+                let sql = "UPDATE queue SET tries = ?3, spent = ?4, due_at = ?5, leased_at = NULL
                            WHERE delivery = ?1 AND round = ?2 AND tries < ?3";
                 if self.execute(
                     sql,

@@ -52,7 +52,7 @@ pub use manager::{
     TenantMismatch, WebhookDelivery, WebhookManager, WebhookPayload, WebhookRegistration,
     WebhookRetryPolicy,
 };
-pub use net::{TrustedCertificates, tls_client_config};
+pub use net::{InvalidIdentity, TlsIdentity, TrustedCertificates, tls_client_config};
 pub use setup_error::SetupError;
 pub use wire::{
     Envelope, Format, HeaderPrefix, InvalidHeader, InvalidSecret, Signer, SigningKey, SvixSigner,

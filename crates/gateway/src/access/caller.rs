@@ -16,7 +16,7 @@ words! {
 }
 
 words! {
-    pub enum Kind { Admin = "admin", Key = "key", Portal = "portal" }
+    pub enum Kind { Admin = "admin", Key = "key", Portal = "portal", Poll = "poll" }
 }
 
 /// What a key stands for.
@@ -30,6 +30,8 @@ pub struct Principal {
     pub create_tenants: bool,
     /// For a portal link: the flags of the event types that are not hidden from it.
     pub(crate) feature_flags: Vec<String>,
+    /// The row of the poll endpoint whose token it is.
+    pub(crate) endpoint: Option<i64>,
     /// `None` for the admin.
     pub(super) key: Option<Id>,
     pub(super) proof: Proof,
@@ -56,6 +58,7 @@ pub enum Right {
     PortalRead,
     /// `Manage` on a route that the portal has too.
     PortalManage,
+    Poll,
     Metrics,
     /// To list, create and rename tenants.
     Tenants,
@@ -83,6 +86,7 @@ impl Principal {
     pub fn require(&self, right: Right) -> Result<()> {
         use Right::*;
         let allowed = match (self.kind, self.scope) {
+            (kind, _) if kind == Kind::Poll || right == Poll => kind == Kind::Poll && right == Poll,
             (Kind::Admin, _) => true,
             (_, Scope::Metrics) => right == Metrics,
             _ if right == Describe => true,
@@ -100,6 +104,10 @@ impl Principal {
         };
         match right {
             _ if allowed => Ok(()),
+            Poll => Err(Error::forbidden("This needs the token of a poll endpoint.")),
+            _ if self.kind == Kind::Poll => {
+                Err(Error::forbidden("A poll endpoint's token can only poll."))
+            }
             PortalManage if self.kind == Kind::Portal => {
                 Err(Error::forbidden("This portal link is read-only."))
             }

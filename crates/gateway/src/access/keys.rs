@@ -5,9 +5,12 @@
 
 use std::sync::Arc;
 
-use hookgate_store::{Id, IdKey, KeyRecord, Tx, now};
+use hookgate_store::{EndpointRecord, Id, IdKey, KeyRecord, Tx, now};
 
-use super::caller::{Caller, Scope};
+use super::{
+    caller::{Caller, Scope},
+    principals::POLL_SCOPE,
+};
 use crate::{
     config::Config,
     database::Database,
@@ -164,11 +167,22 @@ pub(super) fn new_record(
         name: None,
         parent: maker.principal.key.map(|id| id.row),
         maker: maker.principal.key,
-        expires_at: None,
         created_at: now(),
-        create_tenants: false,
-        feature_flags: String::new(),
+        ..KeyRecord::default()
     })
+}
+
+/// It belongs to the endpoint, and so does not end with the key that made that.
+pub(crate) fn issue_token(tx: &Tx, endpoint: &EndpointRecord) -> Result<String> {
+    let record = KeyRecord {
+        id: tx.new_key_id()?,
+        tenant_id: Some(endpoint.tenant_id.clone()),
+        scope: POLL_SCOPE.into(),
+        endpoint: Some(endpoint.row),
+        created_at: now(),
+        ..KeyRecord::default()
+    };
+    issue(tx, &record)
 }
 
 pub(super) fn issue(tx: &Tx, record: &KeyRecord) -> Result<String> {

@@ -14,6 +14,7 @@ mod sessions;
 
 pub use authentication::Access;
 pub use caller::{Caller, Kind, Principal, Right, Scope};
+pub(crate) use keys::issue_token;
 pub use keys::{Key, KeyInput, KeyMaker, Keys, generate_key};
 pub(crate) use known_keys::KnownKeys;
 pub use portal_links::{PortalLink, PortalLinkInput};

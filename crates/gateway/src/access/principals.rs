@@ -9,6 +9,8 @@ use crate::error::{Error, Result};
 pub(super) const PORTAL_SCOPE: &str = "portal";
 pub(super) const READ_ONLY_PORTAL_SCOPE: &str = "portal_read";
 
+pub(super) const POLL_SCOPE: &str = "poll";
+
 impl Principal {
     pub(super) fn admin(digest: Vec<u8>) -> Self {
         Self::admin_by(Proof::AdminKey(digest))
@@ -21,6 +23,7 @@ impl Principal {
             scope,
             tenant_id: None,
             create_tenants: true,
+            endpoint: None,
             feature_flags: Vec::new(),
             key: None,
             proof,
@@ -31,6 +34,7 @@ impl Principal {
     pub(super) fn of_key(key: KeyRecord) -> Result<Self> {
         let (kind, scope) = match key.scope.as_str() {
             PORTAL_SCOPE => (Kind::Portal, Scope::Manage),
+            POLL_SCOPE => (Kind::Poll, Scope::Read),
             READ_ONLY_PORTAL_SCOPE => (Kind::Portal, Scope::Read),
             _ => (Kind::Key, key.scope.parse().map_err(Error::internal)?),
         };
@@ -39,6 +43,7 @@ impl Principal {
             scope,
             tenant_id: key.tenant_id.map(Into::into),
             create_tenants: key.create_tenants,
+            endpoint: key.endpoint,
             feature_flags: key.feature_flags.split_whitespace().map(Into::into).collect(),
             key: Some(key.id),
             proof: Proof::Key(key.id),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use hookgate_store::{Health, IdKey, LaneLoad, Millis, Tx};
 
-use crate::{config::Config, error::Result, send::LiveEndpoint, vault::MasterKey};
+use crate::{EndpointKind, config::Config, error::Result, send::LiveEndpoint, vault::MasterKey};
 
 pub(crate) struct LoadRequest {
     pub endpoint: i64,
@@ -42,6 +42,8 @@ impl LoadRequest {
                     LiveEndpoint::new(tx, config, master_key, ids, &tenant, &record)?;
                 // A task is putting its queue in order.
                 endpoint.settings.paused |= tx.is_lane_held(self.endpoint)?;
+                // Its workers take its deliveries, so its lane never sends.
+                endpoint.settings.paused |= endpoint.settings.kind == EndpointKind::Poll;
                 endpoint.into()
             }
         };

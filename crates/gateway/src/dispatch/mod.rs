@@ -32,4 +32,6 @@ mod window;
 mod workers;
 
 pub(crate) use inbox::channel;
+pub(crate) use notices::notices_without_breaker;
+pub(crate) use observe::count as count_outcomes;
 pub(crate) use runner::Dispatcher;

@@ -1,26 +1,37 @@
 //! An attempt's outcome may cause some of Hookgate's own events, such as `hookgate.delivery.dead`.
 //! They are committed together with the outcome, so that a crash cannot lose them.
 
-use hookgate_store::{Id, Next, Notice, Notices, Settlement};
+use hookgate_store::{Id, Job, Next, Notice, Notices, Settlement};
 use serde_json::{Value, json};
 
-use super::{breaker::Change, started::StartedAttempt};
+use super::breaker::Change;
 use crate::{
     Time,
     endpoint::pattern::{DELIVERY_DEAD, ENDPOINT_DISABLED, ENDPOINT_FAILING, ENDPOINT_RECOVERED},
     message_ids::{attempt_id, message_id},
+    send::LiveEndpoint,
 };
 
+/// For an outcome that no lane had a part in.
+pub(crate) fn notices_without_breaker(
+    endpoint: &LiveEndpoint,
+    job: &Job,
+    settlement: &Settlement,
+) -> Notices {
+    notices(endpoint, job, settlement, Change::None)
+}
+
 pub(super) fn notices(
-    started: &StartedAttempt,
+    endpoint: &LiveEndpoint,
+    job: &Job,
     settlement: &Settlement,
     change: Change,
 ) -> Notices {
-    let (endpoint, delivery) = (&started.endpoint, started.job.delivery);
+    let delivery = job.delivery;
     let notice = |event_type, mut data: Value| {
-        data["tenant_id"] = json!(started.endpoint.tenant_id);
-        data["endpoint_id"] = json!(started.endpoint.endpoint_id);
-        if let Some(message) = started.job.origin.message() {
+        data["tenant_id"] = json!(endpoint.tenant_id);
+        data["endpoint_id"] = json!(endpoint.endpoint_id);
+        if let Some(message) = job.origin.message() {
             data["message_id"] = json!(message_id(&endpoint.ids, Id { row: message, ..delivery }));
         }
         let attempt = &settlement.attempt;
@@ -39,7 +50,7 @@ pub(super) fn notices(
     let (last_error, last_http_status) =
         (&settlement.attempt.error, settlement.attempt.http_status);
     let dead = (settlement.next == Next::Dead).then(|| {
-        let (delivery_id, attempts) = (started.delivery_id(), settlement.spent);
+        let (delivery_id, attempts) = (endpoint.ids.show_delivery(delivery, job.given_id.as_deref()), settlement.spent);
         notice(
             DELIVERY_DEAD,
             json!({"delivery_id": delivery_id, "attempts": attempts, "last_error": last_error, "last_http_status": last_http_status}),

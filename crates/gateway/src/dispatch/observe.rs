@@ -6,7 +6,7 @@ use super::started::StartedAttempt;
 use crate::{config::Limits, journal::Journal};
 
 /// Takes a whole batch, so that the journal is locked once for all of it.
-pub(super) fn count(journal: &Journal, settlements: &[Settlement]) {
+pub(crate) fn count(journal: &Journal, settlements: &[Settlement]) {
     let runs = settlements.chunk_by(|one, next| one.tenant_id == next.tenant_id);
     journal.count_all(runs.map(|run| (&run[0].tenant_id, activity(run))));
 }
@@ -15,7 +15,7 @@ fn activity(settlements: &[Settlement]) -> Activity {
     let mut sum = Activity::default();
     for Settlement { next, attempt, .. } in settlements {
         sum.succeeded += i64::from(*next == Next::Succeeded);
-        sum.failed += i64::from(*next != Next::Succeeded);
+        sum.failed += i64::from(matches!(next, Next::RetryAt(_) | Next::Dead));
         sum.dead += i64::from(*next == Next::Dead);
         sum.duration_ms += attempt.duration_ms;
     }

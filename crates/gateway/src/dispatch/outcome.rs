@@ -42,6 +42,7 @@ pub(super) fn settle(
     let attempts = job.spent + 1;
     let (next, spent) = match finished.outcome {
         Outcome::Delivered => (Next::Succeeded, attempts),
+        _ if finished.is_cancelled => (Next::Cancelled, job.spent),
         _ if !finished.concerns_endpoint => (Next::Dead, job.spent),
         _ if !is_worth_retrying(&endpoint.settings, &finished) => (Next::Dead, attempts),
         _ if probe => (retry_in(Duration::ZERO), job.spent),
@@ -90,7 +91,7 @@ pub(super) fn settle(
         notices: Notices::default(),
     };
     if !finished.is_own_event {
-        settlement.notices = notices(started, &settlement, change);
+        settlement.notices = notices(endpoint, job, &settlement, change);
     }
     settlement
 }

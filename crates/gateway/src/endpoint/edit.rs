@@ -7,14 +7,14 @@ use hookgate_store::{
 };
 
 use super::{
-    Endpoints,
+    EndpointKind, Endpoints,
     input::{Draft, EndpointInput},
     pattern::needs_event_type,
     settings::{Sealed, Settings, index},
     view::Endpoint,
 };
 use crate::{
-    access::Caller,
+    access::{Caller, issue_token},
     catalogue,
     error::{Error, Result},
     inbound::gives_event_types,
@@ -86,6 +86,7 @@ impl Endpoints {
         check_alias_is_free(tx, &record, &record.aliases.lasting_id)?;
         let settings =
             Settings::defaults(&self.config, source.is_some(), self.config.default_format);
+        let settings = Settings { kind: input.kind.unwrap_or(settings.kind), ..settings };
         input.active = Some(input.active.flatten().or(Some(true)));
         let edit =
             self.check(tx, tenant, Opened { record, settings, sealed: Sealed::default() }, input)?;
@@ -187,6 +188,8 @@ impl Endpoints {
                 if before.is_some() { now() } else { after.record.created_at };
             self.write(tx, &mut after)?;
         }
+        let needs_token = before.is_none() && after.settings.kind == EndpointKind::Poll;
+        let token = needs_token.then(|| issue_token(tx, &after.record)).transpose()?;
         let mut tasks = Vec::new();
         if let Some(before) = before {
             let Opened { record, settings, sealed } = &mut after;
@@ -206,7 +209,10 @@ impl Endpoints {
             }
             news.push(News::LaneChanged(record.row));
         }
-        Ok((Endpoint { secret: generated_secret, ..self.show(tx, caller, after.record)? }, tasks))
+        Ok((
+            Endpoint { secret: generated_secret, token, ..self.show(tx, caller, after.record)? },
+            tasks,
+        ))
     }
 
     pub(super) fn write(

@@ -6,7 +6,7 @@ use hookgate_webhook::{
     self as webhook, CustomScheme, SchemeSigner, Signer, SigningKey, SvixSigner,
 };
 
-use super::Settings;
+use super::{EndpointKind, Settings};
 use crate::{Error, Result, words::words};
 
 words! {
@@ -31,6 +31,7 @@ pub(crate) enum Signing {
 impl Settings {
     pub(crate) fn layout(&self) -> Layout {
         match (self.envelope, self.format) {
+            _ if self.kind == EndpointKind::Poll => Layout::Bare,
             (true, Format::NextPdf) => Layout::Envelope(webhook::Format::NextPdf),
             (true, _) => Layout::Envelope(webhook::Format::Standard),
             (false, Format::Svix) => Layout::Svix,

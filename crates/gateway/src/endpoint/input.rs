@@ -10,10 +10,11 @@ use hookgate_webhook::{
 use serde_json::{Map, Value};
 
 use super::{
-    Format, Retry, RetryOn, SecretRing, Settings, filter, mask::HIDDEN, pattern, settings::Sealed,
+    EndpointKind, Format, OAuth2, Retry, RetryOn, SecretRing, Settings, Tls, filter, mask::HIDDEN,
+    pattern, settings::Sealed,
 };
 use crate::{
-    Config, Error, ErrorKind, Limits, Metadata, Result,
+    Caller, Config, Error, ErrorKind, Limits, Metadata, Result, TransformInput,
     input::{at_most, check_rate, not_reset, required, within},
 };
 
@@ -48,6 +49,10 @@ pub struct EndpointInput {
     pub custom: Option<Option<CustomScheme>>,
     pub channels: Option<Option<Vec<String>>>,
     pub metadata: Option<Option<Metadata>>,
+    pub kind: Option<EndpointKind>,
+    pub transform: Option<TransformInput>,
+    pub oauth2: Option<Option<OAuth2>>,
+    pub tls: Option<Option<Tls>>,
     /// The values in `headers` may be read back.
     pub has_readable_headers: bool,
     /// Each name in `events` must be in the catalogue.
@@ -60,23 +65,59 @@ impl EndpointInput {
         limits.endpoint_field("filter", &self.filter)?;
         limits.endpoint_field("events", &self.events)?;
         limits.endpoint_field("metadata", &self.metadata)?;
+        if let Some(TransformInput { code, variables, .. }) = &self.transform {
+            at_most(
+                "transform",
+                code.iter().flatten().next().map_or("", |code| code),
+                limits.transform_bytes,
+            )?;
+            limits.endpoint_field("variables", variables)?;
+        }
         limits.endpoint_field("headers", &self.headers)?;
         limits.endpoint_field("retry_statuses", &self.retry_statuses)
     }
 
-    /// Makes it reset what it leaves out, except for the secret and the uid.
-    pub(super) fn replace_all(&mut self) {
+    /// Makes it reset what it leaves out, except for the secret, the uid and what the caller may not set.
+    pub(crate) fn replace_all(&mut self, may_transform: bool) {
+        if may_transform {
+            self.transform.get_or_insert_with(|| TransformInput::only(None));
+        }
+        let kind = *self.kind.get_or_insert(EndpointKind::Http);
+        if kind == EndpointKind::Http {
+            self.url.get_or_insert_default();
+        }
         macro_rules! reset {
             ($($field:ident),*) => { $(self.$field.get_or_insert_default();)* };
         }
-        reset!(source_id, url, description, events, format, retry, retry_on, retry_statuses);
+        reset!(source_id, description, events, format, retry, retry_on, retry_statuses);
         reset!(timeout_seconds, max_concurrency, rate_limit, ordered, paused, headers, filter);
-        reset!(forward_query, envelope, custom, channels, metadata);
+        reset!(forward_query, envelope, custom, channels, metadata, oauth2, tls);
         self.active = Some(self.active.flatten().or(Some(true)));
     }
 
+    /// A worker asks for what it wants, so nothing that shapes a request would have any effect.
+    fn check_suits_polling(&self) -> Result<()> {
+        fn is_set<T>(field: &Option<Option<T>>) -> bool {
+            matches!(field, Some(Some(_)))
+        }
+        let fields = [
+            ("url", is_set(&self.url)),
+            ("secret", is_set(&self.secret)),
+            ("headers", self.headers.iter().flatten().any(|headers| !headers.is_empty())),
+            ("custom", is_set(&self.custom)),
+            ("rate_limit", is_set(&self.rate_limit)),
+            ("forward_query", self.forward_query == Some(Some(true))),
+            ("transform", self.transform.as_ref().is_some_and(|it| is_set(&it.code))),
+            ("oauth2", is_set(&self.oauth2)),
+            ("tls", is_set(&self.tls)),
+        ];
+        match fields.into_iter().find(|(_, is_given)| *is_given) {
+            Some((field, _)) => Err(Error::invalid(field, "does not apply to a poll endpoint")),
+            None => Ok(()),
+        }
+    }
+
     pub(super) fn check_resets(&self) -> Result<()> {
-        not_reset("url", &self.url)?;
         not_reset("secret", &self.secret)?;
         not_reset("active", &self.active)
     }
@@ -96,6 +137,18 @@ pub(super) struct Draft<'a> {
 impl Draft<'_> {
     /// Returns the secret, if one had to be generated.
     pub fn apply(&mut self, mut input: EndpointInput) -> Result<Option<String>> {
+        if input.kind.is_some_and(|kind| kind != self.settings.kind) {
+            return Err(Error::invalid("kind", "cannot be changed: make another endpoint"));
+        }
+        if self.settings.kind == EndpointKind::Poll {
+            input.check_suits_polling()?;
+            self.check_subscription(&mut input)?;
+            self.set_plain_fields(input);
+            return self.check_plain_fields().map(|()| None);
+        }
+        if !self.sealed.url.is_empty() {
+            not_reset("url", &input.url)?;
+        }
         if input.url.is_some() || self.sealed.url.is_empty() {
             let url = required("url", input.url.take().flatten())?;
             self.set_url(&url, input.headers.as_ref().and_then(Option::as_ref))?;
@@ -103,6 +156,8 @@ impl Draft<'_> {
         if let Some(headers) = input.headers.take() {
             self.set_headers(headers.unwrap_or_default(), input.has_readable_headers)?;
         }
+        self.set_authentication(&mut input)?;
+        input.transform.take().into_iter().for_each(|change| self.sealed.transform.apply(change));
         self.check_subscription(&mut input)?;
         let secret = input.secret.take().flatten();
         self.set_plain_fields(input);
@@ -110,6 +165,25 @@ impl Draft<'_> {
 
         self.check_format()?;
         self.set_secret(secret)
+    }
+
+    fn set_authentication(&mut self, input: &mut EndpointInput) -> Result<()> {
+        let Self { sealed, egress, config, .. } = self;
+        if let Some(given) = input.oauth2.take() {
+            sealed.oauth2 = given
+                .map(|it| it.checked(sealed.oauth2.as_ref(), egress, &config.limits))
+                .transpose()?;
+        }
+        if let Some(given) = input.tls.take() {
+            sealed.tls = given.map(|it| it.checked(sealed.tls.as_ref())).transpose()?.flatten();
+        }
+        let has_header =
+            sealed.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
+        if sealed.oauth2.is_some() && (has_header || sealed.credentials.is_some()) {
+            let problem = "would replace the Authorization header or the URL's user name: give only one of them";
+            return Err(Error::invalid("oauth2", problem));
+        }
+        Ok(())
     }
 
     fn set_secret(&mut self, given: Option<String>) -> Result<Option<String>> {
@@ -147,21 +221,12 @@ impl Draft<'_> {
     }
 
     fn set_url(&mut self, url: &str, headers: Option<&BTreeMap<String, String>>) -> Result<()> {
-        at_most("url", url, self.config.limits.url_bytes)?;
-        if url.trim_end().ends_with(HIDDEN) {
-            return Err(Error::invalid("url", "is masked: give the whole URL, or leave it out"));
-        }
-        let destination =
-            Destination::parse(url.trim()).map_err(|error| Error::invalid("url", error))?;
-        self.egress.check_destination(&destination).map_err(|blocked| Error {
-            field: Some("url".into()),
-            ..Error::new(ErrorKind::Invalid, "blocked_destination", format!("{blocked} (in url)"))
-        })?;
+        let destination = checked_url("url", url, &self.egress, &self.config.limits)?;
         // What was meant for one receiver must not be handed to another.
         if !Destination::parse(&self.sealed.url).is_ok_and(|old| old.same_origin(&destination)) {
             self.sealed.headers.clear();
             self.sealed.readable_headers.clear();
-            self.sealed.credentials = None;
+            (self.sealed.credentials, self.sealed.oauth2, self.sealed.tls) = (None, None, None);
         }
         if let Some(credentials) = destination.credentials() {
             let mut names = headers.into_iter().flat_map(BTreeMap::keys);
@@ -282,6 +347,34 @@ impl Draft<'_> {
         within("timeout_seconds", settings.timeout_seconds, 0.1..=300.0)?;
         within("max_concurrency", settings.max_concurrency, 1..=1024)?;
         check_rate("rate_limit", settings.rate_limit.as_ref())
+    }
+}
+
+/// A URL that the egress guard would always block is refused now.
+pub(super) fn checked_url(
+    field: &str,
+    url: &str,
+    egress: &EgressPolicy,
+    limits: &Limits,
+) -> Result<Destination> {
+    at_most(field, url, limits.url_bytes)?;
+    if url.trim_end().ends_with(HIDDEN) {
+        return Err(Error::invalid(field, "is masked: give the whole URL, or leave it out"));
+    }
+    let destination =
+        Destination::parse(url.trim()).map_err(|error| Error::invalid(field, error))?;
+    egress.check_destination(&destination).map_err(|blocked| Error {
+        field: Some(field.into()),
+        ..Error::new(ErrorKind::Invalid, "blocked_destination", format!("{blocked} (in {field})"))
+    })?;
+    Ok(destination)
+}
+
+/// A script spends the operator's processor time, so the operator decides whether customers may write one.
+pub(crate) fn check_may_transform(config: &Config, caller: &Caller) -> Result<()> {
+    match caller.is_portal() && !config.portal_transforms {
+        true => Err(Error::forbidden("A portal link cannot set a transformation here.")),
+        false => Ok(()),
     }
 }
 

@@ -11,23 +11,25 @@ use hookgate_store::{
 };
 
 use super::{
-    Format,
-    input::{EndpointInput, check_secret},
+    EndpointKind, Format,
+    input::{EndpointInput, check_may_transform, check_secret},
     lookup::{find, pick},
     secrets::Rotation,
+    settings::Settings,
     view::Endpoint,
 };
 use crate::{
-    access::Caller,
+    access::{Caller, issue_token},
     config::Config,
     database::Database,
     error::{Error, Result},
-    input::{required, search_term},
+    input::search_term,
     list::{List, PageQuery},
     news::News,
     repeats::once,
     tasks::{Task, Tasks},
     tenants,
+    transform::{Script, Transformer},
     vault::Vault,
 };
 
@@ -45,6 +47,7 @@ pub struct Endpoints {
     pub(crate) config: Arc<Config>,
     pub(crate) vault: Arc<Vault>,
     pub(crate) tasks: Tasks,
+    pub(crate) transformer: Arc<Transformer>,
 }
 
 impl Endpoints {
@@ -54,7 +57,7 @@ impl Endpoints {
             Some(id) => self.config.limits.id(id)?,
             None => Aliases::new_lasting_id(ENDPOINT_PREFIX),
         };
-        input.check_sizes(&self.config.limits)?;
+        self.check_apart(&caller, &input).await?;
         let this = self.clone();
         self.database
             .change(Some(&tenant_id.clone()), move |tx, news| {
@@ -84,9 +87,9 @@ impl Endpoints {
         if input.id.as_ref().is_some_and(|given| given.trim() != id) {
             return Err(Error::invalid("id", "differs from the one in the path"));
         }
-        required("url", input.url.as_ref().and_then(Option::as_ref))?;
-        input.check_sizes(&self.config.limits)?;
-        input.replace_all();
+
+        self.check_apart(&caller, &input).await?;
+        input.replace_all(check_may_transform(&self.config, &caller).is_ok());
         let (this, turn) = (self.clone(), tenant_id.clone());
         let put = move |tx: &Tx, news: &mut Vec<News>| {
             let tenant = tenants::existing(tx, &tenant_id)?;
@@ -115,7 +118,7 @@ impl Endpoints {
         id: String,
         input: EndpointInput,
     ) -> Result<(Endpoint, Vec<Task>)> {
-        input.check_sizes(&self.config.limits)?;
+        self.check_apart(&caller, &input).await?;
         let this = self.clone();
         let (endpoint, tasks) = self
             .database
@@ -157,6 +160,10 @@ impl Endpoints {
         let rotate = move |tx: &Tx, news: &mut Vec<News>| {
             once(tx, &this.vault.data_key, &caller, || {
                 let mut endpoint = this.open(find(tx, &caller, &id)?)?;
+                if endpoint.settings.kind == EndpointKind::Poll {
+                    let token = Some(replace_token(tx, &endpoint.record, &rotation, news)?);
+                    return Ok(Endpoint { token, ..this.show(tx, &caller, endpoint.record)? });
+                }
                 let (settings, secrets) = (&endpoint.settings, &mut endpoint.sealed.secrets);
                 let secret = rotation
                     .secret
@@ -228,9 +235,41 @@ impl Endpoints {
         Endpoint::show(tx, &self.config, &self.vault, caller, record)
     }
 
+    /// The checks that take too long for a transaction, behind which other writes wait.
+    pub(crate) async fn check_apart(&self, caller: &Caller, input: &EndpointInput) -> Result<()> {
+        input.check_sizes(&self.config.limits)?;
+        let Some(transform) = &input.transform else { return Ok(()) };
+        check_may_transform(&self.config, caller)?;
+        let Some(Some(code)) = transform.code.clone() else { return Ok(()) };
+        let script = Script { endpoint: 0, code, variables: Default::default() };
+        let tenant_id = caller.tenant(input.tenant_id.as_deref())?;
+        self.transformer
+            .check(&tenant_id, script)
+            .await
+            .map_err(|failure| failure.into_error("transform"))
+    }
+
     fn started(&self, tasks: Vec<TaskRecord>) -> Vec<Task> {
         tasks.into_iter().map(|task| self.tasks.started(task)).collect()
     }
+}
+
+/// A poll endpoint has a token where another has a secret.
+fn replace_token(
+    tx: &Tx,
+    record: &EndpointRecord,
+    rotation: &Rotation,
+    news: &mut Vec<News>,
+) -> Result<String> {
+    if rotation.secret.is_some() {
+        return Err(Error::invalid(
+            "secret",
+            "must be left out: a poll endpoint's token is generated",
+        ));
+    }
+    tx.expire_tokens(record.row, now() + rotation.overlap()?)?;
+    news.push(News::KeysChanged);
+    issue_token(tx, record)
 }
 
 pub(crate) fn begin_erasing(
@@ -239,6 +278,9 @@ pub(crate) fn begin_erasing(
     news: &mut Vec<News>,
 ) -> Result<TaskRecord> {
     tx.begin_erasing_endpoint(record)?;
+    if Settings::of(record)?.kind == EndpointKind::Poll {
+        news.push(News::KeysChanged);
+    }
     news.push(News::LaneChanged(record.row));
     let (tenant_id, kind) = (&record.tenant_id, TaskKind::EraseEndpoint);
     Ok(tx.start_task(

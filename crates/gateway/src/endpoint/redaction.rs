@@ -62,6 +62,10 @@ impl Redactor {
         values.for_each(|value| self.add(value, SHORTEST_TOKEN));
     }
 
+    pub fn add_token(&mut self, token: &str) {
+        self.add(token, SHORTEST_VALUE);
+    }
+
     fn add(&mut self, value: &str, shortest: usize) {
         for spelling in [value, &percent_decode_str(value).decode_utf8_lossy()] {
             let runs = spelling.split(|c: char| !c.is_ascii_alphanumeric()).filter(is_token);

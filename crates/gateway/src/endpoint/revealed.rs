@@ -12,6 +12,11 @@ use crate::{Caller, Error, Result};
 const CREDENTIAL_WORDS: [&str; 8] =
     ["auth", "cookie", "credential", "key", "password", "secret", "signature", "token"];
 
+/// `name` is in lower case.
+pub(crate) fn looks_like_a_credential(name: &str) -> bool {
+    CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
+}
+
 pub struct RevealedHeaders {
     pub shown: BTreeMap<String, String>,
     /// The names of the others.
@@ -36,9 +41,7 @@ impl Endpoints {
         let (shown, hidden): (BTreeMap<_, _>, BTreeMap<_, _>) =
             headers.into_iter().partition(|(name, _)| {
                 let name = name.to_ascii_lowercase();
-                may_read
-                    && readable_headers.contains(&name)
-                    && !CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
+                may_read && readable_headers.contains(&name) && !looks_like_a_credential(&name)
             });
         Ok(RevealedHeaders { shown, hidden: hidden.into_keys().collect() })
     }

@@ -16,6 +16,14 @@ pub struct Rotation {
     pub overlap_seconds: Option<u32>,
 }
 
+impl Rotation {
+    pub(super) fn overlap(&self) -> Result<Millis> {
+        let seconds =
+            within("overlap_seconds", self.overlap_seconds.unwrap_or(86_400), 0..=365 * 86_400)?;
+        Ok(Millis::from(seconds) * 1000)
+    }
+}
+
 /// Newest first.
 #[derive(Default, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SecretRing(pub Vec<Secret>);
@@ -59,12 +67,8 @@ impl SecretRing {
     }
 
     pub fn rotate(&mut self, text: String, rotation: &Rotation, now: Millis) -> Result<()> {
-        let overlap = within(
-            "overlap_seconds",
-            rotation.overlap_seconds.unwrap_or(86_400),
-            0..=365 * 86_400,
-        )?;
-        let end = now + Millis::from(overlap) * 1000;
+        let overlap = rotation.overlap()?;
+        let end = now + overlap;
         // Without an overlap every earlier secret ends, since any of them may be the one that leaked.
         for secret in self.0.iter_mut().take(if overlap == 0 { usize::MAX } else { 1 }) {
             secret.expires_at = Some(secret.expires_at.map_or(end, |own| own.min(end)));

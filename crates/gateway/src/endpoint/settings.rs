@@ -11,7 +11,7 @@ use super::{
     Format, Retry, RetryOn, SecretRing,
     mask::{HIDDEN, masked_url},
 };
-use crate::{Config, MasterKey, Metadata, Result};
+use crate::{Config, MasterKey, Metadata, OAuth2, Result, Tls, Transform, words::words};
 
 /// A field with a default was added after endpoints were first stored.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -37,6 +37,17 @@ pub struct Settings {
     pub channels: Vec<String>,
     #[serde(default)]
     pub metadata: Metadata,
+    #[serde(default = "over_http")]
+    pub kind: EndpointKind,
+}
+
+words! {
+    /// A `poll` endpoint has no URL: its workers come and ask.
+    pub enum EndpointKind { Http = "http", Poll = "poll" }
+}
+
+fn over_http() -> EndpointKind {
+    EndpointKind::Http
 }
 
 fn with_envelope() -> bool {
@@ -54,6 +65,11 @@ pub(crate) struct Sealed {
     /// In lower case, the names of the headers that were set through Svix's API, which reads them back.
     #[serde(default)]
     pub readable_headers: BTreeSet<String>,
+    /// A script may have a secret written into it.
+    #[serde(default)]
+    pub transform: Transform,
+    pub oauth2: Option<OAuth2>,
+    pub tls: Option<Tls>,
 }
 
 impl Settings {
@@ -78,6 +94,7 @@ impl Settings {
             custom: None,
             channels: Vec::new(),
             metadata: Metadata::new(),
+            kind: EndpointKind::Http,
         }
     }
 
@@ -106,7 +123,7 @@ impl Sealed {
 
     /// The URL for a caller, who sees it `whole` or as its origin and a mask.
     pub fn shown_url(&self, whole: bool) -> String {
-        if whole { self.url.clone() } else { masked_url(&self.url) }
+        if whole || self.url.is_empty() { self.url.clone() } else { masked_url(&self.url) }
     }
 
     /// The headers for a caller. Their values are write-only, so only the names are real.

@@ -6,11 +6,13 @@ use hookgate_store::{EndpointRecord, Tx, now};
 use serde::{Deserialize, Serialize};
 
 use super::{
+    HIDDEN, OAuth2, ShownTls, check_may_transform,
     health::{EndpointHealth, HeldKey, health},
     settings::{Sealed, Settings},
 };
 use crate::{
-    access::Caller, config::Config, error::Result, repeats::Outcome, time::Time, vault::Vault,
+    Transform, access::Caller, config::Config, error::Result, repeats::Outcome, time::Time,
+    vault::Vault,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -35,6 +37,13 @@ pub struct Endpoint {
     pub cursor: String,
     /// Known only when it has just been generated.
     pub secret: Option<String>,
+    /// A poll endpoint's, which is likewise known only then.
+    pub token: Option<String>,
+    /// Its code is masked for a caller who could not change it.
+    pub transform: Transform,
+    /// With its secret masked.
+    pub oauth2: Option<OAuth2>,
+    pub tls: Option<ShownTls>,
 }
 
 impl Endpoint {
@@ -69,6 +78,17 @@ impl Endpoint {
             updated_at: Time(record.updated_at),
             cursor: record.row.to_string(),
             secret: None,
+            token: None,
+            transform: match caller.sees_urls() && check_may_transform(config, caller).is_ok() {
+                true => sealed.transform,
+                false => Transform {
+                    code: sealed.transform.code.map(|_| HIDDEN.into()),
+                    enabled: sealed.transform.enabled,
+                    ..Transform::default()
+                },
+            },
+            oauth2: sealed.oauth2.map(|it| it.shown(caller.sees_urls())),
+            tls: sealed.tls.map(|it| it.shown()).transpose()?,
         })
     }
 }

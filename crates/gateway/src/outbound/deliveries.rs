@@ -18,7 +18,7 @@ use crate::{
     access::Caller,
     config::Config,
     database::Database,
-    endpoint::{Redactor, Sealed, Settings, must_be_active},
+    endpoint::{EndpointKind, Redactor, Sealed, Settings, must_be_active},
     error::{Error, ErrorKind, Result},
     list::{List, PageQuery, enciphered_cursor},
     news::News,
@@ -208,7 +208,10 @@ fn detail(
         explain(&delivery, records.last(), &endpoint, &settings, &config.limits, now());
     let sent = history.attempts(tx, records)?;
     let (prefix, endpoint) = (&config.header_prefix, (&settings, &sealed));
-    let headers = payload.as_ref().map(|it| next_headers(&vault.ids, &id, it, endpoint, prefix));
+    let headers = payload.as_ref().map(|payload| match settings.kind {
+        EndpointKind::Http => next_headers(&vault.ids, &id, payload, endpoint, prefix),
+        EndpointKind::Poll => Ok(BTreeMap::new()),
+    });
     let earlier = sent.bodies.into_iter().filter(|(_, sent)| Some(sent) != body.as_ref());
     Ok(DeliveryDetail {
         explanation,
@@ -225,7 +228,7 @@ fn detail(
     })
 }
 
-fn find(
+pub(crate) fn find(
     tx: &Tx,
     ids: &IdKey,
     caller: &Caller,

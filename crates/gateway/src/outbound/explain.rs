@@ -2,7 +2,7 @@
 
 use hookgate_store::{AttemptRecord, Delivery, EndpointRecord, Millis, Status};
 
-use crate::{config::Limits, endpoint::Settings, send::PAYLOAD_LOST, time::Time};
+use crate::{EndpointKind, config::Limits, endpoint::Settings, send::PAYLOAD_LOST, time::Time};
 
 pub struct Explanation {
     pub happened: String,
@@ -31,6 +31,10 @@ pub(super) fn explain(
         _ if endpoint.health.failures >= limits.breaker_failures => {
             "The endpoint keeps failing, so it waits without spending attempts. It is sent once a probe succeeds.".into()
         }
+        (_, Some(due_at)) if settings.kind == EndpointKind::Poll && due_at > now => {
+            format!("A worker has it, or it is waiting. Unless it is acknowledged, it is offered at {}.", Time(due_at))
+        }
+        _ if settings.kind == EndpointKind::Poll => "It waits for a worker to poll.".into(),
         (_, Some(due_at)) if due_at > now && last.is_some() => format!("It will be tried again at {}.", Time(due_at)),
         (_, Some(due_at)) if due_at > now => format!("It is scheduled for {}.", Time(due_at)),
         _ => "It is due, and goes as soon as the endpoint's limits allow.".into(),
@@ -42,9 +46,25 @@ pub(super) fn explain(
     Explanation { happened: last.map_or(without_attempts.into(), what_happened), next }
 }
 
+/// The errors that are not about a receiver's reply are written as sentences.
+fn is_own_sentence(error: &str) -> bool {
+    error.starts_with("The ") || error.starts_with("No ")
+}
+
 fn what_happened(attempt: &AttemptRecord) -> String {
     if attempt.error.as_deref() == Some(PAYLOAD_LOST) {
         return "Nothing was sent, because the stored payload is missing or damaged.".into();
+    }
+    match attempt.error.as_deref() {
+        None if attempt.http_status.is_none() => return "A worker acknowledged it.".into(),
+        Some(error)
+            if attempt.sent_with.is_none()
+                && attempt.http_status.is_none()
+                && is_own_sentence(error) =>
+        {
+            return format!("{error}.");
+        }
+        _ => {}
     }
     let Some(status) = attempt.http_status else {
         return format!(

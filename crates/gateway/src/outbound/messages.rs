@@ -121,7 +121,7 @@ impl Messages {
 }
 
 /// By its id, or by its uid in the caller's tenant.
-pub(super) fn find(tx: &Tx, ids: &IdKey, caller: &Caller, id: &str) -> Result<store::Message> {
+pub(crate) fn find(tx: &Tx, ids: &IdKey, caller: &Caller, id: &str) -> Result<store::Message> {
     let id = match (parse_message_id(ids, id), caller.turn()) {
         (None, Some(tenant_id)) => tx.message_with_uid(&tenant_id, id.trim())?,
         (id, _) => id,

@@ -1,4 +1,4 @@
-//! The second step adds what lets a request into the receiver. That may be a token in the URL, a
+//! This step adds what lets a request into the receiver. That may be a token in the URL, a
 //! user name and password, or a header of the endpoint's own.
 
 use std::borrow::Cow;

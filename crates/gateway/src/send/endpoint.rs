@@ -1,16 +1,17 @@
 //! An endpoint is made ready to send once after each change, and all its attempts share the result.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use hookgate_store::{Aliases, EndpointRecord, IdKey, TenantRecord, Tx};
-use hookgate_webhook::EgressPolicy;
+use hookgate_webhook::{EgressPolicy, TlsIdentity};
 
 use super::request::RequestSettings;
 use crate::{
     config::Config,
-    endpoint::{Redactor, Sealed, Settings},
+    endpoint::{EndpointKind, OAuth2, Redactor, Sealed, Settings, Tls},
     error::Result,
     tenants::TenantSettings,
+    transform::Script,
     vault::MasterKey,
 };
 
@@ -26,7 +27,11 @@ pub(crate) struct LiveEndpoint {
     pub ids: IdKey,
     /// The number of the stored copy of these settings, to which its attempts refer.
     pub(super) version: i64,
-    pub(super) request: RequestSettings,
+    /// `None` for a poll endpoint.
+    pub(super) request: Option<RequestSettings>,
+    pub(super) script: Option<Arc<Script>>,
+    pub(super) oauth2: Option<OAuth2>,
+    pub(super) tls: Option<TlsIdentity>,
     pub(super) egress: EgressPolicy,
     pub(super) redactor: Redactor,
 }
@@ -53,10 +58,19 @@ impl LiveEndpoint {
             active: record.active,
             ids: ids.clone(),
             version: tx.latest_endpoint_version(record.row)?,
-            request: RequestSettings::new(&settings, &sealed, &config.header_prefix)?,
+            request: (settings.kind == EndpointKind::Http)
+                .then(|| RequestSettings::new(&settings, &sealed, &config.header_prefix))
+                .transpose()?,
+            script: sealed.transform.script(record.row).map(Arc::new),
+            tls: sealed.tls.as_ref().map(Tls::identity).transpose()?,
             egress: config.egress(&tenant.tenant_id, &tenant.egress_allow),
             redactor: Redactor::of(&sealed),
+            oauth2: sealed.oauth2,
             settings,
         })
+    }
+
+    pub(super) fn timeout(&self) -> Duration {
+        Duration::from_secs_f64(self.settings.timeout_seconds)
     }
 }

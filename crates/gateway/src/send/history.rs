@@ -2,6 +2,7 @@
 //!
 //! An attempt stores only the numbers of the settings that it used. Its request is built again from
 //! those settings, the payload and the attempt's time, by the same code that built it for sending.
+//! Only what a transformation made is stored whole, since a script may give another result each time.
 
 use std::{
     collections::{BTreeMap, HashMap, hash_map::Entry},
@@ -12,9 +13,17 @@ use aws_lc_rs::digest::{SHA256, digest};
 use bytes::Bytes;
 use hookgate_store::{AttemptRecord, Id, IdKey, Millis, Payload, SentWith, Tx};
 use hookgate_webhook::HeaderPrefix;
-use http::{HeaderMap, HeaderValue, header::USER_AGENT};
+use http::{
+    HeaderMap, HeaderValue,
+    header::{AUTHORIZATION, USER_AGENT},
+};
 
-use super::{render, request::RequestSettings};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    render,
+    request::{Request, RequestSettings},
+};
 use crate::{
     endpoint::{HIDDEN, Layout, Sealed, Settings, masked_url},
     error::{Error, Result},
@@ -28,6 +37,9 @@ use crate::{
 /// Each signature takes a pass over the whole body, and a delivery may have a thousand attempts.
 /// Once the newer attempts have used up this many bytes, the older ones show no signature.
 const MOST_SIGNED_BYTES: usize = 128 << 20;
+
+/// Of a larger body that a transformation made, only the digest is kept.
+const KEPT_BODY_BYTES: usize = 64 << 10;
 
 words! {
     pub enum Trigger { Scheduled = "scheduled", Manual = "manual" }
@@ -61,6 +73,42 @@ pub(crate) struct Sent {
     pub bodies: BTreeMap<String, Bytes>,
 }
 
+/// What a transformed attempt sent.
+#[derive(Serialize, Deserialize)]
+pub(super) struct KeptRequest {
+    url: String,
+    headers: BTreeMap<String, String>,
+    signature_headers: Vec<String>,
+    body_sha256: String,
+    body: Option<String>,
+}
+
+impl KeptRequest {
+    /// A forwarded query may hold a sender's credentials, so it is left out.
+    pub fn of(
+        request: &Request,
+        body: &Bytes,
+        has_forwarded_query: bool,
+        prefix: &HeaderPrefix,
+    ) -> Self {
+        let url = request.destination.url();
+        let mut headers = shown_headers(
+            &request.with_body(body.clone(), prefix).signed_headers().unwrap_or_default(),
+        );
+        let signature_headers = request.signature_headers(prefix);
+        if !request.is_repeatable() {
+            headers.extend(signature_headers.iter().map(|name| (name.clone(), HIDDEN.into())));
+        }
+        Self {
+            url: url.split('?').next().filter(|_| has_forwarded_query).unwrap_or(url).into(),
+            headers,
+            signature_headers,
+            body_sha256: hex::encode(digest(&SHA256, body)),
+            body: (body.len() <= KEPT_BODY_BYTES).then(|| String::from_utf8_lossy(body).into()),
+        }
+    }
+}
+
 /// One delivery, as one caller may see it.
 pub(crate) struct History<'a> {
     pub vault: &'a Vault,
@@ -81,6 +129,8 @@ struct Version {
     request: RequestSettings,
     prefix: HeaderPrefix,
     user_agent: HeaderValue,
+    has_token: bool,
+    has_script: bool,
 }
 
 /// What is costly to work out, and the same for many attempts.
@@ -94,6 +144,8 @@ struct Shared {
 struct Bodies {
     /// Each with its digest.
     by_layout: HashMap<Layout, (Bytes, String)>,
+    /// Those that transformations made, by their digests.
+    kept: BTreeMap<String, Bytes>,
     signed_bytes: usize,
 }
 
@@ -106,7 +158,10 @@ impl History<'_> {
         let mut attempts = shown.collect::<Result<Vec<_>>>()?;
         attempts.reverse();
         let bodies = shared.bodies.by_layout.into_values();
-        Ok(Sent { attempts, bodies: bodies.map(|(body, digest)| (digest, body)).collect() })
+        Ok(Sent {
+            attempts,
+            bodies: bodies.map(|(body, digest)| (digest, body)).chain(shared.bodies.kept).collect(),
+        })
     }
 
     fn attempt(&self, tx: &Tx, record: AttemptRecord, shared: &mut Shared) -> Result<Attempt> {
@@ -123,6 +178,15 @@ impl History<'_> {
         // Each round but the first begins with a resend or a replay. Its retries are scheduled.
         let is_manual = record.round != 1 && record.number == 1;
         let trigger = if is_manual { Trigger::Manual } else { Trigger::Scheduled };
+        let kept = record.request.as_ref().map(|it| self.vault.data_key.open(self.tenant_id, it));
+        let (url, request) = match (kept.transpose()?, version) {
+            (Some(kept), _) => self.kept_request(kept, &mut shared.bodies),
+            (None, Some(version)) if !version.has_script => (
+                Some(self.url(version)),
+                self.request(version, record.started_at, &mut shared.bodies),
+            ),
+            _ => (None, None),
+        };
         Ok(Attempt {
             id: attempt_id(&self.vault.ids, self.delivery, &record),
             at: Time(record.started_at),
@@ -132,12 +196,24 @@ impl History<'_> {
             location: location.map(|url| self.shown_url(&url)),
             probe: record.probe,
             trigger: record.sent_with.map(|_| trigger),
-            url: version.map(|version| self.url(version)),
+            url,
             address: record.address.map(Into::into),
-            request: version
-                .and_then(|version| self.request(version, record.started_at, &mut shared.bodies)),
+            request,
             error: record.error,
         })
+    }
+
+    fn kept_request(
+        &self,
+        kept: KeptRequest,
+        bodies: &mut Bodies,
+    ) -> (Option<String>, Option<AttemptRequest>) {
+        let KeptRequest { url, mut headers, signature_headers, body_sha256, body } = kept;
+        if !self.sees_urls {
+            headers.extend(signature_headers.into_iter().map(|name| (name, HIDDEN.into())));
+        }
+        bodies.kept.extend(body.map(|body| (body_sha256.clone(), body.into())));
+        (Some(self.shown_url(&url)), Some(AttemptRequest { headers, body_sha256 }))
     }
 
     fn version(&self, tx: &Tx, sent_with: SentWith) -> Result<Option<Version>> {
@@ -152,6 +228,8 @@ impl History<'_> {
         Ok(Some(Version {
             request: RequestSettings::new(&settings, &sealed, &prefix)?,
             user_agent: node.user_agent.parse().map_err(Error::internal)?,
+            has_token: sealed.oauth2.is_some(),
+            has_script: sealed.transform.live_code().is_some(),
             prefix,
         }))
     }
@@ -193,6 +271,7 @@ impl History<'_> {
         // A signature may cover a field of the body, and then cannot be made without it.
         let without_body = if shows_signature { None } else { signed(Bytes::new()) };
         let mut headers = shown_headers(&without_body.or_else(|| signed(body.clone()))?);
+        headers.extend(version.has_token.then(|| (AUTHORIZATION.to_string(), HIDDEN.into())));
         if !shows_signature {
             headers.extend(
                 request

@@ -4,13 +4,14 @@
 //! [`Sending::attempt`] takes the steps in order:
 //!
 //! 1. [`render`] makes the body, and the headers that describe it.
-//! 2. [`authenticate`] adds the endpoint's URL, credentials and own headers.
-//! 3. [`sign`] chooses the keys and the time of the signature.
-//! 4. The library's `Sender` passes the request through the egress guard, signs it and posts it.
-//! 5. [`record`] turns the reply into what is stored, without the secrets that it may repeat.
+//! 2. The endpoint's [transformation](crate::transform), if it has one, changes them.
+//! 3. [`authenticate`] adds the endpoint's URL, credentials and own headers, and [`tokens`] its OAuth2 token.
+//! 4. [`sign`] chooses the keys and the time of the signature.
+//! 5. The library's `Sender` passes the request through the egress guard, signs it and posts it.
+//! 6. [`record`] turns the reply into what is stored, without the secrets that it may repeat.
 //!
-//! The first three steps depend only on the payload, the endpoint's settings and the time. So a
-//! request is never stored: [`history`] takes those steps again to show what an attempt sent.
+//! Without a transformation, a request depends only on the payload, the endpoint's settings and the
+//! time. So it is not stored: [`history`] takes those steps again to show what an attempt sent.
 
 mod authenticate;
 mod endpoint;
@@ -22,12 +23,13 @@ mod sending;
 mod sign;
 mod svix_events;
 mod test_sends;
+mod tokens;
 
 pub(crate) use endpoint::LiveEndpoint;
 pub use history::{Attempt, AttemptRequest, Trigger};
 pub(crate) use history::{History, next_headers};
 pub(crate) use record::{Finished, PAYLOAD_LOST};
-pub(crate) use render::{as_json, body};
+pub(crate) use render::{as_json, body, payload_headers};
 pub(crate) use sending::Sending;
 pub use svix_events::SVIX_EVENT_NAMES;
 pub use test_sends::{TestInput, TestSends};

@@ -2,11 +2,11 @@
 
 use std::{borrow::Cow, time::Duration};
 
-use hookgate_store::{AttemptRecord, Millis, Payload, SentWith};
+use hookgate_store::{AttemptRecord, Millis, SentWith};
 use hookgate_webhook::{Attempt, Outcome};
 
 use super::endpoint::LiveEndpoint;
-use crate::{endpoint::is_own_event, vault::DataKey};
+use crate::vault::DataKey;
 
 /// The error of a delivery that had nothing to send.
 pub(crate) const PAYLOAD_LOST: &str =
@@ -23,11 +23,14 @@ pub(crate) struct Finished {
     pub is_own_event: bool,
     /// False if Hookgate itself could not make the request, which says nothing of the endpoint.
     pub concerns_endpoint: bool,
+    /// Its transformation said not to send it.
+    pub is_cancelled: bool,
 }
 
 impl Finished {
-    pub(super) fn payload_lost(now: Millis) -> Self {
-        let error = Some(PAYLOAD_LOST.into());
+    /// For a request that Hookgate could not make. Its delivery becomes a dead letter at once.
+    pub(super) fn unsent(error: impl Into<String>, now: Millis) -> Self {
+        let error = Some(error.into());
         Self {
             outcome: Outcome::Blocked,
             unknown_host: false,
@@ -35,26 +38,31 @@ impl Finished {
             record: AttemptRecord { started_at: now, error, ..AttemptRecord::default() },
             is_own_event: false,
             concerns_endpoint: false,
+            is_cancelled: false,
         }
     }
 }
 
 /// What was posted, as far as its record depends on it.
+#[derive(Clone, Copy)]
 pub(super) struct Posted<'a> {
     pub endpoint: &'a LiveEndpoint,
-    pub payload: &'a Payload,
+
     pub forwarded_query: Option<&'a str>,
+    /// The OAuth2 token.
+    pub token: Option<&'a str>,
     pub node_settings: i64,
     pub started_at: Millis,
 }
 
 /// Receivers repeat what they were sent, so the reply is redacted and a redirect's URL is sealed.
 pub(super) fn record(posted: Posted, reply: Attempt, data_key: &DataKey) -> Finished {
-    let Posted { endpoint, payload, forwarded_query, node_settings, started_at } = posted;
+    let Posted { endpoint, forwarded_query, token, node_settings, started_at } = posted;
     let mut response = reply.response;
     if !response.is_empty() {
         let mut redactor = Cow::Borrowed(&endpoint.redactor);
         forwarded_query.iter().for_each(|query| redactor.to_mut().add_query(query));
+        token.iter().for_each(|token| redactor.to_mut().add_token(token));
         response = redactor.apply(response);
     }
     let seal = |url| data_key.seal(&endpoint.tenant_id, &url).ok();
@@ -73,7 +81,8 @@ pub(super) fn record(posted: Posted, reply: Attempt, data_key: &DataKey) -> Fini
             address: reply.address.map(Into::into),
             ..AttemptRecord::default()
         },
-        is_own_event: matches!(payload, Payload::Message(message) if is_own_event(&message.content.event_type)),
+        is_own_event: false,
         concerns_endpoint: true,
+        is_cancelled: false,
     }
 }

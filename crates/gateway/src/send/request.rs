@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use bytes::Bytes;
 use hookgate_store::{IdKey, Millis, Payload};
 use hookgate_webhook::{self as webhook, Destination, HeaderPrefix, Outgoing};
-use http::HeaderMap;
+use http::{HeaderMap, Method};
 
 use super::{
     authenticate::Credentials,
@@ -16,6 +16,7 @@ use crate::{
     endpoint::{Format, Layout, Sealed, Settings, Signing},
     error::Result,
     message_ids::message_id,
+    transform::Webhook,
 };
 
 /// The part of an endpoint's settings that decides what its requests look like. It is parsed once,
@@ -36,7 +37,8 @@ pub(super) struct Request<'a> {
     /// By which the receiver tells a repeat.
     id: Cow<'a, str>,
     event_type: &'a str,
-    destination: Cow<'a, Destination>,
+    method: Method,
+    pub destination: Cow<'a, Destination>,
     pub headers: Cow<'a, HeaderMap>,
     signing: &'a Signing,
     signed_at: i64,
@@ -76,6 +78,7 @@ impl RequestSettings {
         };
         Request {
             settings: self,
+            method: Method::POST,
             id,
             event_type: payload.event_type().unwrap_or_default(),
             destination: self.credentials.destination(forwarded_query),
@@ -88,7 +91,8 @@ impl RequestSettings {
 
 impl Request<'_> {
     pub fn with_body<'a>(&'a self, body: Bytes, prefix: &'a HeaderPrefix) -> Outgoing<'a> {
-        let Self { settings, id, event_type, destination, headers, signing, signed_at } = self;
+        let Self { settings, id, event_type, method, destination, headers, signing, signed_at } =
+            self;
         let outgoing = |format, keys| {
             Outgoing::new(destination, format, keys, id, event_type, *signed_at, body)
         };
@@ -98,7 +102,32 @@ impl Request<'_> {
                 outgoing(webhook::Format::Standard, &[]).signer(&**signer)
             }
         };
-        outgoing.headers(headers).header_spellings(&settings.header_spellings).prefix(prefix)
+        outgoing
+            .method(method.clone())
+            .headers(headers)
+            .header_spellings(&settings.header_spellings)
+            .prefix(prefix)
+    }
+
+    /// Takes over what a transformation returned, and says whether it still goes to the endpoint's
+    /// own origin. If not, it gets none of the endpoint's credentials.
+    pub fn follow(&mut self, webhook: &Webhook, prefix: &HeaderPrefix) -> Result<bool, String> {
+        let (mut is_at_home, mut headers) = (true, HeaderMap::new());
+        if webhook.url != self.destination.url() {
+            let mut changed =
+                Destination::parse(&webhook.url).map_err(|error| error.to_string())?;
+            is_at_home = changed.same_origin(&self.destination);
+            if is_at_home && changed.credentials().is_none() {
+                changed = changed.with_credentials(self.destination.credentials());
+            }
+            self.destination = Cow::Owned(changed);
+        }
+        if is_at_home {
+            headers = self.settings.credentials.headers(None).into_owned();
+        }
+        headers.extend(webhook.header_map(prefix)?);
+        (self.method, self.headers) = (webhook.method.clone(), Cow::Owned(headers));
+        Ok(is_at_home)
     }
 
     /// Whether signing it again gives the signature that was sent.

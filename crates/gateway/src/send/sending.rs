@@ -1,17 +1,29 @@
 //! The steps of an attempt are taken here, in order.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
+use bytes::Bytes;
 use hookgate_store::{Id, Job, NodeSettings, Origin, Payload, Status, Store, Tx, now};
 use hookgate_webhook::{Outgoing, Sender};
+use http::{HeaderValue, header::AUTHORIZATION};
 
 use super::{
     endpoint::LiveEndpoint,
-    record::{Finished, Posted, record},
+    history::KeptRequest,
+    record::{Finished, PAYLOAD_LOST, Posted, record},
     render,
+    request::Request,
+    tokens::{NoToken, Tokens},
 };
 use crate::{
-    complaints::Complaints, config::Config, error::Result, inbound::raw_query, vault::Vault,
+    OAuth2,
+    complaints::Complaints,
+    config::Config,
+    endpoint::is_own_event,
+    error::Result,
+    inbound::raw_query,
+    transform::{Failure, Script, Transformer, Webhook},
+    vault::Vault,
 };
 
 /// What all attempts of this node share.
@@ -21,6 +33,8 @@ pub(crate) struct Sending {
     config: Arc<Config>,
     vault: Arc<Vault>,
     complaints: Complaints,
+    pub transformer: Arc<Transformer>,
+    tokens: Tokens,
     /// The number under which the store keeps this node's header prefix and user agent.
     node_settings: i64,
 }
@@ -46,7 +60,13 @@ impl Sending {
             user_agent: Outgoing::USER_AGENT.into(),
         };
         let node_settings = store.write(move |tx| tx.save_node_settings(&settings)).await?;
-        Ok(Self { store, sender, config, vault, complaints, node_settings })
+        let (transformer, tokens) = (Transformer::new(config.limits), Tokens::default());
+        Ok(Self { store, sender, config, vault, complaints, transformer, tokens, node_settings })
+    }
+
+    pub fn drop_unused(&self) {
+        self.transformer.drop_unused();
+        self.tokens.drop_unused();
     }
 
     /// Makes the job's attempt, and reads its payload first if the job does not carry it. The
@@ -57,7 +77,7 @@ impl Sending {
             Some(payload) => payload,
             None => match self.store.look_up(move |tx| stored(tx, delivery, origin)).await {
                 Ok(Stored::Found(payload)) => payload,
-                Ok(Stored::Lost) => return Some(Finished::payload_lost(now())),
+                Ok(Stored::Lost) => return Some(Finished::unsent(PAYLOAD_LOST, now())),
                 Ok(Stored::NotNeeded) => return None,
                 Err(error) => {
                     self.complaints.complain("cannot read a payload", error);
@@ -66,37 +86,146 @@ impl Sending {
             },
         };
         let delivery_id = self.vault.ids.show_delivery(delivery, job.given_id.as_deref());
-        Some(self.attempt(endpoint, &delivery_id, &payload).await)
+        self.attempt(endpoint, &delivery_id, &payload).await
     }
 
+    /// `None` for a poll endpoint, and if the endpoint's transformation did not get its turn in time.
     pub async fn attempt(
         &self,
         endpoint: &LiveEndpoint,
         delivery_id: &str,
         payload: &Payload,
-    ) -> Finished {
-        let (ids, started_at) = (&self.vault.ids, now());
+    ) -> Option<Finished> {
+        let (ids, started_at, settings) = (&self.vault.ids, now(), endpoint.request.as_ref()?);
         let query = self.forwarded_query(endpoint, payload);
         let forwarded_query = query.as_deref();
+        let mut request = settings.request(ids, delivery_id, payload, forwarded_query, started_at);
+        let posted = Posted {
+            endpoint,
+            forwarded_query,
+            token: None,
+            node_settings: self.node_settings,
+            started_at,
+        };
 
-        let body = render::body(ids, endpoint.request.layout, delivery_id, payload);
-        let request =
-            endpoint.request.request(ids, delivery_id, payload, forwarded_query, started_at);
+        // The rarer ways are boxed, so that the usual attempt does not carry their state around.
+        let finished = match &endpoint.script {
+            Some(script) => {
+                Box::pin(self.transform_and_post(posted, script, request, payload)).await?
+            }
+            None => {
+                let body = render::body(ids, settings.layout, delivery_id, payload);
+                self.authenticate_and_post(posted, &mut request, body).await
+            }
+        };
+        let is_own_event =
+            matches!(payload, Payload::Message(it) if is_own_event(&it.content.event_type));
+        Some(Finished { is_own_event, ..finished })
+    }
+
+    async fn transform_and_post(
+        &self,
+        posted: Posted<'_>,
+        script: &Arc<Script>,
+        mut request: Request<'_>,
+        payload: &Payload,
+    ) -> Option<Finished> {
+        let Posted { endpoint, started_at, .. } = posted;
+        let failed = |problem| {
+            Some(Finished::unsent(format!("The transformation failed: {problem}"), started_at))
+        };
+        let webhook = Webhook::new(payload, request.destination.url());
+        let webhook = match self.transformer.transform(&endpoint.tenant_id, script, webhook).await {
+            Ok(Some(webhook)) => webhook,
+            Ok(None) => {
+                return Some(Finished {
+                    is_cancelled: true,
+                    ..Finished::unsent("The transformation cancelled it", started_at)
+                });
+            }
+            Err(Failure::Script(problem)) => return failed(problem),
+            Err(Failure::Busy) => return None,
+        };
+        let (prefix, body) = (&self.config.header_prefix, webhook.body.clone());
+        let mut finished = match request.follow(&webhook, prefix) {
+            Ok(true) => self.authenticate_and_post(posted, &mut request, body).await,
+            Ok(false) => self.post(posted, &request, body, false).await,
+            Err(problem) => return failed(problem),
+        };
+        let kept =
+            KeptRequest::of(&request, &webhook.body, posted.forwarded_query.is_some(), prefix);
+        finished.record.request = self.vault.data_key.seal(&endpoint.tenant_id, &kept).ok();
+        Some(finished)
+    }
+
+    async fn authenticate_and_post(
+        &self,
+        posted: Posted<'_>,
+        request: &mut Request<'_>,
+        body: Bytes,
+    ) -> Finished {
+        match &posted.endpoint.oauth2 {
+            Some(client) => Box::pin(self.post_with_token(posted, client, request, body)).await,
+            None => self.post(posted, request, body, true).await,
+        }
+    }
+
+    /// A token can be revoked before its time, so after a 401 a new one is tried once.
+    async fn post_with_token(
+        &self,
+        posted: Posted<'_>,
+        client: &OAuth2,
+        request: &mut Request<'_>,
+        body: Bytes,
+    ) -> Finished {
+        let mut refused: Option<HeaderValue> = None;
+        loop {
+            let value = match self
+                .tokens
+                .get(&self.sender, posted.endpoint, client, refused.as_ref())
+                .await
+            {
+                Ok(value) => value,
+                Err(NoToken { outcome, error }) => {
+                    let mut finished = Finished {
+                        outcome,
+                        concerns_endpoint: true,
+                        ..Finished::unsent(error, posted.started_at)
+                    };
+                    finished.record.duration_ms = now() - posted.started_at;
+                    return finished;
+                }
+            };
+            request.headers.to_mut().insert(AUTHORIZATION, value.clone());
+            let token = value.to_str().ok().and_then(|value| value.strip_prefix("Bearer "));
+            let finished = self.post(Posted { token, ..posted }, request, body.clone(), true).await;
+            if finished.record.http_status != Some(401) || refused.replace(value).is_some() {
+                return finished;
+            }
+        }
+    }
+
+    /// The endpoint's certificate and its roots are only for its own origin.
+    async fn post(
+        &self,
+        posted: Posted<'_>,
+        request: &Request<'_>,
+        body: Bytes,
+        is_at_home: bool,
+    ) -> Finished {
+        let endpoint = posted.endpoint;
         let outgoing = request
             .with_body(body, &self.config.header_prefix)
+            .tls(endpoint.tls.as_ref().filter(|_| is_at_home))
             .tenant(&endpoint.tenant_id)
-            .timeout(Duration::from_secs_f64(endpoint.settings.timeout_seconds));
-        let reply = self.sender.attempt(&endpoint.egress, outgoing).await;
-
-        let node_settings = self.node_settings;
-        let posted = Posted { endpoint, payload, forwarded_query, node_settings, started_at };
-        record(posted, reply, &self.vault.data_key)
+            .timeout(endpoint.timeout());
+        record(posted, self.sender.attempt(&endpoint.egress, outgoing).await, &self.vault.data_key)
     }
 
     fn forwarded_query(&self, endpoint: &LiveEndpoint, payload: &Payload) -> Option<String> {
         let Payload::Event(event) = payload else { return None };
         let read =
-            endpoint.request.forward_query.then(|| raw_query(event, &self.vault.data_key))?;
+            endpoint.settings.forward_query.then(|| raw_query(event, &self.vault.data_key))?;
         read.inspect_err(|error| self.complaints.complain("cannot read an event's query", error))
             .ok()?
     }

@@ -1,4 +1,4 @@
-//! The third step chooses the keys that sign a request, and the time that the signature covers.
+//! This step chooses the keys that sign a request, and the time that the signature covers.
 
 use hookgate_store::Millis;
 

@@ -18,10 +18,11 @@ use crate::{
     catalogue::example_for,
     config::Config,
     database::Database,
-    endpoint::find,
+    endpoint::{EndpointKind, find},
     error::{Error, Result},
     news::News,
     tenants,
+    transform::Failure,
     vault::Vault,
 };
 
@@ -64,6 +65,12 @@ impl TestSends {
         let payload = Payload::Message(message.into());
         let delivery_id = self.vault.ids.show(delivery);
         let finished = self.sending.attempt(&endpoint, &delivery_id, &payload).await;
+        let finished = finished.ok_or_else(|| match endpoint.settings.kind {
+            EndpointKind::Poll => {
+                Error::conflict("poll_endpoint", "A poll endpoint has no URL to send a test to.")
+            }
+            EndpointKind::Http => Failure::Busy.into_error("transform"),
+        })?;
         if was_failing && endpoint.active && finished.outcome == Outcome::Delivered {
             self.reset_health(&tenant_id, row).await?;
         }

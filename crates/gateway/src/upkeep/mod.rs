@@ -7,8 +7,8 @@ use hookgate_store::{Store, now};
 use tokio::{task::JoinSet, time::sleep};
 
 use crate::{
-    complaints::Complaints, error::Result, journal::Journal, metrics::Metrics, refused::Refused,
-    repeats::RESULTS_KEPT, tasks::Runner,
+    complaints::Complaints, error::Result, journal::Journal, metrics::Metrics, poll::Polling,
+    refused::Refused, repeats::RESULTS_KEPT, tasks::Runner,
 };
 
 /// Finished attempts after which PostgreSQL's queue is worth a vacuum.
@@ -23,6 +23,7 @@ pub(crate) struct Upkeep {
     pub complaints: Complaints,
     pub refused: Refused,
     pub held_for: Duration,
+    pub polling: Polling,
 }
 
 impl Upkeep {
@@ -56,6 +57,12 @@ impl Upkeep {
             seconds(1),
             "cannot write the health of sources",
             Self::review_sources,
+        ));
+        background.spawn(self.polling.waiting.clone().keep_looking(self.store.clone()));
+        background.spawn(self.clone().repeat(
+            seconds(1),
+            "cannot end the leases of workers",
+            Self::end_leases,
         ));
         background.spawn(async move {
             loop {
@@ -91,6 +98,10 @@ impl Upkeep {
 
     async fn write_rejections(self) -> Result<()> {
         self.journal.flush_rejections().await
+    }
+
+    async fn end_leases(self) -> Result<()> {
+        self.polling.end_expired_leases().await
     }
 
     async fn trim_held(self) -> Result<()> {

@@ -151,6 +151,8 @@ struct Identity {
     expires_at: Option<Time>,
     /// How the names of the `nextpdf` format's headers start.
     header_prefix: String,
+    /// Whether it may set an endpoint's `transform`, as far as `--portal-transforms` decides that.
+    transforms: bool,
     public_url: String,
     version: &'static str,
 }
@@ -222,6 +224,7 @@ async fn whoami(State(app): State<App>, Operator(principal): Operator) -> Json<I
         all_tenants: principal.tenant_id.is_none(),
         create_tenants: principal.create_tenants,
         expires_at: principal.ends_at().map(Time),
+        transforms: principal.kind != gateway::Kind::Portal || app.config.portal_transforms,
         header_prefix: app.config.header_prefix.to_string(),
         public_url: app.config.public_url.clone(),
         version: env!("CARGO_PKG_VERSION"),

@@ -49,6 +49,7 @@ callers! {
     PortalManager needs PortalManage, in_tenant;
     /// The admin, or a key with `create_tenants`.
     Onboarder needs Tenants, without_tenant;
+
     CatalogueReader needs PortalRead, without_tenant;
     CatalogueWriter needs Catalogue, without_tenant;
 }
@@ -86,6 +87,26 @@ impl FromRequestParts<App> for Operator {
         let principal = principal(parts, app).await?;
         principal.require(Right::Describe)?;
         Ok(Self(principal))
+    }
+}
+
+/// A poll endpoint's token. The route faces the internet, so any other key gets the answer of a wrong one.
+pub struct Worker(pub Caller);
+
+impl FromRequestParts<App> for Worker {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
+        match app.access.authenticate(bearer(&parts.headers).unwrap_or_default()).await {
+            Ok(principal) if principal.require(Right::Poll).is_ok() => {
+                admit(parts, app, Caller::without_tenant(principal)).await.map(Self)
+            }
+            Err(error) if error.kind != ErrorKind::Unauthorized => Err(error.into()),
+            _ => Err(Error::unauthorized(
+                "Send a poll endpoint's token, as the header `Authorization: Bearer TOKEN`.",
+            )
+            .into()),
+        }
     }
 }
 

@@ -26,6 +26,7 @@ mod openapi;
 mod operations;
 mod overview;
 mod peer;
+mod poll;
 mod problem;
 mod receive;
 mod recovery;
@@ -36,6 +37,7 @@ mod stored_messages;
 mod svix;
 mod tasks;
 mod tenants;
+mod transforms;
 
 pub use app::App;
 use axum::{Extension, Router, http::header::CONTENT_TYPE, routing::get};
@@ -57,6 +59,7 @@ pub fn all_routes(app: &App, portal: &PortalArgs) -> Router {
         event_types::operator_routes(),
         sources::routes(),
         receive::routes(),
+        poll::routes(),
         events::routes(),
         imports::routes(),
         tenants::routes(),
@@ -76,7 +79,7 @@ pub fn all_routes(app: &App, portal: &PortalArgs) -> Router {
 
 /// For `--public-listen`.
 pub fn public_routes(app: &App, portal: &PortalArgs) -> Router {
-    finish(receive::routes().into(), app, portal)
+    finish(receive::routes().merge(poll::routes()).into(), app, portal)
 }
 
 /// Those that the portal has too.
@@ -84,6 +87,7 @@ fn customer_routes() -> Routes {
     endpoints::routes()
         .merge(deliveries::routes())
         .merge(recovery::routes())
+        .merge(transforms::routes())
         .merge(event_types::routes())
         .merge(dead_letters::routes())
         .merge(tasks::routes())

@@ -23,7 +23,7 @@ struct Base;
 const TOPICS: [(&str, &[&str], &str); 11] = [
     ("Messages", &["messages"], "What your application publishes."),
     ("Event types", &["event-types"], "The catalogue of what can be published."),
-    ("Endpoints", &["endpoints"], "The URLs that get signed webhooks."),
+    ("Endpoints", &["endpoints", "transforms", "poll"], "The URLs that get signed webhooks."),
     ("Deliveries", &["deliveries"], "Each message's or event's way to one endpoint."),
     ("Dead letters", &["dead-letters"], "Deliveries that were given up on."),
     ("Sources", &["sources", "providers"], "The URLs that providers send webhooks to."),
@@ -99,7 +99,7 @@ fn complete(path: &str, operation: &mut Value) {
         json!({"description": "Try again after Retry-After", "content": problem});
 
     let has_no_tenant =
-        ["tenants", "event-types", "metrics", "whoami", "providers"].contains(&section);
+        ["tenants", "event-types", "poll", "metrics", "whoami", "providers"].contains(&section);
     if operation.get("security").is_none() && !has_no_tenant {
         let mut parameters = operation["parameters"].as_array().cloned().unwrap_or_default();
         parameters.push(json!({

@@ -34,7 +34,13 @@ impl FromRequestParts<App> for LargeReply {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        let (peer, limits) = (Peer::of(&parts.extensions), &app.0.limits);
+        Self::reserve(app, Peer::of(&parts.extensions)).await
+    }
+}
+
+impl LargeReply {
+    pub async fn reserve(app: &App, peer: &Peer) -> Result<Self, Problem> {
+        let limits = &app.0.limits;
         let largest = PAGE_BYTES + limits.max_publish_size.max(limits.max_inbound_size);
         peer.keep_for_reply(app.0.replies.claim(peer.owner(), largest).reserve().await?);
         Ok(Self)

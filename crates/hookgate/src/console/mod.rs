@@ -35,7 +35,7 @@ pub fn console<S: Clone + Send + Sync + 'static>() -> Router<S> {
 
 /// The pages for a tenant's customers. The brand needs no key, so that even an error page has it.
 pub fn portal<S: Clone + Send + Sync + 'static>(settings: &PortalArgs) -> Router<S> {
-    let PortalArgs { portal_frame_origin, portal_name, portal_logo, portal_color } =
+    let PortalArgs { portal_frame_origin, portal_name, portal_logo, portal_color, .. } =
         settings.clone();
     let brand =
         json!({"name": portal_name, "color": portal_color, "has_logo": portal_logo.is_some()});

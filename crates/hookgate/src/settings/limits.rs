@@ -56,6 +56,21 @@ pub struct LimitArgs {
     /// Event types in the catalogue, archived ones included
     #[arg(long, env = "HOOKGATE_MAX_EVENT_TYPES", default_value = "10000", value_name = "COUNT", value_parser = count)]
     pub max_event_types: usize,
+    /// The text of a transformation
+    #[arg(long, env = "HOOKGATE_MAX_TRANSFORM_SIZE", default_value = "64KiB", value_name = "SIZE", value_parser = size)]
+    pub max_transform_size: usize,
+    /// Processor time for one run of a transformation
+    #[arg(long, env = "HOOKGATE_TRANSFORM_TIME", default_value = "1s", value_name = "TIME", value_parser = short_duration)]
+    pub transform_time: Duration,
+    /// Memory for a tenant's transformations
+    #[arg(long, env = "HOOKGATE_TRANSFORM_MEMORY", default_value = "64MiB", value_name = "SIZE", value_parser = script_memory)]
+    pub transform_memory: usize,
+    /// Stack for a transformation, which bounds the depth of its calls; at most 1MiB
+    #[arg(long, env = "HOOKGATE_TRANSFORM_STACK", default_value = "512KiB", value_name = "SIZE", value_parser = stack_size)]
+    pub transform_stack: usize,
+    /// Tenants whose transformations run at once on this node
+    #[arg(long, env = "HOOKGATE_TRANSFORM_THREADS", default_value = "16", value_name = "COUNT", value_parser = count)]
+    pub transform_threads: usize,
     /// Active endpoints of a tenant
     #[arg(long, env = "HOOKGATE_MAX_ENDPOINTS", default_value = "1000", value_name = "COUNT", value_parser = count)]
     pub max_endpoints: usize,
@@ -89,7 +104,11 @@ impl LimitArgs {
     /// The limit for a body that carries no payload. It has room for all of an endpoint's fields at
     /// their limits, and for generous spacing.
     pub fn size_without_payload(&self) -> usize {
-        self.max_endpoint_field_size.saturating_mul(16).max(256 << 10).min(self.max_publish_size)
+        let fields = self.max_endpoint_field_size.saturating_mul(16);
+        fields
+            .max(self.max_transform_size.saturating_mul(4))
+            .max(256 << 10)
+            .min(self.max_publish_size)
     }
 
     /// The limit for a body with an event type, which may have several schemas and an example.
@@ -115,6 +134,25 @@ pub(super) fn duration_or_zero(text: &str) -> Result<Duration, String> {
         Ok(Duration::ZERO) => Ok(Duration::ZERO),
         _ => duration(text),
     }
+}
+
+fn short_duration(text: &str) -> Result<Duration, String> {
+    let parsed =
+        humantime::parse_duration(&text.to_lowercase()).map_err(|error| error.to_string())?;
+    let allowed = Duration::from_millis(1)..=Duration::from_secs(60);
+    allowed.contains(&parsed).then_some(parsed).ok_or("must be from 1ms to 60s".into())
+}
+
+/// The engine itself needs about half of this.
+fn script_memory(text: &str) -> Result<usize, String> {
+    Some(size(text)?).filter(|bytes| *bytes >= 1 << 20).ok_or("must be at least 1MiB".into())
+}
+
+/// A thread has 2 MiB.
+fn stack_size(text: &str) -> Result<usize, String> {
+    Some(size(text)?)
+        .filter(|bytes| (32 << 10..=1 << 20).contains(bytes))
+        .ok_or("must be from 32KiB to 1MiB".into())
 }
 
 fn count(text: &str) -> Result<usize, String> {

@@ -31,6 +31,9 @@ pub struct PortalArgs {
     /// The colour of the portal's buttons and links, such as #0a7d55
     #[arg(long, env = "HOOKGATE_PORTAL_COLOR", value_name = "COLOR", value_parser = color)]
     pub portal_color: Option<String>,
+    /// Let the portal's users write transformations, which run on this server
+    #[arg(long, env = "HOOKGATE_PORTAL_TRANSFORMS", value_parser = clap::builder::BoolishValueParser::new())]
+    pub portal_transforms: bool,
 }
 
 #[derive(Clone)]

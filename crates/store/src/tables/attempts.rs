@@ -24,6 +24,8 @@ pub struct AttemptRecord {
     /// `None` if no request was built, or if an earlier release made the attempt.
     pub sent_with: Option<SentWith>,
     pub address: Option<Address>,
+    /// What it sent, sealed, if a transformation made the request.
+    pub request: Option<Vec<u8>>,
 }
 
 /// An IP address, in a form that can be written without an allocation.
@@ -79,7 +81,7 @@ pub struct AttemptFilter {
 }
 
 const COLUMNS: &str = "round, number, started_at, duration_ms, http_status, error, probe, response,
-    location, endpoint_version, node_settings, address";
+    location, endpoint_version, node_settings, address, request";
 
 fn read(row: &mut Row) -> Result<AttemptRecord> {
     Ok(AttemptRecord {
@@ -95,10 +97,11 @@ fn read(row: &mut Row) -> Result<AttemptRecord> {
         sent_with: (row.take::<Option<i64>>()?.zip(row.take()?))
             .map(|(endpoint_version, node_settings)| SentWith { endpoint_version, node_settings }),
         address: row.take::<Option<Vec<u8>>>()?.and_then(Address::from_bytes),
+        request: row.take()?,
     })
 }
 
-const ATTEMPTS: Insert<13> = Insert {
+const ATTEMPTS: Insert<14> = Insert {
     table: "attempts",
     columns: [
         ("delivery", "bigint"),
@@ -114,6 +117,7 @@ const ATTEMPTS: Insert<13> = Insert {
         ("endpoint_version", "bigint"),
         ("node_settings", "bigint"),
         ("address", "bytea"),
+        ("request", "bytea"),
     ],
     skip_existing: false,
 };
@@ -138,6 +142,7 @@ impl Tx<'_> {
                 location,
                 sent_with,
                 address,
+                request,
             } = attempt;
             params![
                 delivery,
@@ -152,7 +157,8 @@ impl Tx<'_> {
                 location.as_ref(),
                 sent_with.map(|sent| sent.endpoint_version),
                 sent_with.map(|sent| sent.node_settings),
-                address.as_ref().map(Address::bytes)
+                address.as_ref().map(Address::bytes),
+                request.as_ref()
             ]
         });
         self.insert(&Insert { skip_existing: may_exist, ..ATTEMPTS }, rows)

@@ -11,6 +11,7 @@ impl Tx<'_> {
         let sql = "UPDATE endpoints SET erasing = TRUE, active = FALSE, disabled_reason = NULL, failures = 0,
                        endpoint_id = ?2, lasting_id = ?2, uid = NULL, search_text = '' WHERE id = ?1";
         self.execute(sql, &params![endpoint.row, &format!(" erased {}", endpoint.row)])?;
+        self.execute("DELETE FROM keys WHERE endpoint = ?1", &params![endpoint.row])?;
         self.forget_first_results(&endpoint.tenant_id, &endpoint.endpoint_id)?;
         self.outdate_routes(&endpoint.tenant_id)
     }

@@ -157,7 +157,11 @@ impl Tx<'_> {
     pub fn erase_payload(&self, message: i64) -> Result<Vec<i64>> {
         self.overwrite_at_commit();
         self.execute("DELETE FROM message_payloads WHERE id = ?1", &params![message])?;
-        self.endpoints_awaiting(&self.delivery_rows_of(&[Origin::Message(message)])?)
+        let deliveries = self.delivery_rows_of(&[Origin::Message(message)])?;
+        let sql =
+            "UPDATE attempts SET request = NULL WHERE delivery = ANY(?1) AND request IS NOT NULL";
+        self.execute(sql, &params![&deliveries])?;
+        self.endpoints_awaiting(&deliveries)
     }
 
     fn endpoints_awaiting(&self, deliveries: &[i64]) -> Result<Vec<i64>> {

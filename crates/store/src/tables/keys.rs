@@ -5,7 +5,7 @@ use crate::{
     sql::{Row, Select, Sequence, Value},
 };
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct KeyRecord {
     pub id: Id,
     /// `None` for a key that acts for all tenants.
@@ -21,11 +21,13 @@ pub struct KeyRecord {
     pub create_tenants: bool,
     /// For a portal link: which flagged event types it may see, separated by spaces.
     pub feature_flags: String,
+    /// For a poll endpoint's token.
+    pub endpoint: Option<i64>,
 }
 
 const COLUMNS: &str =
     "id, salt, tenant_id, scope, name, parent, maker, maker_salt, expires_at, created_at,
-    create_tenants, feature_flags";
+    create_tenants, feature_flags, endpoint";
 
 /// A portal link is stored as a key whose scope starts with `portal`.
 const IS_LINK: &str = "scope LIKE 'portal%'";
@@ -42,6 +44,7 @@ fn read(row: &mut Row) -> Result<KeyRecord> {
         created_at: row.take()?,
         create_tenants: row.take()?,
         feature_flags: row.take()?,
+        endpoint: row.take()?,
     })
 }
 
@@ -66,10 +69,11 @@ impl Tx<'_> {
             maker.map(|id| id.row),
             maker.map(|id| id.salt),
             key.create_tenants,
-            &key.feature_flags
+            &key.feature_flags,
+            key.endpoint
         ];
         self.execute(
-            "INSERT INTO keys VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)",
+            "INSERT INTO keys VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)",
             &params,
         )
         .map(drop)
@@ -97,7 +101,7 @@ impl Tx<'_> {
         self.all(&sql, &[], |row| Ok((read(row)?, row.take()?)))
     }
 
-    /// Leaves out portal links. `with_shared` adds the keys that act for all tenants.
+    /// Leaves out portal links and endpoints' tokens. `with_shared` adds the keys that act for all tenants.
     pub fn list_keys(
         &self,
         tenant_id: Option<&str>,
@@ -106,8 +110,9 @@ impl Tx<'_> {
     ) -> Result<Listing<KeyRecord>> {
         let owner =
             if with_shared { "(tenant_id = ? OR tenant_id IS NULL)" } else { "tenant_id = ?" };
-        let select =
-            Select::from("keys").when(true, &format!("NOT {IS_LINK}")).filter(owner, tenant_id);
+        let select = Select::from("keys")
+            .when(true, &format!("NOT {IS_LINK} AND endpoint IS NULL"))
+            .filter(owner, tenant_id);
         let rows = select.when(!with_shared, "tenant_id IS NOT NULL").page(self, page)?;
         rows.fetch(|rows| {
             self.all(
@@ -131,6 +136,12 @@ impl Tx<'_> {
              WHERE tenant_id = ?1 AND {IS_LINK} AND expires_at > ?2 AND (?3 OR name = ANY(?4))"
         );
         self.execute(&sql, &params![tenant_id, by, names.is_empty(), Value::list(names)]).map(drop)
+    }
+
+    /// Makes the endpoint's tokens end by this time.
+    pub fn expire_tokens(&self, endpoint: i64, by: Millis) -> Result<()> {
+        let sql = "UPDATE keys SET expires_at = ?2 WHERE endpoint = ?1 AND (expires_at IS NULL OR expires_at > ?2)";
+        self.execute(sql, &params![endpoint, by]).map(drop)
     }
 
     /// Whether the key in `row` is the one in `other`, or would be revoked with it.

@@ -7,7 +7,7 @@ use std::{
     sync::LazyLock,
 };
 
-use crate::{EndpointRecord, Id, Millis, Origin, Payload, Result, TenantRecord, Tx};
+use crate::{EndpointRecord, Id, Millis, Origin, Payload, Result, TenantRecord, Tx, sql::Row};
 
 /// Larger payloads are read only when their attempt starts.
 const PRELOAD_BYTES: usize = 16 << 10;
@@ -36,6 +36,27 @@ pub struct Job {
 }
 
 impl Job {
+    /// Of a row `q` of the queue and its delivery `d`.
+    pub(super) const COLUMNS: &str =
+        "d.id, d.salt, d.given_id, q.endpoint, d.message, d.event, d.size,
+        q.round, q.tries, q.spent, q.due_at, q.ordering_key";
+
+    pub(super) fn read(row: &mut Row) -> Result<Self> {
+        Ok(Self {
+            delivery: Id { row: row.take()?, salt: row.take()? },
+            given_id: row.take::<Option<String>>()?.map(Into::into),
+            endpoint: row.take()?,
+            origin: Origin::read(row)?,
+            size: row.take::<i64>()? as usize,
+            round: row.take()?,
+            tries: row.take()?,
+            spent: row.take()?,
+            due_at: row.take()?,
+            ordering_key: row.take::<Option<String>>()?.as_deref().map(Self::hash_key),
+            tenant_version: 0,
+            payload: None,
+        })
+    }
     pub(crate) fn hash_key(key: &str) -> u64 {
         static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
         HASHER.hash_one(key)
@@ -105,29 +126,14 @@ impl Tx<'_> {
         now: Millis,
     ) -> Result<LaneLoad> {
         let known: std::collections::HashSet<_> = known.iter().collect();
-        let mut due = self.all(
-            "SELECT d.id, d.salt, d.given_id, d.message, d.event, d.size, q.round, q.tries, q.spent, q.due_at, q.ordering_key
-             FROM (SELECT * FROM queue WHERE held = FALSE AND endpoint = ?1 AND due_at <= ?2
-                   ORDER BY due_at, delivery LIMIT ?3) q
+        let sql = format!(
+            "SELECT {} FROM (SELECT * FROM queue WHERE held = FALSE AND endpoint = ?1 AND due_at <= ?2
+                             ORDER BY due_at, delivery LIMIT ?3) q
              JOIN deliveries d ON d.id = q.delivery",
-            &params![endpoint, now, known.len() + limit + 1],
-            |row| {
-                Ok(Job {
-                    delivery: Id { row: row.take()?, salt: row.take()? },
-                    given_id: row.take::<Option<String>>()?.map(Into::into),
-                    endpoint,
-                    origin: Origin::read(row)?,
-                    size: row.take::<i64>()? as usize,
-                    round: row.take()?,
-                    tries: row.take()?,
-                    spent: row.take()?,
-                    due_at: row.take()?,
-                    ordering_key: row.take::<Option<String>>()?.as_deref().map(Job::hash_key),
-                    tenant_version: 0,
-                    payload: None,
-                })
-            },
-        )?;
+            Job::COLUMNS
+        );
+        let mut due =
+            self.all(&sql, &params![endpoint, now, known.len() + limit + 1], Job::read)?;
         due.retain(|job| !known.contains(&job.delivery.row));
         due.sort_by_key(|job| (job.due_at, job.delivery.row));
         let next_due = match due.get(limit) {

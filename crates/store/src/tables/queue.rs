@@ -116,7 +116,7 @@ impl Tx<'_> {
         let wanted =
             if self.is_sqlite() { "rarray(?2) k" } else { "unnest(?2::text[]) AS k (value)" };
         let sql = &format!(
-            "SELECT ordering_key, delivery, position, tries > 0 FROM {wanted} CROSS JOIN queue
+            "SELECT ordering_key, delivery, position, tries > 0 OR leased_at IS NOT NULL FROM {wanted} CROSS JOIN queue
              WHERE endpoint = ?1 AND ordering_key = k.value AND held = FALSE"
         );
         let firsts = self.all(sql, &params![endpoint, Value::list(keys.iter().copied())], |row| {

@@ -9,7 +9,7 @@ use super::transport::DynTransport;
 use super::{ReplyLimits, Sender, Transport};
 use crate::egress::{DynResolver, SystemResolver};
 use crate::net::{Client, Dialer, Pool, Proxy};
-use crate::{Resolver, SetupError, tls_client_config};
+use crate::{Resolver, SetupError};
 
 /// Settings for a [`Sender`].
 #[must_use]
@@ -105,7 +105,7 @@ impl SenderBuilder {
             None => {
                 let proxy = self.proxy.map(|url| Proxy::new(&url, resolver.clone())).transpose()?;
                 Route::Network(Client {
-                    dialer: Dialer::new(tls_client_config(&self.extra_roots_pem)?, proxy),
+                    dialer: Dialer::new(&self.extra_roots_pem, proxy)?,
                     pool: Pool::new(self.max_idle, self.idle_timeout),
                 })
             }

@@ -12,7 +12,7 @@ use crate::wire::{
     WEBHOOK_ID, WEBHOOK_SIGNATURE, WEBHOOK_TIMESTAMP, header_text, is_reserved, is_standard,
     title_case,
 };
-use crate::{Destination, Format, HeaderPrefix, Signer, SigningKey, Unsigned};
+use crate::{Destination, Format, HeaderPrefix, Signer, SigningKey, TlsIdentity, Unsigned};
 
 const HOOKGATE: HeaderValue = HeaderValue::from_static(Outgoing::USER_AGENT);
 const ANY_TYPE: HeaderValue = HeaderValue::from_static("*/*");
@@ -35,6 +35,8 @@ pub struct Outgoing<'a> {
     prefix: &'a HeaderPrefix,
     pub(super) tenant: &'a str,
     pub(super) timeout: Duration,
+    pub(crate) identity: Option<&'a TlsIdentity>,
+    pub(super) keeps_whole_reply: bool,
 }
 
 impl<'a> Outgoing<'a> {
@@ -72,6 +74,8 @@ impl<'a> Outgoing<'a> {
             prefix: HeaderPrefix::nextpdf(),
             tenant: "",
             timeout: Self::DEFAULT_TIMEOUT,
+            identity: None,
+            keeps_whole_reply: false,
         }
     }
 
@@ -79,6 +83,16 @@ impl<'a> Outgoing<'a> {
     /// [spellings](Self::header_spellings) to have them go out as it spells them.
     pub fn signer(self, signer: &'a dyn Signer) -> Self {
         Self { signer: Some(signer), ..self }
+    }
+
+    /// The roots and the client certificate for this receiver, if it has any of its own.
+    pub fn tls(self, identity: Option<&'a TlsIdentity>) -> Self {
+        Self { identity, ..self }
+    }
+
+    /// Keeps up to 64 KiB of the reply's body, whatever the sender's limits are.
+    pub fn keep_whole_reply(self) -> Self {
+        Self { keeps_whole_reply: true, ..self }
     }
 
     /// Replaces `POST`.

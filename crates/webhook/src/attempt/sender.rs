@@ -78,6 +78,8 @@ impl Sender {
         progress: &mut Progress,
     ) -> Result<(), (Outcome, String)> {
         let Parts { resolver, route, limits } = &*self.0;
+        let whole = ReplyLimits { kept: 64 << 10, read: 64 << 10 };
+        let limits = if outgoing.keeps_whole_reply { &whole } else { limits };
         let blocked = |blocked: Blocked| (Outcome::Blocked, blocked.to_string());
         let failed = |error| (Outcome::Retryable, describe(&error));
 

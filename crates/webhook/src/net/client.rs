@@ -6,9 +6,9 @@ use std::net::IpAddr;
 use super::connection::{After, Connection};
 use super::pool::PoolKey;
 use super::{Dialer, Pool};
-use crate::Outgoing;
 use crate::attempt::{Exchange, ReplyLimits};
 use crate::egress::Target;
+use crate::{Outgoing, TlsIdentity};
 
 pub(crate) struct Client {
     pub dialer: Dialer,
@@ -26,14 +26,15 @@ impl Client {
         exchange: &mut Exchange,
     ) -> io::Result<()> {
         let (head, body) = outgoing.encode(target)?;
-        let mut pooled = self.reusable(target, addresses).await;
+        let mut pooled = self.reusable(target, addresses, outgoing.identity).await;
         loop {
             let (key, connection) = match pooled.take() {
                 Some(pooled) => pooled,
                 None => {
                     // Boxed, so that the TLS handshake's state does not swell every attempt's future.
-                    let (ip, new) = Box::pin(self.dialer.connect(target, addresses)).await?;
-                    (PoolKey::new(target, ip), new)
+                    let (ip, new) =
+                        Box::pin(self.dialer.connect(target, addresses, outgoing.identity)).await?;
+                    (PoolKey::new(target, ip, outgoing.identity), new)
                 }
             };
             exchange.address = Some(key.ip());
@@ -50,9 +51,10 @@ impl Client {
         &self,
         target: &Target,
         addresses: &[IpAddr],
+        identity: Option<&TlsIdentity>,
     ) -> Option<(PoolKey, Connection)> {
         for &ip in addresses {
-            let key = PoolKey::new(target, ip);
+            let key = PoolKey::new(target, ip, identity);
             while let Some(mut connection) = self.pool.take(&key) {
                 if connection.is_reusable().await {
                     return Some((key, connection));

@@ -10,29 +10,36 @@ use tokio_rustls::TlsConnector;
 use super::Proxy;
 use super::connection::Connection;
 use super::stream::{Stream, first_to_connect, tcp};
+use super::tls::{config_trusting, usual_roots};
 use crate::egress::Target;
+use crate::{SetupError, TlsIdentity, TrustedCertificates};
 
 pub(crate) struct Dialer {
-    tls: TlsConnector,
+    tls: Arc<ClientConfig>,
+    roots: Arc<TrustedCertificates>,
     proxy: Option<Proxy>,
 }
 
 impl Dialer {
-    pub(crate) fn new(tls: ClientConfig, proxy: Option<Proxy>) -> Self {
-        Self { tls: Arc::new(tls).into(), proxy }
+    pub(crate) fn new(extra_roots_pem: &[u8], proxy: Option<Proxy>) -> Result<Self, SetupError> {
+        let roots = usual_roots(extra_roots_pem)?;
+        Ok(Self { tls: config_trusting(roots.clone())?.into(), roots, proxy })
     }
 
     pub(super) async fn connect(
         &self,
         target: &Target,
         addresses: &[IpAddr],
+        identity: Option<&TlsIdentity>,
     ) -> io::Result<(IpAddr, Connection)> {
         let open = |ip| async move { Ok((ip, self.open(SocketAddr::new(ip, target.port)).await?)) };
         let (ip, mut stream) = first_to_connect(addresses, open).await?;
         if target.tls {
             let name = ServerName::try_from(target.host.to_string())
                 .map_err(|_| io::Error::other("TLS: no certificate can be for this host name"))?;
-            stream = Box::new(self.tls.connect(name, stream).await?);
+            let config =
+                identity.map_or(self.tls.clone(), |it| it.config(&self.tls, &self.roots).into());
+            stream = Box::new(TlsConnector::from(config).connect(name, stream).await?);
         }
         Ok((ip, Connection::over(stream).await?))
     }

@@ -14,19 +14,27 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 use super::connection::Connection;
-use crate::egress::Target;
+use crate::{TlsIdentity, egress::Target};
 
-/// The host is part of the key because the certificate was checked for it.
+/// The host is part of the key because the certificate was checked for it. So is the identity,
+/// or one tenant could send through a connection that another's client certificate has opened.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct PoolKey {
     tls: bool,
     host: Arc<str>,
     address: SocketAddr,
+    identity: Option<[u8; 32]>,
 }
 
 impl PoolKey {
-    pub(super) fn new(target: &Target, ip: IpAddr) -> Self {
-        Self { tls: target.tls, host: target.host.clone(), address: (ip, target.port).into() }
+    pub(super) fn new(target: &Target, ip: IpAddr, identity: Option<&TlsIdentity>) -> Self {
+        let identity = identity.map(|identity| identity.digest);
+        Self {
+            tls: target.tls,
+            host: target.host.clone(),
+            address: (ip, target.port).into(),
+            identity,
+        }
     }
 
     pub(super) fn ip(&self) -> IpAddr {

@@ -16,17 +16,25 @@ use crate::{SetupError, TrustedCertificates};
 /// When `extra_roots_pem` is not PEM certificates; with the `fips` feature, also when the result
 /// would not be in FIPS mode.
 pub fn tls_client_config(extra_roots_pem: &[u8]) -> Result<ClientConfig, SetupError> {
+    config_trusting(usual_roots(extra_roots_pem)?)
+}
+
+pub(super) fn usual_roots(extra_roots_pem: &[u8]) -> Result<Arc<TrustedCertificates>, SetupError> {
     let mut roots = extra_roots(extra_roots_pem)?;
     let system = rustls_native_certs::load_native_certs();
     roots.extend(system.certs);
     if roots.is_empty() {
         tracing::warn!(errors = ?system.errors, "no root certificates: HTTPS deliveries will fail");
     }
+    Ok(TrustedCertificates::new(roots).into())
+}
+
+pub(super) fn config_trusting(roots: Arc<TrustedCertificates>) -> Result<ClientConfig, SetupError> {
     let config = ClientConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
         .with_safe_default_protocol_versions()
         .map_err(|error| SetupError::Tls(error.to_string()))?
         .dangerous()
-        .with_custom_certificate_verifier(Arc::new(TrustedCertificates::new(roots)))
+        .with_custom_certificate_verifier(roots)
         .with_no_client_auth();
     if cfg!(feature = "fips") && !config.fips() {
         return Err(SetupError::Tls("the provider is not in FIPS mode".into()));
@@ -34,7 +42,7 @@ pub fn tls_client_config(extra_roots_pem: &[u8]) -> Result<ClientConfig, SetupEr
     Ok(config)
 }
 
-fn extra_roots(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, SetupError> {
+pub(super) fn extra_roots(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, SetupError> {
     let mut roots = Vec::new();
     for certificate in CertificateDer::pem_slice_iter(pem) {
         let certificate = certificate.map_err(|error| SetupError::Roots(error.to_string()))?;

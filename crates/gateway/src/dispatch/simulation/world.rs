@@ -77,6 +77,7 @@ impl World {
                 default_retry_on: crate::RetryOn::Transient,
                 default_format: crate::Format::NextPdf,
                 validate_messages: crate::ValidateMessages::Off,
+                portal_transforms: false,
                 retention: Duration::MAX,
                 held_bytes: 0,
                 held_for: Duration::ZERO,
@@ -231,6 +232,7 @@ impl World {
         let finished = answer.map(|answer| Finished {
             outcome: answer.outcome(),
             unknown_host: false,
+            is_cancelled: false,
             retry_after: answer.retry_after,
             record: AttemptRecord {
                 started_at: self.now - answer.after,

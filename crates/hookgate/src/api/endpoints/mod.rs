@@ -1,5 +1,6 @@
 //! The routes for endpoints.
 
+mod authentication;
 mod requests;
 mod retry;
 mod view;

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 
-use super::retry::{Format, Retry, RetryOn};
+use super::authentication::{OAuth2, TlsInput};
+use super::retry::{EndpointKind, Format, Retry, RetryOn};
 use crate::api::wire::given;
 
 /// In a change, an absent field stays as it is, and null resets one that has a default.
@@ -26,7 +27,19 @@ pub struct EndpointInput {
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<bool>)]
     active: Option<Option<bool>>,
-    /// Required at creation. A change of origin clears `headers` and credentials, unless they are given again.
+    /// It cannot be changed.
+    kind: Option<EndpointKind>,
+    /// JavaScript that defines `handler(webhook)`, which changes each request and returns it.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<String>)]
+    transform: Option<Option<String>>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<OAuth2>)]
+    oauth2: Option<Option<OAuth2>>,
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<TlsInput>)]
+    tls: Option<Option<TlsInput>>,
+    /// Required at creation, except for polling. A change of origin clears `headers`, `oauth2`, `tls` and credentials, unless they are given again.
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<String>, example = "https://example.com/webhooks")]
     url: Option<Option<String>>,
@@ -137,6 +150,10 @@ impl From<EndpointInput> for gateway::EndpointInput {
             channels: input.channels,
             metadata: input.metadata,
             uid: input.uid,
+            kind: input.kind.map(|kind| kind.0),
+            transform: input.transform.map(gateway::TransformInput::only),
+            oauth2: input.oauth2.map(|given| given.map(Into::into)),
+            tls: input.tls.map(|given| given.map(Into::into)),
             ..Self::default()
         }
     }

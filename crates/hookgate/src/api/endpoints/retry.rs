@@ -6,6 +6,7 @@
 use utoipa::ToSchema;
 
 word!(pub Format);
+word!(pub EndpointKind, "A `poll` endpoint has no URL. Its workers take its deliveries at `/poll`.");
 word!(pub RetryName);
 word!(pub RetryOn, "`any` also retries every 4xx but 410, and a host name that does not exist.");
 

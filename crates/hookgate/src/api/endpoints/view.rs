@@ -8,15 +8,20 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::retry::{Format, Retry, RetryOn};
+use super::authentication::{OAuth2, Tls};
+use super::retry::{EndpointKind, Format, Retry, RetryOn};
 use crate::api::wire::Time;
 
 #[derive(Serialize, ToSchema)]
 pub struct Endpoint {
     id: String,
     tenant_id: String,
-    /// Without credentials. A caller who cannot change it sees its origin and a mask.
-    url: String,
+    /// Without credentials. A caller who cannot change it sees its origin and a mask. A poll endpoint has none.
+    url: Option<String>,
+    /// It is masked for a caller who cannot change it.
+    transform: Option<String>,
+    oauth2: Option<OAuth2>,
+    tls: Option<Tls>,
     #[serde(flatten)]
     settings: EndpointSettings,
     active: bool,
@@ -39,6 +44,9 @@ pub struct Endpoint {
     /// Shown once, when it is generated.
     #[serde(skip_serializing_if = "Option::is_none")]
     secret: Option<String>,
+    /// A poll endpoint's key for `/poll`. It is shown once, and a rotation replaces it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    token: Option<String>,
 }
 
 impl From<gateway::Endpoint> for Endpoint {
@@ -46,7 +54,11 @@ impl From<gateway::Endpoint> for Endpoint {
         Self {
             id: endpoint.id,
             tenant_id: endpoint.tenant_id,
-            url: endpoint.url,
+            url: Some(endpoint.url).filter(|url| !url.is_empty()),
+            transform: endpoint.transform.live_code().map(Into::into),
+            oauth2: endpoint.oauth2.map(Into::into),
+            tls: endpoint.tls.map(Into::into),
+            token: endpoint.token,
             settings: endpoint.settings.into(),
             active: endpoint.active,
             disabled_reason: endpoint.disabled_reason,
@@ -66,6 +78,7 @@ impl From<gateway::Endpoint> for Endpoint {
 
 #[derive(Serialize, ToSchema)]
 struct EndpointSettings {
+    kind: EndpointKind,
     description: Option<String>,
     events: Vec<String>,
     channels: Vec<String>,
@@ -92,6 +105,7 @@ struct EndpointSettings {
 impl From<gateway::Settings> for EndpointSettings {
     fn from(settings: gateway::Settings) -> Self {
         Self {
+            kind: EndpointKind(settings.kind),
             description: settings.description,
             events: settings.events,
             channels: settings.channels,

@@ -16,6 +16,7 @@ mod openapi_import;
 mod portal_access;
 mod requests;
 mod tasks;
+mod transformations;
 
 use axum::{
     Router,
@@ -35,6 +36,7 @@ pub fn routes() -> Router<App> {
         .merge(of_endpoint.clone())
         .merge(messages::routes())
         .merge(attempts::routes())
+        .merge(transformations::routes())
         .merge(tasks::endpoint_routes());
     let healthy = get(StatusCode::NO_CONTENT);
     let routes = Router::new()

@@ -1,0 +1,69 @@
+//! A delivery as a worker gets it.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use hookgate_store::{IdKey, Lease, Millis, Payload, Tx};
+
+use crate::{
+    Result, Time,
+    inbound::{StoredHeaders, joined},
+    message_ids::message_id,
+};
+
+pub struct Offered {
+    pub id: String,
+    pub event_type: Option<String>,
+    /// A message's `data`, or an event's body as it came.
+    pub payload: Bytes,
+    /// Whether the payload is known to be JSON.
+    pub is_json: bool,
+    pub message_id: Option<String>,
+    pub source_id: Option<i64>,
+    pub source_event_id: Option<i64>,
+    /// For an event: those of its sender's headers that go with it.
+    pub headers: Option<BTreeMap<String, String>>,
+    pub ordering_key: Option<String>,
+    /// From 1.
+    pub attempt: i64,
+    /// When the event happened.
+    pub timestamp: Time,
+    pub lease_ends_at: Time,
+}
+
+impl Offered {
+    /// One whose payload is gone is left out. Its leases run out, until it becomes a dead letter.
+    pub(super) fn read_all(
+        tx: &Tx,
+        ids: &IdKey,
+        leases: Vec<Lease>,
+        until: Millis,
+    ) -> Result<Vec<Self>> {
+        let payloads = tx.payloads(&Vec::from_iter(leases.iter().map(|lease| lease.job.origin)))?;
+        let offer = |Lease { job, .. }: Lease| {
+            let payload = payloads.get(&job.origin)?;
+            let (message, event) = match payload {
+                Payload::Message(message) => (Some(message), None),
+                Payload::Event(event) => (None, Some(event)),
+            };
+            Some(Self {
+                id: ids.show(job.delivery),
+                event_type: payload.event_type().map(Into::into),
+                payload: message.map(|it| &it.content.data).or(event.map(|it| &it.body))?.clone(),
+                is_json: message
+                    .is_some_and(|it| it.content.extras.as_ref().is_none_or(|it| !it.is_text)),
+                message_id: message.map(|it| message_id(ids, it.id)),
+                source_id: event.map(|it| it.source),
+                source_event_id: event.map(|it| it.id),
+                headers: event.map(|it| joined(StoredHeaders::of(it).forwarded)),
+                ordering_key: message.and_then(|it| it.content.ordering_key.clone()),
+                attempt: job.spent + 1,
+                timestamp: Time(
+                    message.map(|it| it.timestamp()).or(event.map(|it| it.received_at))?,
+                ),
+                lease_ends_at: Time(until),
+            })
+        };
+        Ok(leases.into_iter().filter_map(offer).collect())
+    }
+}

@@ -1,0 +1,212 @@
+//! What a script is given, and checking what it returns.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use hookgate_providers::form_fields;
+use hookgate_store::Payload;
+use hookgate_webhook::{Destination, HeaderPrefix, custom_header};
+use http::{HeaderMap, Method, header::CONTENT_TYPE};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::{Value, json};
+
+use super::engine::Texts;
+use crate::{
+    Limits, Metadata,
+    endpoint::Layout,
+    inbound::StoredHeaders,
+    send::{as_json, payload_headers},
+};
+
+const METHODS: [Method; 3] = [Method::POST, Method::PUT, Method::PATCH];
+
+/// An endpoint's transformation as it is stored. Svix's API can keep one that is turned off.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Transform {
+    pub code: Option<String>,
+    pub enabled: bool,
+    /// The script sees them as `webhook.env`.
+    pub variables: Metadata,
+}
+
+/// `None` leaves a part as it is.
+#[derive(Default)]
+pub struct TransformInput {
+    pub code: Option<Option<String>>,
+    pub enabled: Option<bool>,
+    pub variables: Option<Metadata>,
+}
+
+impl TransformInput {
+    /// Sets the script and turns it on, or removes it.
+    pub fn only(code: Option<String>) -> Self {
+        Self { enabled: Some(code.is_some()), code: Some(code), variables: None }
+    }
+}
+
+#[derive(PartialEq, Eq)]
+pub(crate) struct Script {
+    /// Its endpoint's row. Two endpoints never share a context, even with the same code.
+    pub endpoint: i64,
+    pub code: String,
+    pub variables: Metadata,
+}
+
+impl Transform {
+    /// Its code, if it is turned on.
+    pub fn live_code(&self) -> Option<&str> {
+        self.code.as_deref().filter(|_| self.enabled)
+    }
+
+    pub(crate) fn script(&self, endpoint: i64) -> Option<Script> {
+        Some(Script { endpoint, code: self.live_code()?.into(), variables: self.variables.clone() })
+    }
+
+    pub(crate) fn apply(&mut self, input: TransformInput) {
+        self.code = input.code.unwrap_or(self.code.take());
+        self.enabled = input.enabled.unwrap_or(self.enabled);
+        self.variables = input.variables.unwrap_or(std::mem::take(&mut self.variables));
+    }
+}
+
+/// A request before it is authenticated and signed. It has none of the endpoint's write-only headers.
+pub(crate) struct Webhook {
+    event_type: Option<String>,
+    pub method: Method,
+    pub url: String,
+    pub headers: BTreeMap<String, String>,
+    /// JSON on its way into a script, and the whole body on its way out.
+    pub body: Bytes,
+}
+
+#[derive(Deserialize)]
+struct Returned {
+    method: Option<String>,
+    url: Option<String>,
+    headers: Option<BTreeMap<String, Value>>,
+    cancel: Option<bool>,
+}
+
+impl Webhook {
+    pub fn new(payload: &Payload, url: &str) -> Self {
+        let mut headers = payload_headers(Layout::Bare, payload).unwrap_or_default();
+        let body = match payload {
+            Payload::Message(message) => as_json(&message.content).into_owned().into(),
+            Payload::Event(event) => {
+                parsed_body(&StoredHeaders::of(event), &event.body, &mut headers)
+            }
+        };
+        let text = |(name, value): (&http::HeaderName, &http::HeaderValue)| {
+            Some((name.to_string(), value.to_str().ok()?.into()))
+        };
+        Self {
+            event_type: payload.event_type().map(Into::into),
+            method: Method::POST,
+            url: url.into(),
+            headers: headers.iter().filter_map(text).collect(),
+            body,
+        }
+    }
+
+    pub(super) fn for_script(&self, script: &Script) -> Texts {
+        let Self { event_type, method, url, headers, body } = self;
+        let fields = json!({
+            "eventType": event_type,
+            "method": method.as_str(),
+            "url": url,
+            "headers": headers,
+            "cancel": false,
+            "env": script.variables,
+        });
+        (fields.to_string(), String::from_utf8_lossy(body).into())
+    }
+
+    /// `None` if the script cancelled it.
+    pub(super) fn changed_to(
+        mut self,
+        (fields, payload): Texts,
+        limits: &Limits,
+    ) -> Result<Option<Self>, String> {
+        let largest = limits.publish_bytes.max(self.body.len());
+        if payload.len() > largest || fields.len() > limits.endpoint_field_bytes + limits.url_bytes
+        {
+            return Err(format!("what it returned is too large: a body may have {largest} bytes"));
+        }
+        let returned: Returned = serde_json::from_str(&fields).map_err(|_| {
+            "it must return method and url as text, headers as an object, and cancel as true or false"
+        })?;
+        if returned.cancel == Some(true) {
+            return Ok(None);
+        }
+        if let Some(name) = returned.method {
+            let method =
+                METHODS.into_iter().find(|known| known.as_str().eq_ignore_ascii_case(name.trim()));
+            self.method = method.ok_or("the method must be POST, PUT or PATCH")?;
+        }
+        if let Some(url) = returned.url.filter(|url| *url != self.url) {
+            Destination::parse(&url).map_err(|error| format!("the url is unusable: {error}"))?;
+            self.url = url;
+        }
+        if let Some(headers) = returned.headers {
+            self.set_headers(headers)?;
+        }
+        // Text goes out as it is, if the script has said that the body is not JSON.
+        let content_type =
+            self.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("content-type"));
+        let is_text =
+            content_type.is_some_and(|(_, value)| !value.to_ascii_lowercase().contains("json"));
+        self.body = is_text
+            .then(|| serde_json::from_str(&payload).ok())
+            .flatten()
+            .unwrap_or(payload)
+            .into();
+        Ok(Some(self))
+    }
+
+    fn set_headers(&mut self, returned: BTreeMap<String, Value>) -> Result<(), String> {
+        let given = std::mem::take(&mut self.headers);
+        for (name, value) in returned {
+            let value = match value {
+                Value::Null => continue,
+                Value::String(text) => text,
+                Value::Bool(_) | Value::Number(_) => value.to_string(),
+                _ => return Err(format!("the value of the header {name:?} must be text")),
+            };
+            // The script may have spelled a header that it was given in another case, to replace it.
+            let is_untouched = given.get(&name) == Some(&value);
+            if !is_untouched || !self.headers.keys().any(|known| known.eq_ignore_ascii_case(&name))
+            {
+                self.headers.retain(|known, _| !known.eq_ignore_ascii_case(&name));
+                self.headers.insert(name, value);
+            }
+        }
+        Ok(())
+    }
+
+    /// Its headers, unless one is reserved or cannot be sent.
+    pub fn header_map(&self, prefix: &HeaderPrefix) -> Result<HeaderMap, String> {
+        let check = |(name, value): (&String, &String)| {
+            let (name, mut value) =
+                custom_header(name, value, prefix).map_err(|error| error.to_string())?;
+            value.set_sensitive(crate::endpoint::looks_like_a_credential(name.as_str()));
+            Ok((name, value))
+        };
+        self.headers.iter().map(check).collect()
+    }
+}
+
+/// An event's body as JSON: its own, that of a form's fields, or else a string.
+fn parsed_body(stored: &StoredHeaders, body: &Bytes, headers: &mut HeaderMap) -> Bytes {
+    let content = stored.content(body);
+    headers.remove("content-encoding");
+    if serde_json::from_slice::<IgnoredAny>(&content).is_ok() && str::from_utf8(&content).is_ok() {
+        headers.remove(CONTENT_TYPE);
+        return content;
+    }
+    let fields = form_fields(stored.content_type(), &content);
+    if fields.is_empty() {
+        return Value::from(String::from_utf8_lossy(&content)).to_string().into();
+    }
+    headers.remove(CONTENT_TYPE);
+    Value::from_iter(fields).to_string().into()
+}

@@ -1,0 +1,9 @@
+-- The same as the SQLite migration, whose comments explain it.
+
+ALTER TABLE attempts ADD COLUMN request bytea;
+
+ALTER TABLE queue ADD COLUMN leased_at bigint;
+CREATE INDEX queue_by_lease ON queue (due_at) WHERE leased_at IS NOT NULL;
+
+ALTER TABLE keys ADD COLUMN endpoint bigint;
+CREATE INDEX keys_by_endpoint ON keys (endpoint) WHERE endpoint IS NOT NULL;
