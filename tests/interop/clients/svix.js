@@ -150,6 +150,17 @@ async function messagesAndAttempts() {
   assert.deepEqual([sent.id, JSON.parse(sent.body)], [example.id, EXAMPLE]);
 }
 
+async function transformations() {
+  const api = svix.endpoint.transformation;
+  const code = "function handler(webhook) { webhook.payload = [webhook.eventType]; return webhook; }";
+  await api.patch(APP, ENDPOINT, { code, enabled: true });
+  await svix.message.create(APP, { eventType: TYPE, payload: {} });
+  assert.deepEqual(JSON.parse((await verified()).body), [TYPE]);
+  await api.patch(APP, ENDPOINT, { enabled: false });
+  const shown = await api.get(APP, ENDPOINT);
+  assert.deepEqual([shown.code, shown.enabled], [code, false]);
+}
+
 async function recovery() {
   const [api, since] = [svix.endpoint, new Date(Date.now() - 3_600_000)];
   await api.patch(APP, ENDPOINT, { eventTypes: ["pet.new"] });
@@ -197,6 +208,7 @@ await eventTypes();
 await applications();
 await endpoints();
 await messagesAndAttempts();
+await transformations();
 await recovery();
 await portal();
 await operationalWebhooks();

@@ -33,6 +33,10 @@ def manage(svix, url):
     svix.endpoint.rotate_secret("acme", "billing", models.EndpointSecretRotateIn())
     svix.endpoint.update_headers("acme", "billing", models.EndpointHeadersIn(headers={"a": "b"}))
     assert svix.endpoint.get_headers("acme", "billing").headers == {"a": "b"}
+    code = "function handler(webhook) { return webhook; }"
+    script = models.EndpointTransformationPatch(code=code, enabled=True)
+    svix.endpoint.patch_transformation("acme", "billing", script)
+    assert svix.endpoint.transformation_get("acme", "billing").code == code
     assert svix.authentication.app_portal_access("acme", models.AppPortalAccessIn()).token
 
 
