@@ -1,7 +1,7 @@
 //! Portal links, and the listener that faces the internet.
 
 use super::{
-    scopes::{is_for_portal, keyed_routes, status},
+    scopes::{POLL, is_for_portal, keyed_routes, status},
     *,
 };
 
@@ -156,7 +156,7 @@ fn assert_delivery_is_hidden(portal: &Api, dead_letter: &Value) {
 }
 
 #[test]
-fn the_public_listener_has_only_the_receive_and_portal_routes() {
+fn the_public_listener_has_only_the_routes_for_senders_workers_and_the_portal() {
     let server = Server::dev_with(&["--public-listen", "127.0.0.1:0"]);
     let url = eventually("it names the public address", || {
         Some(server.log().split_once("Public")?.1.split_whitespace().next()?.to_owned())
@@ -172,7 +172,8 @@ fn the_public_listener_has_only_the_receive_and_portal_routes() {
         Api::new(&format!("{url}/portal/api"), &server.new_tenant("acme").new_portal_link().key);
     let with_admin_key = portal_api.with_key(&server.key);
     portal_api.get("/endpoints").expect(200);
-    for route in keyed_routes(&server) {
+    public.with_key(&server.poll_endpoint(json!({})).key).call(POLL).expect(200);
+    for route in keyed_routes(&server).into_iter().filter(|route| route != POLL) {
         assert_eq!(status(&public, &route), 404, "{route}");
         let is_served = is_for_portal(&route) && route != "GET /providers";
         let refusals: &[u16] = if is_served { &[401] } else { &[404, 405] };

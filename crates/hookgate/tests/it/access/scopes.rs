@@ -11,6 +11,8 @@ const OPEN: [&str; 6] = [
     "POST /sources/{id}/receive/{token}",
 ];
 
+pub const POLL: &str = "POST /poll";
+
 const PORTAL: &[&str] = &[
     "GET /event-types",
     "GET /event-types/{name}",
@@ -36,6 +38,7 @@ const PORTAL: &[&str] = &[
     "GET /dead-letters/export",
     "POST /dead-letters/{id}/replay",
     "POST /dead-letters/replay",
+    "POST /transforms/test",
     "GET /tasks",
     "GET /tasks/{id}",
 ];
@@ -82,7 +85,7 @@ fn every_route_needs_a_valid_key() {
 
 #[test]
 fn each_kind_of_caller_may_do_exactly_what_its_scope_says() {
-    let server = Server::dev();
+    let server = Server::dev_with(&["--portal-transforms"]);
     let manager = server.new_tenant("acme");
     let own = |scope| manager.new_key(json!({"scope": scope}));
     let shared =
@@ -100,7 +103,8 @@ fn each_kind_of_caller_may_do_exactly_what_its_scope_says() {
     }
     let onboarding = json!({"scope": "manage", "all_tenants": true, "create_tenants": true});
     type May = fn(&str) -> bool;
-    let callers: [(&str, Api, May); 11] = [
+    let callers: [(&str, Api, May); 12] = [
+        ("worker", manager.poll_endpoint(json!({})), |_| false),
         ("admin", server.for_tenant("acme"), |_| true),
         ("publish", own("publish"), publishes),
         ("read", own("read"), |route| route.starts_with("GET") && manages(route)),
@@ -122,6 +126,10 @@ fn each_kind_of_caller_may_do_exactly_what_its_scope_says() {
     for route in keyed_routes(&server) {
         for (name, caller, may) in &callers {
             let status = status(caller, &route);
+            if route == POLL {
+                assert_eq!(status, if *name == "worker" { 200 } else { 401 }, "{name}");
+                continue;
+            }
             assert!(status != 401 && status < 500, "{name}: {route} gave {status}");
             assert_eq!(status != 403, may(&route), "{name}: {route} gave {status}");
         }

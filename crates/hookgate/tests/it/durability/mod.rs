@@ -4,6 +4,7 @@ mod crashes;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod ledger;
+mod polling;
 mod stopping;
 mod tasks;
 mod traffic;

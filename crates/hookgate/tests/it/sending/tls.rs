@@ -1,46 +1,12 @@
 //! Real TLS with a private CA, directly and through a proxy.
 
 use std::{
-    fs,
     io::{self, BufRead, BufReader, Write},
     net::{TcpListener, TcpStream},
     thread,
 };
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair, date_time_ymd};
-use rustls::{ServerConfig, crypto::aws_lc_rs::default_provider, pki_types::PrivateKeyDer};
-
 use super::*;
-
-struct Authority(CertifiedIssuer<'static, KeyPair>);
-
-impl Authority {
-    fn new() -> Self {
-        let mut params = CertificateParams::default();
-        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        Self(CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap())
-    }
-
-    fn receiver(&self, name: &str, until_year: i32) -> Receiver {
-        let (mut params, key) =
-            (CertificateParams::new([name.into()]).unwrap(), KeyPair::generate().unwrap());
-        params.not_after = date_time_ymd(until_year, 1, 1);
-        let chain = vec![params.signed_by(&key, &self.0).unwrap().into()];
-        let tls = ServerConfig::builder_with_provider(default_provider().into());
-        let tls = tls.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-        let tls =
-            tls.with_single_cert(chain, PrivateKeyDer::try_from(key.serialize_der()).unwrap());
-        Receiver::start(Some(tls.unwrap()), |_| Answer::Status(200))
-    }
-
-    /// A server that trusts it, and has these variables.
-    fn server(&self, variables: &[(&str, &str)]) -> Server {
-        let install = Install::new();
-        fs::write(install.path("ca.pem"), self.0.pem()).unwrap();
-        let flags = ["serve", "--egress-allow", "127.0.0.1", "--ca-file", "ca.pem"];
-        install.run(install.command(&flags).envs(variables.iter().copied()))
-    }
-}
 
 /// Takes one CONNECT, joins it to the receiver whatever it asks for, and returns its first line.
 fn tunnel(proxy: &TcpListener, receiver: &Receiver) -> String {

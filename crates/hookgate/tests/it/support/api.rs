@@ -156,6 +156,13 @@ impl Api {
         text(&self.post("/endpoints", fields).expect(201)["id"])
     }
 
+    /// Makes a poll endpoint, and returns a client with its token.
+    #[track_caller]
+    pub fn poll_endpoint(&self, mut fields: Value) -> Self {
+        fields["kind"] = "poll".into();
+        self.with_key(&text(&self.post("/endpoints", fields).expect(201)["token"]))
+    }
+
     #[track_caller]
     pub fn publish(&self, event_type: &str, data: Value) -> Value {
         self.post("/messages", json!({"event_type": event_type, "data": data})).expect(202)

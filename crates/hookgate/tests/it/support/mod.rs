@@ -3,7 +3,9 @@
 #![allow(dead_code)]
 
 mod api;
+mod authority;
 mod database;
+mod forbidden;
 mod receiver;
 mod server;
 mod store;
@@ -13,7 +15,9 @@ mod values;
 use std::time::{Duration, Instant};
 
 pub use api::{Api, Reply};
+pub use authority::Authority;
 pub use database::{Connection, Database};
+pub use forbidden::Forbidden;
 pub use receiver::{Answer, Receiver, Seen};
 pub use server::{ADMIN_KEY, Install, MASTER_KEY, Server, binary, signal};
 pub use store::*;

@@ -21,11 +21,14 @@ pub struct Seen {
     /// How many came before it.
     pub index: usize,
     pub at: Instant,
+    pub method: String,
     /// The path and query.
     pub target: String,
     /// With their names as they were spelled.
     pub headers: Vec<(String, String)>,
     pub body: Vec<u8>,
+    /// The one that its connection was opened with, as DER.
+    pub client_certificate: Option<Vec<u8>>,
 }
 
 pub enum Answer {
@@ -78,11 +81,8 @@ impl Receiver {
             {
                 let (state, tls) = (shared.clone(), tls.clone());
                 thread::spawn(move || match tls {
-                    Some(tls) => state.serve(rustls::StreamOwned::new(
-                        rustls::ServerConnection::new(tls).unwrap(),
-                        stream,
-                    )),
-                    None => state.serve(stream),
+                    Some(tls) => state.serve_tls(tls, stream),
+                    None => state.serve(stream, None),
                 });
             }
         });
@@ -131,10 +131,18 @@ impl Drop for Receiver {
 }
 
 impl State {
-    fn serve(&self, stream: impl Read + Write) -> io::Result<()> {
+    fn serve_tls(&self, tls: Arc<rustls::ServerConfig>, mut stream: TcpStream) -> io::Result<()> {
+        let mut connection = rustls::ServerConnection::new(tls).unwrap();
+        connection.complete_io(&mut stream)?;
+        let certificate = connection.peer_certificates().map(|chain| chain[0].to_vec());
+        self.serve(rustls::StreamOwned::new(connection, stream), certificate)
+    }
+
+    fn serve(&self, stream: impl Read + Write, certificate: Option<Vec<u8>>) -> io::Result<()> {
         let mut stream = BufReader::new(stream);
         loop {
             let mut seen = read_request(&mut stream)?;
+            seen.client_certificate = certificate.clone();
             self.most_open.fetch_max(self.open.fetch_add(1, SeqCst) + 1, SeqCst);
             let status = self.status.load(SeqCst);
             {
@@ -176,8 +184,15 @@ fn read_request(stream: &mut impl BufRead) -> io::Result<Seen> {
         .iter()
         .map(|header| (header.name.into(), String::from_utf8_lossy(header.value).into()));
     let target = request.path.unwrap_or_default().into();
-    let mut seen =
-        Seen { index: 0, at: Instant::now(), target, headers: headers.collect(), body: Vec::new() };
+    let mut seen = Seen {
+        index: 0,
+        at: Instant::now(),
+        method: request.method.unwrap_or_default().into(),
+        target,
+        headers: headers.collect(),
+        body: Vec::new(),
+        client_certificate: None,
+    };
     seen.body = vec![0; seen.header("content-length").map_or(0, |length| length.parse().unwrap())];
     stream.read_exact(&mut seen.body)?;
     Ok(seen)

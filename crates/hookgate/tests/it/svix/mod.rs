@@ -46,7 +46,8 @@ struct Application {
 
 impl Application {
     fn new() -> Self {
-        let (server, receiver) = (Server::dev(), Receiver::answering(200));
+        let (server, receiver) =
+            (Server::dev_with(&["--portal-transforms"]), Receiver::answering(200));
         let (owner, api) = (server.new_tenant("acme"), svix(&server));
         let schemas = json!({"1": {"examples": [{}]}});
         api.post("/event-type", json!({"name": "a.b", "description": "", "schemas": schemas}))
@@ -72,6 +73,8 @@ impl Application {
         let named =
             json!({"name": "a.b", "description": "d", "schemas": {"1": {"examples": [{}]}}});
         let spec = json!({"spec": {"webhooks": {"c.d": {"post": {}}}}});
+        let script =
+            json!({"code": "const handler = it => it", "enabled": true, "variables": {"a": "b"}});
         let none = &Value::Null;
         let routes = [
             ("GET", "/app", "", none, Onboarding),
@@ -95,6 +98,8 @@ impl Application {
             ("GET", endpoint, "/headers", none, Reading),
             ("PUT", endpoint, "/headers", &headers, Managing),
             ("PATCH", endpoint, "/headers", &headers, Managing),
+            ("GET", endpoint, "/transformation", none, Reading),
+            ("PATCH", endpoint, "/transformation", &script, Managing),
             ("GET", endpoint, "/stats", none, Reading),
             ("GET", endpoint, "/msg", none, Reading),
             ("POST", endpoint, "/recover", &since, Managing),

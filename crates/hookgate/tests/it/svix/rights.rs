@@ -10,7 +10,8 @@ fn each_kind_of_caller_may_do_exactly_what_its_scope_says() {
         app.server
             .new_key(json!({"scope": scope, "all_tenants": true, "create_tenants": create_tenants}))
     };
-    let callers: [(&str, Api, &[Needs]); 9] = [
+    let callers: [(&str, Api, &[Needs]); 10] = [
+        ("worker", app.owner.poll_endpoint(json!({})), &[]),
         ("metrics", app.server.new_key(json!({"scope": "metrics"})), &[]),
         ("publish", own("publish"), &[Publishing]),
         ("read", own("read"), &[Reading]),

@@ -1,0 +1,90 @@
+//! What a script is given, and what becomes of its result.
+
+use aws_lc_rs::digest::{SHA256, digest};
+
+use super::*;
+
+#[test]
+fn the_returned_payload_is_the_whole_body_and_is_what_is_signed_and_shown() {
+    let (server, receiver) = transforming(
+        "w.payload = {text: `${w.eventType} ${w.payload.n} ✓`}; w.method = 'PUT'; w.headers['X-New'] = 1",
+    );
+    let delivery = attempt(&server, r#"{"n": 7}"#);
+    let seen = &receiver.seen()[0];
+    assert_eq!((&*seen.method, &*seen.text()), ("PUT", r#"{"text":"invoice.paid 7 ✓"}"#));
+    assert!(seen.is_signed_with("secret") && seen.header("x-new") == Some("1"));
+
+    server.patch("/endpoints/e", json!({"transform": null})).expect(200);
+    let shown = &server.await_attempts(&text(&delivery["id"]), 1)["attempts"][0]["request"];
+    assert_eq!(shown["body_sha256"], hex::encode(digest(&SHA256, &seen.body)));
+    assert_eq!(
+        shown["headers"]["x-nextpdf-signature"].as_str(),
+        seen.header("x-nextpdf-signature")
+    );
+}
+
+#[test]
+fn integers_keep_every_digit() {
+    let (server, receiver) = transforming("w.payload.text = `id ${w.payload.id}`");
+    let numbers = r#""id":7615917337495251231,"more":[-9007199254740993,9007199254740992,123456789012345678901234567890,0.5,"12345678901234567"]"#;
+    let seen = deliver(&server, &receiver, &format!("{{{numbers}}}"));
+    assert_eq!(seen.text(), format!(r#"{{{numbers},"text":"id 7615917337495251231"}}"#));
+}
+
+#[test]
+fn a_cancelled_webhook_is_neither_sent_nor_a_dead_letter_and_frees_its_ordering_key() {
+    let (server, receiver) = transforming("w.cancel = w.payload === 1");
+    server.patch("/endpoints/e", json!({"ordered": true})).expect(200);
+    let messages = [1, 2].map(|n| json!({"event_type": "a.b", "data": n, "ordering_key": "k"}));
+    server.post("/messages/batch", json!({"messages": messages})).expect(202);
+    server.await_list("/deliveries?status=succeeded", 1);
+    assert_eq!(column(&server.list("/deliveries"), "status"), ["cancelled", "succeeded"]);
+    assert_eq!((receiver.count(), server.list("/dead-letters").len()), (1, 0));
+}
+
+#[test]
+fn a_forwarded_event_is_given_parsed() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    let source = server.source("secret");
+    let transform = script("w.payload = [w.eventType, w.payload.event_id]");
+    server.endpoint(&receiver.url, json!({"source_id": source, "transform": transform}));
+    server.receive(source, "secret", &event("e1")).expect(201);
+    assert_eq!(receiver.await_requests(1)[0].json(), json!(["order.made", "e1"]));
+}
+
+#[test]
+fn a_preview_gives_what_a_delivery_sent_and_sends_nothing() {
+    let statements = "w.payload = {was: w.payload}";
+    let (server, receiver) = transforming(statements);
+    let delivery = attempt(&server, r#"{"n": 7615917337495251231}"#);
+    for sample in
+        [json!({"delivery_id": delivery["id"]}), json!({"message_id": delivery["message_id"]})]
+    {
+        let preview = server
+            .post("/transforms/test", merged(sample, &json!({"transform": script(statements)})));
+        assert_eq!(preview.expect(200)["body"], receiver.seen()[0].text());
+    }
+    let failing = json!({"transform": script("\nw.missing.name")});
+    server.post("/transforms/test", failing).expect_problem(422, "line 2");
+    assert_eq!(receiver.count(), 1);
+}
+
+#[test]
+fn a_dead_letter_is_replayed_through_the_mended_script() {
+    let (server, receiver) = transforming("throw new Error('not yet')");
+    assert_eq!(attempt(&server, "1")["status"], "dead");
+    server.patch("/endpoints/e", json!({"transform": script("w.payload += 1")})).expect(200);
+    server.call("POST /dead-letters/replay").expect(202);
+    assert_eq!(receiver.await_requests(1)[0].text(), "2");
+}
+
+#[test]
+fn svixs_route_keeps_a_script_while_it_is_turned_off() {
+    let (server, receiver) = transforming("w.payload = w.env.word");
+    let path = "/api/v1/app/default/endpoint/e/transformation";
+    server.patch(path, json!({"enabled": false, "variables": {"word": "hello"}})).expect(204);
+    assert_eq!(deliver(&server, &receiver, "1").json()["data"], 1);
+    server.patch(path, json!({"enabled": true})).expect(204);
+    assert_eq!(deliver(&server, &receiver, "1").json(), "hello");
+    assert_eq!(server.patch(path, json!({"code": "{"})).expect(422)["detail"][0]["loc"][1], "code");
+}

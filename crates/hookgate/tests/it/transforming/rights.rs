@@ -1,0 +1,68 @@
+//! Who may write a script, read one, or try one on what.
+
+use super::*;
+
+#[test]
+fn a_portal_user_neither_sets_nor_removes_a_script_unless_the_operator_allows_it() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    let acme = server.new_tenant("acme");
+    let (portal, transform) = (acme.new_portal_link(), json!({"transform": script("")}));
+    let endpoint = merged(json!({"url": receiver.url}), &transform);
+    acme.put("/endpoints/e", endpoint.clone()).expect(201);
+
+    portal.post("/endpoints", endpoint.clone()).expect(403);
+    portal.put("/endpoints/new", endpoint).expect(403);
+    portal.post("/transforms/test", transform.clone()).expect(403);
+    portal.patch("/endpoints/e", json!({"transform": null})).expect(403);
+    portal
+        .patch("/api/v1/app/acme/endpoint/e/transformation", json!({"enabled": false}))
+        .expect(403);
+    portal.put("/endpoints/e", json!({"url": receiver.url})).expect(200);
+    assert_includes(&acme.get("/endpoints/e").expect(200), transform);
+}
+
+#[test]
+fn a_reader_sees_no_token_that_a_script_holds_or_sends() {
+    let (server, receiver) =
+        transforming("w.url += '/hush-path'; w.headers.Authorization = w.env.token");
+    let path = "/api/v1/app/default/endpoint/e/transformation";
+    server.patch(path, json!({"variables": {"token": "hush-variable"}})).expect(204);
+    let delivery = text(&attempt(&server, "1")["id"]);
+    assert_eq!(receiver.seen()[0].header("authorization"), Some("hush-variable"));
+
+    let reader = server.new_key(json!({"scope": "read"}));
+    for path in [
+        path,
+        "/endpoints",
+        &format!("/deliveries/{delivery}"),
+        "/api/v1/app/default/attempt/endpoint/e",
+    ] {
+        let shown = reader.get(path).expect(200).to_string();
+        assert!(!shown.contains("hush-"), "{shown}");
+    }
+    assert!(!is_stored(&server, "hush-"));
+}
+
+#[test]
+fn a_preview_reads_only_what_its_caller_can() {
+    let (server, receiver) = (Server::dev_with(&["--portal-transforms"]), Receiver::answering(200));
+    let (acme, other) = (server.new_tenant("acme"), server.new_tenant("other"));
+    let unsent = acme.publish("internal.only", json!({}))["id"].take();
+    let source = acme.source("secret");
+    acme.endpoint(&receiver.url, json!({"id": "e", "source_id": source}));
+    acme.receive(source, "secret", &event("1")).expect(201);
+    let forwarded = acme.await_list("/deliveries", 1)[0]["id"].take();
+
+    for sample in [
+        json!({"message_id": unsent}),
+        json!({"delivery_id": forwarded}),
+        json!({"endpoint_id": "e"}),
+    ] {
+        let request = merged(sample, &json!({"transform": script("")}));
+        acme.post("/transforms/test", request.clone()).expect(200);
+        other.post("/transforms/test", request.clone()).expect(404);
+        if request["message_id"].is_null() {
+            acme.new_portal_link().post("/transforms/test", request).expect(404);
+        }
+    }
+}
