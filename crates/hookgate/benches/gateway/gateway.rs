@@ -22,6 +22,8 @@ pub struct Gateway<'a> {
     pub nodes: Vec<Service>,
     /// The limit on open files for the nodes that are added from now on.
     pub open_files: Option<u64>,
+    /// Variables for the nodes that are added from now on.
+    pub variables: Vec<(&'static str, String)>,
     options: &'a Options,
     arguments: Vec<String>,
     pub admin_key: String,
@@ -40,6 +42,7 @@ impl<'a> Gateway<'a> {
         let mut gateway = Self {
             nodes: Vec::new(),
             open_files: None,
+            variables: Vec::new(),
             options,
             arguments: arguments.iter().map(ToString::to_string).collect(),
             admin_key: random_hex(),
@@ -80,6 +83,7 @@ impl<'a> Gateway<'a> {
         Ok(Gateway {
             nodes: Vec::new(),
             open_files: self.open_files,
+            variables: self.variables.clone(),
             options,
             arguments: self.arguments.clone(),
             admin_key: self.admin_key.clone(),
@@ -97,7 +101,7 @@ impl<'a> Gateway<'a> {
         command.args(["-c", &format!(r#"{limits}exec "$0" "$@""#)]).arg(&self.options.binary);
         // The shell's settings could change the figures, or point at a store that matters.
         for (name, _) in env::vars_os() {
-            if name.to_string_lossy().starts_with("HOOKGATE_") {
+            if ["HOOKGATE_", "OTEL_"].iter().any(|it| name.to_string_lossy().starts_with(it)) {
                 command.env_remove(name);
             }
         }
@@ -105,10 +109,19 @@ impl<'a> Gateway<'a> {
             .args(["serve", "--dev", "--listen", &address.to_string()])
             .args(&self.arguments)
             .args(&self.options.server_args)
+            .envs(self.variables.iter().cloned())
             .env("HOOKGATE_DATA_DIR", self.folder.path())
             .env("HOOKGATE_ADMIN_KEY", &self.admin_key)
             .env("HOOKGATE_MASTER_KEY", &self.master_key)
             .envs(self.database.iter().map(|it| ("HOOKGATE_DATABASE_URL", it.url.as_str())));
+        command
+    }
+
+    /// The command line, as this gateway's admin has it.
+    pub fn client_command(&self) -> Command {
+        let mut command = Command::new(&self.options.binary);
+        command.env_clear().env("HOOKGATE_KEY", &self.admin_key);
+        command.env("HOOKGATE_URL", format!("http://{}", self.nodes[0].address));
         command
     }
 

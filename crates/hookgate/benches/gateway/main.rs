@@ -21,7 +21,7 @@ use anyhow::{Context, Result, bail};
 use clap::Parser;
 use tokio::time::timeout;
 
-use crate::cases::{Case, Round};
+use crate::cases::Round;
 use crate::options::Options;
 use crate::report::Report;
 
@@ -62,7 +62,10 @@ async fn run(options: &Options) -> Result<()> {
             (Round::new(options), baseline.as_ref().map(Round::new));
         for case in options.cases() {
             let mut turns = vec![("", &mut round, &mut report)];
-            if let Some(round) = baseline_round.as_mut().filter(|_| case != Case::Migration) {
+            let suits = |options: &Options| case.can_compare_with(&options.binary);
+            if let Some(round) =
+                baseline_round.as_mut().filter(|_| baseline.as_ref().is_some_and(suits))
+            {
                 turns.push((", on the baseline", round, &mut baseline_report));
             }
             // Whichever runs second inherits the other's disk writes, so the order alternates.

@@ -54,13 +54,25 @@ pub fn past_time(text: &str) -> Result<Timestamp> {
         .map_err(|problem| anyhow::anyhow!("it {problem}; or give an age such as 90m or 2d"))
 }
 
+/// A time as the API reads one, in UTC if it names no zone; or how long from now.
+pub fn future_time(text: &str) -> Result<Timestamp> {
+    if let Ok(span) = text.trim().to_lowercase().parse::<Span>() {
+        return Ok(Timestamp::now()
+            .to_zoned_datetime(TimeZone::UTC)
+            .checked_add(span)?
+            .timestamp());
+    }
+    hookgate_gateway::read_time(text, Some(TimeZone::UTC))
+        .map_err(|problem| anyhow::anyhow!("it {problem}; or give a duration such as 90d"))
+}
+
 /// The argument itself, or after `@` the content of that file; `@-` is standard input.
 pub fn bytes(argument: &str) -> Result<Vec<u8>> {
     argument.strip_prefix('@').map_or_else(|| Ok(argument.into()), file)
 }
 
 /// `-` is standard input.
-fn file(path: &str) -> Result<Vec<u8>> {
+pub fn file(path: &str) -> Result<Vec<u8>> {
     static INPUT_IS_SPENT: AtomicBool = AtomicBool::new(false);
     let mut bytes = Vec::new();
     let read = match path {
@@ -74,11 +86,35 @@ fn file(path: &str) -> Result<Vec<u8>> {
     read.map(|_| bytes).map_err(|error| anyhow::anyhow!("cannot read {path}: {error}"))
 }
 
+pub fn text_file(path: &str) -> Result<String> {
+    Ok(text(&file(path)?)?.into())
+}
+
+/// JavaScript, given as for [`bytes`].
+pub fn script(argument: &str) -> Result<String> {
+    let is_file_name = !argument.starts_with('@') && !argument.contains(['(', '=']);
+    ensure!(!is_file_name, "expected JavaScript: to read a file, put @ before its name");
+    Ok(text(&bytes(argument)?)?.into())
+}
+
 /// The secret in a file, without the line's end. Spaces are part of a secret.
 pub fn secret_file(path: &str) -> Result<String> {
     let secret = text(&file(path)?)?.trim_end_matches(['\r', '\n']).to_owned();
     ensure!(!secret.trim().is_empty(), "it holds no secret");
     Ok(secret)
+}
+
+/// `KEY=VALUE`.
+pub fn pair(text: &str) -> Result<(String, String)> {
+    let (key, value) = text.split_once('=').context("expected KEY=VALUE")?;
+    Ok((key.trim().into(), value.into()))
+}
+
+/// A number of seconds, or a duration such as `90m`.
+pub fn seconds(text: &str) -> Result<u64> {
+    let duration = || humantime::parse_duration(&text.trim().to_lowercase()).ok();
+    let seconds = text.trim().parse().ok().or_else(|| Some(duration()?.as_secs()));
+    seconds.context("expected seconds, or a duration such as 90m or 2d")
 }
 
 /// JSON, given as for [`bytes`].

@@ -6,6 +6,7 @@
 
 mod backup;
 mod client;
+mod configuration;
 mod demo;
 mod import;
 mod input;
@@ -13,6 +14,7 @@ mod listen;
 mod manage;
 mod migrate;
 mod output;
+mod poll;
 mod record;
 mod send;
 mod send_file;
@@ -27,8 +29,8 @@ use clap_complete::Shell;
 use self::{
     client::{Client, GatewayArgs},
     manage::{
-        dead_letters, deliveries, endpoints, events, keys, messages, portal, sources, tasks,
-        tenants,
+        audit, dead_letters, deliveries, endpoints, erasures, event_types, events, keys, messages,
+        portal, sources, tasks, tenants, transforms,
     },
 };
 
@@ -44,10 +46,16 @@ pub enum Command {
     Tail(Remote<tail::Tail>),
     /// Pass a source's events on to a URL on this machine
     Listen(Remote<listen::Listen>),
+    /// Run a command for each delivery of a poll endpoint
+    Poll(Remote<poll::Poll>),
     /// Send a correctly signed sample webhook, as a provider would
     Trigger(Remote<trigger::Trigger>),
     /// Manage the URLs that webhooks are sent to
-    Endpoints(Group<endpoints::Action>),
+    Endpoints(Box<Group<endpoints::Action>>),
+    /// Try a script that changes an endpoint's requests
+    Transforms(Group<transforms::Action>),
+    /// Manage the catalogue of event types
+    EventTypes(Group<event_types::Action>),
     /// Look at published messages
     Messages(Group<messages::Action>),
     /// Look at deliveries and their attempts; resend or cancel one
@@ -56,7 +64,7 @@ pub enum Command {
     DeadLetters(Group<dead_letters::Action>),
     /// Manage the providers that webhooks are received from
     Sources(Group<sources::Action>),
-    /// Look at received events, or forward one again
+    /// Look at received events; forward one again, or erase it
     Events(Group<events::Action>),
     /// Look at long operations, such as replays and erasures, and their progress
     Tasks(Group<tasks::Action>),
@@ -66,7 +74,15 @@ pub enum Command {
     Keys(Group<keys::Action>),
     /// Let a tenant's customer into the portal
     Portal(Group<portal::Action>),
-    /// Bring in what NENE2 or NextPDF has stored
+    /// Look at who changed what
+    Audit(Group<audit::Action>),
+    /// Erase all that mentions one person
+    Erasures(Group<erasures::Action>),
+    /// Make the gateway match a YAML file
+    Apply(Remote<configuration::Apply>),
+    /// Print the gateway's configuration as YAML, with variables in place of secrets
+    Export(Remote<configuration::Export>),
+    /// Bring in what Svix, NENE2 or NextPDF has stored
     Import(Group<import::Action>),
     /// Copy a SQLite installation, running or not, into a new folder
     Backup(backup::Backup),
@@ -114,8 +130,11 @@ impl Command {
             Self::Send(it) => it.command.run(&it.gateway.client()?).await,
             Self::Tail(it) => it.command.run(&it.gateway.client()?).await,
             Self::Listen(it) => it.command.run(&it.gateway.client()?).await,
+            Self::Poll(it) => it.command.run(&it.gateway.client()?).await,
             Self::Trigger(it) => it.command.run(&it.gateway).await,
             Self::Endpoints(it) => it.action.run(&it.gateway.client()?).await,
+            Self::Transforms(it) => it.action.run(&it.gateway.client()?).await,
+            Self::EventTypes(it) => it.action.run(&it.gateway.client()?).await,
             Self::Messages(it) => it.action.run(&it.gateway.client()?).await,
             Self::Deliveries(it) => it.action.run(&it.gateway.client()?).await,
             Self::DeadLetters(it) => it.action.run(&it.gateway.client()?).await,
@@ -125,6 +144,10 @@ impl Command {
             Self::Tenants(it) => it.action.run(&it.gateway.client()?).await,
             Self::Keys(it) => it.action.run(&it.gateway.client()?).await,
             Self::Portal(it) => it.action.run(&it.gateway.client()?).await,
+            Self::Audit(it) => it.action.run(&it.gateway.client()?).await,
+            Self::Erasures(it) => it.action.run(&it.gateway.client()?).await,
+            Self::Apply(it) => it.command.run(&it.gateway.client()?).await,
+            Self::Export(it) => it.command.run(&it.gateway.client()?).await,
             Self::Import(it) => it.action.run(&it.gateway.client()?).await,
             Self::Backup(backup) => backup.run(),
             Self::MigrateToPostgres(migrate) => migrate.run().await,

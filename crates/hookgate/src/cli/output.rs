@@ -182,6 +182,11 @@ pub fn progress_bar(length: Option<u64>) -> ProgressBar {
 }
 
 impl Record {
+    /// How a published message does not fit the catalogue.
+    pub fn warnings(&self) -> Vec<String> {
+        self.get("warnings").unwrap_or_default()
+    }
+
     /// How many deliveries it lists, in words.
     pub fn deliveries(&self) -> String {
         let deliveries: Vec<Self> = self.get("deliveries").unwrap_or_default();

@@ -11,6 +11,16 @@ use serde_json::value::RawValue;
 pub struct Record(IndexMap<String, Box<RawValue>>);
 
 impl Record {
+    pub fn of(fields: serde_json::Map<String, serde_json::Value>) -> Self {
+        let mut record = Self::default();
+        fields.iter().for_each(|(name, value)| record.set(name, value));
+        record
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// `None` when the field is absent, or of another type.
     pub fn get<T: DeserializeOwned>(&self, field: &str) -> Option<T> {
         serde_json::from_str(self.0.get(field)?.get()).ok()
@@ -24,6 +34,11 @@ impl Record {
         }
     }
 
+    pub fn set(&mut self, field: &str, value: impl Serialize) {
+        let json = serde_json::value::to_raw_value(&value).unwrap_or_default();
+        self.0.insert(field.into(), json);
+    }
+
     /// Removes a field that holds a list of objects.
     pub fn take_list(&mut self, field: &str) -> Vec<Self> {
         let list = self.get(field).unwrap_or_default();
@@ -33,7 +48,8 @@ impl Record {
 
     /// The name and text of each field that has a value, with Hookgate's own objects spread out.
     pub fn lines(&self) -> Vec<(String, String)> {
-        const USERS_JSON: [&str; 5] = ["data", "payload", "body", "filter", "custom"];
+        const USERS_JSON: [&str; 7] =
+            ["data", "payload", "body", "filter", "custom", "schema", "example"];
         let mut lines = Vec::new();
         for (name, value) in &self.0 {
             match self.get::<Self>(name).filter(|_| !USERS_JSON.contains(&name.as_str())) {

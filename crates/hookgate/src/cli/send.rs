@@ -8,7 +8,7 @@ use http::HeaderValue;
 use serde::Serialize;
 use serde_json::{Map, Value, value::RawValue};
 
-use super::{Client, client::given_fields, input, send_file};
+use super::{Client, client::given_fields, input, output, send_file};
 
 #[derive(Args)]
 pub struct Send {
@@ -44,6 +44,9 @@ struct Options {
     /// Ordered endpoints get messages with the same key one at a time
     #[arg(long, value_name = "KEY")]
     ordering_key: Option<String>,
+    /// Endpoints that have channels get it only if they share one of these
+    #[arg(long, value_name = "CHANNELS", value_delimiter = ',')]
+    channels: Option<Vec<String>>,
     /// When the event happened [default: now]
     #[arg(long, value_name = "TIME")]
     timestamp: Option<String>,
@@ -73,8 +76,12 @@ impl Send {
         let key = self.idempotency_key.map(HeaderValue::try_from).transpose();
         let key = key.context("--idempotency-key has a control character in it")?;
         let call = client.post("messages").header("idempotency-key", key);
-        call.body(serde_json::to_vec(&message)?)
-            .confirm(|reply| format!("Published {} with {}.", reply.text("id"), reply.deliveries()))
-            .await
+        let reply = call.body(serde_json::to_vec(&message)?).record().await?;
+        let sentence = format!("Published {} with {}.", reply.text("id"), reply.deliveries());
+        client.output.line(&reply, sentence);
+        for warning in reply.warnings() {
+            output::remark(format_args!("Warning: {warning}"));
+        }
+        Ok(())
     }
 }

@@ -191,15 +191,25 @@ impl Sent {
         let (first, last) = (batch.lines[0], batch.lines[batch.lines.len() - 1]);
         let body = format!(r#"{{"messages":[{}]}}"#, batch.messages);
         self.in_doubt_until = Some(last);
-        if let Err(error) = client.post("messages").at("batch").body(body).record().await {
-            let refusal = error.downcast_ref::<Refusal>();
-            let is_certain = refusal.is_some_and(|refusal| {
-                !refusal.status.is_server_error() || refusal.problem.code == "overloaded"
-            }) || matches!(error.downcast_ref(), Some(NoReply::Unreachable(..)));
-            self.in_doubt_until = (!is_certain).then_some(last);
-            return Err(refusal
-                .and_then(|refusal| blame(refusal, &batch.lines))
-                .unwrap_or_else(|| error.context(lines(first, last))));
+        let mut reply = match client.post("messages").at("batch").body(body).record().await {
+            Ok(reply) => reply,
+            Err(error) => {
+                let refusal = error.downcast_ref::<Refusal>();
+                let is_certain =
+                    refusal.is_some_and(|refusal| {
+                        !refusal.status.is_server_error() || refusal.problem.code == "overloaded"
+                    }) || matches!(error.downcast_ref(), Some(NoReply::Unreachable(..)));
+                self.in_doubt_until = (!is_certain).then_some(last);
+                return Err(refusal
+                    .and_then(|refusal| blame(refusal, &batch.lines))
+                    .unwrap_or_else(|| error.context(lines(first, last))));
+            }
+        };
+        for (line, accepted) in batch.lines.iter().zip(reply.take_list("messages")) {
+            for warning in accepted.warnings() {
+                self.bar
+                    .suspend(|| output::remark(format_args!("Warning: line {line}: {warning}")));
+            }
         }
         self.in_doubt_until = None;
         self.next_line = last + 1;

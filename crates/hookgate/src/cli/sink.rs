@@ -110,14 +110,16 @@ async fn receive(
 ) -> impl IntoResponse {
     let header =
         |name: &str| Some(String::from_utf8_lossy(headers.get(name)?.as_bytes()).into_owned());
-    let (format, id, event_type) = if headers.contains_key("webhook-signature") {
+    let is_svix = headers.contains_key("svix-signature");
+    let (format, id, event_type) = if headers.contains_key("webhook-signature") || is_svix {
         let body = serde_json::from_slice::<Record>(&body).unwrap_or_default();
-        (Format::Standard, header("webhook-id"), body.get("type"))
+        (Format::Standard, header("svix-id").or(header("webhook-id")), body.get("type"))
     } else {
         let prefixed = |name| header(&format!("{}-{name}", sink.header_prefix));
         (Format::NextPdf, prefixed("delivery-id"), prefixed("event"))
     };
-    let verdict = sink.verify(format, &headers, &body);
+    let verdict = sink.verify(format, &with_standard_names(&headers), &body);
+    let format = if is_svix { "svix" } else { format.as_str() };
     let (status, reply) = match &verdict {
         Some(Err(error)) => (StatusCode::UNAUTHORIZED, error.to_string()),
         _ => match sink.ordered_failure(uri.path()) {
@@ -139,7 +141,7 @@ async fn receive(
         Output::Json.line(&request, "");
     } else {
         let signature = match verdict {
-            Some(Ok(())) => format!("signature valid ({})", format.as_str()),
+            Some(Ok(())) => format!("signature valid ({format})"),
             Some(Err(error)) => format!("signature INVALID: {error}"),
             None => "signature not checked: pass --secret".into(),
         };
@@ -156,6 +158,21 @@ async fn receive(
     let challenge =
         (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Signature")]);
     (status, challenge, reply)
+}
+
+/// Svix signs as Standard Webhooks does, under header names of its own.
+fn with_standard_names(headers: &HeaderMap) -> HeaderMap {
+    let mut renamed = headers.clone();
+    for (svix, standard) in [
+        ("svix-id", "webhook-id"),
+        ("svix-timestamp", "webhook-timestamp"),
+        ("svix-signature", "webhook-signature"),
+    ] {
+        if let Some(value) = headers.get(svix) {
+            renamed.insert(standard, value.clone());
+        }
+    }
+    renamed
 }
 
 fn failure(text: &str) -> Result<StatusCode> {

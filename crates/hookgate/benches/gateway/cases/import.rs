@@ -2,7 +2,7 @@
 
 use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -71,10 +71,9 @@ impl Round<'_> {
         file: &Path,
         kill_after: Duration,
     ) -> Result<f64> {
-        let mut command = Command::new(&self.options.binary);
-        command.args(["import", "nene2"]).arg(file).env_clear().stdout(Stdio::null());
-        command.env("HOOKGATE_URL", format!("http://{}", gateway.nodes[0].address));
-        let mut child = command.args(["--key", &gateway.admin_key]).spawn()?;
+        let mut command = gateway.client_command();
+        let mut child =
+            command.args(["import", "nene2"]).arg(file).stdout(Stdio::null()).spawn()?;
         let (started, mut peak) = (Instant::now(), 0.0);
         while child.try_wait()?.is_none() {
             peak = peak_resident_mib(&child).unwrap_or(peak);

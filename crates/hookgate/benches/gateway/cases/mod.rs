@@ -1,6 +1,8 @@
 //! What can be measured, and the reference runs that cases share.
 
+mod apply;
 mod bystander;
+mod erasure;
 mod flood;
 mod footprint;
 mod genuine;
@@ -9,10 +11,14 @@ mod large_store;
 mod latency;
 mod migration;
 mod nodes;
+mod polling;
 mod soak;
 mod throughput;
+mod tracing;
 
 use std::fmt;
+use std::path::Path;
+use std::process::Command;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -38,12 +44,20 @@ pub enum Case {
     Forwarding,
     /// A random idempotency key on every message
     Idempotency,
+    /// Publishing through Svix's API, with the idempotency key that its SDKs send
+    SvixApi,
     /// Batches of 100
     Batches,
     /// Delivery over HTTPS
     Https,
     /// Each message to 10 endpoints
     FanOut,
+    /// A simple transformation of every message
+    Transform,
+    /// Workers that poll in batches of 100, against pushing
+    Polling,
+    /// Every span exported to a collector, against no tracing
+    Tracing,
     /// Bytes on disk for each message
     Disk,
     /// Publish to arrival, at 200 a second
@@ -56,6 +70,10 @@ pub enum Case {
     Flood,
     /// Importing 1 million NENE2 events beside live ones, also with a kill halfway
     Import,
+    /// Applying a file of 1,000 tenants with 10 endpoints each, and then again
+    Apply,
+    /// Erasing one person from 2 million messages beside a bystander, with a kill halfway
+    Erasure,
     /// Throughput and every list, on a store that holds 2 million messages
     LargeStore,
     /// Memory and restart, with 1 million deliveries waiting for an endpoint that is down
@@ -68,6 +86,24 @@ pub enum Case {
     Migration,
     /// Three nodes against one, with slow receivers; needs --database-url
     Nodes,
+}
+
+impl Case {
+    /// Whether that server can run it too. An older one may lack the feature, and then it also lacks
+    /// a command that came with the feature.
+    pub fn can_compare_with(self, baseline: &Path) -> bool {
+        let command: &[&str] = match self {
+            Self::Migration => return false,
+            Self::SvixApi => &["import", "svix"],
+            Self::Transform => &["transforms"],
+            Self::Polling => &["poll"],
+            Self::Tracing | Self::Apply => &["apply"],
+            Self::Erasure => &["erasures"],
+            _ => return true,
+        };
+        let help = Command::new(baseline).args(command).arg("--help").output();
+        help.is_ok_and(|help| help.status.success())
+    }
 }
 
 impl fmt::Display for Case {
@@ -98,15 +134,21 @@ impl<'a> Round<'a> {
             Case::Inbound => self.inbound().await,
             Case::Forwarding => self.forwarding().await,
             Case::Idempotency => self.variant(Shape::Idempotent, Some(Target::AtLeast(80.0))).await,
+            Case::SvixApi => self.variant(Shape::Svix, Some(Target::AtLeast(80.0))).await,
             Case::Batches => self.variant(Shape::Batch(100), None).await,
             Case::Https => self.same_job(true, 1).await,
             Case::FanOut => self.same_job(false, 10).await,
+            Case::Transform => self.transform().await,
+            Case::Polling => self.polling().await,
+            Case::Tracing => self.tracing().await,
             Case::Disk => self.disk().await,
             Case::Latency => self.latency().await,
             Case::Isolation => self.isolation().await,
             Case::Bystander => self.bystander().await,
             Case::Flood => self.flood().await,
             Case::Import => self.import().await,
+            Case::Apply => self.apply().await,
+            Case::Erasure => self.erasure().await,
             Case::LargeStore => self.large_store().await,
             Case::Backlog => self.backlog().await,
             Case::Idle => self.idle().await,

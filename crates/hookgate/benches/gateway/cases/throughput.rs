@@ -55,9 +55,31 @@ impl Round<'_> {
         shape: Shape,
         target: Option<Target>,
     ) -> Result<Vec<Figure>> {
-        let (relay, (plain, _)) = (self.relay().await?, self.plain().await?);
         let (measured, _) = self.through_hookgate(Load { shape, ..self.load() }, false).await?;
-        let mut figures = compare(&relay, &measured, None);
+        self.beside_plain(&measured, target).await
+    }
+
+    pub(super) async fn transform(&mut self) -> Result<Vec<Figure>> {
+        const SCRIPT: &str = "function handler(webhook) {
+            webhook.payload = { text: `Paid: ${webhook.payload.total}`, order: webhook.payload };
+            return webhook;
+        }";
+        let receiver = Receiver::start(Manner::default())?;
+        let gateway = Gateway::start(self.options, &[]).await?;
+        gateway.add_endpoint(json!({ "url": receiver.url(0), "transform": SCRIPT })).await?;
+        let measured = self.load().deliver(&gateway.subject().await?, &receiver).await?;
+        drop(gateway);
+        self.beside_plain(&measured, Some(Target::AtLeast(50.0))).await
+    }
+
+    /// `target` is in percent of the plain rate.
+    pub(super) async fn beside_plain(
+        &mut self,
+        measured: &Measurement,
+        target: Option<Target>,
+    ) -> Result<Vec<Figure>> {
+        let (relay, (plain, _)) = (self.relay().await?, self.plain().await?);
+        let mut figures = compare(&relay, measured, None);
         let share = Figure::percent("share of that", measured.rate(), plain.rate());
         figures.extend([plain.figure("Hookgate, plain publishes"), share.target(target)]);
         Ok(figures)

@@ -80,6 +80,8 @@ pub enum Shape {
     Large,
     /// One message, with a random `Idempotency-Key`.
     Idempotent,
+    /// The same, through Svix's API.
+    Svix,
     /// Up to this many to a request, each with a `job_id` of its own.
     Batch(u64),
     /// A signed event with a random id, for the generic source with this id.
@@ -99,7 +101,7 @@ impl Shape {
         first: Stamp,
         end: u64,
     ) -> Result<Request<Full<Bytes>>> {
-        let post = |path| connection.request(Method::POST, path, tenant);
+        let post = |path: &str| connection.request(Method::POST, path, tenant);
         let single = || format!(r#"{{"event_type":"{EVENT_TYPE}","data":{first}}}"#);
         let random_id = || format!("{:032x}", fastrand::u128(..));
         let (head, body) = match self {
@@ -111,6 +113,10 @@ impl Shape {
             Self::Idempotent => {
                 (post("/messages").header("idempotency-key", random_id()), single())
             }
+            Self::Svix => (
+                post(&format!("/api/v1/app/{tenant}/msg")).header("idempotency-key", random_id()),
+                format!(r#"{{"eventType":"{EVENT_TYPE}","payload":{first}}}"#),
+            ),
             Self::Batch(_) => {
                 let message = |number| {
                     let data = Stamp { number, ..first };

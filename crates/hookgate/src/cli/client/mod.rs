@@ -2,25 +2,28 @@
 
 mod http;
 mod locate;
+mod refusal;
 
 use std::{fmt::Display, path::PathBuf, time::Duration};
 
 use ::http::{HeaderMap, Method, Response, StatusCode, header::CONTENT_TYPE};
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 use url::Url;
 
 pub use self::{
     http::{Download, Http, NoReply},
     locate::GatewayArgs,
+    refusal::{Problem, Refusal},
 };
 use super::{
     output::{self, Output},
     record::Record,
 };
 
+pub const LARGEST_PAGE: u64 = 1000;
 /// A command that follows a gateway gives up on a silent connection sooner, and makes a new one.
 const FOLLOWING_PATIENCE: Duration = Duration::from_secs(35);
 const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
@@ -48,6 +51,11 @@ impl Client {
         Ok(Self { http: Http::new(None)?, output: Output::Text, url, data_dir: None, headers })
     }
 
+    /// For another service, which gets none of the gateway's credentials.
+    pub fn elsewhere(&self, url: Url, key: &str) -> Result<Self> {
+        Ok(Self { url, data_dir: None, headers: locate::credentials(key, None)?, ..self.clone() })
+    }
+
     /// For what belongs to no tenant, and must still be found once the named one is gone.
     pub fn without_tenant(&self) -> Self {
         let mut client = self.clone();
@@ -65,6 +73,11 @@ impl Client {
                 .or_insert(::http::HeaderValue::from_static("*"));
         }
         Ok(client)
+    }
+
+    /// The one that the user named.
+    pub fn tenant(&self) -> Option<&str> {
+        self.headers.get("hookgate-tenant")?.to_str().ok().filter(|tenant| *tenant != "*")
     }
 
     pub fn spans_tenants(&self) -> bool {
@@ -87,7 +100,7 @@ impl Client {
         self.call(Method::DELETE, route)
     }
 
-    fn call(&self, method: Method, route: &str) -> Call<'_> {
+    pub fn call(&self, method: Method, route: &str) -> Call<'_> {
         let (url, headers) = (self.url.clone(), self.headers.clone());
         Call { client: self, method, url, headers, body: Bytes::new(), mistake: None }.at(route)
     }
@@ -134,34 +147,6 @@ fn is_outage(error: &anyhow::Error) -> bool {
         || error.downcast_ref().is_some_and(|Refusal { status, .. }| {
             status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS
         })
-}
-
-/// A reply that is not a success.
-#[derive(Debug, thiserror::Error)]
-#[error("{} (HTTP {})", problem.detail, status.as_u16())]
-pub struct Refusal {
-    pub status: StatusCode,
-    pub problem: Problem,
-}
-
-#[derive(Debug, Default, Deserialize)]
-pub struct Problem {
-    pub code: String,
-    pub detail: String,
-}
-
-impl Refusal {
-    fn new(status: StatusCode, body: &[u8]) -> Self {
-        let problem = serde_json::from_slice(body).unwrap_or_else(|_| Problem {
-            detail: "the reply is not a Hookgate's: check the address".into(),
-            ..Problem::default()
-        });
-        Self { status, problem }
-    }
-
-    pub fn is_not_found(error: &anyhow::Error) -> bool {
-        error.downcast_ref::<Self>().is_some_and(|it| it.status == StatusCode::NOT_FOUND)
-    }
 }
 
 /// One page of a list.
@@ -233,7 +218,10 @@ impl Call<'_> {
         let reply = self.client.http.open(self.method, uri, self.headers, self.body).await?;
         match reply.status() {
             status if status.is_success() => Ok(reply),
-            status => Err(Refusal::new(status, &reply.into_body().all().await?).into()),
+            _ => {
+                let (head, body) = reply.into_parts();
+                Err(Refusal::new(&head, &body.all().await?).into())
+            }
         }
     }
 
@@ -246,13 +234,30 @@ impl Call<'_> {
             .context("the reply is not a Hookgate's: check the address")
     }
 
-    /// A list's key is the last segment of its route.
+    /// A list's key is the last segment of its route, except in the audit log.
     pub async fn page(self) -> Result<Page> {
         let route = self.url.path_segments().and_then(|mut segments| segments.next_back());
-        let key = route.unwrap_or_default().replace('-', "_");
+        let key = match route.unwrap_or_default() {
+            "audit" => "entries".into(),
+            route => route.replace('-', "_"),
+        };
         let reply = self.record().await?;
         let items = reply.get(&key).with_context(|| format!("the reply has no list of {key}"))?;
         Ok(Page { items, next_cursor: reply.get("next_cursor") })
+    }
+
+    /// Every item of a list.
+    pub async fn all(self) -> Result<Vec<Record>> {
+        let (mut items, mut cursor) = (Vec::new(), None);
+        loop {
+            let query = serde_json::json!({ "limit": LARGEST_PAGE, "cursor": cursor });
+            let page = self.clone().query(query).page().await?;
+            items.extend(page.items);
+            cursor = page.next_cursor;
+            if cursor.is_none() {
+                return Ok(items);
+            }
+        }
     }
 
     /// Prints the object that comes back.

@@ -2,14 +2,15 @@
 
 use std::{collections::HashSet, mem, time::Duration};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use bytes::Bytes;
 use clap::Args;
 use http::StatusCode;
 use indicatif::{HumanCount, ProgressBar};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use tokio::{sync::mpsc, time::timeout};
 
+use super::tally::{self, Tally};
 use crate::cli::{Client, client::Refusal, output};
 
 const BATCH_BYTES: usize = 1 << 20;
@@ -24,8 +25,7 @@ pub struct Mode {
 }
 
 /// A kind of record.
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Sources,
     Events,
@@ -41,6 +41,10 @@ impl Kind {
             Self::Endpoints => "endpoints",
             Self::DeadLetters => "dead-letters",
         }
+    }
+
+    fn field(self) -> &'static str {
+        if self == Self::DeadLetters { "dead_letters" } else { self.route() }
     }
 
     fn batch_size(self) -> usize {
@@ -85,16 +89,6 @@ impl Sink {
     }
 }
 
-#[derive(Serialize)]
-struct Tally {
-    kind: Kind,
-    dry_run: bool,
-    imported: u64,
-    renumbered: u64,
-    already_there: u64,
-    refused: u64,
-}
-
 #[derive(Deserialize)]
 struct Report {
     imported: u64,
@@ -136,11 +130,9 @@ impl Upload {
             let read = read(&mut sink);
             sink.flush().and(read)
         });
-        let dry_run = self.dry_run;
-        let mut tally =
-            Tally { kind, dry_run, imported: 0, renumbered: 0, already_there: 0, refused: 0 };
+        let mut tally = Tally::new(kind.field(), self.dry_run);
         while let Some(batch) = ready.recv().await {
-            self.send_batch(batch, &mut tally, &bar).await?;
+            self.send_batch(kind, batch, &mut tally, &bar).await?;
             bar.set_message(format!("{} {}", HumanCount(tally.all()), tally.noun()));
         }
         bar.finish_and_clear();
@@ -156,19 +148,12 @@ impl Upload {
 
     /// Fails if any record was refused, so that the exit status says so.
     pub fn finish(self) -> Result<()> {
-        if self.dry_run {
-            output::remark("This was a dry run, so nothing was changed.");
-        }
-        let refused = output::counted(self.refused, "record", "records");
-        ensure!(
-            self.refused == 0,
-            "{refused} cannot be imported: mend what is named above, and run the import again"
-        );
-        Ok(())
+        tally::conclude(self.dry_run, self.refused)
     }
 
     async fn send_batch(
         &mut self,
+        kind: Kind,
         batch: Vec<Item>,
         tally: &mut Tally,
         bar: &ProgressBar,
@@ -186,8 +171,7 @@ impl Upload {
         }
         let mut parts = Vec::from_iter(Some(&readable[..]).filter(|all| !all.is_empty()));
         while let Some(part) = parts.pop() {
-            let Some(report) = self.post(tally.kind, part.iter().map(|(_, json)| *json)).await?
-            else {
+            let Some(report) = self.post(kind, part.iter().map(|(_, json)| *json)).await? else {
                 match part.split_at(part.len() / 2) {
                     ([], [(item, _)]) => skip(tally, &item.name, "it is over --max-publish-size"),
                     (first, second) => parts.extend([second, first]),
@@ -204,7 +188,7 @@ impl Upload {
                         tally.imported += 1
                     }
                     Some(refused) => skip(tally, &item.name, &refused.detail),
-                    None if matches!(tally.kind, Kind::Sources | Kind::Endpoints) => {
+                    None if matches!(kind, Kind::Sources | Kind::Endpoints) => {
                         self.taken.insert(item.key.clone());
                     }
                     None => {}
@@ -225,7 +209,7 @@ impl Upload {
         kind: Kind,
         records: impl Iterator<Item = &str>,
     ) -> Result<Option<Report>> {
-        let (field, records) = (kind.route().replace('-', "_"), Vec::from_iter(records).join(","));
+        let (field, records) = (kind.field(), Vec::from_iter(records).join(","));
         let body = Bytes::from(format!(r#"{{"dry_run":{},"{field}":[{records}]}}"#, self.dry_run));
         let post = async |client: &Client| {
             client.post("imports").at(kind.route()).body(body.clone()).bytes().await
@@ -236,30 +220,5 @@ impl Upload {
             Err(error) if error.downcast_ref().is_some_and(is_too_large) => Ok(None),
             reply => Ok(Some(serde_json::from_slice(&reply?)?)),
         }
-    }
-}
-
-impl Tally {
-    fn all(&self) -> u64 {
-        self.imported + self.already_there + self.refused
-    }
-
-    fn noun(&self) -> String {
-        self.kind.route().replace('-', " ")
-    }
-
-    fn sentence(&self) -> String {
-        let Self { imported, renumbered, already_there, refused, .. } = *self;
-        let (noun, verb) = (self.noun(), if self.dry_run { "Would import" } else { "Imported" });
-        let mut parts = vec![format!(
-            "{verb} {}",
-            output::counted(imported, noun.trim_end_matches('s'), &noun)
-        )];
-        for (count, what) in
-            [(renumbered, "with a new id"), (already_there, "already there"), (refused, "skipped")]
-        {
-            parts.extend((count > 0).then(|| format!("{count} {what}")));
-        }
-        parts.join("; ") + "."
     }
 }

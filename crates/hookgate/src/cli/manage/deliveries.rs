@@ -42,6 +42,8 @@ pub enum Action {
     Attempts { id: String },
     /// Send a finished delivery again
     Resend { id: String },
+    /// Make a delivery that is waiting due at once
+    SendNow { id: String },
     /// Stop a pending delivery
     Cancel { id: String },
 }
@@ -60,6 +62,9 @@ pub struct Filter {
     /// Only this type
     #[arg(long, value_name = "TYPE")]
     event_type: Option<String>,
+    /// Only those whose last attempt got this status, such as 404 or 5xx
+    #[arg(long, value_name = "STATUS")]
+    http_status: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
     period: Period,
@@ -99,6 +104,9 @@ impl Action {
             }
             Self::Resend { id } => {
                 act(&id, "resend").confirm(|_| format!("Queued {id} again.")).await
+            }
+            Self::SendNow { id } => {
+                act(&id, "send-now").confirm(|_| format!("{id} is due now.")).await
             }
             Self::Cancel { id } => act(&id, "cancel").confirm(|_| format!("Cancelled {id}.")).await,
         }

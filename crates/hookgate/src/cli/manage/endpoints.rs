@@ -1,10 +1,13 @@
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use serde_json::{Number, Value, json};
 
 use super::{
-    Client, Column, Extent, Period, Reset, Rotation, Secret, SourceId, input,
+    Client, Column, Deletion, Extent, Metadata, Period, Reset, Rotation, Search, Secret, SourceId,
+    as_object,
+    authentication::Authentication,
+    input,
     output::{counted, remark},
     tasks::{self, Outcome},
 };
@@ -13,6 +16,7 @@ use crate::cli::record::Record;
 const COLUMNS: &[Column] = &[
     ("ID", "id"),
     ("HEALTH", "health.status"),
+    ("KIND", "kind"),
     ("FORMAT", "format"),
     ("EVENTS", "events"),
     ("SOURCE", "source_id"),
@@ -46,7 +50,11 @@ pub enum Action {
     /// Send again after a pause
     Resume { id: String },
     /// Deactivate an endpoint, and cancel what is pending for it
-    Delete { id: String },
+    Delete {
+        id: String,
+        #[command(flatten)]
+        how: Deletion,
+    },
     /// Replace its secret
     RotateSecret {
         id: String,
@@ -67,6 +75,13 @@ pub enum Action {
         #[command(flatten)]
         period: Period,
     },
+    /// Send it all that it did not get: its dead letters, and the messages that it missed
+    #[command(mut_arg("since", |since| since.required(true)))]
+    Recover {
+        id: String,
+        #[command(flatten)]
+        period: Period,
+    },
 }
 
 #[derive(Args, Serialize)]
@@ -80,12 +95,19 @@ pub struct Filter {
     /// Only those that need attention
     #[arg(long, num_args = 0, default_missing_value = "true")]
     troubled: Option<bool>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    search: Search,
 }
 
 #[derive(Args, Serialize)]
 pub struct NewEndpoint {
     /// Where to send
-    url: String,
+    #[arg(required_unless_present = "kind")]
+    url: Option<String>,
+    /// With poll, it has no URL, and workers fetch its deliveries with a token [default: http]
+    #[arg(long, value_parser = ["http", "poll"])]
+    kind: Option<String>,
     /// Its id [default: a generated one]
     #[arg(long)]
     id: Option<String>,
@@ -122,15 +144,23 @@ struct Settings {
     /// Event types, or patterns such as 'invoice.*' [default: all]
     #[arg(long, value_name = "TYPES", value_delimiter = ',')]
     events: Option<Vec<String>>,
+    /// Only messages that share one of these channels [default: all]
+    #[arg(long, value_name = "CHANNELS", value_delimiter = ',')]
+    channels: Option<Vec<String>>,
     /// Only messages whose data matches this JSON
     #[arg(long, value_name = "JSON", value_parser = input::json::<Value>)]
     filter: Option<Value>,
     /// nextpdf, standard, svix or custom
     #[arg(long)]
     format: Option<hookgate_gateway::Format>,
-    /// default, aggressive, patient, or ATTEMPTS,BASE_SECONDS,MAX_SECONDS
-    #[arg(long, value_name = "POLICY", value_parser = retry)]
-    retry: Option<Value>,
+    /// How the format custom signs, as JSON or @FILE
+    #[arg(long, value_name = "JSON", value_parser = input::json::<Value>)]
+    custom: Option<Value>,
+    /// With false, the body is the data alone [default: true, except in the format svix]
+    #[arg(long, value_name = "BOOL")]
+    envelope: Option<bool>,
+    #[command(flatten)]
+    retry: Retry,
     /// transient, or any to retry every 4xx but 410 and unknown host names too
     #[arg(long, value_name = "FAILURES")]
     retry_on: Option<hookgate_gateway::RetryOn>,
@@ -154,16 +184,49 @@ struct Settings {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "true")]
     forward_query: Option<bool>,
+    /// Send the trace's context in a traceparent header
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true")]
+    propagate_trace: Option<bool>,
+    /// JavaScript that changes each request, or @FILE
+    #[arg(long, value_name = "SCRIPT", value_parser = input::script)]
+    transform: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    authentication: Authentication,
     /// A header for every request; repeat it for more
     #[arg(long = "header", short = 'H', value_name = "NAME: VALUE", value_parser = header)]
     #[serde(serialize_with = "as_object", skip_serializing_if = "Vec::is_empty")]
     headers: Vec<(String, String)>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    metadata: Metadata,
+}
+
+/// Two flags for one field.
+#[derive(Args, Clone, Serialize)]
+#[serde(into = "Option<Value>")]
+struct Retry {
+    /// default, aggressive, patient, svix, or ATTEMPTS,BASE_SECONDS,MAX_SECONDS
+    #[arg(long, value_name = "POLICY", value_parser = retry)]
+    retry: Option<Value>,
+    /// The wait before each retry, such as 5,5m,2h
+    #[arg(long, value_name = "WAITS", value_delimiter = ',', value_parser = delay)]
+    #[arg(conflicts_with = "retry")]
+    retry_delays: Option<Vec<Number>>,
+}
+
+impl From<Retry> for Option<Value> {
+    fn from(flags: Retry) -> Self {
+        flags.retry.or(flags.retry_delays.map(|delays| json!({ "delays_seconds": delays })))
+    }
 }
 
 impl Action {
     pub async fn run(self, client: &Client) -> Result<()> {
         let change = |id: &str| client.patch("endpoints").at(id);
         let act = |id: &str, action| client.post("endpoints").at(id).at(action);
+        let queued = |count| format!("Queued {}.", counted(count, "delivery", "deliveries"));
         match self {
             Self::List { filter, extent } => {
                 extent.print(client, client.get("endpoints").query(filter), COLUMNS).await
@@ -188,9 +251,8 @@ impl Action {
                 let call = change(&id).fields(json!({ "paused": false }));
                 call.confirm(|_| format!("Resumed {id}.")).await
             }
-            Self::Delete { id } => {
-                let call = client.delete("endpoints").at(&id);
-                tasks::confirm(client, call, "cancelled", format!("Deactivated {id}.")).await
+            Self::Delete { id, how } => {
+                how.run(client, client.delete("endpoints").at(&id), &id).await
             }
             Self::RotateSecret { id, rotation } => {
                 let endpoint = act(&id, "rotate-secret").fields(rotation).record().await?;
@@ -207,9 +269,11 @@ impl Action {
                 Ok(())
             }
             Self::Backfill { id, period } => {
-                let queued =
-                    |count| format!("Queued {}.", counted(count, "delivery", "deliveries"));
                 tasks::confirm_count(client, act(&id, "backfill").fields(period), "queued", queued)
+                    .await
+            }
+            Self::Recover { id, period } => {
+                tasks::confirm_count(client, act(&id, "recover").fields(period), "queued", queued)
                     .await
             }
         }
@@ -221,8 +285,12 @@ fn retry(text: &str) -> Result<Value> {
         return Ok(text.trim().to_lowercase().into());
     }
     let [attempts, base, max]: [Number; 3] = serde_json::from_str(&format!("[{text}]"))
-        .context("expected three numbers, such as 8,2,600")?;
+        .context("expected three numbers, such as 8,2,600; --retry-delays takes a schedule")?;
     Ok(json!({ "max_attempts": attempts, "base_delay_seconds": base, "max_delay_seconds": max }))
+}
+
+fn delay(text: &str) -> Result<Number> {
+    text.trim().parse().or_else(|_| input::seconds(text).map(Into::into))
 }
 
 fn header(text: &str) -> Result<(String, String)> {
@@ -230,13 +298,10 @@ fn header(text: &str) -> Result<(String, String)> {
     Ok((name.trim().into(), value.trim().into()))
 }
 
-fn as_object<S: Serializer>(pairs: &[(String, String)], to: S) -> Result<S::Ok, S::Error> {
-    to.collect_map(pairs.iter().map(|(name, value)| (name, value)))
-}
-
 /// A receiver that changes its only secret at the wrong moment refuses every delivery.
 fn which_secret_signs(endpoint: &Record) -> String {
     match endpoint.get::<String>("overlap_until") {
+        _ if endpoint.text("kind") == "poll" => "Give the workers the new token.".into(),
         None => "Only the new secret signs from now on.".into(),
         Some(end) if endpoint.text("format") == "nextpdf" => format!(
             "The old secret signs until {end}, and the new one after that. \

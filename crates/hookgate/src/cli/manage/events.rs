@@ -28,6 +28,8 @@ pub enum Action {
     Body { id: i64 },
     /// Forward an event again
     Replay { id: i64 },
+    /// Erase an event with its deliveries; a later copy of it is still a duplicate
+    Delete { id: i64 },
 }
 
 #[derive(Args, Serialize)]
@@ -61,6 +63,9 @@ impl Action {
             }
             Self::Body { id } => {
                 output::raw(&client.get("events").at(id).at("body").bytes().await?)
+            }
+            Self::Delete { id } => {
+                client.delete("events").at(id).confirm(|_| format!("Erased event {id}.")).await?;
             }
             Self::Replay { id } => {
                 let queued = |reply: &Record| format!("Queued {}.", reply.deliveries());

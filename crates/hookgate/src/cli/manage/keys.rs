@@ -1,9 +1,10 @@
 use anyhow::Result;
 use clap::{Args, Subcommand, ValueEnum};
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Client, Column, Extent};
+use super::{Client, Column, Extent, input};
 
 const COLUMNS: &[Column] = &[
     ("ID", "id"),
@@ -12,6 +13,8 @@ const COLUMNS: &[Column] = &[
     ("NAME", "name"),
     ("MADE BY", "made_by.id"),
     ("CREATED", "created_at"),
+    ("LAST USED", "last_used_at"),
+    ("EXPIRES", "expires_at"),
 ];
 
 #[derive(Subcommand)]
@@ -37,6 +40,12 @@ pub struct NewKey {
     /// Let it act for any tenant
     #[arg(long)]
     all_tenants: bool,
+    /// Let it list, create and rename tenants; needs --all-tenants and --scope manage
+    #[arg(long, requires = "all_tenants")]
+    create_tenants: bool,
+    /// When it stops working: a time, a date in UTC, or a duration such as 90d [default: never]
+    #[arg(long = "expires", visible_aliases = ["expires-at", "expires-in"], value_name = "TIME", value_parser = input::future_time)]
+    expires_at: Option<Timestamp>,
     /// A name for people
     #[arg(long)]
     name: Option<String>,
@@ -49,6 +58,8 @@ enum Scope {
     Publish,
     /// Only read
     Read,
+    /// Read, and test, resend, replay and cancel
+    Support,
     /// Everything in its tenant
     Manage,
     /// Only read /metrics

@@ -20,6 +20,8 @@ pub enum Action {
     Get { id: String },
     /// Erase a message, with its deliveries and dead letters
     Delete { id: String },
+    /// Erase a message's payload, and keep its log
+    ErasePayload { id: String },
 }
 
 #[derive(Args, Serialize)]
@@ -30,6 +32,9 @@ pub struct Filter {
     /// Only those about this job
     #[arg(long, value_name = "ID")]
     job_id: Option<String>,
+    /// Only those in this channel
+    #[arg(long)]
+    channel: Option<String>,
     /// Only those whose payload contains this text, such as an order number
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     containing: Option<String>,
@@ -48,6 +53,10 @@ impl Action {
                 let message = client.get("messages").at(id).record().await?;
                 client.output.record_with_table(message, "deliveries", deliveries::COLUMNS);
                 Ok(())
+            }
+            Self::ErasePayload { id } => {
+                let call = client.delete("messages").at(&id).at("payload");
+                call.confirm(|_| format!("Erased the payload of {id}.")).await
             }
             Self::Delete { id } => {
                 client.delete("messages").at(&id).confirm(|_| format!("Erased {id}.")).await

@@ -3,9 +3,13 @@
 //! A struct of flags is also the request: its fields have the API's names, and those that the user
 //! gave are sent as the body or the query.
 
+pub mod audit;
+mod authentication;
 pub mod dead_letters;
 pub mod deliveries;
 pub mod endpoints;
+pub mod erasures;
+pub mod event_types;
 pub mod events;
 pub mod keys;
 pub mod messages;
@@ -13,21 +17,21 @@ pub mod portal;
 pub mod sources;
 pub mod tasks;
 pub mod tenants;
+pub mod transforms;
 
 use anyhow::{Result, ensure};
 use clap::Args;
 use jiff::Timestamp;
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use super::{
     Client,
-    client::{Call, given_fields},
+    client::{Call, LARGEST_PAGE, given_fields},
     input::{self, SourceId},
     output::{self, Column, Output, TableInParts},
+    record::Record,
 };
-
-const LARGEST_PAGE: u64 = 1000;
 
 #[derive(Args, Serialize)]
 pub struct Period {
@@ -37,6 +41,25 @@ pub struct Period {
     /// Before this time
     #[arg(long, value_name = "TIME", value_parser = input::past_time)]
     until: Option<Timestamp>,
+}
+
+#[derive(Args, Serialize)]
+pub struct Search {
+    /// Only those with this text in an id, a name, a description or a URL's host
+    #[arg(long = "search", short = 'q', value_name = "TEXT")]
+    q: Option<String>,
+}
+
+#[derive(Args, Serialize)]
+struct Metadata {
+    /// A string of your own to keep with it; repeat it for more
+    #[arg(long, value_name = "KEY=VALUE", value_parser = input::pair)]
+    #[serde(serialize_with = "as_object", skip_serializing_if = "Vec::is_empty")]
+    metadata: Vec<(String, String)>,
+}
+
+fn as_object<S: Serializer>(pairs: &[(String, String)], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_map(pairs.iter().map(|(name, value)| (name, value)))
 }
 
 /// How much of a list to print. The newest comes first.
@@ -92,10 +115,35 @@ pub struct Reset {
 
 impl Reset {
     fn along_with(self, changes: impl Serialize) -> Result<String> {
-        let mut fields = given_fields(changes);
-        fields.extend(self.reset.iter().map(|name| (name.trim().replace('-', "_"), Value::Null)));
+        self.added_to(Record::of(given_fields(changes)))
+    }
+
+    fn added_to(&self, mut fields: Record) -> Result<String> {
+        self.reset.iter().for_each(|name| fields.set(&name.trim().replace('-', "_"), ()));
         ensure!(!fields.is_empty(), "nothing to change: --help lists the flags");
-        Ok(Value::from(fields).to_string())
+        Ok(serde_json::to_string(&fields)?)
+    }
+}
+
+#[derive(Args)]
+pub struct Deletion {
+    /// Also erase it with its history, which frees its id
+    #[arg(long)]
+    erase: bool,
+    /// Do not ask before erasing
+    #[arg(long, short, requires = "erase")]
+    yes: bool,
+}
+
+impl Deletion {
+    async fn run(self, client: &Client, delete: Call<'_>, name: &str) -> Result<()> {
+        if !self.erase {
+            return tasks::confirm(client, delete, "cancelled", format!("Deactivated {name}."))
+                .await;
+        }
+        input::confirm(self.yes, &format!("erases {name} and its history"))?;
+        let erase = delete.query(json!({ "erase": true }));
+        tasks::confirm(client, erase, "erased", format!("Erased {name}.")).await
     }
 }
 

@@ -7,12 +7,16 @@ use hookgate_providers::Provider;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Client, Column, Extent, Reset, Rotation, Secret, SourceId, input, output};
+use super::{
+    Client, Column, Deletion, Extent, Metadata, Reset, Rotation, Search, Secret, SourceId, input,
+    output,
+};
 use crate::cli::{client::Call, record::Record};
 
 const SECRET_HELP: &str = "The secret or public key that the provider shows";
 const COLUMNS: &[Column] = &[
     ("ID", "id"),
+    ("SLUG", "slug"),
     ("NAME", "name"),
     ("PROVIDER", "provider"),
     ("ACTIVE", "active"),
@@ -24,7 +28,12 @@ const COLUMNS: &[Column] = &[
 #[derive(Subcommand)]
 pub enum Action {
     /// List sources
-    List(Extent),
+    List {
+        #[command(flatten)]
+        filter: Filter,
+        #[command(flatten)]
+        extent: Extent,
+    },
     /// Show a source, with the URL to give its provider
     Get { id: SourceId },
     /// Add a source
@@ -40,7 +49,11 @@ pub enum Action {
         reset: Reset,
     },
     /// Deactivate a source
-    Delete { id: SourceId },
+    Delete {
+        id: SourceId,
+        #[command(flatten)]
+        how: Deletion,
+    },
     /// Set or replace its secret, or make a new token for its URL
     #[command(mut_arg("secret", |secret| secret.help(SECRET_HELP)))]
     RotateSecret {
@@ -52,6 +65,19 @@ pub enum Action {
     Recover { id: SourceId },
     /// Show why its latest refused requests were refused
     Rejections { id: SourceId },
+}
+
+#[derive(Args, Serialize)]
+pub struct Filter {
+    /// Only the one with this slug
+    #[arg(long)]
+    slug: Option<String>,
+    /// Only the active ones, or only the others
+    #[arg(long, value_name = "BOOL")]
+    active: Option<bool>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    search: Search,
 }
 
 #[derive(Args, Serialize)]
@@ -91,6 +117,9 @@ pub struct Changes {
 
 #[derive(Args, Serialize)]
 struct Settings {
+    /// A name that is the same in every environment, by which `apply` knows it
+    #[arg(long)]
+    slug: Option<String>,
     /// How far a signed timestamp may be from the clock
     #[arg(long, value_name = "SECONDS")]
     tolerance_seconds: Option<u32>,
@@ -100,12 +129,17 @@ struct Settings {
     /// The scheme of a custom provider, as JSON or @FILE
     #[arg(long, value_name = "JSON", value_parser = input::json::<Value>)]
     custom: Option<Value>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    metadata: Metadata,
 }
 
 impl Action {
     pub async fn run(self, client: &Client) -> Result<()> {
         match self {
-            Self::List(extent) => extent.print(client, client.get("sources"), COLUMNS).await,
+            Self::List { filter, extent } => {
+                extent.print(client, client.get("sources").query(filter), COLUMNS).await
+            }
             Self::Get { id } => client.get("sources").at(id).show().await,
             Self::Create(source) => {
                 save(client, client.post("sources").fields(source)).await.map(drop)
@@ -115,12 +149,8 @@ impl Action {
                 let source = save(client, client.patch("sources").at(id).body(changes)).await?;
                 offer_recovery(client, id, &source).await
             }
-            Self::Delete { id } => {
-                client
-                    .delete("sources")
-                    .at(id)
-                    .confirm(|_| format!("Deactivated source {id}."))
-                    .await
+            Self::Delete { id, how } => {
+                how.run(client, client.delete("sources").at(id), &format!("source {id}")).await
             }
             Self::RotateSecret { id, rotation } => {
                 let call = client.post("sources").at(id).at("rotate-secret").fields(rotation);

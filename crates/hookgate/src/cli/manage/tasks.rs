@@ -117,7 +117,7 @@ pub async fn confirm(client: &Client, call: Call<'_>, unit: &str, sentence: Stri
 }
 
 /// The task outlives a restart of the gateway, so this does too.
-async fn follow(client: &Client, mut task: Record, unit: &str) -> Result<Record> {
+pub async fn follow(client: &Client, mut task: Record, unit: &str) -> Result<Record> {
     let (id, bar, mut pause) = (task.text("id"), output::progress_bar(None), FIRST_PAUSE);
     while task.text("status") == "running" {
         let done = HumanCount(task.get("done").unwrap_or_default());

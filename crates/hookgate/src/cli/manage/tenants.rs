@@ -2,7 +2,7 @@ use anyhow::Result;
 use clap::{Args, Subcommand};
 use serde::Serialize;
 
-use super::{Client, Column, Extent, Reset, input, tasks};
+use super::{Client, Column, Extent, Metadata, Reset, Search, input, tasks};
 
 const COLUMNS: &[Column] =
     &[("ID", "id"), ("NAME", "name"), ("MAY REACH", "egress_allow"), ("CREATED", "created_at")];
@@ -10,7 +10,12 @@ const COLUMNS: &[Column] =
 #[derive(Subcommand)]
 pub enum Action {
     /// List tenants
-    List(Extent),
+    List {
+        #[command(flatten)]
+        search: Search,
+        #[command(flatten)]
+        extent: Extent,
+    },
     /// Show a tenant
     Get { id: String },
     /// Add a tenant
@@ -49,12 +54,20 @@ pub struct Settings {
     /// Private address ranges that its endpoints may be in
     #[arg(long, value_name = "CIDR", value_delimiter = ',')]
     egress_allow: Option<Vec<String>>,
+    /// The most requests in a second, for each of its endpoints that has no limit of its own
+    #[arg(long, value_name = "COUNT")]
+    rate_limit: Option<serde_json::Number>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    metadata: Metadata,
 }
 
 impl Action {
     pub async fn run(self, client: &Client) -> Result<()> {
         match self {
-            Self::List(extent) => extent.print(client, client.get("tenants"), COLUMNS).await,
+            Self::List { search, extent } => {
+                extent.print(client, client.get("tenants").query(search), COLUMNS).await
+            }
             Self::Get { id } => client.get("tenants").at(id).show().await,
             Self::Create(tenant) => client.post("tenants").fields(tenant).show().await,
             Self::Update { id, settings, reset } => {

@@ -4,6 +4,7 @@ mod dead_letters;
 mod nene2;
 mod nextpdf;
 mod source_ids;
+mod svix;
 
 use std::process::Command;
 

@@ -47,7 +47,7 @@ impl Round<'_> {
         Ok(figures)
     }
 
-    async fn beside(&self, load: Heavy, name: &str) -> Result<[Figure; 5]> {
+    async fn beside(&self, load: Heavy, name: &str) -> Result<Vec<Figure>> {
         let receiver = Receiver::start(Manner::default())?;
         let mut gateway = Gateway::start(self.options, load.flags()).await?;
         if let Some(limit) = load.open_files() {
@@ -59,53 +59,73 @@ impl Round<'_> {
         let busy = BusyTenant::new(&gateway, self.options, receiver.url(1)).await?;
         let work = load.prepare(&busy).await?;
 
-        let (address, mut requests) = (gateway.nodes[0].address, JoinSet::new());
-        let mut peak = 0.0;
-        let watch = async {
-            let mut ticks = interval(INTERVAL);
-            for number in 0.. {
-                let (due, key) = (ticks.tick().await, &gateway.admin_key);
-                requests.spawn(timed(address, key.clone(), Some(number), due));
-                if number % MESSAGES_FOR_EACH_LIST == 0 {
-                    requests.spawn(timed(address, key.clone(), None, due));
-                    // Read as it goes, since a server that aborts takes the figure with it.
-                    peak = gateway.nodes[0].peak_resident_mib().unwrap_or(peak);
-                }
-            }
-        };
-        let started = Instant::now();
-        let outcome = tokio::select! {
-            outcome = timeout(LONGEST_LOAD, work) => outcome,
-            () = watch => unreachable!("the bystander goes on for ever"),
-        };
-        let took = started.elapsed().as_secs_f64();
-
-        let replies = requests.join_all().await;
-        let refused = replies.iter().filter(|(_, is_accepted)| !is_accepted).count();
-        let mut times = Vec::from_iter(replies.iter().map(|(time, _)| time.as_secs_f64() * 1000.0));
-        times.sort_by(f64::total_cmp);
+        let mut bystander = Bystander::default();
+        let outcome = bystander.beside(&gateway, timeout(LONGEST_LOAD, work)).await;
         let (failed, note) = match outcome {
             _ if gateway.nodes[0].has_ended() => (1.0, "the server aborted".into()),
             Ok(Err(error)) => (1.0, format!("{error:#}")),
             Ok(Ok(())) => (0.0, String::new()),
             Err(_) => (0.0, "the load was still running".into()),
         };
+        let mut figures = bystander.figures(name);
+        let failed = Figure::new(format!("{name}: failed"), failed, "");
+        figures.push(failed.target(Target::AtMost(0.0)).note(note));
+        Ok(figures)
+    }
+}
+
+/// What the tenant `default` has felt so far.
+#[derive(Default)]
+pub struct Bystander {
+    /// How long each took, and whether it was accepted.
+    replies: Vec<(Duration, bool)>,
+    watched: Duration,
+    peak_mib: f64,
+}
+
+impl Bystander {
+    pub async fn beside<T>(&mut self, gateway: &Gateway<'_>, work: impl Future<Output = T>) -> T {
+        let (node, mut requests) = (&gateway.nodes[0], JoinSet::new());
+        // Read as it goes, since a server that aborts takes the figure with it.
+        let mut note_peak =
+            || self.peak_mib = node.peak_resident_mib().unwrap_or(0.0).max(self.peak_mib);
+        let watch = async {
+            let mut ticks = interval(INTERVAL);
+            for number in 0.. {
+                let (due, key) = (ticks.tick().await, &gateway.admin_key);
+                requests.spawn(timed(node.address, key.clone(), Some(number), due));
+                if number % MESSAGES_FOR_EACH_LIST == 0 {
+                    requests.spawn(timed(node.address, key.clone(), None, due));
+                    note_peak();
+                }
+            }
+        };
+        let started = Instant::now();
+        let outcome = tokio::select! {
+            outcome = work => outcome,
+            () = watch => unreachable!("the bystander goes on for ever"),
+        };
+        self.watched += started.elapsed();
+        self.replies.extend(requests.join_all().await);
+        note_peak();
+        outcome
+    }
+
+    pub fn figures(&self, name: &str) -> Vec<Figure> {
+        let refused = self.replies.iter().filter(|(_, is_accepted)| !is_accepted).count();
+        let mut times =
+            Vec::from_iter(self.replies.iter().map(|(time, _)| time.as_secs_f64() * 1000.0));
+        times.sort_by(f64::total_cmp);
         let figure = |what, value, unit, most| {
             Figure::new(format!("{name}: {what}"), value, unit).target(Target::AtMost(most))
         };
-        Ok([
-            figure("median", times[times.len() / 2], "ms", 50.0)
-                .note(format!("{} requests in {took:.1} s", times.len())),
-            figure("slowest", times[times.len() - 1], "ms", 250.0),
+        let note = format!("{} requests in {:.1} s", times.len(), self.watched.as_secs_f64());
+        vec![
+            figure("median", *times.get(times.len() / 2).unwrap_or(&0.0), "ms", 50.0).note(note),
+            figure("slowest", *times.last().unwrap_or(&0.0), "ms", 250.0),
             figure("refused", refused as f64, "", 0.0),
-            figure(
-                "peak memory",
-                gateway.nodes[0].peak_resident_mib().unwrap_or(peak),
-                "MiB",
-                768.0,
-            ),
-            figure("failed", failed, "", 0.0).note(note),
-        ])
+            figure("peak memory", self.peak_mib, "MiB", 768.0),
+        ]
     }
 }
 
