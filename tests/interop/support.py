@@ -42,12 +42,19 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def environment(**variables):
+    """Leaves out the developer's own settings, which could name a real gateway or collector."""
+    own = ("HOOKGATE_", "OTEL_")
+    return {k: v for k, v in os.environ.items() if not k.startswith(own)} | variables
+
+
 @contextmanager
 def serving(command, port, log, **variables):
     """Runs a server for the length of the block, which begins once it listens."""
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("HOOKGATE_")}
     with log.open("wb") as output:
-        process = subprocess.Popen(command, env=inherited | variables, stdout=output, stderr=output)
+        process = subprocess.Popen(
+            command, env=environment(**variables), stdout=output, stderr=output
+        )
 
     def listening():
         assert process.poll() is None, log.read_text()
@@ -56,7 +63,7 @@ def serving(command, port, log, **variables):
 
     try:
         eventually(listening)
-        yield f"http://127.0.0.1:{port}"
+        yield process
     finally:
         process.kill()
         process.wait()
@@ -85,15 +92,38 @@ def database():
 
 
 @contextmanager
-def running_gateway(folder, *flags):
-    port, key = free_port(), secrets.token_hex(32)
-    command = [BINARY, "serve", "--dev", f"--listen=127.0.0.1:{port}", *flags]
+def installation(folder):
+    """Gives a function that runs a node. All of its nodes have the same store and keys."""
+    key = secrets.token_hex(32)
     settings = {"HOOKGATE_DATA_DIR": str(folder / "data"), "HOOKGATE_ADMIN_KEY": key}
-    with (
-        database() as store,
-        serving(command, port, folder / "hookgate.log", **settings, **store) as url,
-    ):
-        yield Gateway(url, key)
+
+    @contextmanager
+    def node(*flags, **variables):
+        port = free_port()
+        command = [BINARY, "serve", "--dev", f"--listen=127.0.0.1:{port}", *flags]
+        log = folder / f"hookgate-{port}.log"
+        with serving(command, port, log, **settings, **store, **variables) as process:
+            yield Gateway(f"http://127.0.0.1:{port}", key, process=process, log=log)
+
+    with database() as store:
+        yield node
+
+
+@contextmanager
+def running_gateway(folder, *flags, **variables):
+    with installation(folder) as node, node(*flags, **variables) as gateway:
+        yield gateway
+
+
+@contextmanager
+def in_background(server):
+    """Runs a server of the standard library for the length of the block."""
+    with server:
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
 
 
 def run_script(command, given, **variables):
@@ -115,10 +145,19 @@ class Gateway:
     url: str
     key: str
     tenant: str = "default"
+    process: subprocess.Popen | None = None
+    log: Path | None = None
+    ca_file: str | None = None
 
-    def call(self, method, path, **options):
-        headers = {"Authorization": f"Bearer {self.key}", "Hookgate-Tenant": self.tenant}
-        reply = http.request(method, self.url + path, headers=headers, timeout=PATIENCE, **options)
+    def stop(self):
+        """Stops it as a service manager does."""
+        self.process.terminate()
+        assert self.process.wait(PATIENCE) == 0, self.log.read_text()
+
+    def call(self, method, path, headers=None, **options):
+        own = {"Authorization": f"Bearer {self.key}", "Hookgate-Tenant": self.tenant}
+        options |= {"headers": own | (headers or {}), "verify": self.ca_file or True}
+        reply = http.request(method, self.url + path, timeout=PATIENCE, **options)
         assert reply.ok, reply.text
         return reply
 
@@ -131,10 +170,11 @@ class Gateway:
     def patch(self, path, **fields):
         return self.call("PATCH", path, json=fields).json()
 
-    def publish(self):
+    def publish(self, **headers):
         """Publishes AWKWARD_JSON, and returns the id of its one delivery."""
         body = f'{{"event_type": "invoice.paid", "data": {AWKWARD_JSON}}}'
-        [delivery] = self.call("POST", "/messages", data=body.encode()).json()["deliveries"]
+        reply = self.call("POST", "/messages", headers, data=body.encode())
+        [delivery] = reply.json()["deliveries"]
         return delivery["id"]
 
     def finished(self, delivery_id):
@@ -165,13 +205,11 @@ class Recorder(ThreadingHTTPServer):
 
 @contextmanager
 def recording():
-    with Recorder() as server:
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+    with in_background(Recorder()) as server:
         try:
             yield server
         finally:
             server.answering.set()
-            server.shutdown()
 
 
 class RecordingHandler(BaseHTTPRequestHandler):

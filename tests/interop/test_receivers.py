@@ -29,8 +29,8 @@ def start(language, tmp_path_factory, **variables):
     php = ["php", "-d", "enable_post_data_reading=0", "-S", f"127.0.0.1:{port}"]
     runner = {"php": php, "py": [sys.executable], "mjs": ["node"]}
     command = [*runner[language], ROOT / f"docs/receivers/receiver.{language}"]
-    with serving(command, port, log, WEBHOOK_SECRET=SECRET, PORT=str(port), **variables) as url:
-        yield SimpleNamespace(url=url, log=log)
+    with serving(command, port, log, WEBHOOK_SECRET=SECRET, PORT=str(port), **variables):
+        yield SimpleNamespace(url=f"http://127.0.0.1:{port}", log=log)
 
 
 def test_a_delivery_is_accepted(gateway, receiver):
