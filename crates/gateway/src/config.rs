@@ -6,7 +6,7 @@ use hookgate_store::DEFAULT_TENANT;
 use hookgate_webhook::{EgressPolicy, HeaderPrefix};
 use ipnet::IpNet;
 
-use crate::{Format, Retry, RetryOn, ValidateMessages};
+use crate::{Format, Retention, Retry, RetryOn, Traces, ValidateMessages};
 
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -25,7 +25,9 @@ pub struct Config {
     pub validate_messages: ValidateMessages,
     /// Whether a portal's users may set transformations.
     pub portal_transforms: bool,
-    pub retention: Duration,
+    pub retention: Retention,
+    /// `None` while tracing is off.
+    pub traces: Option<Traces>,
     /// The budget for refused requests that are held, and how long they are. Either may be zero.
     pub held_bytes: usize,
     pub held_for: Duration,
@@ -53,7 +55,7 @@ pub struct Limits {
     pub transform_memory: usize,
     pub transform_stack: usize,
     /// Tenants whose transformations run at once.
-    pub transform_threads: usize,
+    pub transform_processes: usize,
     /// Of a compressed body, once it is decoded.
     pub inbound_bytes: usize,
     /// Of a generic source's body.

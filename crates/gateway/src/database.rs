@@ -3,6 +3,8 @@
 //! A write is only half done until caches, the dispatcher and other nodes have heard of it.
 //! [`Database::change`] joins the two halves, so that no service can forget the second.
 
+use std::convert::Infallible;
+
 use hookgate_store::{Listed, Page, Store, Tx};
 
 use crate::{
@@ -56,6 +58,25 @@ impl Database {
             }
             result => result,
         }
+    }
+
+    /// Like [`Self::change`] for no single tenant, but it is rolled back, and nobody hears of it.
+    pub async fn rehearse<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Tx, &mut Vec<News>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        /// Only a failure rolls back, so the result travels as one.
+        struct RolledBack<T>(Result<T>);
+
+        impl<T> From<hookgate_store::Error> for RolledBack<T> {
+            fn from(error: hookgate_store::Error) -> Self {
+                Self(Err(error.into()))
+            }
+        }
+
+        let rehearse = |tx: &Tx| Err::<Infallible, _>(RolledBack(work(tx, &mut Vec::new())));
+        let Err(RolledBack(result)) = self.store.write(rehearse).await;
+        result
     }
 
     /// A read for a person, which may take a while. It takes the turn of `tenant`.

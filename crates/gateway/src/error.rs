@@ -88,7 +88,7 @@ impl Error {
     }
 
     /// Says which item of a request the error is about.
-    pub(crate) fn within(self, item: &str) -> Self {
+    pub fn within(self, item: &str) -> Self {
         match &self.field {
             Some(field) => Self {
                 field: Some(format!("{item}.{field}")),

@@ -14,12 +14,15 @@ use tokio::task::{JoinHandle, JoinSet};
 use crate::{
     Config, Error, Intake, MasterKey, Result,
     access::{Access, Keys, KnownKeys, Sessions, admin_key},
+    apply::Applying,
+    audit::Audit,
     catalogue::EventTypes,
     cluster::{self, Cluster, Node},
     complaints::Complaints,
     database::Database,
     dispatch::{self, Dispatcher},
     endpoint::Endpoints,
+    erasures::Erasures,
     health::Health,
     import::Imports,
     inbound::{Events, Sources},
@@ -68,6 +71,9 @@ pub struct Shared {
     pub event_types: EventTypes,
     pub tasks: Tasks,
     pub imports: Imports,
+    pub audit: Audit,
+    pub erasures: Erasures,
+    pub applying: Applying,
 
     pub config: Arc<Config>,
     pub complaints: Complaints,
@@ -131,6 +137,7 @@ impl Gateway {
         };
         let (data_key, known_keys, admin_key_is_new) = store.upkeep(prepare).await?;
         let known_keys = Arc::new(known_keys);
+        store.unlock(data_key.payloads.clone());
 
         let config = Arc::new(config);
         let vault = Arc::new(Vault { master_key, data_key, ids });
@@ -159,8 +166,12 @@ impl Gateway {
         let sending = Arc::new(sending.await?);
 
         let access = Access::new(&database, vault.clone(), known_keys.clone());
-        let keys =
-            Keys { database: database.clone(), config: config.clone(), ids: vault.ids.clone() };
+        let keys = Keys {
+            database: database.clone(),
+            config: config.clone(),
+            ids: vault.ids.clone(),
+            uses: access.key_uses.clone(),
+        };
         let sessions = Sessions { database: database.clone(), access: access.clone() };
 
         let tasks = Tasks::new(database.clone(), vault.ids.clone(), config.limits.running_tasks);
@@ -213,6 +224,7 @@ impl Gateway {
             refused: refused.clone(),
             held_for: config.held_for,
             polling: polling.clone(),
+            key_uses: access.key_uses.clone(),
         };
         let endpoints = Endpoints {
             transformer: sending.transformer.clone(),
@@ -227,7 +239,16 @@ impl Gateway {
             vault: vault.clone(),
             journal: journal.clone(),
             refused: refused.clone(),
+            tasks: tasks.clone(),
         };
+        let tenants = Tenants {
+            database: database.clone(),
+            vault: vault.clone(),
+            config: config.clone(),
+            tasks: tasks.clone(),
+        };
+        let event_types =
+            EventTypes { database: database.clone(), config: config.clone(), vault: vault.clone() };
 
         let gateway = Self(Arc::new(Shared {
             intake,
@@ -246,6 +267,18 @@ impl Gateway {
                 vault: vault.clone(),
                 endpoints: endpoints.clone(),
                 sources: sources.clone(),
+            },
+            applying: Applying {
+                tenants: tenants.clone(),
+                sources: sources.clone(),
+                endpoints: endpoints.clone(),
+                event_types: event_types.clone(),
+            },
+            audit: Audit { database: database.clone(), ids: vault.ids.clone() },
+            erasures: Erasures {
+                database: database.clone(),
+                vault: vault.clone(),
+                tasks: tasks.clone(),
             },
             endpoints,
             sources,
@@ -269,12 +302,7 @@ impl Gateway {
                 vault: vault.clone(),
                 journal: journal.clone(),
             },
-            tenants: Tenants {
-                database: database.clone(),
-                vault: vault.clone(),
-                config: config.clone(),
-                tasks: tasks.clone(),
-            },
+            tenants,
             dead_letters: DeadLetters {
                 database: database.clone(),
                 tasks: tasks.clone(),
@@ -293,11 +321,7 @@ impl Gateway {
                 transformer: sending.transformer.clone(),
             },
             log: Log { database: database.clone(), config: config.clone(), vault: vault.clone() },
-            event_types: EventTypes {
-                database: database.clone(),
-                config: config.clone(),
-                vault: vault.clone(),
-            },
+            event_types,
             tasks,
 
             committer,
@@ -385,7 +409,8 @@ impl Gateway {
             Some(node) => cluster::leave(node).await,
             None => Ok(()),
         };
-        if let Err(error) = left.and(self.journal.flush().await) {
+        let uses = self.access.key_uses.write(&self.database.store).await;
+        if let Err(error) = left.and(self.journal.flush().await).and(uses) {
             tracing::warn!(%error, "stopped without a last write");
         }
         self.database.store.close().await;

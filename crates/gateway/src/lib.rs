@@ -8,6 +8,8 @@
 //! This crate is a part of the `hookgate` server, and its Rust interface is not a public one.
 
 mod access;
+mod apply;
+mod audit;
 mod cache;
 mod catalogue;
 mod cluster;
@@ -16,6 +18,7 @@ mod config;
 mod database;
 mod dispatch;
 mod endpoint;
+mod erasures;
 mod error;
 mod gateway;
 mod health;
@@ -41,6 +44,7 @@ mod tasks;
 mod tenants;
 mod threads;
 mod time;
+mod traces;
 mod transform;
 mod upgrade;
 mod upkeep;
@@ -48,9 +52,11 @@ mod vault;
 mod words;
 
 pub use access::{
-    Access, Caller, Key, KeyInput, KeyMaker, Keys, Kind, PortalLink, PortalLinkInput, Principal,
-    Right, SESSION_LIFE, Scope, Sessions, generate_key,
+    Access, Caller, Key, KeyInput, KeyMaker, Keys, Kind, Person, PortalLink, PortalLinkInput,
+    Principal, RequestId, Right, Role, SESSION_LIFE, Scope, Sessions, generate_key,
 };
+pub use apply::{Applying, Wanted, WantedEndpoint, WantedTenant};
+pub use audit::{Actor, ActorKind, Audit, AuditEntry, AuditQuery, Change, Changes};
 pub use catalogue::{
     EventType, EventTypeDetails, EventTypeInput, EventTypeQuery, EventTypes, Schemas,
     ValidateMessages,
@@ -62,14 +68,15 @@ pub use endpoint::{
     HealthStatus, HeldKey, OAuth2, Retry, RetryName, RetryOn, RevealedHeaders, Rotation, Settings,
     ShownTls, Tls, plain_number,
 };
+pub use erasures::Erasures;
 pub use error::{Error, ErrorKind, Result};
 pub use gateway::Gateway;
 pub use health::Health;
 pub use hookgate_store::{Aliases, DEFAULT_TENANT, DeliveryCounts, ENDPOINT_PREFIX, TENANT_PREFIX};
 pub use import::{Import, ImportReport, Imports, OldEndpoint, OldEvent, OldLetter, OldSource};
 pub use inbound::{
-    Event, EventQuery, Events, Rejection, Source, SourceHealth, SourceInput, SourceStatus, Sources,
-    WholeList,
+    Event, EventQuery, Events, Rejection, Source, SourceHealth, SourceInput, SourceQuery,
+    SourceStatus, Sources, WholeList,
 };
 pub use input::Metadata;
 pub use intake::{
@@ -86,9 +93,12 @@ pub use poll::{Exchange, Exchanged, Offered, Polling};
 pub use refused::Inbound;
 pub use repeats::Repeatable;
 pub use send::{Attempt, AttemptRequest, SVIX_EVENT_NAMES, TestInput, TestSends, Trigger};
-pub use tasks::{Task, TaskQuery, TaskStatus, Tasks};
+pub use tasks::{Retention, Task, TaskQuery, TaskStatus, Tasks};
 pub use tenants::{Tenant, TenantInput, TenantQuery, TenantSettings, Tenants, address_range};
 pub use threads::{work_on, worker_threads};
 pub use time::{Time, read_time, read_zone};
-pub use transform::{Preview, PreviewInput, Previews, Transform, TransformInput};
+pub use traces::Traces;
+pub use transform::{
+    Preview, PreviewInput, Previews, SCRIPT_COMMAND, Transform, TransformInput, run_scripts,
+};
 pub use vault::MasterKey;

@@ -81,3 +81,19 @@ impl<T> List<T> {
         Ok(Self::new(listing.items.into_iter().map(show).collect::<Result<_>>()?, listing.next))
     }
 }
+
+/// Walks through a whole list, within one transaction.
+pub(crate) fn for_each<T>(
+    list: impl Fn(Page) -> Result<Listing<T>>,
+    mut work: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    let mut page = Page::of(1000);
+    loop {
+        let found = list(page)?;
+        found.items.into_iter().try_for_each(&mut work)?;
+        page.after = found.next;
+        if page.after.is_none() {
+            return Ok(());
+        }
+    }
+}

@@ -1,12 +1,20 @@
 //! The public ids of messages and attempts are their keys in the store, enciphered. So they need no
 //! column and no index.
 
-use hookgate_store::{AttemptKey, AttemptRecord, Id, IdKey, Tx};
+use hookgate_store::{AttemptKey, AttemptRecord, Id, IdKey, Message, Tx};
 
 use crate::Result;
 
 pub(crate) fn message_id(ids: &IdKey, id: Id) -> String {
     ["msg_", &ids.show(id)].concat()
+}
+
+/// The message of an imported dead letter goes by the id that it had, if the letter told that.
+pub(crate) fn lasting_message_id(ids: &IdKey, message: &Message) -> Option<String> {
+    match &message.content.envelope {
+        None => Some(message_id(ids, message.id)),
+        Some(envelope) => message.content.job_id.clone().filter(|_| envelope.start.is_empty()),
+    }
 }
 
 pub(crate) fn parse_message_id(ids: &IdKey, text: &str) -> Option<Id> {

@@ -59,7 +59,7 @@ pub(crate) fn once<T: Outcome>(
 ) -> Result<T> {
     let Some(Repeatable { key, request }) = caller.repeatable.as_deref() else { return work() };
     // A result can hold a secret, so it is only for the key that asked first.
-    let scope = format!("{} {}", caller.principal.row(), caller.turn().unwrap_or_default());
+    let scope = format!("{} {}", caller.principal.actor.id, caller.turn().unwrap_or_default());
     let digest = key_digest(&scope, key);
     if let Some(sealed) = tx.first_result(&digest, now() - RESULTS_KEPT)? {
         let first: Stored<Box<serde_json::value::RawValue>> = data_key.open(&scope, &sealed)?;

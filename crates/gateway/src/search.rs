@@ -48,22 +48,17 @@ impl Search {
         filter: &MessageFilter,
         page: Page,
     ) -> Result<Listing<Message>> {
-        let look = |Message { id, content, .. }: &Message| Look {
-            row: id.row,
-            bytes: content.data.len(),
-            is_match: self.is_in_json(&content.data),
+        let look = |message: &Message| Look {
+            row: message.id.row,
+            bytes: message.content.data.len(),
+            is_match: self.is_in_message(message),
         };
         scan(page, |page| Ok(tx.list_messages(filter, page)?), look)
     }
 
     pub fn events(&self, tx: &Tx, filter: &EventFilter, page: Page) -> Result<Listing<Event>> {
-        let look = |event: &Event| {
-            let headers = StoredHeaders::of(event);
-            let content = headers.content(&event.body);
-            let is_match = self.is_in_body(headers.content_type(), &content);
-            Look { row: event.id, bytes: content.len().max(event.body.len()), is_match }
-        };
-        let mut found = scan(page, |page| Ok(tx.list_events(filter, page)?), look)?;
+        let mut found =
+            scan(page, |page| Ok(tx.list_events(filter, page)?), |it| self.look_at(it))?;
         let ids = Vec::from_iter(found.items.iter().map(|event| event.id));
         let fitting = tx.count_fitting_events(&ids)?;
         if fitting < ids.len() {
@@ -71,6 +66,21 @@ impl Search {
             found.next = Some(ids[fitting - 1]);
         }
         Ok(found)
+    }
+
+    pub fn is_in_message(&self, message: &Message) -> bool {
+        self.is_in_json(&message.content.data)
+    }
+
+    pub fn is_in_event(&self, event: &Event) -> bool {
+        self.look_at(event).is_match
+    }
+
+    fn look_at(&self, event: &Event) -> Look {
+        let headers = StoredHeaders::of(event);
+        let content = headers.content(&event.body);
+        let is_match = self.is_in_body(headers.content_type(), &content);
+        Look { row: event.id, bytes: content.len().max(event.body.len()), is_match }
     }
 
     /// A form's field may hold JSON, as Slack's `payload` does.

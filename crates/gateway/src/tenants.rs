@@ -10,7 +10,8 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    access::Caller,
+    access::{Caller, Right},
+    audit::{self, Deed, Fields},
     config::{Config, Limits},
     database::Database,
     error::{Error, Result},
@@ -103,21 +104,33 @@ impl Tenants {
         &self,
         caller: Caller,
         id: String,
-        mut input: TenantInput,
+        input: TenantInput,
     ) -> Result<(Tenant, bool)> {
         let id = self.config.limits.tenant_id("id", &id)?;
+        let (this, turn) = (self.clone(), id.clone());
+        self.database
+            .change(Some(&turn), move |tx, news| this.put_in(tx, &caller, &id, input, news))
+            .await
+    }
+
+    pub(crate) fn put_in(
+        &self,
+        tx: &Tx,
+        caller: &Caller,
+        id: &str,
+        mut input: TenantInput,
+        news: &mut Vec<News>,
+    ) -> Result<(Tenant, bool)> {
         input.name.get_or_insert_default();
         input.metadata.get_or_insert_default();
         input.rate_limit.get_or_insert_default();
         if caller.is_admin() {
             input.egress_allow.get_or_insert_default();
         }
-        let (this, turn) = (self.clone(), id.clone());
-        let put = move |tx: &Tx, news: &mut Vec<News>| match tx.tenant(&id)? {
-            Some(tenant) => Ok((this.edit(tx, &caller, tenant, input, news)?, false)),
-            None => Ok((this.insert(tx, &caller, &id, input)?, true)),
-        };
-        self.database.change(Some(&turn), put).await
+        match tx.tenant(id)? {
+            Some(tenant) => Ok((self.edit(tx, caller, tenant, input, news)?, false)),
+            None => Ok((self.insert(tx, caller, id, input)?, true)),
+        }
     }
 
     pub async fn list(&self, query: TenantQuery, page: PageQuery) -> Result<List<Tenant>> {
@@ -145,7 +158,7 @@ impl Tenants {
     }
 
     /// The tenant is gone for callers at once, and the task erases its data.
-    pub async fn erase(&self, id: String) -> Result<Task> {
+    pub async fn erase(&self, caller: Caller, id: String) -> Result<Task> {
         if id == DEFAULT_TENANT {
             return Err(Error::conflict(
                 "built_in",
@@ -154,6 +167,7 @@ impl Tenants {
         }
         let begin = move |tx: &Tx, news: &mut Vec<News>| {
             let row = tx.begin_erasing_tenant(&id)?.ok_or_else(|| Error::not_found("tenant"))?;
+            audit::record(tx, &caller, Deed::new("tenant.erased", None, &id))?;
             news.extend([News::KeysChanged, News::TenantChanged(id.into())]);
             let kind = TaskKind::EraseTenant;
             let new = NewTask { tenant_id: ALL_TENANTS, kind, subject: Some(row), arguments: None };
@@ -163,6 +177,7 @@ impl Tenants {
     }
 
     fn insert(&self, tx: &Tx, caller: &Caller, id: &str, input: TenantInput) -> Result<Tenant> {
+        caller.principal.require(Right::Tenants)?;
         let mut tenant = TenantRecord::new(id, now());
         apply(&self.config.limits, caller, &mut tenant, input)?;
         let Some(created) = tx.create_tenant(&tenant)? else {
@@ -178,6 +193,7 @@ impl Tenants {
                 "id: the tenant with this id is still being erased",
             ));
         };
+        audit::record(tx, caller, Deed::saved("tenant", id, id, None, fields(&created)?))?;
         show(created)
     }
 
@@ -192,9 +208,16 @@ impl Tenants {
         let mut tenant = before.clone();
         apply(&self.config.limits, caller, &mut tenant, input)?;
         if tenant != before {
+            caller.principal.require(Right::Tenants)?;
             tenant.aliases.uid.iter().try_for_each(|uid| check_alias_is_free(tx, &tenant, uid))?;
             tenant.updated_at = now();
             tx.update_tenant(&tenant)?;
+            let id = &*tenant.tenant_id;
+            audit::record(
+                tx,
+                caller,
+                Deed::saved("tenant", id, id, Some(fields(&before)?), fields(&tenant)?),
+            )?;
             news.push(News::TenantChanged(before.tenant_id.into()));
         }
         show(tenant)
@@ -268,6 +291,13 @@ fn ranges(given: Option<Vec<String>>) -> Result<String> {
         Err(problem) => Err(Error::invalid(format!("egress_allow[{index}]"), problem)),
     };
     Ok(given.iter().flatten().enumerate().map(parse).collect::<Result<Vec<_>>>()?.join(" "))
+}
+
+fn fields(tenant: &TenantRecord) -> Result<Fields> {
+    Ok(Fields::of(TenantSettings::of(tenant)?)
+        .with("name", &tenant.name)
+        .with("uid", &tenant.aliases.uid)
+        .with("egress_allow", Vec::from_iter(tenant.egress_allow.split_whitespace())))
 }
 
 fn show(record: TenantRecord) -> Result<Tenant> {

@@ -1,18 +1,19 @@
 //! The part of an upgrade that SQL cannot do, because it needs the master key.
 
-use hookgate_store::{
-    EndpointFilter, EndpointRecord, Listing, Page, SourceFilter, TenantFilter, Tx,
-};
+use hookgate_store::{EndpointFilter, EndpointRecord, SourceFilter, TenantFilter, Tx};
 use serde_json::{Map, Value};
 
 use crate::{
     MasterKey, Result,
     endpoint::{Sealed, Settings, index},
+    list::for_each,
+    tasks::start_encryption,
 };
 
 /// Each is present in `meta` once its step is done.
 const URLS_ARE_SEALED: &str = "urls are sealed";
 const NAMES_ARE_SEARCHABLE: &str = "names are searchable";
+const ENCRYPTION_HAS_BEGUN: &str = "encryption has begun";
 
 /// One transaction, so an interrupted start leaves everything as it was.
 pub(crate) fn upgrade(tx: &Tx, master_key: &MasterKey) -> Result<()> {
@@ -35,22 +36,11 @@ pub(crate) fn upgrade(tx: &Tx, master_key: &MasterKey) -> Result<()> {
         )?;
         tx.set_meta(NAMES_ARE_SEARCHABLE, b"")?;
     }
-    Ok(())
-}
-
-fn for_each<T>(
-    list: impl Fn(Page) -> Result<Listing<T>>,
-    work: impl Fn(T) -> Result<()>,
-) -> Result<()> {
-    let mut page = Page::of(1000);
-    loop {
-        let found = list(page)?;
-        found.items.into_iter().try_for_each(&work)?;
-        page.after = found.next;
-        if page.after.is_none() {
-            return Ok(());
-        }
+    if tx.meta(ENCRYPTION_HAS_BEGUN)?.is_none() {
+        start_encryption(tx)?;
+        tx.set_meta(ENCRYPTION_HAS_BEGUN, b"")?;
     }
+    Ok(())
 }
 
 /// It works on plain JSON, so that it stays right however the endpoint's own types change.

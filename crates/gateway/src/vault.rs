@@ -7,10 +7,10 @@ use aws_lc_rs::{
     digest::{SHA256, digest},
     hmac,
 };
-use hookgate_store::{Digest, IdKey, Store, Tx};
+use hookgate_store::{Digest, IdKey, PayloadKey, Store, Tx};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Error, Result};
+use crate::{Actor, ActorKind, Error, Result, audit::Deed};
 
 /// The name of a sealed value by which a store knows its master key. No tenant has this id.
 const CHECK: &str = "master key check";
@@ -53,7 +53,7 @@ impl MasterKey {
 
     /// Seals every secret anew in one transaction, and returns how many endpoints and sources had one.
     pub async fn rotate_to(&self, new: &Self, store: &Store) -> Result<usize> {
-        let (old, new) = (self.clone(), new.clone());
+        let (old, new, unlocked) = (self.clone(), new.clone(), store.clone());
         let rotate = move |tx: &Tx| {
             if tx.has_live_nodes()? {
                 return Err(Error::conflict(
@@ -73,6 +73,9 @@ impl MasterKey {
                     &new.seal_bytes(DATA_KEY, old.open_bytes(DATA_KEY, &wrapped)?)?,
                 )?;
             }
+            let actor = Actor { kind: ActorKind::System, id: "command line".into(), name: None };
+            unlocked.unlock(DataKey::of_store(tx, &new)?.payloads);
+            Deed::new("master_key.rotated", None, "master key").record_by(tx, actor, None)?;
             tx.reseal(|tenant_id, sealed| {
                 new.seal_bytes(tenant_id, old.open_bytes(tenant_id, sealed)?)
             })
@@ -115,12 +118,13 @@ impl MasterKey {
     }
 }
 
-/// Seals the secrets in rows that can number millions, such as events. The store keeps this key
+/// Seals what is in rows that can number millions, such as payloads. The store keeps this key
 /// under the master key, so that a new master key has to rewrite only that one value.
 #[derive(Clone)]
 pub(crate) struct DataKey {
     cipher: MasterKey,
     digests: hmac::Key,
+    pub payloads: PayloadKey,
 }
 
 impl DataKey {
@@ -135,7 +139,8 @@ impl DataKey {
             }
         };
         let digests = hmac::Key::new(hmac::HMAC_SHA256, &sha256(&format!("digests\n{text}")));
-        Ok(Self { cipher: text.parse().map_err(Error::internal)?, digests })
+        let payloads = PayloadKey::new(&sha256(&format!("payloads\n{text}")));
+        Ok(Self { cipher: text.parse().map_err(Error::internal)?, digests, payloads })
     }
 
     /// For a secret that a person may have chosen. A plain hash of it could be guessed from a dump.

@@ -5,11 +5,13 @@ mod api;
 mod cli;
 mod console;
 mod data_folder;
+mod fetch;
 mod keys;
 mod process;
 mod serve;
 mod settings;
 mod shell;
+mod sso;
 mod version;
 mod yaml;
 
@@ -37,6 +39,9 @@ enum Command {
 }
 
 fn main() {
+    if std::env::args_os().nth(1).is_some_and(|word| word == hookgate_gateway::SCRIPT_COMMAND) {
+        std::process::exit(hookgate_gateway::run_scripts().is_err().into());
+    }
     let given = settings::without_empty_variables(Cli::command()).get_matches();
     let cli = Cli::from_arg_matches(&given).unwrap_or_else(|mistake| mistake.exit());
     let outcome = run(cli.command, &given);

@@ -1,6 +1,6 @@
 //! A consistent copy of a SQLite database that a server may be writing to.
 
-use std::{path::Path, time::Duration};
+use std::{path::Path, sync::OnceLock, time::Duration};
 
 use crate::{
     Error, Result, Tx,
@@ -29,7 +29,8 @@ pub fn back_up<T, E: From<Error>>(
     Connection::read_only(database)?.execute("VACUUM INTO ?1", &params![name])?;
 
     let connection = Connection::read_only(copy)?;
-    let tx = Tx(Driver::Sqlite(&connection));
+    let no_key = OnceLock::new();
+    let tx = Tx(Driver::Sqlite(&connection), &no_key);
     let verdict: Option<String> = tx.first("PRAGMA quick_check(1)", &[], |row| row.take())?;
     if let Some(fault) = verdict.filter(|verdict| verdict != "ok") {
         return Err(Error::Damaged(fault).into());

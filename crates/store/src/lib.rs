@@ -26,6 +26,7 @@ mod reserve;
 mod restore;
 mod room;
 mod schema;
+mod sealing;
 mod session;
 mod settle;
 mod sqlite;
@@ -43,11 +44,12 @@ pub use gaps::Listed;
 pub use id::{Id, IdKey};
 pub use import::{OldEvent, OldLetter, OldPayload, Taken};
 pub use intake::{
-    Digest, Expansion, FormerKey, NewEvent, NewEvents, NewMessage, Nonce, OutboxOrder, Published,
-    Received, Refusal, Routed, Target, Targets,
+    Digest, Expansion, FormerKey, IdempotencyKey, NewEvent, NewEvents, NewMessage, Nonce,
+    OutboxOrder, Published, Received, Refusal, Routed, Target, Targets,
 };
 pub use packing::Packed;
 pub use postgres::Listener;
+pub use sealing::PayloadKey;
 pub use session::Session;
 pub use settle::{Next, Notices, Settlement};
 pub use sql::{Listing, Page, Tx};

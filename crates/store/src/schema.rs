@@ -22,6 +22,7 @@ pub(crate) const MIGRATIONS: &[(&str, &str)] = &[
     step!("009_moving_in"),
     step!("010_organising"),
     step!("011_receivers"),
+    step!("012_accountability"),
 ];
 
 /// The schema that this version reads and writes.

@@ -2,11 +2,11 @@
 
 use std::{
     path::PathBuf,
-    sync::Arc,
+    sync::{Arc, OnceLock},
     time::{Duration, Instant},
 };
 
-use crate::{Error, Result, Tx, postgres, purpose::Purpose, sql::Driver, sqlite};
+use crate::{Error, PayloadKey, Result, Tx, postgres, purpose::Purpose, sql::Driver, sqlite};
 
 pub(crate) type SharedSession = Arc<parking_lot::Mutex<Session>>;
 
@@ -25,6 +25,7 @@ enum Connection {
 }
 
 pub struct Session {
+    key: Arc<OnceLock<PayloadKey>>,
     database: Database,
     connection: Option<Connection>,
     last_failure: Option<(Instant, Error)>,
@@ -32,16 +33,17 @@ pub struct Session {
 
 impl Session {
     pub(crate) fn new(database: Database) -> Self {
-        Self { database, connection: None, last_failure: None }
+        Self { key: Arc::default(), database, connection: None, last_failure: None }
     }
 
-    pub(crate) fn shared(database: &Database) -> SharedSession {
-        Arc::new(Self::new(database.clone()).into())
+    pub(crate) fn shared(database: &Database, key: &Arc<OnceLock<PayloadKey>>) -> SharedSession {
+        Arc::new(Self { key: key.clone(), ..Self::new(database.clone()) }.into())
     }
 
     /// A private SQLite database that lives as long as the session, for simulations.
-    pub fn in_memory() -> Result<Self> {
-        let mut session = Self::new(Database::Sqlite(":memory:".into()));
+    pub fn in_memory(key: PayloadKey) -> Result<Self> {
+        let key = Arc::new(key.into());
+        let mut session = Self { key, ..Self::new(Database::Sqlite(":memory:".into())) };
         session.write(|tx| tx.migrate())?;
         Ok(session)
     }
@@ -59,8 +61,9 @@ impl Session {
         purpose: Purpose,
         work: impl FnOnce(&Tx) -> Result<T, E>,
     ) -> Result<T, E> {
+        let key = self.key.clone();
         let mut open = Open { driver: self.begin(purpose)?, committed: false };
-        let value = work(&Tx(open.driver))?;
+        let value = work(&Tx(open.driver, &key))?;
         match open.driver {
             Driver::Sqlite(connection) => connection.commit()?,
             Driver::Postgres(connection) => connection.commit()?,

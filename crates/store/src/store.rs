@@ -3,13 +3,13 @@
 use std::{
     fs::{File, TryLockError},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use parking_lot::Mutex;
 
 use crate::{
-    Error, Listener, Result, Session, Tx, files, postgres,
+    Error, Listener, PayloadKey, Result, Session, Tx, files, postgres,
     purpose::Purpose,
     session::{Database, SharedSession},
     sql::Driver,
@@ -30,6 +30,7 @@ pub enum Location {
 pub struct Store(Arc<Inner>);
 
 struct Inner {
+    key: Arc<OnceLock<PayloadKey>>,
     database: Database,
     /// On SQLite, the one writing connection, which changes and shared commits take in turns.
     writer: Mutex<Option<SharedSession>>,
@@ -64,7 +65,8 @@ impl Store {
                 (Database::Postgres(server.into()), None)
             }
         };
-        let session = || Session::shared(&database);
+        let key = Arc::default();
+        let session = || Session::shared(&database, &key);
         let writer = session();
         let clustered = exclusive.is_none();
         // A tenant's change may be waiting for that tenant's lock, which another node holds.
@@ -77,6 +79,7 @@ impl Store {
             membership: Workers::start("store-member", clustered.then(session), 1)?,
             writer: Some(writer).into(),
             exclusive: exclusive.into(),
+            key,
             database,
         }));
         store.upkeep(prepare).await?;
@@ -91,6 +94,12 @@ impl Store {
             tracing::warn!(%error, "cannot compare the clock with the newest rows");
         }
         Ok(store)
+    }
+
+    /// Payloads can be read and written from now on. The key's own wrapped form is in the store,
+    /// so it cannot be given when that is opened.
+    pub fn unlock(&self, key: PayloadKey) {
+        self.0.key.get_or_init(|| key);
     }
 
     transactions! {
@@ -183,7 +192,7 @@ impl Store {
     }
 
     pub(crate) fn new_session(&self) -> SharedSession {
-        Session::shared(&self.0.database)
+        Session::shared(&self.0.database, &self.0.key)
     }
 
     pub(crate) fn writer(&self) -> Result<SharedSession> {

@@ -9,6 +9,7 @@ use hookgate_store::{ALL_TENANTS, DEFAULT_TENANT, Store, Tx, now};
 
 use super::{
     caller::{Acting, Caller, Kind, Principal, other_tenant, tenant_name},
+    key_uses::KeyUses,
     known_keys::KnownKeys,
     principals::{key_holder, session_holder},
 };
@@ -35,6 +36,7 @@ pub struct Access {
     store: Store,
     vault: Arc<Vault>,
     known_keys: Arc<KnownKeys>,
+    pub(crate) key_uses: Arc<KeyUses>,
     principals: Arc<Cache<Credential, Principal>>,
     /// The tenants that exist.
     tenants: Arc<Cache<Arc<str>, ()>>,
@@ -46,7 +48,15 @@ impl Access {
     pub(crate) fn new(database: &Database, vault: Arc<Vault>, known_keys: Arc<KnownKeys>) -> Self {
         let (principals, tenants) = (Cache::new(FRESH_FOR), Cache::new(FRESH_FOR));
         let (store, aliases) = (database.store.clone(), Cache::new(FRESH_FOR));
-        let access = Self { store, vault, known_keys, principals, tenants, aliases };
+        let access = Self {
+            store,
+            vault,
+            known_keys,
+            key_uses: Arc::default(),
+            principals,
+            tenants,
+            aliases,
+        };
         let this = access.clone();
         database.announcer.subscribe(move |news| match news {
             News::KeysChanged => {
@@ -73,15 +83,28 @@ impl Access {
             None => {
                 let admin_digest = self.vault.data_key.digest(key.trim());
                 let load = move |tx: &Tx, _: &_| key_holder(tx, &hash, admin_digest);
-                self.principals.get(&self.store, &credential, |_| true, load).await?
+                let found = self.principals.get(&self.store, &credential, |_| true, load).await?;
+                let used = found.iter().filter(|it| it.kind == Kind::Key && !it.has_expired());
+                used.filter_map(|it| it.key).for_each(|key| self.key_uses.note(key.row));
+                found
             }
         };
-        unexpired(found, "The key is not valid. It may have been revoked, or have expired.")
+        match found {
+            Some(principal) if !principal.has_expired() => Ok(principal),
+            Some(key) if let (Kind::Key, Some(at)) = (key.kind, key.ends_at()) => {
+                let detail = format!("The key expired at {}.", at.timestamp());
+                Err(Error::unauthorized(detail).with_code("key_expired"))
+            }
+            _ => Err(Error::unauthorized(
+                "The key is not valid. It may have been revoked, or have expired.",
+            )),
+        }
     }
 
     /// Like [`Self::authenticate`], but while the store is away it goes by what it knew before.
     pub async fn authenticate_scrape(&self, key: &str) -> Result<Arc<Principal>> {
-        let Some(known) = self.known_keys.for_metrics(&sha256(key.trim())) else {
+        let known = self.known_keys.for_metrics(&sha256(key.trim()));
+        let Some(known) = known.filter(|known| !known.has_expired()) else {
             return self.authenticate(key).await;
         };
         match tokio::time::timeout(SCRAPE_PATIENCE, self.authenticate(key)).await {
@@ -99,7 +122,8 @@ impl Access {
             |_| true,
             move |tx, _| session_holder(tx, hash),
         );
-        unexpired(found.await?, "The session has ended. Sign in again.")
+        let live = found.await?.filter(|principal| !principal.has_expired());
+        live.ok_or_else(|| Error::unauthorized("The session has ended. Sign in again."))
     }
 
     /// `named` is the `Hookgate-Tenant` header.
@@ -147,7 +171,8 @@ impl Access {
     }
 }
 
-fn unexpired(found: Option<Arc<Principal>>, otherwise: &str) -> Result<Arc<Principal>> {
-    let live = found.filter(|principal| principal.expires_at.is_none_or(|at| now() < at));
-    live.ok_or_else(|| Error::unauthorized(otherwise))
+impl Principal {
+    fn has_expired(&self) -> bool {
+        self.expires_at.is_some_and(|at| at <= now())
+    }
 }

@@ -1,10 +1,11 @@
-//! Who is calling, for which tenant, and what they may do.
+//! Who is calling, and for which tenant.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc};
 
 use hookgate_store::{Id, Millis};
 
 use crate::{
+    audit::Actor,
     error::{Error, Result},
     repeats::Repeatable,
     time::Time,
@@ -12,18 +13,20 @@ use crate::{
 };
 
 words! {
-    pub enum Scope { Publish = "publish", Read = "read", Manage = "manage", Metrics = "metrics" }
+    pub enum Scope { Publish = "publish", Read = "read", Support = "support", Manage = "manage", Metrics = "metrics" }
 }
 
 words! {
     pub enum Kind { Admin = "admin", Key = "key", Portal = "portal", Poll = "poll" }
 }
 
-/// What a key stands for.
+/// What a key or a session stands for.
 #[derive(Debug, Clone)]
 pub struct Principal {
     pub kind: Kind,
     pub scope: Scope,
+    /// Whom the audit log names.
+    pub actor: Actor,
     /// `None` for the admin, and for a key that acts for all tenants.
     pub tenant_id: Option<Arc<str>>,
     /// Whether it may list, create and rename tenants.
@@ -32,7 +35,7 @@ pub struct Principal {
     pub(crate) feature_flags: Vec<String>,
     /// The row of the poll endpoint whose token it is.
     pub(crate) endpoint: Option<i64>,
-    /// `None` for the admin.
+    /// `None` for the admin, and for a person.
     pub(super) key: Option<Id>,
     pub(super) proof: Proof,
     pub(super) expires_at: Option<Millis>,
@@ -46,31 +49,31 @@ pub(super) enum Proof {
     Session([u8; 32]),
 }
 
-/// What a route asks of its caller.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Right {
-    /// To learn what the key itself is, and what the server offers.
-    Describe,
-    Publish,
-    Read,
-    Manage,
-    /// `Read` on a route that the portal has too.
-    PortalRead,
-    /// `Manage` on a route that the portal has too.
-    PortalManage,
-    Poll,
-    Metrics,
-    /// To list, create and rename tenants.
-    Tenants,
-    /// To write the catalogue of event types.
-    Catalogue,
-    Admin,
+/// Ties a reply, its log lines and its audit entries together.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct RequestId(u64);
+
+impl RequestId {
+    pub fn random() -> Self {
+        Self(fastrand::u64(..))
+    }
+
+    pub fn digits(self) -> [u8; 16] {
+        std::array::from_fn(|digit| b"0123456789abcdef"[(self.0 >> (60 - 4 * digit)) as usize & 15])
+    }
+}
+
+impl fmt::Display for RequestId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(str::from_utf8(&self.digits()).unwrap_or_default())
+    }
 }
 
 /// A principal at work for a tenant.
 #[derive(Debug, Clone)]
 pub struct Caller {
     pub principal: Arc<Principal>,
+    pub request_id: Option<RequestId>,
     pub(super) acting: Acting,
     pub(crate) repeatable: Option<Arc<Repeatable>>,
 }
@@ -83,67 +86,14 @@ pub(super) enum Acting {
 }
 
 impl Principal {
-    pub fn require(&self, right: Right) -> Result<()> {
-        use Right::*;
-        let allowed = match (self.kind, self.scope) {
-            (kind, _) if kind == Kind::Poll || right == Poll => kind == Kind::Poll && right == Poll,
-            (Kind::Admin, _) => true,
-            (_, Scope::Metrics) => right == Metrics,
-            _ if right == Describe => true,
-            (Kind::Portal, Scope::Read) => right == PortalRead,
-            (Kind::Portal, _) => matches!(right, PortalRead | PortalManage),
-            (_, Scope::Publish) => right == Publish,
-            (_, Scope::Read) => {
-                matches!(right, Read | PortalRead) || (right == Metrics && self.tenant_id.is_none())
-            }
-            (_, Scope::Manage) => match right {
-                Tenants => self.create_tenants,
-                Catalogue => self.tenant_id.is_none(),
-                _ => !matches!(right, Metrics | Admin),
-            },
-        };
-        match right {
-            _ if allowed => Ok(()),
-            Poll => Err(Error::forbidden("This needs the token of a poll endpoint.")),
-            _ if self.kind == Kind::Poll => {
-                Err(Error::forbidden("A poll endpoint's token can only poll."))
-            }
-            PortalManage if self.kind == Kind::Portal => {
-                Err(Error::forbidden("This portal link is read-only."))
-            }
-            _ if self.kind == Kind::Portal => {
-                Err(Error::forbidden("A portal link cannot do this."))
-            }
-            Admin => Err(Error::forbidden("This needs the admin key.")),
-            Tenants => {
-                Err(Error::forbidden("This needs the admin key, or a key with create_tenants."))
-            }
-            Catalogue => Err(Error::forbidden(
-                "This needs the admin key, or a key for all tenants with the scope manage.",
-            )),
-            Metrics => Err(Error::forbidden("This needs a key with the scope metrics.")),
-            _ => Err(Error::forbidden(format!(
-                "A key with the scope {} cannot do this.",
-                self.scope.as_str()
-            ))),
-        }
-    }
-}
-
-impl Principal {
     pub fn ends_at(&self) -> Option<Time> {
         self.expires_at.map(Time)
-    }
-
-    /// The row of its key, or 0 for the admin.
-    pub(crate) fn row(&self) -> i64 {
-        self.key.map_or(0, |id| id.row)
     }
 }
 
 impl Caller {
     pub(super) fn new(principal: Arc<Principal>, acting: Acting) -> Self {
-        Self { principal, acting, repeatable: None }
+        Self { principal, request_id: None, acting, repeatable: None }
     }
 
     /// For work that belongs to no tenant. A tenant's key still takes that tenant's turns.
@@ -156,6 +106,14 @@ impl Caller {
     pub fn with_repeats(self, repeatable: Option<Repeatable>) -> Self {
         Self { repeatable: repeatable.map(Arc::new), ..self }
     }
+    /// The same caller at work for one tenant, if it may act for that.
+    pub(crate) fn acting_for(&self, tenant_id: &str) -> Result<Self> {
+        if self.principal.tenant_id.as_deref().is_some_and(|own| own != tenant_id) {
+            return Err(other_tenant("id"));
+        }
+        Ok(Self { acting: Acting::For(tenant_id.into()), ..self.clone() })
+    }
+
     /// The one tenant that the request is for. `in_body` is the body's `tenant_id`.
     pub(crate) fn tenant(&self, in_body: Option<&str>) -> Result<Arc<str>> {
         match (&self.acting, tenant_name("tenant_id", in_body)?) {

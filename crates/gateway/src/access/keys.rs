@@ -5,13 +5,15 @@
 
 use std::sync::Arc;
 
-use hookgate_store::{EndpointRecord, Id, IdKey, KeyRecord, Tx, now};
+use hookgate_store::{EndpointRecord, Id, IdKey, KeyRecord, Millis, Tx, now};
 
 use super::{
     caller::{Caller, Scope},
+    key_uses::KeyUses,
     principals::POLL_SCOPE,
 };
 use crate::{
+    audit::{self, Deed, Fields},
     config::Config,
     database::Database,
     error::{Error, Result},
@@ -27,6 +29,7 @@ pub struct KeyInput {
     pub create_tenants: bool,
     pub name: Option<String>,
     pub tenant_id: Option<String>,
+    pub expires_at: Option<Time>,
 }
 
 pub struct Key {
@@ -39,6 +42,8 @@ pub struct Key {
     /// `None` for the admin key.
     pub made_by: Option<KeyMaker>,
     pub created_at: Time,
+    pub expires_at: Option<Time>,
+    pub last_used_at: Option<Time>,
     /// The key itself, which is known only when it is made.
     pub key: Option<String>,
 }
@@ -58,6 +63,7 @@ pub struct Keys {
     pub(crate) database: Database,
     pub(crate) config: Arc<Config>,
     pub(crate) ids: IdKey,
+    pub(crate) uses: Arc<KeyUses>,
 }
 
 impl Keys {
@@ -70,21 +76,28 @@ impl Keys {
                 "needs all_tenants, and the scope manage",
             ));
         }
+        let expires_at = input.expires_at.map(|time| time.0);
+        if expires_at.is_some_and(|at| at <= now()) {
+            return Err(Error::invalid("expires_at", "must be in the future"));
+        }
         let ids = self.ids.clone();
         self.database
             .change(tenant_id.clone().as_deref(), move |tx, news| {
                 if tenant_id.is_none() {
                     news.push(News::KeysChanged);
                 }
-                let record = new_record(tx, &caller, tenant_id, input.scope.as_str())?;
+                let record = new_record(tx, &caller, tenant_id, input.scope.as_str(), expires_at)?;
                 let record = KeyRecord { name, create_tenants: input.create_tenants, ..record };
                 let key = issue(tx, &record)?;
+                audit::record(tx, &caller, deed("key.created", &ids, &record))?;
                 Ok(Key { key: Some(key), ..show(tx, &ids, &caller, record)? })
             })
             .await
     }
 
     pub async fn list(&self, caller: Caller, page: PageQuery) -> Result<List<Key>> {
+        // If the store cannot write, what it already has is still worth showing.
+        let _ = self.uses.write(&self.database.store).await;
         let ids = self.ids.clone();
         self.database
             .browse(caller.turn().as_deref(), move |tx| {
@@ -102,6 +115,7 @@ impl Keys {
             .strip_prefix("key_")
             .and_then(|id| self.ids.read(id))
             .ok_or_else(|| Error::not_found("key"))?;
+        let ids = self.ids.clone();
         self.database
             // The keys that end with it may be any tenant's, so none may be made meanwhile.
             .change(None, move |tx, news| {
@@ -118,7 +132,8 @@ impl Keys {
                     tx.spare_keys_made_by(&key)?;
                 }
                 news.push(News::KeysChanged);
-                Ok(tx.delete_key(id)?)
+                audit::record(tx, &caller, deed("key.revoked", &ids, &key))?;
+Ok(tx.delete_key(id)?)
             })
             .await
     }
@@ -150,13 +165,29 @@ fn find(tx: &Tx, caller: &Caller, id: Id) -> Result<KeyRecord> {
     }
 }
 
+pub(super) fn key_id(ids: &IdKey, id: Id) -> String {
+    format!("key_{}", ids.show(id))
+}
+
+pub(super) fn deed<'a>(action: &str, ids: &IdKey, key: &'a KeyRecord) -> Deed<'a> {
+    let fields = Fields::default()
+        .with("scope", &key.scope)
+        .with("name", &key.name)
+        .with("create_tenants", key.create_tenants)
+        .with("expires_at", key.expires_at.map(Time));
+    Deed::new(action, key.tenant_id.as_deref(), key_id(ids, key.id)).with(fields)
+}
+
+/// It expires no later than the key that makes it, which could otherwise renew itself for ever.
 pub(super) fn new_record(
     tx: &Tx,
     maker: &Caller,
     tenant_id: Option<String>,
     scope: &str,
+    expires_at: Option<Millis>,
 ) -> Result<KeyRecord> {
     maker.principal.confirm(tx)?;
+    let makers_key = maker.principal.key.map(|id| tx.key(id)).transpose()?.flatten();
     if let Some(tenant_id) = &tenant_id {
         tx.tenant(tenant_id)?.ok_or_else(|| Error::not_found("tenant"))?;
     }
@@ -167,6 +198,7 @@ pub(super) fn new_record(
         name: None,
         parent: maker.principal.key.map(|id| id.row),
         maker: maker.principal.key,
+        expires_at: expires_at.into_iter().chain(makers_key.and_then(|key| key.expires_at)).min(),
         created_at: now(),
         ..KeyRecord::default()
     })
@@ -192,7 +224,7 @@ pub(super) fn issue(tx: &Tx, record: &KeyRecord) -> Result<String> {
 }
 
 fn show(tx: &Tx, ids: &IdKey, caller: &Caller, record: KeyRecord) -> Result<Key> {
-    let public = |id| format!("key_{}", ids.show(id));
+    let public = |id| key_id(ids, id);
     let maker =
         |id| KeyMaker { id: public(id), name: find(tx, caller, id).ok().and_then(|key| key.name) };
     Ok(Key {
@@ -203,6 +235,8 @@ fn show(tx: &Tx, ids: &IdKey, caller: &Caller, record: KeyRecord) -> Result<Key>
         create_tenants: record.create_tenants,
         made_by: record.maker.map(maker),
         created_at: Time(record.created_at),
+        expires_at: record.expires_at.map(Time),
+        last_used_at: record.last_used_at.map(Time),
         key: None,
     })
 }

@@ -7,7 +7,7 @@ use hookgate_store::{AdminKeyState, Store, Tx};
 use parking_lot::RwLock;
 use tokio::sync::Notify;
 
-use super::caller::{Principal, Right};
+use super::{Principal, Right};
 use crate::{
     error::Result,
     vault::{DataKey, sha256},
@@ -46,7 +46,7 @@ impl KnownKeys {
             known.admin = Some(Principal::admin(self.admin_digest.clone()).into());
         }
         for (record, hash) in tx.shared_keys()? {
-            let principal = Principal::of_key(record)?;
+            let principal = Principal::of_key(tx, record)?;
             if principal.require(Right::Metrics).is_ok() {
                 known.for_metrics.insert(hash, principal.into());
             }

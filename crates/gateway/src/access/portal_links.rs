@@ -4,10 +4,11 @@ use hookgate_store::{DEFAULT_TENANT, KeyRecord, Millis, now};
 
 use super::{
     caller::Caller,
-    keys::{Keys, issue, new_record},
+    keys::{Keys, deed, issue, new_record},
     principals::{PORTAL_SCOPE, READ_ONLY_PORTAL_SCOPE},
 };
 use crate::{
+    audit::{self, Deed, Fields},
     error::{Error, Result},
     input::within,
     news::News,
@@ -48,7 +49,7 @@ impl Keys {
             let problem = "must name a customer's tenant: default is your own, and has no portal";
             return Err(Error::invalid("Hookgate-Tenant", problem).with_code("tenant_required"));
         }
-        let (config, read_only) = (self.config.clone(), input.read_only);
+        let (config, ids, read_only) = (self.config.clone(), self.ids.clone(), input.read_only);
         let seconds = input.expires_in_seconds.unwrap_or(USUAL_SECONDS);
         let seconds = within("expires_in_seconds", seconds, 1..=LONGEST_SECONDS)?;
         let name = config.limits.optional_name("name", input.name.as_deref())?;
@@ -57,10 +58,11 @@ impl Keys {
             .change(Some(&tenant_id.clone()), move |tx, _| {
                 let expires_at = now() + Millis::from(seconds) * 1000;
                 let scope = if read_only { READ_ONLY_PORTAL_SCOPE } else { PORTAL_SCOPE };
-                let record = new_record(tx, &caller, Some(tenant_id), scope)?;
-                let record =
-                    KeyRecord { expires_at: Some(expires_at), name, feature_flags, ..record };
+                let record = new_record(tx, &caller, Some(tenant_id), scope, Some(expires_at))?;
+                let expires_at = record.expires_at.unwrap_or(expires_at);
+                let record = KeyRecord { name, feature_flags, ..record };
                 let token = issue(tx, &record)?;
+                audit::record(tx, &caller, deed("portal_link.created", &ids, &record))?;
                 // In the fragment, which reaches no server's log and no Referer.
                 let url = format!("{}/portal#token={token}", config.public_url);
                 Ok(PortalLink { url, token, read_only, expires_at: Time(expires_at) })
@@ -81,6 +83,8 @@ impl Keys {
         self.database
             .change(Some(&tenant_id.clone()), move |tx, news| {
                 news.push(News::KeysChanged);
+                let deed = Deed::new("portal_link.ended", &*tenant_id, &tenant_id);
+                audit::record(tx, &caller, deed.with(Fields::default().with("names", &names)))?;
                 Ok(tx.expire_links(&tenant_id, &names, now() + Millis::from(seconds) * 1000)?)
             })
             .await
@@ -93,6 +97,9 @@ impl Keys {
         self.database
             .change(caller.turn().as_deref(), move |tx, news| {
                 news.push(News::KeysChanged);
+                let (tenant_id, actor) =
+                    (caller.principal.tenant_id.as_deref(), &caller.principal.actor);
+                audit::record(tx, &caller, Deed::new("portal_link.ended", tenant_id, &actor.id))?;
                 Ok(tx.delete_key(link)?)
             })
             .await

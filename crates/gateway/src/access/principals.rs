@@ -1,9 +1,13 @@
 //! Reads from the store what a key or a session stands for.
 
-use hookgate_store::{AdminKeyState, KeyRecord, Tx};
+use hookgate_store::{AdminKeyState, KeyRecord, Tx, now};
 
-use super::caller::{Kind, Principal, Proof, Scope};
-use crate::error::{Error, Result};
+use super::{
+    Person, Role,
+    caller::{Kind, Principal, Proof, Scope},
+    keys::key_id,
+};
+use crate::{Actor, ActorKind, Error, Result};
 
 /// A portal link is stored as a key with one of these scopes.
 pub(super) const PORTAL_SCOPE: &str = "portal";
@@ -21,6 +25,7 @@ impl Principal {
         Self {
             kind,
             scope,
+            actor: Actor { kind: ActorKind::Admin, id: "admin".into(), name: None },
             tenant_id: None,
             create_tenants: true,
             endpoint: None,
@@ -31,7 +36,18 @@ impl Principal {
         }
     }
 
-    pub(super) fn of_key(key: KeyRecord) -> Result<Self> {
+    pub(super) fn of_person(Person { id, name, role }: Person, proof: Proof) -> Self {
+        let (kind, scope) = match role {
+            Role::Admin => (Kind::Admin, Scope::Manage),
+            Role::Manage => (Kind::Key, Scope::Manage),
+            Role::Support => (Kind::Key, Scope::Support),
+            Role::Read => (Kind::Key, Scope::Read),
+        };
+        let actor = Actor { kind: ActorKind::Person, id, name };
+        Self { kind, scope, actor, create_tenants: role == Role::Admin, ..Self::admin_by(proof) }
+    }
+
+    pub(super) fn of_key(tx: &Tx, key: KeyRecord) -> Result<Self> {
         let (kind, scope) = match key.scope.as_str() {
             PORTAL_SCOPE => (Kind::Portal, Scope::Manage),
             POLL_SCOPE => (Kind::Poll, Scope::Read),
@@ -41,6 +57,11 @@ impl Principal {
         Ok(Self {
             kind,
             scope,
+            actor: Actor {
+                kind: if kind == Kind::Portal { ActorKind::Portal } else { ActorKind::Key },
+                id: key_id(&tx.id_key()?, key.id),
+                name: key.name,
+            },
             tenant_id: key.tenant_id.map(Into::into),
             create_tenants: key.create_tenants,
             endpoint: key.endpoint,
@@ -53,10 +74,12 @@ impl Principal {
 
     /// A node can trust an ended key or session for a few seconds more. That must not be enough to
     /// make another, so whatever makes one asks the store first.
-    pub(super) fn confirm(&self, tx: &Tx) -> Result<()> {
+    pub(crate) fn confirm(&self, tx: &Tx) -> Result<()> {
         let is_valid = match &self.proof {
             Proof::AdminKey(digest) => tx.admin_key_state(digest)? == AdminKeyState::Current,
-            Proof::Key(id) => tx.key(*id)?.is_some(),
+            Proof::Key(id) => {
+                tx.key(*id)?.is_some_and(|key| key.expires_at.is_none_or(|at| now() < at))
+            }
             Proof::Session(hash) => session_holder(tx, *hash)?.is_some(),
         };
         is_valid
@@ -68,7 +91,7 @@ impl Principal {
 /// During a rolling restart, the current admin key may be one that this node was not given.
 pub(super) fn key_holder(tx: &Tx, hash: &[u8], admin_digest: Vec<u8>) -> Result<Option<Principal>> {
     if let Some(key) = tx.key_by_hash(hash)? {
-        return Principal::of_key(key).map(Some);
+        return Principal::of_key(tx, key).map(Some);
     }
     let is_admin = tx.admin_key_state(&admin_digest)? == AdminKeyState::Current;
     Ok(is_admin.then(|| Principal::admin(admin_digest)))
@@ -76,10 +99,13 @@ pub(super) fn key_holder(tx: &Tx, hash: &[u8], admin_digest: Vec<u8>) -> Result<
 
 pub(super) fn session_holder(tx: &Tx, hash: [u8; 32]) -> Result<Option<Principal>> {
     let Some(session) = tx.session(&hash)? else { return Ok(None) };
-    let (proof, expires_at) = (Proof::Session(hash), Some(session.expires_at));
-    let holder = match session.parent {
-        Some(row) => tx.key_at(row)?.map(Principal::of_key).transpose()?,
-        None => Some(Principal::admin_by(proof.clone())),
+    let proof = Proof::Session(hash);
+    let holder = match (session.parent, session.person) {
+        (Some(row), _) => tx.key_at(row)?.map(|key| Principal::of_key(tx, key)).transpose()?,
+        (None, Some(person)) => {
+            Some(Principal::of_person(serde_json::from_str(&person)?, proof.clone()))
+        }
+        (None, None) => Some(Principal::admin_by(proof.clone())),
     };
-    Ok(holder.map(|holder| Principal { proof, expires_at, ..holder }))
+    Ok(holder.map(|holder| Principal { proof, expires_at: Some(session.expires_at), ..holder }))
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::schema;
-use crate::{Caller, Error, Limits, Result, Time, input::at_most, repeats::Outcome};
+use crate::{Caller, Error, Limits, Result, Time, audit::Fields, input::at_most, repeats::Outcome};
 
 const DESCRIPTION_BYTES: usize = 16 << 10;
 const MOST_VERSIONS: usize = 32;
@@ -126,6 +126,14 @@ impl EventTypeDetails {
 }
 
 impl EventType {
+    pub(super) fn fields(record: &EventTypeRecord) -> Fields {
+        let details: serde_json::Value =
+            serde_json::from_str(&record.details).unwrap_or_else(|_| {
+                // A schema may be nested deeper than a `Value` can be.
+                serde_json::json!({"details": record.details})
+            });
+        Fields::of(details).with("archived", record.archived)
+    }
     pub(super) fn of(record: EventTypeRecord) -> Result<Self> {
         Ok(Self {
             name: record.name,

@@ -1,6 +1,6 @@
 //! The service that keeps the catalogue.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use hookgate_store::{EventTypeRecord, Tx, now};
 use serde_json::value::RawValue;
@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use super::details::{EventType, EventTypeDetails, EventTypeInput};
 use crate::{
     Caller, Config, Error, List, Order, PageQuery, Result,
+    audit::{self, Deed},
     database::Database,
     input::{required, within},
     news::News,
@@ -42,19 +43,23 @@ impl EventTypes {
                     "duplicate_id",
                     "name: the catalogue already has this event type",
                 )),
-                found => this.save(tx, name, found, true, input, news),
+                _ => this.save(tx, &caller, name, true, input, news),
             })
         };
         self.database.change(None, create).await
     }
 
     /// Creates or replaces, and says whether it created.
-    pub async fn put(&self, name: String, mut input: EventTypeInput) -> Result<(EventType, bool)> {
+    pub async fn put(
+        &self,
+        caller: Caller,
+        name: String,
+        mut input: EventTypeInput,
+    ) -> Result<(EventType, bool)> {
         let (name, this) = (self.checked(name, &mut input)?, self.clone());
         let put = move |tx: &Tx, news: &mut Vec<News>| {
-            let found = tx.event_type(&name)?;
-            let is_new = found.is_none();
-            Ok((this.save(tx, name, found, true, input, news)?, is_new))
+            let is_new = tx.event_type(&name)?.is_none();
+            Ok((this.save(tx, &caller, name, true, input, news)?, is_new))
         };
         self.database.change(None, put).await
     }
@@ -62,62 +67,79 @@ impl EventTypes {
     /// Puts all of them or none. With `archive_others`, they become the whole catalogue.
     pub async fn put_all(
         &self,
+        caller: Caller,
         inputs: Vec<EventTypeInput>,
         archive_others: bool,
         dry_run: bool,
     ) -> Result<()> {
-        let check = |mut input: EventTypeInput| {
-            let name = required("name", input.name.clone())?;
-            Ok((
-                self.checked(name.clone(), &mut input).map_err(|error| error.within(&name))?,
-                input,
-            ))
-        };
-        let inputs = inputs.into_iter().map(check).collect::<Result<Vec<_>>>()?;
-        let this = self.clone();
-        let put = move |tx: &Tx, news: &mut Vec<News>| {
-            if archive_others {
-                for other in tx.event_types(None, false, false, this.config.limits.event_types)? {
-                    if inputs.iter().all(|(name, _)| *name != other.name) {
-                        tx.save_event_type(&EventTypeRecord {
-                            archived: true,
-                            updated_at: now(),
-                            ..other
-                        })?;
-                    }
-                }
-                news.push(News::CatalogueChanged);
-            }
-            inputs.into_iter().try_for_each(|(name, input)| {
-                let found = tx.event_type(&name)?;
-                this.save(tx, name, found, true, input, news).map(drop)
-            })
-        };
+        let name_of = |_, input: &EventTypeInput| input.name.clone().unwrap_or_default();
+        let (this, inputs) = (self.clone(), self.check_all(inputs, name_of)?);
+        let put =
+            move |tx: &Tx, news: &mut _| this.save_all(tx, &caller, inputs, archive_others, news);
         if dry_run { Ok(()) } else { self.database.change(None, put).await }
     }
 
-    pub async fn update(&self, name: String, mut input: EventTypeInput) -> Result<EventType> {
+    /// Returns them by name. `place` says in an error which one it is about.
+    pub(crate) fn check_all(
+        &self,
+        inputs: Vec<EventTypeInput>,
+        place: impl Fn(usize, &EventTypeInput) -> String,
+    ) -> Result<BTreeMap<String, EventTypeInput>> {
+        let check = |(index, mut input): (_, EventTypeInput)| {
+            let name = required("name", input.name.clone())
+                .and_then(|name| self.checked(name, &mut input));
+            Ok((name.map_err(|error| error.within(&place(index, &input)))?, input))
+        };
+        inputs.into_iter().enumerate().map(check).collect()
+    }
+
+    pub(crate) fn save_all(
+        &self,
+        tx: &Tx,
+        caller: &Caller,
+        inputs: BTreeMap<String, EventTypeInput>,
+        archive_others: bool,
+        news: &mut Vec<News>,
+    ) -> Result<()> {
+        if archive_others {
+            for other in tx.event_types(None, false, false, self.config.limits.event_types)? {
+                if !inputs.contains_key(&other.name) {
+                    self.save(tx, caller, other.name, false, archiving(), news)?;
+                }
+            }
+        }
+        inputs
+            .into_iter()
+            .try_for_each(|(name, input)| self.save(tx, caller, name, true, input, news).map(drop))
+    }
+
+    pub async fn update(
+        &self,
+        caller: Caller,
+        name: String,
+        mut input: EventTypeInput,
+    ) -> Result<EventType> {
         if input.name.as_ref().is_some_and(|given| given.trim() != name) {
             return Err(Error::invalid("name", "cannot be changed"));
         }
         tokio::task::block_in_place(|| input.check(&self.config.limits))?;
         let this = self.clone();
         let update = move |tx: &Tx, news: &mut Vec<News>| {
-            let found = existing(tx, &name)?;
-            this.save(tx, name, Some(found), false, input, news)
+            existing(tx, &name)?;
+            this.save(tx, &caller, name, false, input, news)
         };
         self.database.change(None, update).await
     }
 
     /// It can still be read, but is no longer listed.
-    pub async fn archive(&self, name: String) -> Result<()> {
-        let input = EventTypeInput { archived: Some(Some(true)), ..EventTypeInput::default() };
-        self.update(name, input).await.map(drop)
+    pub async fn archive(&self, caller: Caller, name: String) -> Result<()> {
+        self.update(caller, name, archiving()).await.map(drop)
     }
 
-    pub async fn erase(&self, name: String) -> Result<()> {
+    pub async fn erase(&self, caller: Caller, name: String) -> Result<()> {
         let erase = move |tx: &Tx, news: &mut Vec<News>| {
             news.push(News::CatalogueChanged);
+            audit::record(tx, &caller, Deed::new("event_type.erased", None, &name))?;
             Ok(tx.delete_event_type(&existing(tx, &name)?.name)?)
         };
         self.database.change(None, erase).await
@@ -192,13 +214,13 @@ impl EventTypes {
     fn save(
         &self,
         tx: &Tx,
+        caller: &Caller,
         name: String,
-        before: Option<EventTypeRecord>,
         replaces: bool,
         input: EventTypeInput,
         news: &mut Vec<News>,
     ) -> Result<EventType> {
-        let limit = self.config.limits.event_types;
+        let (before, limit) = (tx.event_type(&name)?, self.config.limits.event_types);
         if before.is_none() && tx.count_event_types()? >= limit {
             let problem = format_args!("the catalogue is at its limit of {limit} event types");
             return Err(Error::invalid("name", problem).with_code("limit_exceeded"));
@@ -210,17 +232,22 @@ impl EventTypes {
         let archived = input.archived.map_or(was_archived, Option::unwrap_or_default);
         details.apply(input);
         let (details, now) = (serde_json::to_string(&details)?, now());
-        let record = match before {
-            Some(before) if (before.archived, &before.details) == (archived, &details) => {
-                return EventType::of(before);
-            }
-            Some(before) => EventTypeRecord { archived, details, updated_at: now, ..before },
-            None => EventTypeRecord { name, archived, details, created_at: now, updated_at: now },
-        };
+        let created_at = before.as_ref().map_or(now, |before| before.created_at);
+        let record = EventTypeRecord { name, archived, details, created_at, updated_at: now };
+        let (earlier, later) = (before.as_ref().map(EventType::fields), EventType::fields(&record));
+        let deed = Deed::saved("event_type", None, &record.name, earlier, later);
+        if let Some(before) = before.filter(|_| deed.changes_nothing()) {
+            return EventType::of(before);
+        }
+        audit::record(tx, caller, deed)?;
         tx.save_event_type(&record)?;
         news.push(News::CatalogueChanged);
         EventType::of(record)
     }
+}
+
+fn archiving() -> EventTypeInput {
+    EventTypeInput { archived: Some(Some(true)), ..EventTypeInput::default() }
 }
 
 fn existing(tx: &Tx, name: &str) -> Result<EventTypeRecord> {

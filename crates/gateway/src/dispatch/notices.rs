@@ -18,12 +18,13 @@ pub(crate) fn notices_without_breaker(
     job: &Job,
     settlement: &Settlement,
 ) -> Notices {
-    notices(endpoint, job, settlement, Change::None)
+    notices(endpoint, job, None, settlement, Change::None)
 }
 
 pub(super) fn notices(
     endpoint: &LiveEndpoint,
     job: &Job,
+    message_uid: Option<&str>,
     settlement: &Settlement,
     change: Change,
 ) -> Notices {
@@ -33,6 +34,9 @@ pub(super) fn notices(
         data["endpoint_id"] = json!(endpoint.endpoint_id);
         if let Some(message) = job.origin.message() {
             data["message_id"] = json!(message_id(&endpoint.ids, Id { row: message, ..delivery }));
+        }
+        if let Some(uid) = message_uid {
+            data["message_uid"] = json!(uid);
         }
         let attempt = &settlement.attempt;
         data["last_attempt"] = json!({

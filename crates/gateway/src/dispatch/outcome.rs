@@ -91,7 +91,8 @@ pub(super) fn settle(
         notices: Notices::default(),
     };
     if !finished.is_own_event {
-        settlement.notices = notices(endpoint, job, &settlement, change);
+        settlement.notices =
+            notices(endpoint, job, finished.message_uid.as_deref(), &settlement, change);
     }
     settlement
 }

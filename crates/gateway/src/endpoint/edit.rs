@@ -8,13 +8,14 @@ use hookgate_store::{
 
 use super::{
     EndpointKind, Endpoints,
-    input::{Draft, EndpointInput},
+    input::{Draft, EndpointInput, check_may_transform},
     pattern::needs_event_type,
     settings::{Sealed, Settings, index},
     view::Endpoint,
 };
 use crate::{
     access::{Caller, issue_token},
+    audit::{self, Deed, Fields},
     catalogue,
     error::{Error, Result},
     inbound::gives_event_types,
@@ -42,6 +43,21 @@ pub(crate) struct Edit {
 }
 
 impl Opened {
+    fn fields(&self) -> Fields {
+        let Self { record, settings, sealed } = self;
+        let (transform, secrets) = (&sealed.transform, &sealed.secrets);
+        Fields::of(settings)
+            .with("active", record.active)
+            .with("uid", &record.aliases.uid)
+            .with("source_id", record.source)
+            .masked("url", &sealed.url, sealed.shown_url(false))
+            .secret("secret", secrets)
+            .secret("credentials", &sealed.credentials)
+            .secret("headers", &sealed.headers)
+            .secret("transform", Some(transform).filter(|it| **it != Default::default()))
+            .secret("oauth2", &sealed.oauth2)
+            .secret("tls", &sealed.tls)
+    }
     fn is_same_as(&self, other: &Self) -> bool {
         let (own, others) = (&self.record, &other.record);
         (own.active, &own.aliases, &self.settings, &self.sealed)
@@ -50,6 +66,28 @@ impl Opened {
 }
 
 impl Endpoints {
+    /// For a request that creates or replaces. It only reads, and also says whether it would create.
+    pub(crate) fn check_put(
+        &self,
+        tx: &Tx,
+        caller: &Caller,
+        tenant: &TenantRecord,
+        id: String,
+        mut input: EndpointInput,
+    ) -> Result<(Edit, bool)> {
+        input.replace_all(check_may_transform(&self.config, caller).is_ok());
+        let found = tx.endpoint(&tenant.tenant_id, &id)?;
+        let Some(record) = found.filter(|it| it.source.is_none() || !caller.is_portal()) else {
+            return Ok((self.check_new(tx, caller, tenant, id, input)?, true));
+        };
+        // Replacing an inactive endpoint with itself starts no task.
+        input.active.take_if(|active| *active == Some(record.active));
+        // Nor does giving the current secret again end the overlap of a rotation.
+        let secrets = Sealed::of(&record, &self.vault.master_key)?.secrets;
+        input.secret.take_if(|given| given.is_some() && given.as_deref() == secrets.current());
+        Ok((self.check_change(tx, tenant, record, input)?, false))
+    }
+
     /// Only reads. The tenant need not be stored yet.
     pub(crate) fn check_new(
         &self,
@@ -94,7 +132,7 @@ impl Endpoints {
     }
 
     /// Only reads.
-    pub(super) fn check_change(
+    pub(crate) fn check_change(
         &self,
         tx: &Tx,
         tenant: &TenantRecord,
@@ -183,10 +221,20 @@ impl Endpoints {
         if before.is_none() {
             after.record.row = tx.new_endpoint_row()?;
         }
-        if before.as_ref().is_none_or(|before| !before.is_same_as(&after)) {
+        let is_changed = before.as_ref().is_none_or(|before| !before.is_same_as(&after));
+        if is_changed {
             after.record.updated_at =
                 if before.is_some() { now() } else { after.record.created_at };
             self.write(tx, &mut after)?;
+            let (record, before) = (&after.record, before.as_ref().map(Opened::fields));
+            let deed = Deed::saved(
+                "endpoint",
+                &*record.tenant_id,
+                &record.endpoint_id,
+                before,
+                after.fields(),
+            );
+            audit::record(tx, caller, deed)?;
         }
         let needs_token = before.is_none() && after.settings.kind == EndpointKind::Poll;
         let token = needs_token.then(|| issue_token(tx, &after.record)).transpose()?;
@@ -207,7 +255,9 @@ impl Endpoints {
             if activates || sealed.url != before.sealed.url {
                 tx.reset_health(record)?;
             }
-            news.push(News::LaneChanged(record.row));
+            if is_changed || deactivates {
+                news.push(News::LaneChanged(record.row));
+            }
         }
         Ok((
             Endpoint { secret: generated_secret, token, ..self.show(tx, caller, after.record)? },

@@ -44,6 +44,7 @@ pub struct EndpointInput {
     pub headers: Option<Option<BTreeMap<String, String>>>,
     pub filter: Option<Option<Map<String, Value>>>,
     pub forward_query: Option<Option<bool>>,
+    pub propagate_trace: Option<Option<bool>>,
     pub uid: Option<Option<String>>,
     pub envelope: Option<Option<bool>>,
     pub custom: Option<Option<CustomScheme>>,
@@ -91,7 +92,7 @@ impl EndpointInput {
         }
         reset!(source_id, description, events, format, retry, retry_on, retry_statuses);
         reset!(timeout_seconds, max_concurrency, rate_limit, ordered, paused, headers, filter);
-        reset!(forward_query, envelope, custom, channels, metadata, oauth2, tls);
+        reset!(forward_query, propagate_trace, envelope, custom, channels, metadata, oauth2, tls);
         self.active = Some(self.active.flatten().or(Some(true)));
     }
 
@@ -107,6 +108,7 @@ impl EndpointInput {
             ("custom", is_set(&self.custom)),
             ("rate_limit", is_set(&self.rate_limit)),
             ("forward_query", self.forward_query == Some(Some(true))),
+            ("propagate_trace", self.propagate_trace == Some(Some(true))),
             ("transform", self.transform.as_ref().is_some_and(|it| is_set(&it.code))),
             ("oauth2", is_set(&self.oauth2)),
             ("tls", is_set(&self.tls)),
@@ -324,7 +326,7 @@ impl Draft<'_> {
                 $(if let Some(value) = input.$optional { settings.$optional = value; })*
             };
         }
-        set!(events, format, retry, retry_on, retry_statuses, timeout_seconds, max_concurrency, ordered, paused, forward_query, envelope, channels, metadata; description, rate_limit, filter, custom);
+        set!(events, format, retry, retry_on, retry_statuses, timeout_seconds, max_concurrency, ordered, paused, forward_query, propagate_trace, envelope, channels, metadata; description, rate_limit, filter, custom);
     }
 
     fn check_plain_fields(&self) -> Result<()> {

@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     access::{Caller, issue_token},
+    audit::{self, Deed},
     config::Config,
     database::Database,
     error::{Error, Result},
@@ -80,7 +81,7 @@ impl Endpoints {
         &self,
         caller: Caller,
         id: String,
-        mut input: EndpointInput,
+        input: EndpointInput,
     ) -> Result<(Endpoint, Vec<Task>, bool)> {
         let tenant_id = caller.tenant(input.tenant_id.as_deref())?;
         let id = self.config.limits.id(&id)?;
@@ -89,22 +90,11 @@ impl Endpoints {
         }
 
         self.check_apart(&caller, &input).await?;
-        input.replace_all(check_may_transform(&self.config, &caller).is_ok());
+
         let (this, turn) = (self.clone(), tenant_id.clone());
         let put = move |tx: &Tx, news: &mut Vec<News>| {
             let tenant = tenants::existing(tx, &tenant_id)?;
-            let found = tx
-                .endpoint(&tenant_id, &id)?
-                .filter(|it| it.source.is_none() || !caller.is_portal());
-            let is_new = found.is_none();
-            let edit = match found {
-                Some(record) => {
-                    // Replacing an inactive endpoint with itself starts no task.
-                    input.active.take_if(|active| *active == Some(record.active));
-                    this.check_change(tx, &tenant, record, input)?
-                }
-                None => this.check_new(tx, &caller, &tenant, id, input)?,
-            };
+            let (edit, is_new) = this.check_put(tx, &caller, &tenant, id, input)?;
             Ok((this.save(tx, &caller, edit, news)?, is_new))
         };
         let ((endpoint, tasks), is_new) = self.database.change(Some(&turn), put).await?;
@@ -145,8 +135,9 @@ impl Endpoints {
     /// The endpoint is gone for callers at once, and the task erases its deliveries.
     pub async fn erase(&self, caller: Caller, id: String) -> Result<Task> {
         let turn = caller.turn();
-        let begin =
-            move |tx: &Tx, news: &mut Vec<News>| begin_erasing(tx, &find(tx, &caller, &id)?, news);
+        let begin = move |tx: &Tx, news: &mut Vec<News>| {
+            begin_erasing(tx, &caller, &find(tx, &caller, &id)?, news)
+        };
         Ok(self.tasks.started(self.database.change_to_free_room(turn.as_deref(), begin).await?))
     }
 
@@ -160,6 +151,9 @@ impl Endpoints {
         let rotate = move |tx: &Tx, news: &mut Vec<News>| {
             once(tx, &this.vault.data_key, &caller, || {
                 let mut endpoint = this.open(find(tx, &caller, &id)?)?;
+                let EndpointRecord { tenant_id, endpoint_id, .. } = &endpoint.record;
+                let deed = Deed::new("endpoint.secret_rotated", &**tenant_id, endpoint_id);
+                audit::record(tx, &caller, deed.with(rotation.fields()))?;
                 if endpoint.settings.kind == EndpointKind::Poll {
                     let token = Some(replace_token(tx, &endpoint.record, &rotation, news)?);
                     return Ok(Endpoint { token, ..this.show(tx, &caller, endpoint.record)? });
@@ -274,9 +268,15 @@ fn replace_token(
 
 pub(crate) fn begin_erasing(
     tx: &Tx,
+    caller: &Caller,
     record: &EndpointRecord,
     news: &mut Vec<News>,
 ) -> Result<TaskRecord> {
+    audit::record(
+        tx,
+        caller,
+        Deed::new("endpoint.erased", &*record.tenant_id, &record.endpoint_id),
+    )?;
     tx.begin_erasing_endpoint(record)?;
     if Settings::of(record)?.kind == EndpointKind::Poll {
         news.push(News::KeysChanged);

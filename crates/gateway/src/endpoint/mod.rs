@@ -29,6 +29,7 @@ pub use health::{EndpointHealth, HealthStatus, HeldKey};
 pub use input::EndpointInput;
 pub(crate) use input::check_may_transform;
 pub(crate) use lookup::{find, must_be_active};
+pub(crate) use manage::begin_erasing;
 pub use manage::{EndpointQuery, Endpoints};
 pub(crate) use mask::{HIDDEN, masked_url};
 pub use oauth2::OAuth2;

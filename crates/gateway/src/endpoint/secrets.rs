@@ -5,7 +5,7 @@
 use hookgate_store::Millis;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, Time, input::within};
+use crate::{Error, Result, Time, audit::Fields, input::within};
 
 const MAX_LIVE: usize = 8;
 /// A few are kept past their end, to tell an operator that a sender still uses one.
@@ -17,6 +17,9 @@ pub struct Rotation {
 }
 
 impl Rotation {
+    pub(crate) fn fields(&self) -> Fields {
+        Fields::default().secret("secret", true).with("overlap_seconds", self.overlap_seconds)
+    }
     pub(super) fn overlap(&self) -> Result<Millis> {
         let seconds =
             within("overlap_seconds", self.overlap_seconds.unwrap_or(86_400), 0..=365 * 86_400)?;

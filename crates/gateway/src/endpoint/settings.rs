@@ -39,6 +39,8 @@ pub struct Settings {
     pub metadata: Metadata,
     #[serde(default = "over_http")]
     pub kind: EndpointKind,
+    #[serde(default)]
+    pub propagate_trace: bool,
 }
 
 words! {
@@ -95,6 +97,7 @@ impl Settings {
             channels: Vec::new(),
             metadata: Metadata::new(),
             kind: EndpointKind::Http,
+            propagate_trace: false,
         }
     }
 

@@ -27,6 +27,7 @@ pub struct OldLetter {
     pub tenant_id: Option<String>,
     pub endpoint_id: String,
     pub delivery_id: String,
+    pub message_id: Option<String>,
     pub event_type: Option<String>,
     /// The request's exact body, or `None` if it was lost.
     pub body: Option<Bytes>,
@@ -68,7 +69,7 @@ impl Imports {
                 false => tx.import_letters(&letters, now()),
             };
             taken?.into_iter().for_each(|taken| report.count(taken));
-            Ok(report)
+            report.recorded(tx, &caller, "dead_letters", import.dry_run)
         })
         .await
     }
@@ -79,11 +80,14 @@ impl Imports {
         let tenant_id = caller.tenant(old.tenant_id.as_deref())?;
         limits.tenant_id("tenant_id", &tenant_id)?;
         let endpoint_id = limits.name("endpoint_id", &old.endpoint_id)?;
-        let delivery_id = limits.name("delivery_id", &old.delivery_id)?;
-        if !delivery_id.bytes().all(|byte| byte.is_ascii_graphic()) {
+        let header_value = |field, text: &str| {
             let problem = "travels in a header, so it must be ASCII without spaces";
-            return Err(Error::invalid("delivery_id", problem));
-        }
+            let value = Some(limits.name(field, text)?)
+                .filter(|it| it.bytes().all(|byte| byte.is_ascii_graphic()));
+            value.ok_or_else(|| Error::invalid(field, problem))
+        };
+        let delivery_id = header_value("delivery_id", &old.delivery_id)?;
+        let message_id = old.message_id.map(|id| header_value("message_id", &id)).transpose()?;
         let id = limits.optional_name("id", old.id.as_deref())?;
         let attempts = within("attempts", old.attempts, 0..=i64::from(u32::MAX))?;
         let status = old.last_http_status.map(|it| within("last_http_status", it, 100..=999));
@@ -102,7 +106,10 @@ impl Imports {
             None if let Some(endpoint) = &endpoint
                 && !Settings::of(endpoint)?.envelope =>
             {
-                OldPayload::Message(self.bare_content(old.event_type, body)?)
+                OldPayload::Message(Content {
+                    job_id: message_id,
+                    ..self.bare_content(old.event_type, body)?
+                })
             }
             None => OldPayload::Message(self.content(&body)?),
         };

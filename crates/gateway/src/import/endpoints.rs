@@ -5,6 +5,7 @@ use hookgate_store::{Taken, TenantRecord, Tx, now};
 use super::{Import, ImportReport, Imports, OTHERS_IN_A_BATCH};
 use crate::{
     access::Caller,
+    audit::{self, Deed},
     endpoint::{EndpointInput, Format},
     error::{Error, Result},
     news::News,
@@ -72,10 +73,11 @@ impl Imports {
         if dry_run {
             return Ok(Taken::Added);
         }
-        if is_new && tx.create_tenant(&tenant)?.is_none() {
+        if is_new {
             let detail =
                 "tenant_id: is another tenant's uid, or that of one which is still being erased";
-            return Err(Error::conflict("duplicate_id", detail));
+            tx.create_tenant(&tenant)?.ok_or_else(|| Error::conflict("duplicate_id", detail))?;
+            audit::record(tx, caller, Deed::new("tenant.created", &*tenant_id, &tenant_id))?;
         }
         self.endpoints.save(tx, caller, edit, news).map(|_| Taken::Added)
     }

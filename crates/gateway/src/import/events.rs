@@ -3,11 +3,12 @@
 use std::{collections::HashMap, sync::Arc};
 
 use bytes::Bytes;
-use hookgate_store::{self as store, Packed, Tx, now};
+use hookgate_store::{self as store, Packed, PayloadKey, Tx, now};
 
 use super::{EVENTS_IN_A_BATCH, Import, ImportReport, Imports};
 use crate::{
     access::Caller,
+    audit::{self, Deed, Fields},
     error::{Error, Result},
     inbound::{HIGHEST_CHOSEN_ID, ImportedAs, StoredHeaders},
     input::{at_most, within},
@@ -32,10 +33,22 @@ pub struct OldEvent {
 
 impl Imports {
     /// Sets the unused ids up to `last` aside, so that these sources' old events can keep theirs.
-    pub async fn reserve_event_ids(&self, source_ids: Vec<i64>, last: i64) -> Result<()> {
+    pub async fn reserve_event_ids(
+        &self,
+        caller: Caller,
+        source_ids: Vec<i64>,
+        last: i64,
+    ) -> Result<()> {
         within("last", last, 1..=HIGHEST_CHOSEN_ID)?;
-        let reserve =
-            move |tx: &Tx, _: &mut _| Ok(tx.reserve_event_ids(&source_ids, last, now())?);
+        let reserve = move |tx: &Tx, _: &mut _| {
+            let fields = Fields::default().with("source_ids", &source_ids).with("last", last);
+            audit::record(
+                tx,
+                &caller,
+                Deed::new("import.ids_reserved", None, "events").with(fields),
+            )?;
+            Ok(tx.reserve_event_ids(&source_ids, last, now())?)
+        };
         self.database.change(None, reserve).await
     }
 
@@ -43,7 +56,10 @@ impl Imports {
         import.check_size("events", EVENTS_IN_A_BATCH)?;
         let (tenant_id, Import { records, dry_run }) = (caller.tenant(None)?, import);
         let bytes = records.iter().flatten().flat_map(|event| &event.payload).map(Bytes::len).sum();
-        let checked = work_on(bytes, || Vec::from_iter(records.into_iter().map(|it| check(it?))));
+        let key = &self.vault.data_key.payloads;
+        let checked = work_on(bytes, || {
+            Vec::from_iter(records.into_iter().map(|it| check(key, &tenant_id, it?)))
+        });
         self.run(Some(&tenant_id.clone()), dry_run, move |tx, _| {
             tenants::existing(tx, &tenant_id)?;
             let ids = Vec::from_iter(checked.iter().flatten().map(|event| event.source));
@@ -64,13 +80,13 @@ impl Imports {
                 false => tx.import_events(&tenant_id, &headers(), &events, now())?,
             };
             taken.into_iter().for_each(|taken| report.count(taken));
-            Ok(report)
+            report.recorded(tx, &caller, "events", dry_run)
         })
         .await
     }
 }
 
-fn check(event: OldEvent) -> Result<store::OldEvent> {
+fn check(key: &PayloadKey, tenant_id: &str, event: OldEvent) -> Result<store::OldEvent> {
     if event.event_id.trim().is_empty() {
         return Err(Error::invalid("event_id", "must not be blank"));
     }
@@ -86,7 +102,7 @@ fn check(event: OldEvent) -> Result<store::OldEvent> {
         event_id: event.event_id,
         event_type: event.event_type,
         received_at: event.received_at.map_or(0, |time| time.0),
-        body: event.payload.map(|payload| (payload.clone(), Packed::new(&payload))),
+        body: event.payload.map(|payload| (payload.clone(), Packed::new(key, tenant_id, &payload))),
     })
 }
 

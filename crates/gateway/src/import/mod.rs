@@ -17,6 +17,8 @@ use hookgate_store::{Taken, Tx};
 pub use sources::OldSource;
 
 use crate::{
+    access::Caller,
+    audit::{self, Deed, Fields},
     config::Config,
     database::Database,
     endpoint::Endpoints,
@@ -84,6 +86,19 @@ impl<T> Import<T> {
 }
 
 impl ImportReport {
+    /// For records that are too many for an audit entry each.
+    fn recorded(self, tx: &Tx, caller: &Caller, what: &str, dry_run: bool) -> Result<Self> {
+        if self.imported > 0 && !dry_run {
+            let (tenant_id, count) =
+                (caller.turn(), Fields::default().with("imported", self.imported));
+            audit::record(
+                tx,
+                caller,
+                Deed::new("import.applied", tenant_id.as_deref(), what).with(count),
+            )?;
+        }
+        Ok(self)
+    }
     fn count(&mut self, taken: Taken) {
         self.imported += usize::from(taken != Taken::AlreadyThere);
         self.renumbered += usize::from(taken == Taken::Renumbered);

@@ -6,7 +6,7 @@ use super::{Import, ImportReport, Imports, OTHERS_IN_A_BATCH};
 use crate::{
     access::Caller,
     error::{Error, Result},
-    inbound::{Opened, SourceInput, check_id_is_free, take_id},
+    inbound::{Opened, SourceInput, check_id_is_free},
     news::News,
     tenants,
     time::Time,
@@ -29,7 +29,7 @@ impl Imports {
             let mut report = ImportReport::default();
             for (index, old) in import.records.into_iter().enumerate() {
                 let taken = (old.and_then(|old| this.draft_source(&tenant_id, old)))
-                    .and_then(|source| this.take_source(tx, source, import.dry_run, news));
+                    .and_then(|source| this.take_source(tx, &caller, source, import.dry_run, news));
                 report.sift(index, taken)?.into_iter().for_each(|taken| report.count(taken));
             }
             Ok(report)
@@ -53,6 +53,7 @@ impl Imports {
     fn take_source(
         &self,
         tx: &Tx,
+        caller: &Caller,
         source: Opened,
         dry_run: bool,
         news: &mut Vec<News>,
@@ -68,8 +69,7 @@ impl Imports {
         if dry_run {
             check_id_is_free(tx, id)?;
         } else {
-            take_id(tx, id)?;
-            self.sources.save(tx, source, news)?;
+            self.sources.insert(tx, caller, source, news)?;
         }
         Ok(Taken::Added)
     }

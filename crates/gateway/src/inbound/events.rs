@@ -10,8 +10,14 @@ use hookgate_store::{self as store, EventFilter, IdKey, Listed, Origin, Payload,
 
 use super::{StoredHeaders, joined, sources};
 use crate::{
-    AcceptedDelivery, Caller, Delivery, Error, List, PageQuery, Result, Time, database::Database,
-    endpoint::Routes, input::trimmed, news::News, outbound::show_deliveries, search::Search,
+    AcceptedDelivery, Caller, Delivery, Error, List, PageQuery, Result, Time,
+    audit::{self, Deed},
+    database::Database,
+    endpoint::Routes,
+    input::trimmed,
+    news::News,
+    outbound::show_deliveries,
+    search::Search,
 };
 
 #[derive(Clone)]
@@ -148,10 +154,7 @@ impl Events {
     pub async fn body(&self, caller: Caller, id: i64) -> Result<Bytes> {
         self.database
             .browse(caller.turn().as_deref(), move |tx| match find(tx, &caller, id)? {
-                event if event.is_damaged => Err(Error::conflict(
-                    "payload_damaged",
-                    "The stored body does not match its digest. Only a backup has it whole.",
-                )),
+                event if event.is_damaged => Err(body_is_gone()),
                 event => Ok(event.body),
             })
             .await
@@ -164,6 +167,10 @@ impl Events {
         self.database
             .change(caller.turn().as_deref(), move |tx, news| {
                 let event = Arc::new(find(tx, &caller, id)?);
+                if event.is_damaged {
+                    return Err(body_is_gone());
+                }
+                audit::record(tx, &caller, Deed::new("event.replayed", &*event.tenant_id, id))?;
                 let routes = Routes::load(tx, &event.tenant_id, Some(event.source))?
                     .ok_or_else(|| Error::not_found("event"))?;
                 let targets = routes.targets_of_stored(&event);
@@ -185,6 +192,22 @@ impl Events {
             })
             .await
     }
+
+    /// Its receipt stays, so that a provider's retry is still a duplicate.
+    pub async fn erase(&self, caller: Caller, id: i64) -> Result<()> {
+        let turn = caller.turn();
+        let erase = move |tx: &Tx, news: &mut Vec<News>| {
+            let event = find(tx, &caller, id)?;
+            news.extend(tx.erase(&[Origin::Event(id)])?.into_iter().map(News::LaneChanged));
+            audit::record(tx, &caller, Deed::new("event.erased", &*event.tenant_id, id))
+        };
+        self.database.change_to_free_room(turn.as_deref(), erase).await
+    }
+}
+
+fn body_is_gone() -> Error {
+    let detail = "The stored body is damaged, or has passed --payload-retention. Only a backup has it whole.";
+    Error::conflict("payload_damaged", detail)
 }
 
 fn find(tx: &Tx, caller: &Caller, id: i64) -> Result<store::Event> {

@@ -2,13 +2,16 @@
 
 mod events;
 mod opened;
+mod source_edit;
 mod sources;
 mod stored;
 mod view;
 
 pub use events::{Event, EventQuery, Events, WholeList};
 pub(crate) use opened::{Opened, gives_event_types};
-pub(crate) use sources::{HIGHEST_CHOSEN_ID, check_id_is_free, find as find_source, take_id};
-pub use sources::{Rejection, SourceInput, Sources};
+pub use source_edit::SourceInput;
+pub(crate) use source_edit::{HIGHEST_CHOSEN_ID, check_id_is_free};
+pub(crate) use sources::find as find_source;
+pub use sources::{Rejection, SourceQuery, Sources};
 pub(crate) use stored::{ImportedAs, StoredHeaders, joined, raw_query};
 pub use view::{Source, SourceHealth, SourceStatus};

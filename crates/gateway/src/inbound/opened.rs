@@ -6,6 +6,7 @@ use hookgate_store::SourceRecord;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    audit::Fields,
     endpoint::SecretRing,
     error::{Error, Result},
     input::Metadata,
@@ -56,6 +57,15 @@ impl Opened {
             new_token: None,
             record,
         })
+    }
+
+    pub fn fields(&self) -> Fields {
+        Fields::of(&self.settings)
+            .with("name", &self.record.name)
+            .with("slug", &self.record.slug)
+            .with("active", self.record.active)
+            .secret("secret", &self.sealed.secrets)
+            .secret("verify_token", &self.sealed.verify_token)
     }
 
     pub fn has_token_in_url(&self) -> bool {

@@ -25,6 +25,9 @@ pub(crate) struct StoredHeaders {
     pub decoded_size: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub imported: Option<ImportedAs>,
+    /// The trace that its attempts continue.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<String>,
 }
 
 /// How an event that no provider sent to this installation came into it.

@@ -162,6 +162,7 @@ impl LiveSource {
             query,
             decoded_size: event.decoded.as_ref().map(|decoded| decoded.len()),
             imported: None,
+            traceparent: crate::traces::Span::current().traceparent(),
         })
     }
 
@@ -173,7 +174,7 @@ impl LiveSource {
             unsigned_key: event.unsigned_key.map(|key| key_digest("event", &key)),
             event_id: event.id,
             event_type: event.event_type,
-            packed: Packed::new(&event.payload),
+            packed: Packed::new(&self.data_key.payloads, &self.tenant_id, &event.payload),
             body: event.payload,
         }
     }

@@ -7,7 +7,7 @@ use hookgate_store::{Content, Extras, Id, IdKey, NewMessage, Origin, Published, 
 
 use super::{Intake, commit::Place};
 use crate::{
-    Caller, Error, Result, Time, ValidateMessages,
+    Caller, Error, Result, Time, Traces, ValidateMessages,
     endpoint::{find, must_be_active},
     input::uid,
     message_ids::message_id,
@@ -162,32 +162,59 @@ impl Intake {
             extras: extras.boxed(),
         };
         let idempotency_key = key.map(|key| key_digest(&tenant_id, &key));
-        Ok(NewMessage { idempotency_key, ..NewMessage::new(tenant_id, content) })
+        Ok(NewMessage::new(&self.vault.data_key.payloads, tenant_id, content)
+            .keyed(idempotency_key))
     }
 
     async fn accept(&self, messages: Vec<NewMessage>, place: Place) -> Result<Vec<Accepted>> {
-        match self.config.validate_messages {
-            ValidateMessages::Off => self.store(messages, place).await,
-            mode => Box::pin(self.validate_and_store(messages, mode, place)).await,
+        match (self.config.validate_messages, &self.config.traces) {
+            (ValidateMessages::Off, None) => self.store(messages, place).await,
+            (_, None) => Box::pin(self.validate_and_store(messages, place)).await,
+            (_, Some(traces)) => Box::pin(self.accept_traced(messages, traces, place)).await,
         }
+    }
+
+    async fn accept_traced(
+        &self,
+        mut messages: Vec<NewMessage>,
+        traces: &Traces,
+        place: Place,
+    ) -> Result<Vec<Accepted>> {
+        let span = traces.commit(&mut messages);
+        let accepted = self.validate_and_store(messages, place).await;
+        span.end_commit(
+            accepted.as_deref().map(|all| if let [only] = all { Some(&*only.id) } else { None }),
+        );
+        accepted
     }
 
     async fn validate_and_store(
         &self,
         messages: Vec<NewMessage>,
-        mode: ValidateMessages,
         place: Place,
     ) -> Result<Vec<Accepted>> {
+        let mode = self.config.validate_messages;
+        if mode == ValidateMessages::Off {
+            return self.store(messages, place).await;
+        }
         let mut warnings = Vec::new();
         for (index, new) in messages.iter().enumerate() {
             match self.validation.fault_of(&new.content).await? {
-                Some(fault) if mode == ValidateMessages::Reject => return Err(place(fault, index)),
+                // The schema may have been tightened since a retry's first request was accepted.
+                Some(fault) if mode == ValidateMessages::Reject && !self.is_repeat(new).await? => {
+                    return Err(place(fault, index));
+                }
                 fault => warnings.push(Vec::from_iter(fault.map(|fault| fault.detail))),
             }
             tokio::task::consume_budget().await;
         }
         let accepted = self.store(messages, place).await?.into_iter().zip(warnings);
         Ok(accepted.map(|(accepted, warnings)| Accepted { warnings, ..accepted }).collect())
+    }
+
+    async fn is_repeat(&self, new: &NewMessage) -> Result<bool> {
+        let new = new.clone();
+        self.database.look_up(move |tx| Ok(tx.knows_key_of(&new)?)).await
     }
 
     async fn store(&self, messages: Vec<NewMessage>, place: Place) -> Result<Vec<Accepted>> {

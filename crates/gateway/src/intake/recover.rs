@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     Caller, Error, Result,
+    audit::{self, Deed},
     database::to_the_end,
     inbound::{Opened, find_source},
     vault::key_digest,
@@ -50,8 +51,13 @@ impl Intake {
 
     async fn recover_all(&self, caller: Caller, id: i64) -> Result<Recovery> {
         let turn = caller.turn();
-        let find = move |tx: &Tx| find_source(tx, &caller, id);
-        let tenant_id = self.database.browse(turn.as_deref(), find).await?.tenant_id;
+        // A recovery is many commits, so its entry comes before the first.
+        let begin = move |tx: &Tx, _: &mut _| {
+            let tenant_id = find_source(tx, &caller, id)?.tenant_id;
+            audit::record(tx, &caller, Deed::new("source.recovered", &*tenant_id, id))
+                .map(|()| tenant_id)
+        };
+        let tenant_id = self.database.change(turn.as_deref(), begin).await?;
         let turn = Some(tenant_id.as_str());
         self.refused.holding.wait_for_all_nodes(id, WRITING_PATIENCE).await;
         // What comes later is left alone, or a flood could keep this going for ever.

@@ -128,10 +128,10 @@ impl Intake {
         }
 
         let bytes = entries.iter().map(|entry| entry.content.data.len()).sum();
+        let key = &self.vault.data_key.payloads;
         let message = |entry: OutboxEntry| NewMessage {
-            idempotency_key: entry.idempotency_key,
             outbox: OutboxOrder::Entry(entry.row),
-            ..NewMessage::new(tenant_id.clone(), entry.content)
+            ..NewMessage::new(key, tenant_id.clone(), entry.content).keyed(entry.idempotency_key)
         };
         let messages: Vec<_> = work_on(bytes, || entries.into_iter().map(message).collect());
         // The application's transaction has committed, so a fault can be reported but not refused.

@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     Attempt, Caller, Error, List, PageQuery, Result,
+    audit::{self, Deed},
     endpoint::{Redactor, Sealed},
     message_ids::parse_attempt_id,
     send::History,
@@ -125,6 +126,11 @@ impl Log {
         let (this, turn) = (self.clone(), caller.turn());
         let erase = move |tx: &Tx, _: &mut _| {
             let ((delivery, _), record) = this.find_attempt(tx, &caller, &id)?;
+            audit::record(
+                tx,
+                &caller,
+                Deed::new("attempt.response_erased", &*delivery.tenant_id, id.trim()),
+            )?;
             Ok(tx.overwrite_response(key(&delivery, &record), ERASED_RESPONSE)?)
         };
         self.database.change(turn.as_deref(), erase).await

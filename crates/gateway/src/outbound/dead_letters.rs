@@ -11,12 +11,14 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::deliveries::{endpoint_at, pick, requeue_one};
 use crate::{
     access::Caller,
+    audit::{self, Deed, Fields},
     database::Database,
     endpoint::Settings,
     error::{Error, Result},
     inbound::{StoredHeaders, joined},
     input::trimmed,
     list::{List, PageQuery},
+    message_ids::lasting_message_id,
     news::News,
     send::body,
     tasks::{Letters, Task, Tasks},
@@ -37,6 +39,7 @@ pub struct DeadLetter {
     pub tenant_id: String,
     pub endpoint_id: String,
     pub delivery_id: String,
+    pub message_id: Option<String>,
     pub event_type: Option<String>,
     /// The request's body: JSON for a message, a string for a forwarded event, and null if it is gone.
     pub payload: Box<RawValue>,
@@ -116,7 +119,14 @@ impl DeadLetters {
         let replay = move |tx: &Tx, news: &mut Vec<News>| {
             let letter = find(tx, &ids, &caller, &id)?;
             requeue_one(tx, &endpoint_at(tx, letter.endpoint)?, letter.delivery, news)?;
-            show_one(tx, &ids, store::DeadLetter { replayed: true, ..letter })
+            let letter = show_one(tx, &ids, store::DeadLetter { replayed: true, ..letter })?;
+            let deed = Deed::new("dead_letter.replayed", &*letter.tenant_id, &letter.id);
+            audit::record(
+                tx,
+                &caller,
+                deed.with(Fields::default().with("delivery_id", &letter.delivery_id)),
+            )?;
+            Ok(letter)
         };
         self.database.change(turn.as_deref(), replay).await
     }
@@ -129,7 +139,12 @@ impl DeadLetters {
         period: PageQuery,
     ) -> Result<Task> {
         query.replayed.get_or_insert(false);
-        let store = self.store_task(TaskKind::ReplayDeadLetters, query.filter(&caller)?, period);
+        let store = self.store_task(
+            caller.clone(),
+            TaskKind::ReplayDeadLetters,
+            query.filter(&caller)?,
+            period,
+        );
         Ok(self.tasks.started(self.database.change(caller.turn().as_deref(), store).await?))
     }
 
@@ -140,13 +155,19 @@ impl DeadLetters {
         query: DeadLetterQuery,
         period: PageQuery,
     ) -> Result<Task> {
-        let store = self.store_task(TaskKind::ClearDeadLetters, query.filter(&caller)?, period);
+        let store = self.store_task(
+            caller.clone(),
+            TaskKind::ClearDeadLetters,
+            query.filter(&caller)?,
+            period,
+        );
         let task = self.database.change_to_free_room(caller.turn().as_deref(), store).await?;
         Ok(self.tasks.started(task))
     }
 
     fn store_task(
         &self,
+        caller: Caller,
         kind: TaskKind,
         filter: DeadLetterFilter,
         period: PageQuery,
@@ -156,6 +177,18 @@ impl DeadLetters {
             let DeadLetterFilter { tenant_id, endpoint_id, replayed, without_forwarding } = filter;
             let Page { since, until, .. } = period.page()?;
             let last_row = tx.last_dead_letter_row()?;
+            let action = match kind {
+                TaskKind::ClearDeadLetters => "dead_letters.cleared",
+                _ => "dead_letters.replayed",
+            };
+            let target = endpoint_id.as_deref().or(tenant_id.as_deref()).unwrap_or(ALL_TENANTS);
+            let fields =
+                Fields::default().with("since", since.map(Time)).with("until", until.map(Time));
+            audit::record(
+                tx,
+                &caller,
+                Deed::new(action, tenant_id.as_deref(), target).with(fields),
+            )?;
             let letters =
                 Letters { endpoint_id, replayed, since, until, last_row, without_forwarding };
             tasks.store(tx, tenant_id.as_deref().unwrap_or(ALL_TENANTS), kind, letters)
@@ -206,6 +239,10 @@ fn show(tx: &Tx, ids: &IdKey, letters: Vec<store::DeadLetter>) -> Result<Vec<Dea
             tenant_id: letter.tenant_id,
             endpoint_id: endpoint_id.clone(),
             delivery_id,
+            message_id: match payload {
+                Some(Payload::Message(message)) => lasting_message_id(ids, message),
+                _ => None,
+            },
             event_type: payload.and_then(Payload::event_type).map(Into::into),
             payload: json.map_or_else(|| to_raw_value(&text), Ok)?,
             exact_payload,

@@ -16,6 +16,7 @@ use super::{
 };
 use crate::{
     access::Caller,
+    audit::{self, Deed},
     config::Config,
     database::Database,
     endpoint::{EndpointKind, Redactor, Sealed, Settings, must_be_active},
@@ -133,7 +134,7 @@ impl Deliveries {
             .change(caller.turn().as_deref(), move |tx, news| {
                 let (delivery, endpoint) = find(tx, &ids, &caller, &id)?;
                 requeue_one(tx, &endpoint, delivery.id, news)?;
-                show_one(tx, &ids, delivery.id)
+                recorded(tx, &caller, "delivery.resent", show_one(tx, &ids, delivery.id)?)
             })
             .await
     }
@@ -148,7 +149,7 @@ impl Deliveries {
                     return Err(already_finished());
                 }
                 news.push(News::LaneChanged(delivery.endpoint));
-                show_one(tx, &ids, delivery.id)
+                recorded(tx, &caller, "delivery.sent_now", show_one(tx, &ids, delivery.id)?)
             })
             .await
     }
@@ -165,10 +166,15 @@ impl Deliveries {
                     return Err(already_finished());
                 }
                 news.push(News::LaneChanged(delivery.endpoint));
-                show_one(tx, &ids, delivery.id)
+                recorded(tx, &caller, "delivery.cancelled", show_one(tx, &ids, delivery.id)?)
             })
             .await
     }
+}
+
+fn recorded(tx: &Tx, caller: &Caller, action: &str, delivery: Delivery) -> Result<Delivery> {
+    audit::record(tx, caller, Deed::new(action, &*delivery.tenant_id, &delivery.id))?;
+    Ok(delivery)
 }
 
 fn already_finished() -> Error {

@@ -5,8 +5,14 @@ use serde_json::value::RawValue;
 
 use super::{Delivery, Labels, message_id, parse_message_id, show_deliveries};
 use crate::{
-    Caller, List, PageQuery, Result, Time, database::Database, input::trimmed,
-    list::enciphered_cursor, news::News, search::Search, send::as_json,
+    Caller, List, PageQuery, Result, Time,
+    audit::{self, Deed},
+    database::Database,
+    input::trimmed,
+    list::enciphered_cursor,
+    news::News,
+    search::Search,
+    send::as_json,
 };
 
 #[derive(Default)]
@@ -98,7 +104,7 @@ impl Messages {
             .change_to_free_room(caller.turn().as_deref(), move |tx, news| {
                 let message = find(tx, &ids, &caller, &id)?;
                 news.extend(tx.erase_payload(message.id.row)?.into_iter().map(News::LaneChanged));
-                Ok(())
+                audit::record(tx, &caller, deed("message.payload_erased", &ids, &message))
             })
             .await
     }
@@ -114,10 +120,14 @@ impl Messages {
                         .into_iter()
                         .map(News::LaneChanged),
                 );
-                Ok(())
+                audit::record(tx, &caller, deed("message.erased", &ids, &message))
             })
             .await
     }
+}
+
+pub(super) fn deed<'a>(action: &str, ids: &IdKey, message: &'a store::Message) -> Deed<'a> {
+    Deed::new(action, &*message.tenant_id, message_id(ids, message.id))
 }
 
 /// By its id, or by its uid in the caller's tenant.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{DeliveryQuery, DeliveryStatus, deliveries::requeue_one, messages};
 use crate::{
     access::Caller,
+    audit::{self, Deed, Fields},
     database::Database,
     endpoint::{Route, find, must_be_active},
     error::{Error, Result},
@@ -70,6 +71,17 @@ impl Recoveries {
                 must_be_active(&endpoint)?;
                 let (tasks, tenant_id) = (&this.tasks, &endpoint.tenant_id);
                 let period = Missed { endpoint: endpoint.row, since: since.0, until };
+                let action = match what {
+                    Resending::Missed => "endpoint.backfilled",
+                    Resending::MissedAndDead => "endpoint.recovered",
+                    Resending::Dead | Resending::Matching(_) => "endpoint.resent",
+                };
+                let fields = Fields::default().with("since", since).with("until", Time(until));
+                audit::record(
+                    tx,
+                    &caller,
+                    Deed::new(action, &**tenant_id, &endpoint.endpoint_id).with(fields),
+                )?;
                 let task = match what {
                     Resending::Missed => tasks.store(tx, tenant_id, TaskKind::Backfill, period),
                     Resending::MissedAndDead => {
@@ -131,6 +143,12 @@ impl Recoveries {
                     }
                 }
                 news.push(News::LaneChanged(endpoint.row));
+                let deed = messages::deed("message.resent", &vault.ids, &message);
+                audit::record(
+                    tx,
+                    &caller,
+                    deed.with(Fields::default().with("endpoint_id", &endpoint.endpoint_id)),
+                )?;
                 Ok(Queued { tenant_id: endpoint.tenant_id, endpoint_id: endpoint.endpoint_id })
             })
         };

@@ -1,6 +1,10 @@
 //! One call of a worker: it reports on what it had, and takes what is due.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use hookgate_store::{
     AttemptRecord, Id, Lease, Millis, Next, Notices, Queued, Settlement, Tx, now,
@@ -16,7 +20,7 @@ use crate::{
     journal::Journal,
     metrics::Metrics,
     news::News,
-    send::LiveEndpoint,
+    send::{LiveEndpoint, PAYLOAD_LOST},
     vault::Vault,
 };
 
@@ -58,6 +62,8 @@ enum Verdict {
     Acknowledged,
     Failed,
     Expired,
+    /// Its payload is gone, so no worker has got it.
+    Lost,
 }
 
 /// One transaction on one endpoint's queue.
@@ -65,7 +71,6 @@ struct Turn<'a> {
     tx: &'a Tx<'a>,
     endpoint: LiveEndpoint,
     now: Millis,
-
     settled: Vec<Settlement>,
 }
 
@@ -85,7 +90,10 @@ impl Polling {
             },
         )?;
         let (this, row, tenant_id) = (self.clone(), endpoint_of(caller)?, caller.tenant(None)?);
+        let principal = caller.principal.clone();
         let work = move |tx: &Tx, news: &mut Vec<News>| {
+            // The token may have ended while the call was waiting.
+            principal.confirm(tx)?;
             let mut turn = this.begin(tx, row)?;
             let acknowledged = turn.settle(turn.named(&exchange.ack)?, Verdict::Acknowledged)?;
             turn.settle(turn.named(&exchange.fail)?, Verdict::Failed)?;
@@ -101,11 +109,17 @@ impl Polling {
         }
         // Other writes would wait for the payloads if they were read in the transaction above.
         let vault = self.vault.clone();
-        let read = move |tx: &Tx| Offered::read_all(tx, &vault.ids, leases, until);
-        Ok(Exchanged {
-            acknowledged,
-            deliveries: self.database.browse(Some(&tenant_id), read).await?,
-        })
+        let read = move |tx: &Tx| Ok((Offered::read_all(tx, &vault.ids, &leases, until)?, leases));
+        let (deliveries, leases) = self.database.browse(Some(&tenant_id), read).await?;
+        if deliveries.len() < leases.len() {
+            let offered = HashSet::<_>::from_iter(
+                deliveries.iter().filter_map(|it| self.vault.ids.read(&it.id)),
+            );
+            let lost = leases.iter().map(|it| it.job.delivery).filter(|id| !offered.contains(id));
+            self.end_leases(&tenant_id, row, lost.map(|id| id.row).collect(), Verdict::Lost)
+                .await?;
+        }
+        Ok(Exchanged { acknowledged, deliveries })
     }
 
     /// Returns true when the caller's endpoint may have work, and false when the time is up or the node is stopping.
@@ -125,22 +139,32 @@ impl Polling {
         };
         let (mut by_endpoint, endpoints) = self.database.look_up(read).await?;
         for endpoint in endpoints.into_iter().filter(|endpoint| endpoint.active) {
-            let (this, row) = (self.clone(), endpoint.row);
-            let deliveries = by_endpoint.remove(&row).unwrap_or_default();
-            let work = move |tx: &Tx, news: &mut Vec<News>| {
-                let mut turn = this.begin(tx, row)?;
-                let mut leases = tx.leases(row, &deliveries)?;
-                leases.retain(|it| it.leased_at.is_some() && it.job.due_at <= turn.now);
-                turn.settle(leases, Verdict::Expired).map(|_| turn.end(news))
-            };
-            match self.database.change(Some(&endpoint.tenant_id), work).await {
-                Ok(settled) => self.count(row, &settled),
-                // It has just been deactivated or erased, and a task is ending its deliveries.
-                Err(error) if matches!(error.code, "not_found" | "endpoint_inactive") => {}
-                Err(error) => return Err(error),
-            }
+            let deliveries = by_endpoint.remove(&endpoint.row).unwrap_or_default();
+            self.end_leases(&endpoint.tenant_id, endpoint.row, deliveries, Verdict::Expired)
+                .await?;
         }
         Ok(())
+    }
+
+    async fn end_leases(
+        &self,
+        tenant_id: &str,
+        row: i64,
+        deliveries: Vec<i64>,
+        verdict: Verdict,
+    ) -> Result<()> {
+        let this = self.clone();
+        let work = move |tx: &Tx, news: &mut Vec<News>| {
+            let mut turn = this.begin(tx, row)?;
+            let mut leases = tx.leases(row, &deliveries)?;
+            leases.retain(|it| matches!(verdict, Verdict::Lost) || it.job.due_at <= turn.now);
+            turn.settle(leases, verdict).map(|_| turn.end(news))
+        };
+        match self.database.change(Some(tenant_id), work).await {
+            // It has just been deactivated or erased, and a task is ending its deliveries.
+            Err(error) if matches!(error.code, "not_found" | "endpoint_inactive") => Ok(()),
+            settled => settled.map(|settled| self.count(row, &settled)),
+        }
     }
 
     fn begin<'a>(&self, tx: &'a Tx<'a>, row: i64) -> Result<Turn<'a>> {
@@ -243,6 +267,7 @@ impl Turn<'_> {
                 (Some(WORKER_FAILED), Next::RetryAt(self.now + wait.as_millis() as Millis))
             }
             (Verdict::Failed, None) => (Some(WORKER_FAILED), Next::Dead),
+            (Verdict::Lost, _) => (Some(PAYLOAD_LOST), Next::Dead),
             // The lease was its wait.
             (Verdict::Expired, Some(_)) => (Some(LEASE_RAN_OUT), Next::RetryAt(job.due_at)),
             (Verdict::Expired, None) => (Some(LEASE_RAN_OUT), Next::Dead),

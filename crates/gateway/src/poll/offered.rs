@@ -32,15 +32,15 @@ pub struct Offered {
 }
 
 impl Offered {
-    /// One whose payload is gone is left out. Its leases run out, until it becomes a dead letter.
+    /// One whose payload is gone is left out.
     pub(super) fn read_all(
         tx: &Tx,
         ids: &IdKey,
-        leases: Vec<Lease>,
+        leases: &[Lease],
         until: Millis,
     ) -> Result<Vec<Self>> {
         let payloads = tx.payloads(&Vec::from_iter(leases.iter().map(|lease| lease.job.origin)))?;
-        let offer = |Lease { job, .. }: Lease| {
+        let offer = |Lease { job, .. }: &Lease| {
             let payload = payloads.get(&job.origin)?;
             let (message, event) = match payload {
                 Payload::Message(message) => (Some(message), None),
@@ -64,6 +64,6 @@ impl Offered {
                 lease_ends_at: Time(until),
             })
         };
-        Ok(leases.into_iter().filter_map(offer).collect())
+        Ok(leases.iter().filter_map(offer).collect())
     }
 }

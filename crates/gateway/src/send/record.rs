@@ -21,6 +21,8 @@ pub(crate) struct Finished {
     pub record: AttemptRecord,
     /// The payload is one of Hookgate's own events, which must never cause another.
     pub is_own_event: bool,
+    /// The publisher's own id for the message, which Hookgate's own events pass on.
+    pub message_uid: Option<String>,
     /// False if Hookgate itself could not make the request, which says nothing of the endpoint.
     pub concerns_endpoint: bool,
     /// Its transformation said not to send it.
@@ -37,6 +39,7 @@ impl Finished {
             retry_after: None,
             record: AttemptRecord { started_at: now, error, ..AttemptRecord::default() },
             is_own_event: false,
+            message_uid: None,
             concerns_endpoint: false,
             is_cancelled: false,
         }
@@ -82,6 +85,7 @@ pub(super) fn record(posted: Posted, reply: Attempt, data_key: &DataKey) -> Fini
             ..AttemptRecord::default()
         },
         is_own_event: false,
+        message_uid: None,
         concerns_endpoint: true,
         is_cancelled: false,
     }

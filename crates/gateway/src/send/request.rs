@@ -15,7 +15,7 @@ use super::{
 use crate::{
     endpoint::{Format, Layout, Sealed, Settings, Signing},
     error::Result,
-    message_ids::message_id,
+    message_ids::lasting_message_id,
     transform::Webhook,
 };
 
@@ -68,11 +68,9 @@ impl RequestSettings {
         now: Millis,
     ) -> Request<'a> {
         let id = match payload {
-            // Svix gives a message one id at every endpoint. An imported letter keeps the id that it had.
-            Payload::Message(message)
-                if self.format == Format::Svix && message.content.envelope.is_none() =>
-            {
-                message_id(ids, message.id).into()
+            // Svix gives a message one id at every endpoint.
+            Payload::Message(message) if self.format == Format::Svix => {
+                lasting_message_id(ids, message).map_or(delivery_id.into(), Into::into)
             }
             _ => delivery_id.into(),
         };

@@ -22,6 +22,7 @@ use crate::{
     endpoint::is_own_event,
     error::Result,
     inbound::raw_query,
+    traces::TRACEPARENT,
     transform::{Failure, Script, Transformer, Webhook},
     vault::Vault,
 };
@@ -60,7 +61,8 @@ impl Sending {
             user_agent: Outgoing::USER_AGENT.into(),
         };
         let node_settings = store.write(move |tx| tx.save_node_settings(&settings)).await?;
-        let (transformer, tokens) = (Transformer::new(config.limits), Tokens::default());
+        let (transformer, tokens) =
+            (Transformer::new(config.limits, complaints.clone()), Tokens::default());
         Ok(Self { store, sender, config, vault, complaints, transformer, tokens, node_settings })
     }
 
@@ -108,6 +110,15 @@ impl Sending {
             started_at,
         };
 
+        let span = self.config.traces.as_ref().map(|traces| {
+            let span = traces.attempt(endpoint, request.destination.url(), delivery_id, payload);
+            let passed_on = span.traceparent().filter(|_| endpoint.settings.propagate_trace);
+            if let Some(Ok(value)) = passed_on.map(HeaderValue::try_from) {
+                request.headers.to_mut().insert(TRACEPARENT, value);
+            }
+            Box::new(span)
+        });
+
         // The rarer ways are boxed, so that the usual attempt does not carry their state around.
         let finished = match &endpoint.script {
             Some(script) => {
@@ -118,9 +129,13 @@ impl Sending {
                 self.authenticate_and_post(posted, &mut request, body).await
             }
         };
-        let is_own_event =
-            matches!(payload, Payload::Message(it) if is_own_event(&it.content.event_type));
-        Some(Finished { is_own_event, ..finished })
+        span.into_iter().for_each(|span| span.end_attempt(&finished.record));
+        let Payload::Message(message) = payload else { return Some(finished) };
+        Some(Finished {
+            is_own_event: is_own_event(&message.content.event_type),
+            message_uid: message.content.extras.as_ref().and_then(|extras| extras.uid.clone()),
+            ..finished
+        })
     }
 
     async fn transform_and_post(

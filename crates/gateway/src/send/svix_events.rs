@@ -34,6 +34,7 @@ pub(super) fn body(content: &Content) -> Option<Bytes> {
         data["trigger"] = "automatic".into();
     } else {
         data["msgId"] = own["message_id"].clone();
+        data["msgEventId"] = own["message_uid"].clone();
         data["lastAttempt"] = json!({
             "id": attempt["id"].as_str().map(|id| id.replacen("att_", "atmpt_", 1)),
             "responseStatusCode": attempt["http_status"].as_i64().unwrap_or(0),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use hookgate_store::{AttemptRecord, Content, Id, Message, Payload, now};
+use hookgate_store::{AttemptRecord, Content, Id, Message, Payload, Tx, now};
 use hookgate_webhook::Outcome;
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     access::Caller,
+    audit::{self, Deed, Fields},
     catalogue::example_for,
     config::Config,
     database::Database,
@@ -51,14 +52,20 @@ struct Slot<'a> {
 }
 
 impl TestSends {
-    /// Nothing is stored, except that a success closes the breaker.
+    /// Only the audit log keeps it. A success closes the breaker.
     pub async fn send(&self, caller: Caller, id: String, input: TestInput) -> Result<Attempt> {
         let content = Arc::new(self.content(&caller, input).await?);
         let sees_urls = caller.sees_urls();
-        let (endpoint, was_failing) = self.endpoint(caller, id).await?;
+        let (endpoint, was_failing) = self.endpoint(caller.clone(), id).await?;
         let (tenant_id, row) = (endpoint.tenant_id.clone(), endpoint.row);
         let _slot = self.take_slot(&endpoint.tenant_id)?;
 
+        let (owner, id) = (tenant_id.clone(), endpoint.endpoint_id.clone());
+        let fields = Fields::default().with("event_type", &content.event_type);
+        let record = move |tx: &Tx, _: &mut _| {
+            audit::record(tx, &caller, Deed::new("endpoint.tested", &*owner, id).with(fields))
+        };
+        self.database.change(Some(&tenant_id), record).await?;
         let delivery = Id { row: 0, salt: fastrand::i64(..) };
         let message =
             Message { id: delivery, tenant_id: tenant_id.clone(), created_at: now(), content };

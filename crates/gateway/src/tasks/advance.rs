@@ -3,16 +3,14 @@
 //! A kind of task is a function from a cursor to the next one, or to `None` when its work is done.
 //! The cursor is saved in the transaction of that work, so a crash neither repeats nor skips any.
 
-use std::time::Duration;
-
 use hookgate_store::{Millis, TaskKind, TaskRecord, Tx};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
-    backfill, deactivation, dead_letters, endpoint_erasure, erasure, order_switch, resending,
-    retention, step::Step,
+    backfill, deactivation, dead_letters, encryption, endpoint_erasure, matching, order_switch,
+    resending, retention, source_erasure, step::Step, tenant_erasure,
 };
-use crate::{Error, Result, news::News};
+use crate::{Error, Result, Retention, news::News};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Progress {
@@ -26,7 +24,7 @@ pub(crate) fn advance(
     tx: &Tx,
     row: i64,
     rows: usize,
-    retention: Duration,
+    retention: Retention,
     now: Millis,
     news: &mut Vec<News>,
 ) -> Result<Progress> {
@@ -41,7 +39,10 @@ pub(crate) fn advance(
         TaskKind::ResendDead | TaskKind::ResendDeliveries => {
             with_cursor(&mut step, resending::resend)
         }
-        TaskKind::EraseTenant => with_cursor(&mut step, erasure::step),
+        TaskKind::EraseTenant => with_cursor(&mut step, tenant_erasure::step),
+        TaskKind::EraseSource => with_cursor(&mut step, source_erasure::step),
+        TaskKind::EraseMatching | TaskKind::CountMatching => with_cursor(&mut step, matching::step),
+        TaskKind::Encrypt => with_cursor(&mut step, encryption::step),
         TaskKind::ReplayDeadLetters => with_cursor(&mut step, dead_letters::replay),
         TaskKind::Retention => with_cursor(&mut step, retention::step),
         TaskKind::SwitchOrdered => with_cursor(&mut step, order_switch::step),

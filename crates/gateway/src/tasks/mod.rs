@@ -11,20 +11,26 @@ mod advance;
 mod backfill;
 mod deactivation;
 mod dead_letters;
+mod encryption;
 mod endpoint_erasure;
-mod erasure;
+mod matching;
 mod order_switch;
 mod resending;
 mod retention;
 mod runner;
 mod service;
+mod source_erasure;
 mod step;
+mod tenant_erasure;
 
 #[cfg(test)]
 pub(crate) use advance::{Progress, advance, fail};
 pub(crate) use backfill::Missed;
 pub(crate) use dead_letters::Letters;
+pub(crate) use encryption::start as start_encryption;
+pub(crate) use matching::SealedText;
 pub(crate) use order_switch::start as start_order_switch;
 pub(crate) use resending::Resent;
+pub use retention::Retention;
 pub(crate) use runner::Runner;
 pub use service::{Task, TaskQuery, TaskStatus, Tasks};

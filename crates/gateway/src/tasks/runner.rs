@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::{
     advance::{Progress, advance, fail},
-    retention::{self, Cutoffs},
+    retention::{self, Retention},
     service::Tasks,
 };
 use crate::{
@@ -31,7 +31,7 @@ const REST_AFTER_FAULT: Duration = Duration::from_secs(10);
 pub(crate) struct Runner {
     pub tasks: Tasks,
     pub complaints: Complaints,
-    pub retention: Duration,
+    pub retention: Retention,
 }
 
 impl Runner {
@@ -61,8 +61,8 @@ impl Runner {
 
     /// Starts a run of retention, if there is anything old.
     pub async fn start_retention(&self) -> Result<()> {
-        let (database, cutoffs) = (&self.tasks.database, Cutoffs::new(self.retention, now()));
-        if database.look_up(move |tx| cutoffs.call_for_a_run(tx)).await? {
+        let (database, kept) = (&self.tasks.database, self.retention);
+        if database.look_up(move |tx| kept.calls_for_a_run(tx, now())).await? {
             database.change_to_free_room(None, |tx, _| retention::start(tx, now())).await?;
             self.tasks.wake();
         }
@@ -107,11 +107,10 @@ impl Runner {
         let (database, row, retention) = (&self.tasks.database, task.id.row, self.retention);
         let step =
             move |tx: &Tx, news: &mut Vec<News>| advance(tx, row, rows, retention, now(), news);
-        match task.kind {
-            TaskKind::ClearDeadLetters | TaskKind::EraseTenant | TaskKind::Retention => {
-                database.change_to_free_room(owner(task), step).await
-            }
-            _ => database.change(owner(task), step).await,
+        let kind = task.kind;
+        match kind.erases() || matches!(kind, TaskKind::ClearDeadLetters | TaskKind::Retention) {
+            true => database.change_to_free_room(owner(task), step).await,
+            false => database.change(owner(task), step).await,
         }
     }
 }
@@ -122,5 +121,5 @@ fn owner(task: &TaskRecord) -> Option<&str> {
 
 /// The other kinds complete a change that has already been made, so they are tried until they succeed.
 fn may_be_left_undone(kind: TaskKind) -> bool {
-    !matches!(kind, TaskKind::DeactivateEndpoint | TaskKind::EraseTenant | TaskKind::SwitchOrdered)
+    !kind.erases() && !matches!(kind, TaskKind::DeactivateEndpoint | TaskKind::SwitchOrdered)
 }

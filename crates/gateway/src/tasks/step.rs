@@ -1,11 +1,9 @@
 //! What one step of a task works with.
 
-use std::time::Duration;
-
 use hookgate_store::{EndpointRecord, Millis, Page, TaskRecord, Tx};
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result, endpoint::Settings, news::News};
+use crate::{Error, Result, Retention, endpoint::Settings, news::News};
 
 /// One transaction. Other tenants' commits wait behind it, so it should take about 10 ms.
 pub(super) struct Step<'a> {
@@ -13,7 +11,7 @@ pub(super) struct Step<'a> {
     pub task: &'a TaskRecord,
     /// How many deliveries it may change or queue.
     pub rows: usize,
-    pub retention: Duration,
+    pub retention: Retention,
     pub now: Millis,
     pub news: &'a mut Vec<News>,
     /// What it adds to the task's `done`.

@@ -11,9 +11,9 @@ use rquickjs::{
     context::EvalOptions,
 };
 use rustix::time::{ClockId, clock_gettime};
+use serde::{Deserialize, Serialize};
 
 use super::webhook::Script;
-use crate::Limits;
 
 const SCRIPTS_KEPT: usize = 16;
 /// An engine that holds more than this between runs is thrown away.
@@ -26,11 +26,19 @@ const MESSAGE_BYTES: usize = 500;
 /// The fields of a webhook, and its payload, each as JSON.
 pub(super) type Texts = (String, String);
 
+/// The processor time, memory and stack of one run.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct ScriptLimits {
+    pub time: Duration,
+    pub memory: usize,
+    pub stack: usize,
+}
+
 pub(super) struct Engine {
     /// The most recently used comes last.
     contexts: Vec<(Arc<Script>, Context)>,
     runtime: Runtime,
-    /// The thread's processor time at which the running script is stopped.
+    /// The processor time at which the running script is stopped.
     deadline: Arc<Mutex<Duration>>,
     runs: u32,
 }
@@ -38,7 +46,7 @@ pub(super) struct Engine {
 /// Without `input`, it only checks that the script loads. The error says what the script did wrong.
 pub(super) fn run(
     kept: &mut Option<Engine>,
-    limits: &Limits,
+    limits: &ScriptLimits,
     script: &Arc<Script>,
     input: Option<&Texts>,
 ) -> Result<Texts, String> {
@@ -71,11 +79,11 @@ enum Fault {
 }
 
 impl Fault {
-    fn describe(self, limits: &Limits) -> String {
+    fn describe(self, limits: &ScriptLimits) -> String {
         match self {
             Self::Time => out_of_time(limits),
             Self::Memory => {
-                format!("it passed its memory limit of {} bytes", limits.transform_memory)
+                format!("it passed its memory limit of {} bytes", limits.memory)
             }
             Self::Depth => "it passed its limit on the depth of calls".into(),
             Self::Other(mut message) => {
@@ -114,20 +122,20 @@ impl Fault {
     }
 }
 
-pub(super) fn out_of_time(limits: &Limits) -> String {
-    format!("it passed its time limit of {:?}", limits.transform_time)
+pub(super) fn out_of_time(limits: &ScriptLimits) -> String {
+    format!("it passed its time limit of {:?}", limits.time)
 }
 
-/// Unlike the wall clock, it stands still while a busy machine keeps the thread waiting.
-fn processor_time() -> Duration {
-    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+/// Unlike the wall clock, it stands still while a busy machine keeps the process waiting.
+pub(super) fn processor_time() -> Duration {
+    clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
 }
 
 impl Engine {
-    fn new(limits: &Limits) -> rquickjs::Result<Self> {
+    fn new(limits: &ScriptLimits) -> rquickjs::Result<Self> {
         let (runtime, deadline) = (Runtime::new()?, Arc::new(Mutex::new(Duration::MAX)));
-        runtime.set_memory_limit(limits.transform_memory);
-        runtime.set_max_stack_size(limits.transform_stack);
+        runtime.set_memory_limit(limits.memory);
+        runtime.set_max_stack_size(limits.stack);
         let watched = deadline.clone();
         runtime.set_interrupt_handler(Some(Box::new(move || processor_time() > *watched.lock())));
         Ok(Self { contexts: Vec::new(), runtime, deadline, runs: 0 })
@@ -135,11 +143,11 @@ impl Engine {
 
     fn run(
         &mut self,
-        limits: &Limits,
+        limits: &ScriptLimits,
         script: &Arc<Script>,
         input: Option<&Texts>,
     ) -> Result<Texts, Fault> {
-        let deadline = processor_time() + limits.transform_time;
+        let deadline = processor_time() + limits.time;
         *self.deadline.lock() = deadline;
         let result = self.context(script).and_then(|context| {
             context

@@ -2,13 +2,19 @@
 //!
 //! Scripts come from customers, so they run in QuickJS without modules, files or a network, under
 //! limits on time, memory and depth. Each tenant has an [`engine`] of its own and runs one script at
-//! a time, on a thread apart from the dispatcher's. So a script can delay only its own tenant.
+//! a time, so a script can delay only its own tenant.
+//!
+//! The engines live in [`child`] processes of this same program. Some built-in functions cannot be
+//! interrupted, and only a process can be ended whatever it is doing. It also holds no key.
 
+mod child;
 mod engine;
 mod preview;
+mod process;
 mod turns;
 mod webhook;
 
+pub use child::{SCRIPT_COMMAND, run_scripts};
 pub use preview::{Preview, PreviewInput, Previews};
 pub(crate) use turns::{Failure, Transformer};
 pub(crate) use webhook::{Script, Webhook};

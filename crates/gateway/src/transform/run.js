@@ -3,14 +3,16 @@
 (() => {
   const { parse, stringify, rawJSON } = JSON;
   // A number loses digits above 2^53, so such an integer becomes a BigInt, and is written as it came.
+  /** @type {(key: string, value: unknown, context?: any) => unknown} */
   const exact = (_, value, { source }) =>
     typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
-  BigInt.prototype.toJSON = function () {
+  /** @type {any} */ (BigInt.prototype).toJSON = function () {
     return rawJSON(this.toString());
   };
   const ignore = () => {};
-  globalThis.console = { log: ignore, info: ignore, warn: ignore, error: ignore, debug: ignore };
+  /** @type {any} */ (globalThis).console = { log: ignore, info: ignore, warn: ignore, error: ignore, debug: ignore };
 
+  /** @param {() => unknown} load @param {string} fields @param {string} payload @param {boolean} hasLongNumbers */
   return (load, fields, payload, hasLongNumbers) => {
     const handler = load();
     if (typeof handler !== "function") return ["it does not define a function named handler"];

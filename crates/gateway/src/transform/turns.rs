@@ -1,11 +1,9 @@
-//! Gives each tenant's scripts their turns on the threads that run scripts.
+//! Gives each tenant's scripts their turns in the processes that run scripts.
 
 use std::{
     collections::{HashMap, VecDeque},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    io,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -13,37 +11,34 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, oneshot};
 
 use super::{
-    engine::{self, Engine, Texts},
+    child::Turn,
+    engine::{ScriptLimits, Texts},
+    process::Process,
     webhook::{Script, Webhook},
 };
-use crate::{Error, Limits};
+use crate::{Complaints, Error, Limits};
 
-/// How long a tenant keeps its thread while it has more to run. Taking one costs more than a script.
-const TURN: Duration = Duration::from_millis(20);
 /// How long a webhook waits behind its tenant's others, on top of its own time limit.
 const PATIENCE: Duration = Duration::from_secs(15);
-/// An engine takes about half a megabyte.
-const ENGINES_KEPT: usize = 256;
+/// What is handed over at once. Doing that costs more than a usual script.
+const RUNS_IN_A_TURN: usize = 64;
+const BYTES_IN_A_TURN: usize = 256 << 10;
+const IDLE_LIFE: Duration = Duration::from_secs(60);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(250);
 
 pub(crate) struct Transformer {
     limits: Limits,
-    threads: Semaphore,
-    tenants: Mutex<HashMap<Arc<str>, Tenant>>,
-}
-
-#[derive(Default)]
-struct Tenant {
-    waiting: VecDeque<Run>,
-    is_running: bool,
-    /// It is here while no script is running.
-    engine: Option<Engine>,
-    was_used: bool,
+    complaints: Complaints,
+    turns: Semaphore,
+    /// A tenant is here for as long as it is taking turns.
+    waiting: Mutex<HashMap<Arc<str>, VecDeque<Run>>>,
+    /// The most recently used comes last, and is the first to be used again.
+    idle: Mutex<Vec<(Instant, Process)>>,
 }
 
 struct Run {
     script: Arc<Script>,
     input: Option<Texts>,
-    has_started: Arc<AtomicBool>,
     reply: oneshot::Sender<Result<Texts, String>>,
 }
 
@@ -67,12 +62,10 @@ impl Failure {
 }
 
 impl Transformer {
-    pub fn new(limits: Limits) -> Arc<Self> {
-        Arc::new(Self {
-            limits,
-            threads: Semaphore::new(limits.transform_threads),
-            tenants: Mutex::default(),
-        })
+    pub fn new(limits: Limits, complaints: Complaints) -> Arc<Self> {
+        let (turns, (waiting, idle)) =
+            (Semaphore::new(limits.transform_processes), Default::default());
+        Arc::new(Self { limits, complaints, turns, waiting, idle })
     }
 
     /// Whether the script compiles, and defines `handler`.
@@ -95,12 +88,10 @@ impl Transformer {
         webhook.changed_to(output, &self.limits).map_err(Failure::Script)
     }
 
-    /// Frees the engines that have not been used since the last call.
+    /// Ends the processes that have had nothing to do for a while.
     pub fn drop_unused(&self) {
-        let is_unused = |_: &_, tenant: &mut Tenant| {
-            !tenant.is_running && !std::mem::take(&mut tenant.was_used)
-        };
-        let unused: Vec<_> = self.tenants.lock().extract_if(is_unused).collect();
+        let is_unused = |(since, _): &mut (Instant, _)| since.elapsed() > IDLE_LIFE;
+        let unused = Vec::from_iter(self.idle.lock().extract_if(.., is_unused));
         drop(unused);
     }
 
@@ -110,76 +101,90 @@ impl Transformer {
         script: Arc<Script>,
         input: Option<Texts>,
     ) -> Result<Texts, Failure> {
-        let ((reply, replied), has_started) =
-            (oneshot::channel(), Arc::new(AtomicBool::new(false)));
-        let was_running = {
-            let mut tenants = self.tenants.lock();
-            let tenant = tenants.entry(tenant_id.clone()).or_default();
-            tenant.waiting.push_back(Run {
-                script,
-                input,
-                has_started: has_started.clone(),
-                reply,
-            });
-            tenant.was_used = true;
-            std::mem::replace(&mut tenant.is_running, true)
-        };
-        if !was_running {
+        let (reply, replied) = oneshot::channel();
+        let begin = || {
             tokio::spawn(self.clone().take_turns(tenant_id.clone()));
-        }
-        let mut replied = std::pin::pin!(replied);
-        // The engine cannot interrupt every built-in function, so a script that has begun may still be late.
-        let limit = PATIENCE + self.limits.transform_time;
-        let mut result = tokio::time::timeout(limit, &mut replied).await;
-        if result.is_err() && has_started.load(Ordering::Relaxed) {
-            result = tokio::time::timeout(limit, replied).await;
-        }
-        match result {
+            VecDeque::new()
+        };
+        self.waiting.lock().entry(tenant_id.clone()).or_insert_with(begin).push_back(Run {
+            script,
+            input,
+            reply,
+        });
+        match tokio::time::timeout(PATIENCE + 3 * self.limits.transform_time, replied).await {
             Ok(Ok(output)) => output.map_err(Failure::Script),
-            _ if has_started.load(Ordering::Relaxed) => {
-                Err(Failure::Script(engine::out_of_time(&self.limits)))
-            }
             _ => Err(Failure::Busy),
         }
     }
 
     async fn take_turns(self: Arc<Self>, tenant_id: Arc<str>) {
         loop {
-            let _thread = self.threads.acquire().await;
-            let (this, tenant_id) = (self.clone(), tenant_id.clone());
-            // After a panic, the tenant's other scripts still get their turns.
-            if !tokio::task::spawn_blocking(move || this.take_turn(&tenant_id))
-                .await
-                .unwrap_or_else(|it| it.is_panic())
-            {
-                return;
+            let _turn = self.turns.acquire().await;
+            let Some(mut runs) = self.next_runs(&tenant_id) else { return };
+            let (this, owner) = (self.clone(), tenant_id.clone());
+            let turn =
+                tokio::task::spawn_blocking(move || (this.take_turn(owner, &mut runs), runs));
+            let Ok((result, left)) = turn.await else { continue };
+            if let Some(waiting) = self.waiting.lock().get_mut(&tenant_id) {
+                left.into_iter().rev().for_each(|run| waiting.push_front(run));
+            }
+            if let Err(error) = result {
+                self.complaints.complain("cannot run transformations", error);
+                tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
             }
         }
     }
 
-    /// Returns whether the tenant has more to run.
-    fn take_turn(&self, tenant_id: &str) -> bool {
-        let mut engine =
-            self.tenants.lock().get_mut(tenant_id).and_then(|tenant| tenant.engine.take());
-        let began = Instant::now();
+    /// `None` if the tenant has nothing left, and its turns are over.
+    fn next_runs(&self, tenant_id: &str) -> Option<VecDeque<Run>> {
+        let (mut tenants, mut runs, mut bytes) = (self.waiting.lock(), VecDeque::new(), 0);
+        let waiting = tenants.get_mut(tenant_id)?;
+        while runs.len() < RUNS_IN_A_TURN
+            && bytes < BYTES_IN_A_TURN
+            && let Some(run) = waiting.pop_front()
+        {
+            bytes += run
+                .input
+                .as_ref()
+                .filter(|_| !run.reply.is_closed())
+                .map_or(0, |(_, payload)| payload.len());
+            runs.extend(Some(run).filter(|run| !run.reply.is_closed()));
+        }
+        if runs.is_empty() {
+            tenants.remove(tenant_id);
+        }
+        Some(runs).filter(|runs| !runs.is_empty())
+    }
+
+    /// It answers and removes the runs from the front, for as long as the turn lasts.
+    fn take_turn(&self, tenant_id: Arc<str>, runs: &mut VecDeque<Run>) -> io::Result<()> {
+        let Limits {
+            transform_time: time, transform_memory: memory, transform_stack: stack, ..
+        } = self.limits;
+        let limits = ScriptLimits { time, memory, stack };
+        let mut turn = Turn { tenant_id, limits, scripts: Vec::new(), runs: Vec::new() };
+        for Run { script, input, .. } in runs.iter() {
+            let known = turn.scripts.iter().position(|it| it == script);
+            turn.runs.push((known.unwrap_or(turn.scripts.len()), input.as_ref()));
+            turn.scripts.extend(known.is_none().then(|| script.clone()));
+        }
+        let idle = self.idle.lock().pop();
+        let mut process = idle.map_or_else(Process::start, |(_, process)| Ok(process))?;
+        process.begin(&turn)?;
+        let mut answer = |output| {
+            runs.pop_front().map(|run| run.reply.send(output)).is_some() && !runs.is_empty()
+        };
         loop {
-            let mut tenants = self.tenants.lock();
-            let has_room = tenants.len() <= ENGINES_KEPT;
-            let Some(tenant) = tenants.get_mut(tenant_id) else { return false };
-            let next = (began.elapsed() < TURN).then(|| tenant.waiting.pop_front()).flatten();
-            let Some(Run { script, input, has_started, reply }) = next else {
-                tenant.is_running = !tenant.waiting.is_empty();
-                let has_more = tenant.is_running;
-                match has_more || has_room {
-                    true => tenant.engine = engine,
-                    false => _ = tenants.remove(tenant_id),
+            let has_more = match process.next_answer() {
+                Ok(output) => output.is_some_and(&mut answer),
+                Err(error) => {
+                    answer(Err(process.blame(&limits).ok_or(error)?));
+                    return Ok(());
                 }
-                return has_more;
             };
-            drop(tenants);
-            if !reply.is_closed() {
-                has_started.store(true, Ordering::Relaxed);
-                let _ = reply.send(engine::run(&mut engine, &self.limits, &script, input.as_ref()));
+            if !has_more {
+                self.idle.lock().push((Instant::now(), process));
+                return Ok(());
             }
         }
     }

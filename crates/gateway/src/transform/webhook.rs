@@ -44,7 +44,7 @@ impl TransformInput {
     }
 }
 
-#[derive(PartialEq, Eq)]
+#[derive(PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Script {
     /// Its endpoint's row. Two endpoints never share a context, even with the same code.
     pub endpoint: i64,

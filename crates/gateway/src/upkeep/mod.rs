@@ -7,8 +7,8 @@ use hookgate_store::{Store, now};
 use tokio::{task::JoinSet, time::sleep};
 
 use crate::{
-    complaints::Complaints, error::Result, journal::Journal, metrics::Metrics, poll::Polling,
-    refused::Refused, repeats::RESULTS_KEPT, tasks::Runner,
+    access::KeyUses, complaints::Complaints, error::Result, journal::Journal, metrics::Metrics,
+    poll::Polling, refused::Refused, repeats::RESULTS_KEPT, tasks::Runner,
 };
 
 /// Finished attempts after which PostgreSQL's queue is worth a vacuum.
@@ -24,13 +24,15 @@ pub(crate) struct Upkeep {
     pub refused: Refused,
     pub held_for: Duration,
     pub polling: Polling,
+    pub key_uses: Arc<KeyUses>,
 }
 
 impl Upkeep {
     /// `tidy` frees the memory of caches.
     pub fn start(self, tidy: impl Fn() + Send + 'static, background: &mut JoinSet<()>) {
         let seconds = Duration::from_secs;
-        let retention_pause = (self.runner.retention / 10).clamp(seconds(1), seconds(600));
+        let retention_pause =
+            (self.runner.retention.shortest() / 10).clamp(seconds(1), seconds(600));
         background.spawn(self.runner.clone().run());
         background.spawn(self.clone().repeat(
             retention_pause,
@@ -93,7 +95,7 @@ impl Upkeep {
     async fn expire(self) -> Result<()> {
         self.runner.start_retention().await?;
         while self.store.write(|tx| tx.expire_first_results(now() - RESULTS_KEPT, 1000)).await? {}
-        Ok(self.store.write(|tx| tx.delete_expired_keys(now())).await?)
+        Ok(self.store.write(|tx| tx.delete_expired_credentials(now())).await?)
     }
 
     async fn write_rejections(self) -> Result<()> {
@@ -113,7 +115,8 @@ impl Upkeep {
     }
 
     async fn write_counts(self) -> Result<()> {
-        self.journal.flush().await
+        self.journal.flush().await?;
+        self.key_uses.write(&self.store).await
     }
 
     /// It needs no stored task, since the file's unused pages are themselves what is left to do.

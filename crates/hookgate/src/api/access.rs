@@ -1,27 +1,17 @@
-//! Keys, portal links and the console's sign-in.
+//! The routes for keys and portal links.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use axum::{
-    Json, Router,
-    body::Body,
-    extract::State,
-    http::{HeaderMap, StatusCode, header},
-    response::{IntoResponse, Response},
-    routing::post,
-};
-use cookie::{Cookie, SameSite};
-use hookgate_gateway::{self as gateway, SESSION_LIFE};
+use axum::{Json, extract::State};
+use hookgate_gateway::{self as gateway, ActorKind};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::{self, Manager, Operator, Reader, SESSION_COOKIE, require_own_origin},
-    body::{self, Account},
-    extract::{self, IdBeforeQuery, Input, Paged, Query},
-    problem::Problem,
+    extract::{IdBeforeQuery, Input, Paged, Query},
+    may,
     replies::*,
     wire::{PageParams, Time},
 };
@@ -37,11 +27,6 @@ pub fn whoami_route() -> Routes {
     Routes::new().routes(routes!(whoami))
 }
 
-/// The console's own business, and no part of the described API.
-pub fn session_routes() -> Router<App> {
-    Router::new().route("/ui/session", post(sign_in).delete(sign_out))
-}
-
 word!(Scope);
 word!(Kind);
 
@@ -55,13 +40,24 @@ struct KeyInput {
     create_tenants: Option<bool>,
     name: Option<String>,
     tenant_id: Option<String>,
+    /// It is never later than the end of the key that makes this one.
+    expires_at: Option<Time>,
 }
 
 impl From<KeyInput> for gateway::KeyInput {
-    fn from(KeyInput { scope, all_tenants, create_tenants, name, tenant_id }: KeyInput) -> Self {
+    fn from(
+        KeyInput { scope, all_tenants, create_tenants, name, tenant_id, expires_at }: KeyInput,
+    ) -> Self {
         let [all_tenants, create_tenants] =
             [all_tenants, create_tenants].map(Option::unwrap_or_default);
-        Self { scope: scope.0, all_tenants, create_tenants, name, tenant_id }
+        Self {
+            scope: scope.0,
+            all_tenants,
+            create_tenants,
+            name,
+            tenant_id,
+            expires_at: expires_at.map(|time| time.0),
+        }
     }
 }
 
@@ -73,9 +69,12 @@ struct Key {
     all_tenants: bool,
     create_tenants: bool,
     name: Option<String>,
-    /// The key that made it, or null for the admin key.
+    /// The key that made it, or null for the admin key and for a person.
     made_by: Option<KeyMaker>,
     created_at: Time,
+    expires_at: Option<Time>,
+    /// To the minute.
+    last_used_at: Option<Time>,
     /// Shown once, when it is made.
     #[serde(skip_serializing_if = "Option::is_none")]
     key: Option<String>,
@@ -99,6 +98,8 @@ impl From<gateway::Key> for Key {
             name: key.name,
             made_by: key.made_by.map(|maker| KeyMaker { id: maker.id, name: maker.name }),
             created_at: Time(key.created_at),
+            expires_at: key.expires_at.map(Time),
+            last_used_at: key.last_used_at.map(Time),
             key: key.key,
         }
     }
@@ -153,8 +154,16 @@ struct Identity {
     header_prefix: String,
     /// Whether it may set an endpoint's `transform`, as far as `--portal-transforms` decides that.
     transforms: bool,
+    /// Who has signed in through the identity provider.
+    person: Option<Person>,
     public_url: String,
     version: &'static str,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Person {
+    id: String,
+    name: Option<String>,
 }
 
 /// Create a key
@@ -162,7 +171,7 @@ struct Identity {
     responses((status = 201, description = "The key, shown this once", body = Key)))]
 async fn create_key(
     State(app): State<App>,
-    Manager(caller): Manager,
+    may::CreateKey(caller): may::CreateKey,
     input: Input<KeyInput>,
 ) -> ReplyWith<Key> {
     created(app.keys.create(caller, input.value.into()).await)
@@ -172,7 +181,7 @@ async fn create_key(
 #[utoipa::path(get, path = "/keys", params(PageParams), responses((status = 200, description = "A page", body = KeyList)))]
 async fn list_keys(
     State(app): State<App>,
-    Reader(caller): Reader,
+    may::ListKeys(caller): may::ListKeys,
     Paged(_, page): Paged,
 ) -> Reply<KeyList> {
     ok(app.keys.list(caller, page).await)
@@ -184,7 +193,7 @@ async fn list_keys(
 #[utoipa::path(delete, path = "/keys/{id}", params(("id" = String, Path), Revocation), responses((status = 204, description = "Revoked")))]
 async fn revoke_key(
     State(app): State<App>,
-    Manager(caller): Manager,
+    may::RevokeKey(caller): may::RevokeKey,
     IdBeforeQuery(id): IdBeforeQuery<String>,
     Query(how): Query<Revocation>,
 ) -> NoContent {
@@ -198,7 +207,7 @@ async fn revoke_key(
     responses((status = 201, description = "The link", body = PortalLink)))]
 async fn create_portal_link(
     State(app): State<App>,
-    Manager(caller): Manager,
+    may::CreatePortalLink(caller): may::CreatePortalLink,
     input: Input<PortalLinkInput>,
 ) -> ReplyWith<PortalLink> {
     let PortalLinkInput { tenant_id, read_only, expires_in_seconds, feature_flags } = input.value;
@@ -216,7 +225,9 @@ async fn create_portal_link(
 
 /// Describe the calling key
 #[utoipa::path(get, path = "/whoami", responses((status = 200, description = "What it stands for", body = Identity)))]
-async fn whoami(State(app): State<App>, Operator(principal): Operator) -> Json<Identity> {
+async fn whoami(State(app): State<App>, may::Whoami(caller): may::Whoami) -> Json<Identity> {
+    let principal = caller.principal;
+    let gateway::Actor { kind, id, name } = principal.actor.clone();
     Json(Identity {
         kind: Kind(principal.kind),
         tenant_id: principal.tenant_id.clone(),
@@ -226,44 +237,8 @@ async fn whoami(State(app): State<App>, Operator(principal): Operator) -> Json<I
         expires_at: principal.ends_at().map(Time),
         transforms: principal.kind != gateway::Kind::Portal || app.config.portal_transforms,
         header_prefix: app.config.header_prefix.to_string(),
+        person: (kind == ActorKind::Person).then_some(Person { id, name }),
         public_url: app.config.public_url.clone(),
         version: env!("CARGO_PKG_VERSION"),
     })
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct SignIn {
-    key: String,
-}
-
-async fn sign_in(
-    State(app): State<App>,
-    headers: HeaderMap,
-    body: Body,
-) -> Result<Response, Problem> {
-    require_own_origin(&headers, &app)?;
-    let (body, _charge) = body::read(&app, body, Account::SignIn).await?;
-    let session = app.sessions.start(&extract::json::<SignIn>(&body)?.key).await?;
-    Ok(set_cookie(&headers, &session, SESSION_LIFE))
-}
-
-async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Result<Response, Problem> {
-    require_own_origin(&headers, &app)?;
-    if let Some(session) = auth::session(&headers) {
-        app.sessions.end(&session).await?;
-    }
-    Ok(set_cookie(&headers, "", Duration::ZERO))
-}
-
-fn set_cookie(request: &HeaderMap, session: &str, life: Duration) -> Response {
-    let over_tls =
-        request.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
-    let cookie = Cookie::build((SESSION_COOKIE, session))
-        .path("/")
-        .max_age(cookie::time::Duration::seconds(life.as_secs() as i64))
-        .http_only(true)
-        .same_site(SameSite::Strict)
-        .secure(over_tls);
-    (StatusCode::NO_CONTENT, [(header::SET_COOKIE, cookie.to_string())]).into_response()
 }

@@ -18,6 +18,8 @@ pub struct App(pub(super) Arc<Shared>);
 pub(super) struct Shared {
     gateway: Gateway,
     pub limits: LimitArgs,
+    /// Whether the listeners speak TLS themselves.
+    pub is_tls: bool,
     /// For the bodies of callers without a key.
     pub memory: Arc<Memory>,
     pub bodies: Budget,
@@ -28,11 +30,12 @@ pub(super) struct Shared {
 
 impl App {
     /// `connections` is how many a listener may have open.
-    pub fn new(gateway: Gateway, limits: LimitArgs, connections: usize) -> Self {
+    pub fn new(gateway: Gateway, limits: LimitArgs, connections: usize, is_tls: bool) -> Self {
         let most_waiting = (connections / 8).clamp(1, 1024);
         Self(Arc::new(Shared {
             gateway,
             limits,
+            is_tls,
             memory: Memory::new(&limits).into(),
             bodies: Budget::new("request bodies", limits.body_memory, 8, most_waiting),
             replies: Budget::new("replies", limits.reply_memory, 2, most_waiting),

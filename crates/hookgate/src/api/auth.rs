@@ -1,7 +1,4 @@
-//! Each operation names the right that it needs, by the extractor through which it gets its caller.
-//!
-//! There is no other way to get one, so a handler cannot forget the check. The right does not follow
-//! from the HTTP method, which leaves room for a POST that only reads.
+//! Finds a request's caller from its key or its cookie, and checks a right.
 
 use std::sync::Arc;
 
@@ -22,39 +19,8 @@ const TENANT: HeaderName = HeaderName::from_static("hookgate-tenant");
 #[derive(Clone)]
 pub struct PortalOnly;
 
-macro_rules! callers {
-    ($($(#[$doc:meta])* $name:ident needs $right:ident, $reach:ident;)*) => {$(
-        $(#[$doc])*
-        pub struct $name(pub Caller);
-
-        impl FromRequestParts<App> for $name {
-            type Rejection = Problem;
-
-            async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-                Ok(Self($reach(parts, app, Right::$right).await?))
-            }
-        }
-    )*};
-}
-
-callers! {
-    Publisher needs Publish, in_tenant;
-    Reader needs Read, in_tenant;
-    Manager needs Manage, in_tenant;
-    /// The [`Admin`], at work for a tenant.
-    ActingAdmin needs Admin, in_tenant;
-    /// A [`Reader`], or a portal link.
-    PortalReader needs PortalRead, in_tenant;
-    /// A [`Manager`], or a portal link.
-    PortalManager needs PortalManage, in_tenant;
-    /// The admin, or a key with `create_tenants`.
-    Onboarder needs Tenants, without_tenant;
-
-    CatalogueReader needs PortalRead, without_tenant;
-    CatalogueWriter needs Catalogue, without_tenant;
-}
-
-async fn in_tenant(parts: &mut Parts, app: &App, right: Right) -> Result<Caller, Problem> {
+/// The caller acts for its own tenant, or for the one that the request names.
+pub async fn in_tenant(parts: &mut Parts, app: &App, right: Right) -> Result<Caller, Problem> {
     let principal = principal(parts, app).await?;
     principal.require(right)?;
     let tenant = parts.headers.get(TENANT).map(|name| String::from_utf8_lossy(name.as_bytes()));
@@ -62,79 +28,54 @@ async fn in_tenant(parts: &mut Parts, app: &App, right: Right) -> Result<Caller,
     admit(parts, app, caller).await
 }
 
-async fn without_tenant(parts: &mut Parts, app: &App, right: Right) -> Result<Caller, Problem> {
+/// The caller acts for all the tenants that its key is for.
+pub async fn across_tenants(parts: &mut Parts, app: &App, right: Right) -> Result<Caller, Problem> {
     let principal = principal(parts, app).await?;
     principal.require(right)?;
-    admit(parts, app, Caller::without_tenant(principal)).await
+    let reach = principal.tenant_id.is_none().then_some("*");
+    admit(parts, app, app.access.caller(principal, reach).await?).await
+}
+
+/// For work that belongs to no single tenant.
+pub async fn anywhere(parts: &mut Parts, app: &App, right: Right) -> Result<Caller, Problem> {
+    let principal = principal(parts, app).await?;
+    principal.require(right)?;
+    let caller = Caller::without_tenant(principal);
+    // Its reply is small, and must not wait for the memory of large ones.
+    if right == Right::Describe { Ok(caller) } else { admit(parts, app, caller).await }
 }
 
 /// Charges the request's memory to the caller.
-pub async fn admit(parts: &mut Parts, app: &App, caller: Caller) -> Result<Caller, Problem> {
-    Peer::of(&parts.extensions).set_owner(Owner::of(&caller));
+pub async fn admit(parts: &mut Parts, app: &App, mut caller: Caller) -> Result<Caller, Problem> {
+    caller.request_id = Some(Peer::of(&parts.extensions).admit(Owner::of(&caller)));
     if parts.method.is_safe() {
         LargeReply::from_request_parts(parts, app).await?;
     }
     Ok(caller)
 }
 
-/// For routes that belong to no tenant, and show nobody's data.
-pub struct Operator(pub Arc<Principal>);
-
-impl FromRequestParts<App> for Operator {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        let principal = principal(parts, app).await?;
-        principal.require(Right::Describe)?;
-        Ok(Self(principal))
-    }
-}
-
-/// A poll endpoint's token. The route faces the internet, so any other key gets the answer of a wrong one.
-pub struct Worker(pub Caller);
-
-impl FromRequestParts<App> for Worker {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        match app.access.authenticate(bearer(&parts.headers).unwrap_or_default()).await {
-            Ok(principal) if principal.require(Right::Poll).is_ok() => {
-                admit(parts, app, Caller::without_tenant(principal)).await.map(Self)
-            }
-            Err(error) if error.kind != ErrorKind::Unauthorized => Err(error.into()),
-            _ => Err(Error::unauthorized(
-                "Send a poll endpoint's token, as the header `Authorization: Bearer TOKEN`.",
-            )
-            .into()),
+/// The route faces the internet, so any key but a poll endpoint's token gets the answer of a wrong one.
+pub async fn as_worker(parts: &mut Parts, app: &App, right: Right) -> Result<Caller, Problem> {
+    match app.access.authenticate(bearer(&parts.headers).unwrap_or_default()).await {
+        Ok(principal) if principal.require(right).is_ok() => {
+            admit(parts, app, Caller::without_tenant(principal)).await
         }
+        Err(error) if error.kind != ErrorKind::Unauthorized => Err(error.into()),
+        _ => Err(Error::unauthorized(
+            "Send a poll endpoint's token, as the header `Authorization: Bearer TOKEN`.",
+        )
+        .into()),
     }
 }
 
-/// Whoever may read the metrics.
-pub struct Scraper;
-
-impl FromRequestParts<App> for Scraper {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        let principal = match bearer(&parts.headers) {
-            Some(key) => app.access.authenticate_scrape(key).await?,
-            None => principal(parts, app).await?,
-        };
-        principal.require(Right::Metrics)?;
-        Ok(Self)
-    }
-}
-
-pub struct Admin;
-
-impl FromRequestParts<App> for Admin {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        principal(parts, app).await?.require(Right::Admin)?;
-        Ok(Self)
-    }
+/// It works while the store is away.
+pub async fn as_scraper(parts: &mut Parts, app: &App, right: Right) -> Result<Caller, Problem> {
+    let principal = match bearer(&parts.headers) {
+        Some(key) => app.access.authenticate_scrape(key).await?,
+        None => principal(parts, app).await?,
+    };
+    principal.require(right)?;
+    Ok(Caller::without_tenant(principal))
 }
 
 pub async fn principal(parts: &Parts, app: &App) -> Result<Arc<Principal>> {
@@ -164,11 +105,15 @@ fn bearer(headers: &HeaderMap) -> Option<&str> {
 }
 
 pub fn session(headers: &HeaderMap) -> Option<String> {
+    cookie(headers, SESSION_COOKIE)
+}
+
+pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
     // Another program on this host may have set a cookie that is not UTF-8.
     let lines = headers.get_all(header::COOKIE).iter();
     let lines = lines.map(|line| String::from_utf8_lossy(line.as_bytes()));
     let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
-    cookies.find(|cookie| cookie.name() == SESSION_COOKIE).map(|cookie| cookie.value().into())
+    cookies.find(|cookie| cookie.name() == name).map(|cookie| cookie.value().into())
 }
 
 /// A browser sends the cookie with any page's request, so a write must come from our own page.

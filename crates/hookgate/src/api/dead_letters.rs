@@ -19,8 +19,8 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::{Manager, PortalManager, PortalReader},
     extract::{Id, Input, Paged, Query},
+    may,
     problem::Problem,
     replies::*,
     reply_memory::LargeReply,
@@ -48,6 +48,8 @@ struct DeadLetter {
     tenant_id: String,
     endpoint_id: String,
     delivery_id: String,
+    /// The id that a receiver in the format `svix` knows it by.
+    message_id: Option<String>,
     event_type: Option<String>,
     /// The request's body: JSON for a message, and a string for a forwarded event.
     #[schema(value_type = Value)]
@@ -73,6 +75,7 @@ impl From<gateway::DeadLetter> for DeadLetter {
             tenant_id: letter.tenant_id,
             endpoint_id: letter.endpoint_id,
             delivery_id: letter.delivery_id,
+            message_id: letter.message_id,
             event_type: letter.event_type,
             payload: letter.payload,
             payload_base64: letter.exact_payload.map(|bytes| BASE64_STANDARD.encode(bytes)),
@@ -127,7 +130,7 @@ impl DeadLetterSelection {
     responses((status = 200, description = "A page", body = DeadLetterList)))]
 async fn list_dead_letters(
     State(app): State<App>,
-    PortalReader(caller): PortalReader,
+    may::ListDeadLetters(caller): may::ListDeadLetters,
     Paged(DeadLetterQuery { endpoint_id, replayed }, page): Paged<DeadLetterQuery>,
 ) -> Reply<DeadLetterList> {
     ok(app
@@ -141,7 +144,7 @@ async fn list_dead_letters(
     responses((status = 200, description = "How many match", body = Count)))]
 async fn count_dead_letters(
     State(app): State<App>,
-    PortalReader(caller): PortalReader,
+    may::CountDeadLetters(caller): may::CountDeadLetters,
     Query(selection): Query<DeadLetterSelection>,
 ) -> Reply<Count> {
     let (query, page) = selection.into_parts();
@@ -153,7 +156,7 @@ async fn count_dead_letters(
     responses((status = 200, description = "The dead letter", body = DeadLetter)))]
 async fn get_dead_letter(
     State(app): State<App>,
-    PortalReader(caller): PortalReader,
+    may::GetDeadLetter(caller): may::GetDeadLetter,
     Id(id): Id,
 ) -> Reply<DeadLetter> {
     ok(app.dead_letters.get(caller, id).await)
@@ -166,7 +169,7 @@ async fn get_dead_letter(
     responses((status = 202, description = "Its delivery is pending again", body = DeadLetter)))]
 async fn replay_dead_letter(
     State(app): State<App>,
-    PortalManager(caller): PortalManager,
+    may::ReplayDeadLetter(caller): may::ReplayDeadLetter,
     _: LargeReply,
     Id(id): Id,
 ) -> ReplyWith<DeadLetter> {
@@ -180,7 +183,7 @@ async fn replay_dead_letter(
     responses((status = 202, description = "How many were queued", body = CountOrTask)))]
 async fn replay_dead_letters(
     State(app): State<App>,
-    PortalManager(caller): PortalManager,
+    may::ReplayDeadLetters(caller): may::ReplayDeadLetters,
     prefer: Prefer,
     input: Input<DeadLetterSelection>,
 ) -> Result<Response, Problem> {
@@ -194,7 +197,7 @@ async fn replay_dead_letters(
     responses((status = 200, description = "How many were removed", body = Count), (status = 202, description = "The task", body = Task)))]
 async fn clear_dead_letters(
     State(app): State<App>,
-    Manager(caller): Manager,
+    may::ClearDeadLetters(caller): may::ClearDeadLetters,
     Query(selection): Query<DeadLetterSelection>,
     prefer: Prefer,
 ) -> Result<Response, Problem> {
@@ -214,7 +217,7 @@ async fn clear_dead_letters(
     responses((status = 200, description = "One dead letter a line", content_type = "application/x-ndjson")))]
 async fn export_dead_letters(
     State(app): State<App>,
-    PortalReader(caller): PortalReader,
+    may::ExportDeadLetters(caller): may::ExportDeadLetters,
     Query(selection): Query<DeadLetterSelection>,
 ) -> Result<Response, Problem> {
     let (query, page) = selection.into_parts();

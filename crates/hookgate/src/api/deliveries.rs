@@ -11,8 +11,8 @@ use utoipa_axum::routes;
 use super::{
     App, Routes,
     attempts::Attempt,
-    auth::{Manager, PortalManager, PortalReader},
     extract::{Id, Paged},
+    may,
     replies::*,
     wire::{PageParams, Time, all},
 };
@@ -162,7 +162,7 @@ list_reply!(DeliveryList { deliveries: Delivery });
     responses((status = 200, description = "A page", body = DeliveryList)))]
 async fn list_deliveries(
     State(app): State<App>,
-    PortalReader(caller): PortalReader,
+    may::ListDeliveries(caller): may::ListDeliveries,
     Paged(query, page): Paged<DeliveryQuery>,
 ) -> Reply<DeliveryList> {
     ok(app.deliveries.list(caller, query.try_into()?, page).await)
@@ -173,7 +173,7 @@ async fn list_deliveries(
     responses((status = 200, description = "The delivery", body = DeliveryDetail)))]
 async fn get_delivery(
     State(app): State<App>,
-    PortalReader(caller): PortalReader,
+    may::GetDelivery(caller): may::GetDelivery,
     Id(id): Id,
 ) -> Reply<DeliveryDetail> {
     ok(app.deliveries.get(caller, id).await)
@@ -186,7 +186,7 @@ async fn get_delivery(
     responses((status = 202, description = "Pending again", body = Delivery)))]
 async fn resend(
     State(app): State<App>,
-    PortalManager(caller): PortalManager,
+    may::Resend(caller): may::Resend,
     Id(id): Id,
 ) -> ReplyWith<Delivery> {
     accepted(app.deliveries.resend(caller, id).await)
@@ -199,7 +199,7 @@ async fn resend(
     responses((status = 202, description = "Due", body = Delivery)))]
 async fn send_now(
     State(app): State<App>,
-    PortalManager(caller): PortalManager,
+    may::SendNow(caller): may::SendNow,
     Id(id): Id,
 ) -> ReplyWith<Delivery> {
     accepted(app.deliveries.send_now(caller, id).await)
@@ -208,6 +208,10 @@ async fn send_now(
 /// Cancel a pending delivery
 #[utoipa::path(post, path = "/deliveries/{id}/cancel", params(("id" = String, Path)),
     responses((status = 200, description = "Cancelled", body = Delivery)))]
-async fn cancel(State(app): State<App>, Manager(caller): Manager, Id(id): Id) -> Reply<Delivery> {
+async fn cancel(
+    State(app): State<App>,
+    may::Cancel(caller): may::Cancel,
+    Id(id): Id,
+) -> Reply<Delivery> {
     ok(app.deliveries.cancel(caller, id).await)
 }

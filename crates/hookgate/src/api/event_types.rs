@@ -9,8 +9,8 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::{CatalogueReader, CatalogueWriter},
     extract::{Id, Paged, SchemaInput},
+    may,
     replies::*,
     wire::{IdempotencyKey, PageParams, Time, given},
 };
@@ -27,7 +27,7 @@ pub fn operator_routes() -> Routes {
 /// In a change, an absent field stays as it is, and null resets it.
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, default)]
-struct EventTypeInput {
+pub struct EventTypeInput {
     /// Required at creation, and fixed from then on.
     #[schema(example = "invoice.paid")]
     name: Option<String>,
@@ -106,7 +106,7 @@ list_reply!(EventTypeList { event_types: EventType });
     responses((status = 201, description = "The event type", body = EventType)))]
 async fn create_event_type(
     State(app): State<App>,
-    CatalogueWriter(caller): CatalogueWriter,
+    may::CreateEventType(caller): may::CreateEventType,
     input: SchemaInput<EventTypeInput>,
 ) -> ReplyWith<EventType> {
     created(app.event_types.create(caller.with_repeats(input.repeatable), input.value.into()).await)
@@ -117,7 +117,7 @@ async fn create_event_type(
     responses((status = 200, description = "A page", body = EventTypeList)))]
 async fn list_event_types(
     State(app): State<App>,
-    CatalogueReader(caller): CatalogueReader,
+    may::ListEventTypes(caller): may::ListEventTypes,
     Paged(query, page): Paged<EventTypeQuery>,
 ) -> Reply<EventTypeList> {
     let query = gateway::EventTypeQuery { include_archived: query.include_archived == Some(true) };
@@ -129,7 +129,7 @@ async fn list_event_types(
     responses((status = 200, description = "The event type", body = EventType)))]
 async fn get_event_type(
     State(app): State<App>,
-    CatalogueReader(caller): CatalogueReader,
+    may::GetEventType(caller): may::GetEventType,
     Id(name): Id,
 ) -> Reply<EventType> {
     ok(app.event_types.get(caller, name).await)
@@ -140,11 +140,11 @@ async fn get_event_type(
     responses((status = 200, description = "Replaced", body = EventType), (status = 201, description = "Created", body = EventType)))]
 async fn put_event_type(
     State(app): State<App>,
-    CatalogueWriter(_): CatalogueWriter,
+    may::PutEventType(caller): may::PutEventType,
     Id(name): Id,
     input: SchemaInput<EventTypeInput>,
 ) -> ReplyWith<EventType> {
-    created_or_replaced(app.event_types.put(name, input.value.into()).await)
+    created_or_replaced(app.event_types.put(caller, name, input.value.into()).await)
 }
 
 /// Change an event type
@@ -152,11 +152,11 @@ async fn put_event_type(
     responses((status = 200, description = "The event type", body = EventType)))]
 async fn update_event_type(
     State(app): State<App>,
-    CatalogueWriter(_): CatalogueWriter,
+    may::UpdateEventType(caller): may::UpdateEventType,
     Id(name): Id,
     input: SchemaInput<EventTypeInput>,
 ) -> Reply<EventType> {
-    ok(app.event_types.update(name, input.value.into()).await)
+    ok(app.event_types.update(caller, name, input.value.into()).await)
 }
 
 /// Archive an event type
@@ -164,8 +164,8 @@ async fn update_event_type(
     responses((status = 204, description = "Archived")))]
 async fn archive_event_type(
     State(app): State<App>,
-    CatalogueWriter(_): CatalogueWriter,
+    may::ArchiveEventType(caller): may::ArchiveEventType,
     Id(name): Id,
 ) -> NoContent {
-    no_content(app.event_types.archive(name).await)
+    no_content(app.event_types.archive(caller, name).await)
 }

@@ -16,9 +16,9 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::{Manager, Reader},
     deliveries::Delivery,
     extract::{Id, IdBeforeQuery, Paged},
+    may,
     messages::AcceptedDelivery,
     problem::Problem,
     replies::*,
@@ -29,7 +29,7 @@ pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_events))
         .routes(routes!(list_source_events))
-        .routes(routes!(get_event))
+        .routes(routes!(get_event, erase_event))
         .routes(routes!(get_event_body))
         .routes(routes!(replay_event))
 }
@@ -105,7 +105,7 @@ struct Forwarded {
 #[utoipa::path(get, path = "/events", params(EventQuery, PageParams), responses((status = 200, description = "A page", body = EventList)))]
 async fn list_events(
     State(app): State<App>,
-    Reader(caller): Reader,
+    may::ListEvents(caller): may::ListEvents,
     Paged(query, page): Paged<EventQuery>,
 ) -> Reply<EventList> {
     ok(app.events.list(caller, query.into(), page).await)
@@ -119,7 +119,7 @@ async fn list_events(
     responses((status = 200, description = "All of them, or a page", body = EventList)))]
 async fn list_source_events(
     State(app): State<App>,
-    Reader(caller): Reader,
+    may::ListSourceEvents(caller): may::ListSourceEvents,
     IdBeforeQuery(id): IdBeforeQuery<i64>,
     Paged(query, page): Paged<EventQuery>,
 ) -> Result<Response, Problem> {
@@ -155,10 +155,22 @@ fn stream_whole(list: WholeList) -> Body {
 #[utoipa::path(get, path = "/events/{id}", params(("id" = i64, Path)), responses((status = 200, description = "The event", body = Event)))]
 async fn get_event(
     State(app): State<App>,
-    Reader(caller): Reader,
+    may::GetEvent(caller): may::GetEvent,
     Id(id): Id<i64>,
 ) -> Reply<Event> {
     ok(app.events.get(caller, id).await)
+}
+
+/// Erase an event, with its deliveries
+///
+/// A later copy from the provider is still a duplicate, and does not bring it back.
+#[utoipa::path(delete, path = "/events/{id}", params(("id" = i64, Path)), responses((status = 204, description = "Erased")))]
+async fn erase_event(
+    State(app): State<App>,
+    may::EraseEvent(caller): may::EraseEvent,
+    Id(id): Id<i64>,
+) -> NoContent {
+    no_content(app.events.erase(caller, id).await)
 }
 
 /// Download an event's exact bytes
@@ -166,7 +178,7 @@ async fn get_event(
     responses((status = 200, description = "An attachment", content_type = "application/octet-stream")))]
 async fn get_event_body(
     State(app): State<App>,
-    Reader(caller): Reader,
+    may::GetEventBody(caller): may::GetEventBody,
     Id(id): Id<i64>,
 ) -> Result<Response, Problem> {
     let attachment =
@@ -181,7 +193,7 @@ async fn get_event_body(
     responses((status = 202, description = "Queued", body = Forwarded)))]
 async fn replay_event(
     State(app): State<App>,
-    Manager(caller): Manager,
+    may::ReplayEvent(caller): may::ReplayEvent,
     Id(id): Id<i64>,
 ) -> ReplyWith<Forwarded> {
     accepted(

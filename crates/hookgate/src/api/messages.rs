@@ -15,8 +15,8 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::Publisher,
     extract::{PayloadInput, idempotency_key},
+    may,
     problem::Problem,
     replies::*,
     wire::{Time, all},
@@ -118,7 +118,7 @@ struct AcceptedBatch {
     responses((status = 202, description = "Stored", body = Accepted)))]
 async fn publish(
     State(app): State<App>,
-    Publisher(caller): Publisher,
+    may::Publish(caller): may::Publish,
     IdempotencyKey(key): IdempotencyKey,
     mut input: PayloadInput<MessageInput>,
 ) -> ReplyWith<Accepted> {
@@ -143,7 +143,7 @@ async fn publish(
     responses((status = 202, description = "Stored", body = AcceptedBatch)))]
 async fn publish_batch(
     State(app): State<App>,
-    Publisher(caller): Publisher,
+    may::PublishBatch(caller): may::PublishBatch,
     IdempotencyKey(key): IdempotencyKey,
     input: PayloadInput<Batch>,
 ) -> ReplyWith<AcceptedBatch> {

@@ -7,8 +7,15 @@ mod wire;
 
 mod access;
 mod app;
+mod apply;
 mod attempts;
+mod audit;
 mod auth;
+mod erasures;
+mod may;
+mod sign_in;
+mod spans;
+mod unread_body;
 
 mod body;
 mod budget;
@@ -46,11 +53,14 @@ pub use peer::Peer;
 pub use service::Service;
 
 use self::{app::Routes, auth::PortalOnly, problem::Problem};
-use crate::{console, settings::PortalArgs};
+use crate::{console, settings::PortalArgs, sso::Provider};
 
 /// For `--listen`.
-pub fn all_routes(app: &App, portal: &PortalArgs) -> Router {
+pub fn all_routes(app: &App, portal: &PortalArgs, sso: Option<Provider>) -> Router {
     let routes = [
+        apply::routes(),
+        audit::routes(),
+        erasures::routes(),
         customer_routes(),
         messages::routes(),
         stored_messages::routes(),
@@ -74,7 +84,7 @@ pub fn all_routes(app: &App, portal: &PortalArgs) -> Router {
         get(async move || ([(CONTENT_TYPE, "application/json")], description)),
     );
     let router = router.merge(svix::routes());
-    finish(router.merge(access::session_routes()).merge(console::console()), app, portal)
+    finish(router.merge(sign_in::routes(sso)).merge(console::console()), app, portal)
 }
 
 /// For `--public-listen`.

@@ -20,7 +20,7 @@ use super::problem::{PROBLEM_JSON, ProblemDocument};
 struct Base;
 
 /// The reference's chapters: a name, the first segments of its paths, and what it is about.
-const TOPICS: [(&str, &[&str], &str); 11] = [
+const TOPICS: [(&str, &[&str], &str); 12] = [
     ("Messages", &["messages"], "What your application publishes."),
     ("Event types", &["event-types"], "The catalogue of what can be published."),
     ("Endpoints", &["endpoints", "transforms", "poll"], "The URLs that get signed webhooks."),
@@ -31,7 +31,12 @@ const TOPICS: [(&str, &[&str], &str); 11] = [
     ("Tasks", &["tasks"], "Long operations, and how far they have come."),
     ("Imports", &["imports"], "What `hookgate import` sends, in batches that can be sent again."),
     ("Access", &["tenants", "keys", "portal-links", "whoami"], "Who may do what."),
-    ("Operations", &["healthz", "readyz", "metrics", "overview"], "How the gateway is doing."),
+    ("Accountability", &["audit", "erasures"], "Who did what, and erasing one person."),
+    (
+        "Operations",
+        &["apply", "healthz", "readyz", "metrics", "overview"],
+        "How the gateway is doing.",
+    ),
 ];
 
 pub fn describe(paths: openapi::OpenApi) -> String {
@@ -99,7 +104,8 @@ fn complete(path: &str, operation: &mut Value) {
         json!({"description": "Try again after Retry-After", "content": problem});
 
     let has_no_tenant =
-        ["tenants", "event-types", "poll", "metrics", "whoami", "providers"].contains(&section);
+        ["apply", "tenants", "event-types", "poll", "metrics", "whoami", "providers"]
+            .contains(&section);
     if operation.get("security").is_none() && !has_no_tenant {
         let mut parameters = operation["parameters"].as_array().cloned().unwrap_or_default();
         parameters.push(json!({

@@ -10,7 +10,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{App, Routes, auth::Scraper, problem::Problem, replies::*};
+use super::{App, Routes, may, problem::Problem, replies::*};
 use crate::process::streams;
 
 pub fn routes() -> Routes {
@@ -40,7 +40,7 @@ async fn readyz(State(app): State<App>) -> Reply<Status> {
 ///
 /// For a key with the scope `metrics`. The admin key, and a read key for all tenants, work too.
 #[utoipa::path(get, path = "/metrics", responses((status = 200, description = "Prometheus text", content_type = "text/plain", body = String)))]
-async fn metrics(State(app): State<App>, _: Scraper) -> Result<Response, Problem> {
+async fn metrics(State(app): State<App>, _: may::Metrics) -> Result<Response, Problem> {
     streams::ERRORS.report_dropped(|total| app.health.set_dropped_log_lines(total));
     Ok((
         [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],

@@ -8,9 +8,9 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::Reader,
     endpoints::Endpoint,
     extract::Query,
+    may,
     replies::*,
     sources::Source,
     wire::{Time, all},
@@ -95,7 +95,7 @@ struct Backlog {
 #[utoipa::path(get, path = "/overview", params(OverviewQuery), responses((status = 200, description = "The overview", body = Overview)))]
 async fn overview(
     State(app): State<App>,
-    Reader(caller): Reader,
+    may::Overview(caller): may::Overview,
     Query(query): Query<OverviewQuery>,
 ) -> Reply<Overview> {
     let window = query.window.map_or(gateway::Window::Hour, |window| window.0);

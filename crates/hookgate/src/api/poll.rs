@@ -15,8 +15,8 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::Worker,
     extract::Input,
+    may,
     peer::Peer,
     replies::*,
     reply_memory::LargeReply,
@@ -108,7 +108,7 @@ impl From<gateway::Offered> for PolledDelivery {
     responses((status = 200, description = "What was due, which may be nothing", body = Polled)))]
 async fn poll(
     State(app): State<App>,
-    Worker(caller): Worker,
+    may::Poll(caller): may::Poll,
     Extension(peer): Extension<Peer>,
     input: Input<Poll>,
 ) -> Reply<Polled> {
@@ -134,7 +134,7 @@ async fn poll(
             return ok(Ok(Polled { deliveries: all(found.deliveries), acknowledged }));
         }
         // A waiting worker holds no memory, or a few of them would use up their tenant's share.
-        drop(peer.take_reply_memory());
+        peer.release_reply_memory();
         let left = deadline.saturating_duration_since(Instant::now());
         if left.is_zero() || !app.polling.wait_for_work(&caller, left).await? {
             return ok(Ok(Polled { deliveries: Vec::new(), acknowledged }));

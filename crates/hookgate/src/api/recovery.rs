@@ -8,8 +8,8 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::PortalManager,
     extract::{Id, Input},
+    may,
     problem::Problem,
     tasks::{CountOrTask, Prefer, queued},
     wire::{IdempotencyKey, Time},
@@ -34,7 +34,7 @@ struct Backfill {
     responses((status = 202, description = "How many were queued", body = CountOrTask)))]
 async fn backfill(
     State(app): State<App>,
-    PortalManager(caller): PortalManager,
+    may::Backfill(caller): may::Backfill,
     Id(id): Id,
     prefer: Prefer,
     input: Input<Backfill>,
@@ -49,7 +49,7 @@ async fn backfill(
     responses((status = 202, description = "How many were queued", body = CountOrTask)))]
 async fn recover_endpoint(
     State(app): State<App>,
-    PortalManager(caller): PortalManager,
+    may::RecoverEndpoint(caller): may::RecoverEndpoint,
     Id(id): Id,
     prefer: Prefer,
     input: Input<Backfill>,

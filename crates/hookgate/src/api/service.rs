@@ -7,11 +7,13 @@ use axum::{
     http::{HeaderName, HeaderValue, Request, Uri, header},
     response::Response,
 };
-use hookgate_gateway::ErrorKind;
+use hookgate_gateway::{ErrorKind, RequestId};
 use hyper::{body::Incoming, service::Service as _};
 use hyper_util::service::TowerToHyperService;
 
-use super::{App, Peer, problem::Problem, receive, reply_memory, svix};
+use super::{
+    App, Peer, problem::Problem, receive, reply_memory, spans, svix, unread_body::Watched,
+};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
@@ -31,12 +33,20 @@ impl Service {
         mut request: Request<Incoming>,
         peer: &Peer,
     ) -> Result<Response, Infallible> {
-        let request_id = new_request_id();
+        let request_id = RequestId::random();
+        peer.begin_request(request_id);
+        let request_id = request_id.digits();
         let request_id = str::from_utf8(&request_id).unwrap_or_default();
         request.extensions_mut().insert(peer.clone());
         let speaks_svix = svix::claim(request.uri_mut());
         let (method, uri) = (request.method().clone(), request.uri().clone());
-        let mut response = self.routes.call(request).await?;
+        let traces = self.app.config.traces.as_ref();
+        let span = traces.and_then(|traces| spans::start(traces, &request, self.app.0.is_tls));
+        let answer = self.routes.call(request.map(|body| Watched::new(body, peer)));
+        let mut response = match span {
+            Some(span) => Box::pin(spans::within(span, answer)).await?,
+            None => answer.await?,
+        };
 
         let path = || without_tokens(uri.path());
         if let Some(problem) = response.extensions_mut().remove::<Problem>() {
@@ -62,7 +72,11 @@ impl Service {
         if method == hyper::Method::GET {
             headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
         }
-        Ok(match peer.take_reply_memory() {
+        let (memory, has_unread_body) = peer.end_request();
+        if has_unread_body {
+            headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
+        }
+        Ok(match memory {
             Some(memory) => reply_memory::hold(response, memory),
             None => response,
         })
@@ -77,15 +91,10 @@ impl Service {
     }
 }
 
-fn new_request_id() -> [u8; 16] {
-    let random = fastrand::u64(..);
-    std::array::from_fn(|digit| b"0123456789abcdef"[(random >> (4 * digit)) as usize & 15])
-}
-
 /// A path as it may be logged. A source's token follows `receive`, but a mistyped route can put it
 /// anywhere, so every segment that is long enough to hold one is left out too. The query, which can
 /// hold a provider's token, is never logged.
-fn without_tokens(path: &str) -> String {
+pub(super) fn without_tokens(path: &str) -> String {
     const LONGEST_SEGMENT: usize = 20;
     const MOST_SEGMENTS: usize = 8;
     let mut follows_receive = false;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use axum::{Json, extract::State};
+use axum::{Json, extract::State, http::StatusCode, response::Response};
 use hookgate_gateway as gateway;
 use hookgate_providers::{CustomScheme, Provider};
 use serde::{Deserialize, Serialize};
@@ -11,10 +11,12 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::{Manager, Operator, Reader},
-    extract::{Id, IdBeforeQuery, Input, Paged},
+    extract::{Id, IdBeforeQuery, Input, Paged, Query},
+    may,
+    problem::Problem,
     replies::*,
-    wire::{IdempotencyKey, PageParams, Rotation, Time, given},
+    tasks::{Prefer, Task},
+    wire::{Deletion, IdempotencyKey, PageParams, Rotation, Time, given},
 };
 
 pub fn routes() -> Routes {
@@ -30,7 +32,7 @@ pub fn routes() -> Routes {
 /// In a change, an absent field stays as it is, and null resets one that has a default.
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, default)]
-struct SourceInput {
+pub struct SourceInput {
     /// Only at creation, and with the admin key, to keep the URL that a sender already has. An id
     /// that any source ever had is a 409.
     id: Option<i64>,
@@ -38,6 +40,10 @@ struct SourceInput {
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<String>, example = "Shop")]
     name: Option<Option<String>>,
+    /// A name of your choice that is unique in its tenant, and can be the same in every environment.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<String>)]
+    slug: Option<Option<String>>,
     /// A named provider's source may start without one, and with `custom.auth: "url"` it is generated.
     /// Setting it ends all earlier secrets at once.
     #[serde(deserialize_with = "given")]
@@ -71,6 +77,7 @@ impl From<SourceInput> for gateway::SourceInput {
         Self {
             id: input.id,
             name: input.name,
+            slug: input.slug,
             secret: input.secret,
             active: input.active,
             provider: input.provider,
@@ -87,8 +94,9 @@ impl From<SourceInput> for gateway::SourceInput {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct SourceQuery {
-    /// Part of an id or a name, in any letter case.
+    /// Part of an id, a name or a slug, in any letter case.
     q: Option<String>,
+    slug: Option<String>,
     active: Option<bool>,
 }
 
@@ -97,6 +105,7 @@ pub struct Source {
     id: i64,
     tenant_id: String,
     name: String,
+    slug: Option<String>,
     active: bool,
     provider: Provider,
     /// The window in force, where the provider signs a time.
@@ -132,6 +141,7 @@ impl From<gateway::Source> for Source {
             id: source.id,
             tenant_id: source.tenant_id,
             name: source.name,
+            slug: source.slug,
             active: source.active,
             provider: source.provider,
             tolerance_seconds: source.tolerance_seconds,
@@ -194,7 +204,7 @@ struct Providers {
 #[utoipa::path(post, path = "/sources", params(IdempotencyKey), request_body = SourceInput, responses((status = 201, description = "The source", body = Source)))]
 async fn create_source(
     State(app): State<App>,
-    Manager(caller): Manager,
+    may::CreateSource(caller): may::CreateSource,
     input: Input<SourceInput>,
 ) -> ReplyWith<Source> {
     created(app.sources.create(caller.with_repeats(input.repeatable), input.value.into()).await)
@@ -204,17 +214,17 @@ async fn create_source(
 #[utoipa::path(get, path = "/sources", params(SourceQuery, PageParams), responses((status = 200, description = "A page", body = SourceList)))]
 async fn list_sources(
     State(app): State<App>,
-    Reader(caller): Reader,
-    Paged(query, page): Paged<SourceQuery>,
+    may::ListSources(caller): may::ListSources,
+    Paged(SourceQuery { q, slug, active }, page): Paged<SourceQuery>,
 ) -> Reply<SourceList> {
-    ok(app.sources.list(caller, query.active, query.q, page).await)
+    ok(app.sources.list(caller, gateway::SourceQuery { active, slug, q }, page).await)
 }
 
 /// Get a source
 #[utoipa::path(get, path = "/sources/{id}", params(("id" = i64, Path)), responses((status = 200, description = "The source", body = Source)))]
 async fn get_source(
     State(app): State<App>,
-    Reader(caller): Reader,
+    may::GetSource(caller): may::GetSource,
     Id(id): Id<i64>,
 ) -> Reply<Source> {
     ok(app.sources.get(caller, id).await)
@@ -225,21 +235,30 @@ async fn get_source(
     responses((status = 200, description = "The source", body = Source)))]
 async fn update_source(
     State(app): State<App>,
-    Manager(caller): Manager,
+    may::UpdateSource(caller): may::UpdateSource,
     Id(id): Id<i64>,
     input: Input<SourceInput>,
 ) -> Reply<Source> {
     ok(app.sources.update(caller, id, input.value.into()).await)
 }
 
-/// Deactivate a source
-#[utoipa::path(delete, path = "/sources/{id}", params(("id" = i64, Path)), responses((status = 204, description = "Inactive")))]
+/// Deactivate or erase a source
+///
+/// Its history stays, unless it is erased. Then its events and its forwarding endpoints go too.
+#[utoipa::path(delete, path = "/sources/{id}", params(("id" = i64, Path), Deletion, Prefer),
+    responses((status = 204, description = "Inactive, or erased"), (status = 202, description = "The task", body = Task)))]
 async fn deactivate_source(
     State(app): State<App>,
-    Manager(caller): Manager,
-    Id(id): Id<i64>,
-) -> NoContent {
-    no_content(app.sources.deactivate(caller, id).await)
+    may::DeactivateSource(caller): may::DeactivateSource,
+    IdBeforeQuery(id): IdBeforeQuery<i64>,
+    Query(how): Query<Deletion>,
+    prefer: Prefer,
+) -> Result<Response, Problem> {
+    let tasks = match how.erase {
+        Some(true) => vec![app.sources.erase(caller, id).await?],
+        _ => app.sources.deactivate(caller, id).await.map(|()| Vec::new())?,
+    };
+    prefer.reply(&app, tasks, |_| StatusCode::NO_CONTENT).await
 }
 
 /// Rotate a source's secret
@@ -250,7 +269,7 @@ async fn deactivate_source(
     responses((status = 200, description = "The source", body = Source)))]
 async fn rotate_source_secret(
     State(app): State<App>,
-    Manager(caller): Manager,
+    may::RotateSourceSecret(caller): may::RotateSourceSecret,
     Id(id): Id<i64>,
     input: Input<Rotation>,
 ) -> Reply<Source> {
@@ -268,7 +287,7 @@ async fn rotate_source_secret(
     responses((status = 200, description = "What became of them", body = Recovery)))]
 async fn recover_source(
     State(app): State<App>,
-    Manager(caller): Manager,
+    may::RecoverSource(caller): may::RecoverSource,
     Id(id): Id<i64>,
 ) -> Reply<Recovery> {
     ok(app.intake.recover(caller, id).await)
@@ -279,7 +298,7 @@ async fn recover_source(
     responses((status = 200, description = "A page", body = RejectionList)))]
 async fn list_rejections(
     State(app): State<App>,
-    Reader(caller): Reader,
+    may::ListRejections(caller): may::ListRejections,
     IdBeforeQuery(id): IdBeforeQuery<i64>,
     Paged(_, page): Paged,
 ) -> Reply<RejectionList> {
@@ -288,6 +307,6 @@ async fn list_rejections(
 
 /// List the providers that a source can have
 #[utoipa::path(get, path = "/providers", responses((status = 200, description = "Their names", body = Providers)))]
-async fn list_providers(_: Operator) -> Json<Providers> {
+async fn list_providers(_: may::ListProviders) -> Json<Providers> {
     Json(Providers { providers: Provider::ALL.to_vec() })
 }

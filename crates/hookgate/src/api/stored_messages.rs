@@ -9,9 +9,9 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::{Manager, Reader},
     deliveries::Delivery,
     extract::{Id, Paged},
+    may,
     replies::*,
     wire::{PageParams, Time, all},
 };
@@ -93,7 +93,7 @@ list_reply!(MessageList { messages: Message });
     responses((status = 200, description = "A page", body = MessageList)))]
 async fn list_messages(
     State(app): State<App>,
-    Reader(caller): Reader,
+    may::ListMessages(caller): may::ListMessages,
     Paged(query, page): Paged<MessageQuery>,
 ) -> Reply<MessageList> {
     ok(app.messages.list(caller, query.into(), page).await)
@@ -102,13 +102,21 @@ async fn list_messages(
 /// Get a message, with its deliveries
 #[utoipa::path(get, path = "/messages/{id}", params(("id" = String, Path)),
     responses((status = 200, description = "The message", body = Message)))]
-async fn get_message(State(app): State<App>, Reader(caller): Reader, Id(id): Id) -> Reply<Message> {
+async fn get_message(
+    State(app): State<App>,
+    may::GetMessage(caller): may::GetMessage,
+    Id(id): Id,
+) -> Reply<Message> {
     ok(app.messages.get(caller, id).await)
 }
 
 /// Erase a message, with its deliveries, attempts and dead letters
 #[utoipa::path(delete, path = "/messages/{id}", params(("id" = String, Path)), responses((status = 204, description = "Erased")))]
-async fn erase_message(State(app): State<App>, Manager(caller): Manager, Id(id): Id) -> NoContent {
+async fn erase_message(
+    State(app): State<App>,
+    may::EraseMessage(caller): may::EraseMessage,
+    Id(id): Id,
+) -> NoContent {
     no_content(app.messages.erase(caller, id).await)
 }
 
@@ -116,6 +124,10 @@ async fn erase_message(State(app): State<App>, Manager(caller): Manager, Id(id):
 ///
 /// A delivery that is still pending becomes a dead letter.
 #[utoipa::path(delete, path = "/messages/{id}/payload", params(("id" = String, Path)), responses((status = 204, description = "Erased")))]
-async fn erase_payload(State(app): State<App>, Manager(caller): Manager, Id(id): Id) -> NoContent {
+async fn erase_payload(
+    State(app): State<App>,
+    may::ErasePayload(caller): may::ErasePayload,
+    Id(id): Id,
+) -> NoContent {
     no_content(app.messages.erase_payload(caller, id).await)
 }

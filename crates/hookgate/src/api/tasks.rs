@@ -15,8 +15,8 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::PortalReader,
     extract::{Id, Paged},
+    may,
     problem::Problem,
     replies::*,
     wire::{PageParams, Time},
@@ -34,7 +34,7 @@ pub struct Task {
     id: String,
     /// Null for retention, the erasure of a tenant, and work across tenants.
     tenant_id: Option<String>,
-    /// `backfill`, `clear_dead_letters`, `deactivate_endpoint`, `erase_endpoint`, `erase_tenant`, `recover`, `replay_dead_letters`, `resend_dead`, `resend_deliveries`, `retention` or `switch_ordered`.
+    /// `backfill`, `clear_dead_letters`, `count_matching`, `deactivate_endpoint`, `encrypt`, `erase_endpoint`, `erase_matching`, `erase_source`, `erase_tenant`, `recover`, `replay_dead_letters`, `resend_dead`, `resend_deliveries`, `retention` or `switch_ordered`.
     kind: String,
     status: TaskStatus,
     /// How many deliveries, dead letters, or messages and events it has dealt with so far.
@@ -136,7 +136,7 @@ pub fn queued(count: usize) -> impl IntoResponse {
     responses((status = 200, description = "A page", body = TaskList)))]
 async fn list_tasks(
     State(app): State<App>,
-    PortalReader(caller): PortalReader,
+    may::ListTasks(caller): may::ListTasks,
     Paged(query, page): Paged<TaskQuery>,
 ) -> Reply<TaskList> {
     let query = gateway::TaskQuery {
@@ -151,7 +151,7 @@ async fn list_tasks(
     responses((status = 200, description = "The task", body = Task)))]
 async fn get_task(
     State(app): State<App>,
-    PortalReader(caller): PortalReader,
+    may::GetTask(caller): may::GetTask,
     Id(id): Id,
 ) -> Reply<Task> {
     ok(app.tasks.get(caller, id).await)

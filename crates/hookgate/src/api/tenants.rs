@@ -10,8 +10,8 @@ use utoipa_axum::routes;
 
 use super::{
     App, Routes,
-    auth::{Admin, Onboarder},
     extract::{Id, Input, Paged},
+    may,
     problem::Problem,
     replies::*,
     tasks::{Prefer, Task},
@@ -29,7 +29,7 @@ pub fn routes() -> Routes {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct TenantInput {
+pub struct TenantInput {
     /// Required at creation, and fixed from then on.
     #[schema(example = "acme")]
     id: Option<String>,
@@ -105,7 +105,7 @@ list_reply!(TenantList { tenants: Tenant });
 #[utoipa::path(post, path = "/tenants", params(IdempotencyKey), request_body = TenantInput, responses((status = 201, description = "The tenant", body = Tenant)))]
 async fn create_tenant(
     State(app): State<App>,
-    Onboarder(caller): Onboarder,
+    may::CreateTenant(caller): may::CreateTenant,
     input: Input<TenantInput>,
 ) -> ReplyWith<Tenant> {
     created(app.tenants.create(caller.with_repeats(input.repeatable), input.value.into()).await)
@@ -115,7 +115,7 @@ async fn create_tenant(
 #[utoipa::path(get, path = "/tenants", params(TenantQuery, PageParams), responses((status = 200, description = "A page", body = TenantList)))]
 async fn list_tenants(
     State(app): State<App>,
-    Onboarder(_): Onboarder,
+    _: may::ListTenants,
     Paged(query, page): Paged<TenantQuery>,
 ) -> Reply<TenantList> {
     ok(app.tenants.list(gateway::TenantQuery { q: query.q, ..Default::default() }, page).await)
@@ -123,7 +123,7 @@ async fn list_tenants(
 
 /// Get a tenant
 #[utoipa::path(get, path = "/tenants/{id}", params(("id" = String, Path)), responses((status = 200, description = "The tenant", body = Tenant)))]
-async fn get_tenant(State(app): State<App>, Onboarder(_): Onboarder, Id(id): Id) -> Reply<Tenant> {
+async fn get_tenant(State(app): State<App>, _: may::GetTenant, Id(id): Id) -> Reply<Tenant> {
     ok(app.tenants.get(id).await)
 }
 
@@ -134,7 +134,7 @@ async fn get_tenant(State(app): State<App>, Onboarder(_): Onboarder, Id(id): Id)
     responses((status = 200, description = "Replaced", body = Tenant), (status = 201, description = "Created", body = Tenant)))]
 async fn put_tenant(
     State(app): State<App>,
-    Onboarder(caller): Onboarder,
+    may::PutTenant(caller): may::PutTenant,
     Id(id): Id,
     input: Input<TenantInput>,
 ) -> ReplyWith<Tenant> {
@@ -146,7 +146,7 @@ async fn put_tenant(
     responses((status = 200, description = "The tenant", body = Tenant)))]
 async fn update_tenant(
     State(app): State<App>,
-    Onboarder(caller): Onboarder,
+    may::UpdateTenant(caller): may::UpdateTenant,
     Id(id): Id,
     input: Input<TenantInput>,
 ) -> Reply<Tenant> {
@@ -158,10 +158,10 @@ async fn update_tenant(
     responses((status = 204, description = "Erased"), (status = 202, description = "The task", body = Task)))]
 async fn erase_tenant(
     State(app): State<App>,
-    _: Admin,
+    may::EraseTenant(caller): may::EraseTenant,
     Id(id): Id,
     prefer: Prefer,
 ) -> Result<Response, Problem> {
-    let task = app.tenants.erase(id).await?;
+    let task = app.tenants.erase(caller, id).await?;
     prefer.reply(&app, [task], |_| StatusCode::NO_CONTENT).await
 }

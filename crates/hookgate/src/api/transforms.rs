@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{App, Routes, auth::PortalManager, extract::PayloadInput, replies::*};
+use super::{App, Routes, extract::PayloadInput, may, replies::*};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(test_transform))
@@ -59,7 +59,7 @@ impl From<gateway::Preview> for Transformed {
     responses((status = 200, description = "The result", body = Transformed)))]
 async fn test_transform(
     State(app): State<App>,
-    PortalManager(caller): PortalManager,
+    may::TestTransform(caller): may::TestTransform,
     input: PayloadInput<TransformTest>,
 ) -> Reply<Transformed> {
     let TransformTest { transform, delivery_id, message_id, event_type, payload, endpoint_id, url } =

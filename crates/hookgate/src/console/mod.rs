@@ -4,6 +4,7 @@
 //! their assets and the API by relative address, so they also work under a proxy's path prefix.
 
 mod assets;
+mod notice;
 
 use axum::{
     Json, Router,
@@ -14,6 +15,7 @@ use axum::{
 };
 use serde_json::json;
 
+pub use self::notice::Notice;
 use crate::settings::{Logo, PortalArgs};
 
 /// Pages show untrusted text. Should any of it ever become markup, it can neither run nor call out.
@@ -59,7 +61,7 @@ pub fn portal<S: Clone + Send + Sync + 'static>(settings: &PortalArgs) -> Router
     protect(pages, &portal_frame_origin, logo_origin)
 }
 
-fn protect<S: Clone + Send + Sync + 'static>(
+pub fn protect<S: Clone + Send + Sync + 'static>(
     pages: Router<S>,
     frame_origins: &[String],
     image_origin: Option<String>,

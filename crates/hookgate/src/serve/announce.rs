@@ -1,6 +1,6 @@
 //! Logs, and what the server says when it starts.
 
-use std::{io::IsTerminal, net::SocketAddr};
+use std::io::IsTerminal;
 
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{Layer, filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
@@ -31,14 +31,14 @@ pub fn start_logging(args: &ServeArgs) {
 }
 
 /// It says where the key is, and never what it is.
-pub fn started(args: &ServeArgs, url: &str, public_address: Option<SocketAddr>, admin_key: &str) {
+pub fn started(args: &ServeArgs, url: &str, public: Option<&str>, admin_key: &str) {
     let key_file = args.store.data_dir.join(ADMIN_KEY_FILE);
     let data = args
         .store
         .database_url
         .as_ref()
         .map_or(args.store.data_dir.display().to_string(), |_| "PostgreSQL".into());
-    let public = public_address.map(|address| format!("http://{address}"));
+
     if args.sending.dev {
         tracing::warn!("--dev is on: every tenant may send over plain HTTP and to loopback");
     }
@@ -53,7 +53,7 @@ pub fn started(args: &ServeArgs, url: &str, public_address: Option<SocketAddr>, 
         None => (format!("in {}", key_file.display()), format!("$(cat {})", shell_word(&key_file))),
     };
     let public = public
-        .map(|url| format!("  Public     {url} (receive and portal routes only)\n"))
+        .map(|url| format!("  Public     {url} (receive, poll and portal routes only)\n"))
         .unwrap_or_default();
     // On a terminal, the warnings belong above this.
     streams::ERRORS.wait_until_written();

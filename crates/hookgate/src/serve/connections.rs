@@ -15,10 +15,13 @@ use http::{HeaderValue, header::CONNECTION};
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use tokio::{
+    io::{AsyncRead, AsyncWrite},
     net::TcpStream,
     task::{self, JoinError, JoinSet},
     time::{Instant, timeout},
 };
+
+use tokio_rustls::TlsAcceptor;
 
 use super::socket::{Activity, Patience, Socket, WaitStart};
 use crate::{
@@ -37,6 +40,7 @@ const LAST_REPLY_PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Connections {
     service: Service,
+    tls: Option<TlsAcceptor>,
     patience: Arc<Patience>,
     limit: usize,
     tasks: JoinSet<()>,
@@ -47,7 +51,12 @@ pub struct Connections {
 }
 
 impl Connections {
-    pub fn new(service: Service, limits: &LimitArgs, limit: usize) -> Self {
+    pub fn new(
+        service: Service,
+        tls: Option<TlsAcceptor>,
+        limits: &LimitArgs,
+        limit: usize,
+    ) -> Self {
         let patience = Arc::new(Patience {
             header_timeout: limits.header_timeout,
             body_timeout: limits.body_timeout,
@@ -56,19 +65,37 @@ impl Connections {
             stopped: OnceLock::new(),
         });
         let (tasks, activities, waiting) = Default::default();
-        Self { service, patience, limit, tasks, activities, waiting, looked_at: Instant::now() }
+        Self {
+            service,
+            tls,
+            patience,
+            limit,
+            tasks,
+            activities,
+            waiting,
+            looked_at: Instant::now(),
+        }
     }
 
     pub fn add(&mut self, stream: TcpStream) {
         let (activity, peer) = (Arc::<Activity>::default(), Peer::default());
-        let serving = serve(
-            stream,
-            self.service.clone(),
-            self.patience.clone(),
-            activity.clone(),
-            peer.clone(),
-        );
-        self.activities.insert(self.tasks.spawn(serving).id(), (activity, peer));
+        let socket = Socket::new(stream, self.patience.clone(), activity.clone());
+        let connection = Connection {
+            service: self.service.clone(),
+            patience: self.patience.clone(),
+            activity: activity.clone(),
+            peer: peer.clone(),
+        };
+        let task = match self.tls.clone() {
+            None => self.tasks.spawn(connection.serve(socket)),
+            // The socket counts a handshake as a request's head, so a stalled one ends as such.
+            Some(tls) => self.tasks.spawn(async move {
+                if let Ok(stream) = tls.accept(socket).await {
+                    connection.serve(stream).await;
+                }
+            }),
+        };
+        self.activities.insert(task.id(), (activity, peer));
     }
 
     pub fn count(&mut self) -> usize {
@@ -146,38 +173,40 @@ impl Connections {
     }
 }
 
-async fn serve(
-    stream: TcpStream,
+struct Connection {
     service: Service,
     patience: Arc<Patience>,
     activity: Arc<Activity>,
     peer: Peer,
-) {
-    let mut socket = Socket::new(stream, patience.clone(), activity.clone());
-    let (service, patience, activity, peer) = (&service, &patience, &activity, &peer);
-    let answer = service_fn(|request| {
-        activity.begin_request();
-        async move {
-            let mut response = service.call(request, peer).await?;
-            activity.end_request();
-            if patience.stopped.get().is_some() {
-                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+}
+
+impl Connection {
+    async fn serve(self, mut socket: impl AsyncRead + AsyncWrite + Unpin) {
+        let Self { service, patience, activity, peer } = &self;
+        let answer = service_fn(|request| {
+            activity.begin_request();
+            async move {
+                let mut response = service.call(request, peer).await?;
+                activity.end_request();
+                if patience.stopped.get().is_some() {
+                    response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+                }
+                Ok::<_, Infallible>(response)
             }
-            Ok::<_, Infallible>(response)
+        });
+        let mut http = http1::Builder::new();
+        // Without `half_close`, hyper drops the handler of a caller that hangs up after its last byte.
+        http.half_close(true).header_read_timeout(None).max_buf_size(READ_BUFFER);
+        let mut connection = http.serve_connection(TokioIo::new(&mut socket), answer);
+        let outcome = (&mut connection).await;
+        let unread = connection.into_parts().read_buf;
+        match outcome {
+            Ok(()) => {}
+            Err(error) if error.is_parse_too_large() => service.note_refused_head(&unread).await,
+            Err(_) => return,
         }
-    });
-    let mut http = http1::Builder::new();
-    // Without `half_close`, hyper drops the handler of a caller that hangs up after its last byte.
-    http.half_close(true).header_read_timeout(None).max_buf_size(READ_BUFFER);
-    let mut connection = http.serve_connection(TokioIo::new(&mut socket), answer);
-    let outcome = (&mut connection).await;
-    let unread = connection.into_parts().read_buf;
-    match outcome {
-        Ok(()) => {}
-        Err(error) if error.is_parse_too_large() => service.note_refused_head(&unread).await,
-        Err(_) => return,
+        drop(unread);
+        // Closing with a refused body unread would reset the connection, and the caller might never see why.
+        let _ = timeout(LINGER, tokio::io::copy(&mut socket, &mut tokio::io::sink())).await;
     }
-    drop(unread);
-    // Closing with a refused body unread would reset the connection, and the caller might never see why.
-    let _ = timeout(LINGER, tokio::io::copy(&mut socket, &mut tokio::io::sink())).await;
 }

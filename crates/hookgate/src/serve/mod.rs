@@ -5,12 +5,14 @@ mod connections;
 mod http;
 mod open_files;
 mod socket;
+mod telemetry;
+mod tls;
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ArgMatches;
-use hookgate_gateway::{Config, Gateway, Limits};
+use hookgate_gateway::{Config, Gateway, Limits, Retention, Traces};
 use hookgate_webhook::Sender;
 use tokio::{
     net::TcpListener,
@@ -18,7 +20,9 @@ use tokio::{
     task::JoinSet,
 };
 
-use self::{connections::Connections, open_files::OpenFiles};
+use self::{
+    connections::Connections, open_files::OpenFiles, telemetry::Telemetry, tls::Certificate,
+};
 use crate::{
     address_file::AddressFile,
     api::{self, App},
@@ -28,12 +32,15 @@ use crate::{
         signals::{self, Signal},
     },
     settings::ServeArgs,
+    sso::Provider,
 };
 
 pub struct Server {
     gateway: Gateway,
     url: String,
-    public_address: Option<SocketAddr>,
+    /// That of `--public-listen`.
+    public_url: Option<String>,
+    telemetry: Option<Telemetry>,
     admin_key: String,
     address_file: Option<AddressFile>,
     stop: watch::Sender<()>,
@@ -53,7 +60,7 @@ pub async fn run(args: ServeArgs) -> Result<()> {
         server = Server::start(&args) => server?,
         _ = &mut stop => return Ok(()),
     };
-    announce::started(&args, server.url(), server.public_address, server.admin_key());
+    announce::started(&args, server.url(), server.public_url.as_deref(), server.admin_key());
     server.run_until(async { _ = stop.await }).await
 }
 
@@ -66,18 +73,31 @@ impl Server {
             "with --database-url, give --admin-key and --master-key too, the same on every node"
         );
         let files = OpenFiles::share_out(args)?;
-        let sender = sender(args, files.idle_connections)?;
+        let read_roots = |path: &std::path::PathBuf| {
+            std::fs::read(path).with_context(|| format!("cannot read --ca-file {}", path.display()))
+        };
+        let roots = args.sending.ca_file.as_ref().map(read_roots).transpose()?;
+        let sender = sender(args, roots.clone(), files.idle_connections)?;
+        let roots = roots.unwrap_or_default();
+        let (sso, telemetry) = (Provider::new(&args.sso, &roots)?, Telemetry::start(&roots)?);
+        let pair = args.tls_cert.as_deref().zip(args.tls_key.as_deref());
+        let certificate = pair.map(|(chain, key)| Certificate::read(chain, key)).transpose()?;
+        let tls = certificate.as_ref().map(Certificate::acceptor).transpose()?;
         let store = args.store.open().await?;
         let master_key = keys::master_key(&args.store, &store).await?;
         let admin_key = keys::admin_key(args.admin_key.as_deref(), &args.store.data_dir)?;
 
         let listener = http::bind(args.listen)?;
         let public_listener = args.public_listen.map(http::bind).transpose()?;
-        let url = local_url(listener.local_addr()?);
-        let public_address = public_listener.as_ref().map(TcpListener::local_addr).transpose()?;
-        let public_url = args.public_url.clone().or(public_address.map(local_url));
+        let url_of = |listener: &TcpListener| {
+            listener.local_addr().map(|address| local_url(address, certificate.as_deref(), args))
+        };
+        let (url, public_url) =
+            (url_of(&listener)?, public_listener.as_ref().map(url_of).transpose()?);
+        let seen_as = args.public_url.as_ref().or(public_url.as_ref()).unwrap_or(&url).clone();
         let attempts = args.limits.max_in_flight.min(files.attempts);
-        let config = config(args, public_url.unwrap_or(url.clone()), attempts);
+        let config =
+            config(args, seen_as, attempts, telemetry.as_ref().map(|_| Traces::of_process()));
         keys::note_master_key_place(&args.store, &store).await?;
         let gateway = Gateway::start(config, store, sender, master_key, &admin_key)
             .await
@@ -86,15 +106,23 @@ impl Server {
             keys::remove_dead_admin_key(&admin_key, &args.store.data_dir);
         }
 
-        let app = App::new(gateway.clone(), args.limits, files.connections);
+        let app = App::new(gateway.clone(), args.limits, files.connections, tls.is_some());
         let (stop, stopped) = watch::channel(());
         let mut listeners = JoinSet::new();
+        if let Some(certificate) = certificate {
+            let mut stopped = stopped.clone();
+            listeners.spawn(async move {
+                tokio::select! { () = certificate.keep_current() => {}, _ = stopped.changed() => {} }
+                Ok(())
+            });
+        }
         let mut serve = |listener, routes| {
             let service = api::Service::new(routes, app.clone());
-            let connections = Connections::new(service, &args.limits, files.connections);
+            let connections =
+                Connections::new(service, tls.clone(), &args.limits, files.connections);
             listeners.spawn(http::serve(listener, connections, stopped.clone()));
         };
-        serve(listener, api::all_routes(&app, &args.portal));
+        serve(listener, api::all_routes(&app, &args.portal, sso));
         public_listener
             .into_iter()
             .for_each(|listener| serve(listener, api::public_routes(&app, &args.portal)));
@@ -104,7 +132,7 @@ impl Server {
             tracing::warn!(%error, "cannot note the address in the data folder; commands will need --gateway");
             None
         });
-        Ok(Self { gateway, url, public_address, admin_key, address_file, stop, listeners })
+        Ok(Self { gateway, url, public_url, telemetry, admin_key, address_file, stop, listeners })
     }
 
     pub fn url(&self) -> &str {
@@ -133,6 +161,9 @@ impl Server {
         self.gateway.wind_down();
         self.listeners.join_all().await;
         self.gateway.stop().await;
+        if let Some(telemetry) = self.telemetry {
+            telemetry.stop().await;
+        }
         tracing::info!("stopped");
         Ok(())
     }
@@ -162,26 +193,36 @@ fn stop_signal() -> Result<oneshot::Receiver<()>> {
 }
 
 /// An address that this machine can call, even if the server listens on all of them.
-fn local_url(address: SocketAddr) -> String {
-    match address {
-        SocketAddr::V4(v4) if v4.ip().is_unspecified() => format!("http://127.0.0.1:{}", v4.port()),
-        SocketAddr::V6(v6) if v6.ip().is_unspecified() => format!("http://[::1]:{}", v6.port()),
-        _ => format!("http://{address}"),
-    }
+/// With TLS, it has a name that the certificate is valid for, if one is known.
+fn local_url(address: SocketAddr, certificate: Option<&Certificate>, args: &ServeArgs) -> String {
+    let host = match address.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.to_string(),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => "[::1]".into(),
+        IpAddr::V4(own) => own.to_string(),
+        IpAddr::V6(own) => format!("[{own}]"),
+    };
+    let Some(certificate) = certificate else { return format!("http://{host}:{}", address.port()) };
+    let is_local = address.ip().is_loopback() || address.ip().is_unspecified();
+    let public = args.public_url.as_deref().and_then(|url| url::Url::parse(url).ok());
+    let names = [
+        Some(&*host),
+        is_local.then_some("localhost"),
+        public.as_ref().and_then(|url| url.host_str()),
+    ];
+    let name = names.into_iter().flatten().find(|name| certificate.is_valid_for(name));
+    format!("https://{}:{}", name.unwrap_or(&host), address.port())
 }
 
 fn sender(
     ServeArgs { sending, limits, .. }: &ServeArgs,
+    extra_roots: Option<Vec<u8>>,
     idle_connections: usize,
 ) -> Result<Sender> {
     let mut sender = Sender::builder()
         .max_idle_connections(idle_connections)
         .reply_limits(limits.reply_kept, limits.reply_read);
-    if let Some(path) = &sending.ca_file {
-        sender = sender.extra_roots_pem(
-            std::fs::read(path)
-                .with_context(|| format!("cannot read --ca-file {}", path.display()))?,
-        );
+    if let Some(pem) = extra_roots {
+        sender = sender.extra_roots_pem(pem);
     }
     if let Some(proxy) = &sending.egress_proxy {
         sender = sender.proxy(proxy);
@@ -189,7 +230,12 @@ fn sender(
     sender.build().context("cannot set up sending")
 }
 
-fn config(args: &ServeArgs, public_url: String, in_flight: usize) -> Config {
+fn config(
+    args: &ServeArgs,
+    public_url: String,
+    in_flight: usize,
+    traces: Option<Traces>,
+) -> Config {
     let ServeArgs { sending, limits, .. } = args;
     Config {
         public_url,
@@ -203,7 +249,12 @@ fn config(args: &ServeArgs, public_url: String, in_flight: usize) -> Config {
         default_format: sending.default_format,
         validate_messages: sending.validate_messages,
         portal_transforms: args.portal.portal_transforms,
-        retention: args.retention,
+        retention: Retention {
+            history: args.retention,
+            payloads: args.payload_retention,
+            audit: args.audit_retention,
+        },
+        traces,
         held_bytes: args.held_size,
         held_for: args.held_for,
         lease: args.lease,
@@ -220,7 +271,7 @@ fn config(args: &ServeArgs, public_url: String, in_flight: usize) -> Config {
             transform_time: limits.transform_time,
             transform_memory: limits.transform_memory,
             transform_stack: limits.transform_stack,
-            transform_threads: limits.transform_threads,
+            transform_processes: limits.transform_processes,
             inbound_bytes: limits.max_inbound_size,
             inbound_nesting: limits.max_inbound_nesting,
             active_endpoints: limits.max_endpoints,

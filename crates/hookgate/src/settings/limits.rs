@@ -69,8 +69,8 @@ pub struct LimitArgs {
     #[arg(long, env = "HOOKGATE_TRANSFORM_STACK", default_value = "512KiB", value_name = "SIZE", value_parser = stack_size)]
     pub transform_stack: usize,
     /// Tenants whose transformations run at once on this node
-    #[arg(long, env = "HOOKGATE_TRANSFORM_THREADS", default_value = "16", value_name = "COUNT", value_parser = count)]
-    pub transform_threads: usize,
+    #[arg(long, env = "HOOKGATE_TRANSFORM_PROCESSES", default_value = "16", value_name = "COUNT", value_parser = count)]
+    pub transform_processes: usize,
     /// Active endpoints of a tenant
     #[arg(long, env = "HOOKGATE_MAX_ENDPOINTS", default_value = "1000", value_name = "COUNT", value_parser = count)]
     pub max_endpoints: usize,

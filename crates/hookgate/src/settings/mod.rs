@@ -5,6 +5,7 @@ mod limits;
 mod portal;
 #[cfg(test)]
 mod reference;
+mod sso;
 mod store;
 mod variables;
 
@@ -16,6 +17,7 @@ use hookgate_webhook::{EgressPolicy, HeaderPrefix};
 use ipnet::IpNet;
 pub use limits::LimitArgs;
 pub use portal::{Logo, PortalArgs};
+pub use sso::SsoArgs;
 pub use store::StoreArgs;
 use tracing::level_filters::LevelFilter;
 use url::Url;
@@ -26,12 +28,18 @@ pub struct ServeArgs {
     /// Address to serve everything on
     #[arg(long, env = "HOOKGATE_LISTEN", default_value = "127.0.0.1:8780", value_name = "ADDRESS", value_parser = address)]
     pub listen: SocketAddr,
-    /// A second address with only the receive and portal routes, to face the internet
+    /// A second address with only the receive, poll and portal routes, to face the internet
     #[arg(long, env = "HOOKGATE_PUBLIC_LISTEN", value_name = "ADDRESS", value_parser = address)]
     pub public_listen: Option<SocketAddr>,
     /// The address that providers and portal users see; by default that of --public-listen, or else of --listen
     #[arg(long, env = "HOOKGATE_PUBLIC_URL", value_name = "URL", value_parser = base_url)]
     pub public_url: Option<String>,
+    /// Serve HTTPS on both addresses with this certificate chain, in PEM; a renewed one is picked up by itself
+    #[arg(long, env = "HOOKGATE_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+    /// The certificate's private key, in PEM
+    #[arg(long, env = "HOOKGATE_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
     #[command(flatten)]
     pub store: StoreArgs,
     /// The operator's API key; by default generated, and kept in the data folder
@@ -41,6 +49,12 @@ pub struct ServeArgs {
     /// How long finished work is kept; never applies to pending work or unreplayed dead letters
     #[arg(long, env = "HOOKGATE_RETENTION", default_value = "90d", value_name = "TIME", value_parser = limits::duration)]
     pub retention: Duration,
+    /// Drops the payloads of finished work after this long, and keeps its log
+    #[arg(long, env = "HOOKGATE_PAYLOAD_RETENTION", value_name = "TIME", value_parser = limits::duration)]
+    pub payload_retention: Option<Duration>,
+    /// How long the audit log is kept
+    #[arg(long, env = "HOOKGATE_AUDIT_RETENTION", default_value = "400d", value_name = "TIME", value_parser = limits::duration)]
+    pub audit_retention: Duration,
     /// Room for refused requests that a mended secret can recover; one source may fill a quarter, and 0 holds none
     #[arg(long, env = "HOOKGATE_HELD_SIZE", default_value = "256MiB", value_name = "SIZE", value_parser = limits::size_or_zero)]
     pub held_size: usize,
@@ -67,6 +81,8 @@ pub struct ServeArgs {
     #[command(flatten)]
     pub portal: PortalArgs,
     #[command(flatten)]
+    pub sso: SsoArgs,
+    #[command(flatten)]
     pub limits: LimitArgs,
 }
 
@@ -82,7 +98,7 @@ pub struct SendingArgs {
     /// A private range that the tenant `default` may reach; repeat it, or separate with commas
     #[arg(long, env = "HOOKGATE_EGRESS_ALLOW", value_name = "CIDR", value_delimiter = ',', value_parser = range)]
     pub egress_allow: Vec<IpNet>,
-    /// Extra root certificates, in PEM, for receivers with a private CA
+    /// Extra root certificates, in PEM, for receivers, an identity provider or a collector with a private CA
     #[arg(long, env = "HOOKGATE_CA_FILE", value_name = "FILE")]
     pub ca_file: Option<PathBuf>,
     /// An HTTP CONNECT proxy for all deliveries

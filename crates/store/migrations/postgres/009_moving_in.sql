@@ -28,8 +28,7 @@ CREATE TABLE reserved_event_ids (
 ALTER TABLE dead_letters ADD COLUMN given_id text COLLATE "C";
 ALTER TABLE deliveries ADD COLUMN given_id text COLLATE "C";
 CREATE INDEX deliveries_by_given_id ON deliveries (given_id) WHERE given_id IS NOT NULL;
-ALTER TABLE messages ADD COLUMN body_start text;
-ALTER TABLE messages ADD COLUMN body_end text;
+ALTER TABLE messages ADD COLUMN envelope bytea;
 
 CREATE SEQUENCE held_ids;
 CREATE TABLE held_requests (

@@ -32,8 +32,7 @@ CREATE TABLE reserved_event_ids (
 ALTER TABLE dead_letters ADD COLUMN given_id TEXT;
 ALTER TABLE deliveries ADD COLUMN given_id TEXT;
 CREATE INDEX deliveries_by_given_id ON deliveries (given_id) WHERE given_id IS NOT NULL;
-ALTER TABLE messages ADD COLUMN body_start TEXT;
-ALTER TABLE messages ADD COLUMN body_end TEXT;
+ALTER TABLE messages ADD COLUMN envelope BLOB;
 
 -- Refused requests that a later secret may still verify. `size` is what one costs of the budget.
 INSERT INTO sequences (name) VALUES ('held_ids');

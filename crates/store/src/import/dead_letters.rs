@@ -90,15 +90,15 @@ impl Tx<'_> {
     }
 
     fn add_dead_delivery(&self, letter: &OldLetter, now: Millis) -> Result<Id> {
-        let (tenant_id, salt) = (&letter.tenant_id, Id::new_salt());
+        let (tenant_id, salt, key) = (&letter.tenant_id, Id::new_salt(), self.payload_key()?);
         let (origin, event_type, size) = match &letter.payload {
             OldPayload::Message(content) => {
                 let id = Id { row: self.next_rows(Sequence::Messages, 1)?[0], salt };
-                let new = &NewMessage::new(tenant_id.clone(), content.clone());
+                let new = &NewMessage::new(key, tenant_id.clone(), content.clone());
                 self.insert_messages(&mut [AddedMessage { id, new, keeps_key: false }], now)?;
                 if let Some(envelope) = &content.envelope {
-                    let sql = "UPDATE messages SET body_start = ?2, body_end = ?3 WHERE id = ?1";
-                    self.execute(sql, &params![id.row, &envelope.start, &envelope.end])?;
+                    let sql = "UPDATE messages SET envelope = ?2 WHERE id = ?1";
+                    self.execute(sql, &params![id.row, &envelope.seal(key, tenant_id)])?;
                 }
                 (Origin::Message(id.row), Some(&content.event_type), content.data.len())
             }
@@ -115,7 +115,7 @@ impl Tx<'_> {
                     body: body.clone(),
                     is_damaged: false,
                 });
-                let packed = &Packed::new(body);
+                let packed = &Packed::new(key, tenant_id, body);
                 self.insert_events(&[AddedEvent { event, packed, created_at: now }])?;
                 (Origin::Event(id), event_type.as_ref(), body.len())
             }

@@ -1,6 +1,9 @@
 //! Telling new events from copies, of stored events and of one another.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use super::{Digest, FormerKey, NewEvent, NewEvents, Nonce, Refusal};
 use crate::{
@@ -44,7 +47,7 @@ pub(super) struct Sorter<'a> {
     nonces: HashMap<Digest, FirstUse>,
     new_nonces: Vec<Digest>,
     /// The type and headers of each event that a former key found, unless it has expired.
-    formerly_stored: HashMap<i64, (Option<String>, String)>,
+    formerly_stored: HashMap<i64, (Option<String>, Arc<str>)>,
 }
 
 impl<'a> Sorter<'a> {
@@ -160,10 +163,8 @@ impl<'a> Sorter<'a> {
         let keys = requests.iter().flat_map(|it| it.former_keys.iter().map(|key| (it.source, key)));
         let ids: Vec<_> = keys.filter_map(|(source, key)| self.stored_under(source, key)).collect();
         if !ids.is_empty() {
-            let sql = "SELECT id, event_type, headers FROM events WHERE id = ANY(?1)";
-            let rows =
-                tx.all(sql, &params![&ids], |row| Ok((row.take()?, (row.take()?, row.take()?))))?;
-            self.formerly_stored.extend(rows);
+            let events = tx.events(&ids)?.into_iter();
+            self.formerly_stored.extend(events.map(|it| (it.id, (it.event_type, it.headers))));
         }
         Ok(())
     }

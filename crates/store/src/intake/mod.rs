@@ -19,7 +19,7 @@ use std::{collections::HashMap, sync::Arc};
 
 pub use expand::Expansion;
 pub use new_events::{FormerKey, NewEvent, NewEvents, Nonce, Received};
-pub use new_messages::{NewMessage, OutboxOrder, Published};
+pub use new_messages::{IdempotencyKey, NewMessage, OutboxOrder, Published};
 pub(crate) use publish::locks_of;
 pub use targets::{Target, Targets};
 pub use tenants::Routed;

@@ -3,18 +3,26 @@
 use std::sync::Arc;
 
 use super::{Routed, Targets};
-use crate::{Content, Digest, Id, Millis, Packed};
+use crate::{Content, Digest, Id, Millis, Packed, PayloadKey, packing::digest_of};
 
 #[derive(Debug, Clone)]
 pub struct NewMessage {
     pub tenant_id: Arc<str>,
-    pub idempotency_key: Option<Digest>,
+    pub idempotency_key: Option<IdempotencyKey>,
     pub content: Arc<Content>,
     /// The content's data.
     pub packed: Packed,
     pub targets: Targets,
     pub routed: Routed,
     pub outbox: OutboxOrder,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct IdempotencyKey {
+    pub(crate) key: Digest,
+    /// Of the payload, which a repeat must share. It could confirm a guess at a sealed payload, so
+    /// a message without a key has none.
+    pub(crate) digest: Digest,
 }
 
 /// How a message stands to its tenant's outbox.
@@ -43,16 +51,25 @@ pub struct Published {
 
 impl NewMessage {
     /// With no key and no targets yet.
-    pub fn new(tenant_id: Arc<str>, content: Content) -> Self {
+    pub fn new(key: &PayloadKey, tenant_id: Arc<str>, content: Content) -> Self {
         Self {
+            packed: Packed::new(key, &tenant_id, &content.data),
             tenant_id,
             idempotency_key: None,
-            packed: Packed::new(&content.data),
             content: content.into(),
             targets: Targets::default(),
             routed: Routed::Fresh(i64::MAX),
             outbox: OutboxOrder::Unchecked,
         }
+    }
+
+    pub fn keyed(self, key: Option<Digest>) -> Self {
+        let with_digest = |key| IdempotencyKey { key, digest: digest_of(&self.content.data) };
+        Self { idempotency_key: key.map(with_digest), ..self }
+    }
+
+    pub(super) fn key(&self) -> Option<&Digest> {
+        self.idempotency_key.as_ref().map(|it| &it.key)
     }
 
     pub(super) fn outbox_row(&self) -> Option<i64> {

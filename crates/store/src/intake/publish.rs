@@ -46,7 +46,7 @@ impl Tx<'_> {
                 let for_order = all().any(|new| new.targets.has_ordered());
                 Tenants::read(self, all().map(|new| &new.tenant_id), for_order)
             })?;
-        let keys = all().filter_map(|new| new.idempotency_key.as_ref());
+        let keys = all().filter_map(NewMessage::key);
         let mut publishing = Publishing {
             firsts: Firsts::read(self, keys.collect())?,
             writes: Writes::new(tenants),
@@ -61,6 +61,11 @@ impl Tx<'_> {
         self.insert_messages(&mut publishing.messages, now)?;
         publishing.writes.save(self, now, queued)?;
         Ok(answers)
+    }
+
+    /// Whether a message has come with its idempotency key before.
+    pub fn knows_key_of(&self, new: &NewMessage) -> Result<bool> {
+        Ok(Firsts::read(self, new.key().into_iter().collect())?.repeat(new).is_some())
     }
 }
 

@@ -8,16 +8,21 @@ use crate::{Content, Extras, Id, Millis, Result, Tx, sql::Value, tables::extras}
 /// What a repeat must have in common with the first message.
 #[derive(PartialEq)]
 struct Summary {
-    /// Without its data, and without when it entered the outbox.
+    /// Without its data, its trace, and when it entered the outbox.
     content: Content,
     digest: Vec<u8>,
 }
 
 impl Summary {
     fn of(new: &NewMessage) -> Self {
-        let content =
-            Content { outboxed_at: None, data: Default::default(), ..(*new.content).clone() };
-        Self { content, digest: new.packed.digest.into() }
+        let digest = new.idempotency_key.map(|key| key.digest.into());
+        Self::new((*new.content).clone(), digest.unwrap_or_default())
+    }
+
+    fn new(content: Content, digest: Vec<u8>) -> Self {
+        let extras = content.extras.and_then(|it| Extras { traceparent: None, ..*it }.boxed());
+        let content = Content { outboxed_at: None, data: Default::default(), extras, ..content };
+        Self { content, digest }
     }
 }
 
@@ -35,6 +40,8 @@ struct First<'a> {
 enum Known<'a> {
     Stored(Box<Summary>),
     InThisCommit(&'a NewMessage),
+    /// Whatever comes with its key is taken for a repeat.
+    Erased,
 }
 
 impl<'a> Firsts<'a> {
@@ -42,19 +49,25 @@ impl<'a> Firsts<'a> {
         if keys.is_empty() {
             return Ok(Self::default());
         }
+        // An erased message has no row to join, so its type is NULL.
         let sql = format!(
-            "SELECT idempotency_key, m.id, salt, coalesce(targets, 0), created_at, event_type, job_id, occurred_at,
-                 ordering_key, deliver_at, {}, digest
-             FROM messages m LEFT JOIN message_extras x ON x.id = m.id
-             WHERE idempotency_key = ANY(?1) AND idempotency_key IS NOT NULL",
+            "SELECT k.digest, k.message, k.salt, coalesce(m.targets, 0), coalesce(m.created_at, k.created_at),
+                 event_type, job_id, occurred_at, ordering_key, deliver_at, {}, m.digest
+             FROM (SELECT idempotency_key AS digest, id AS message, salt, created_at FROM messages
+                   WHERE idempotency_key = ANY(?1) AND idempotency_key IS NOT NULL
+                   UNION ALL SELECT digest, message, salt, created_at FROM erased_keys WHERE digest = ANY(?1)) k
+             LEFT JOIN messages m ON m.id = k.message LEFT JOIN message_extras x ON x.id = k.message",
             extras::COLUMNS
         );
         let firsts = tx.all(&sql, &[Value::list(keys)], |row| {
             let key = row.take::<Vec<u8>>()?.try_into().unwrap_or_default();
             let (id, targets) = (Id { row: row.take()?, salt: row.take()? }, row.take::<i64>()?);
             let created_at = row.take()?;
+            let Some(event_type) = row.take()? else {
+                return Ok((key, First { id, created_at, targets: 0, content: Known::Erased }));
+            };
             let content = Content {
-                event_type: row.take()?,
+                event_type,
                 job_id: row.take()?,
                 occurred_at: row.take()?,
                 ordering_key: row.take()?,
@@ -62,7 +75,7 @@ impl<'a> Firsts<'a> {
                 extras: Extras::read(row)?,
                 ..Content::default()
             };
-            let content = Known::Stored(Summary { content, digest: row.take()? }.into());
+            let content = Known::Stored(Summary::new(content, row.take()?).into());
             Ok((key, First { id, created_at, targets: targets as usize, content }))
         })?;
         Ok(Self(firsts.into_iter().collect()))
@@ -72,7 +85,7 @@ impl<'a> Firsts<'a> {
     pub fn check(&self, request: &[NewMessage]) -> Result<(), Refusal> {
         let mut in_request = HashMap::new();
         for (position, new) in request.iter().enumerate() {
-            let Some(key) = &new.idempotency_key else { continue };
+            let Some(key) = new.key() else { continue };
             let earlier = if request.len() > 1 { in_request.insert(key, new) } else { None };
             if self.is_reused(new) || earlier.is_some_and(|it| Summary::of(it) != Summary::of(new))
             {
@@ -87,6 +100,7 @@ impl<'a> Firsts<'a> {
         self.first(new).is_some_and(|first| match &first.content {
             Known::Stored(stored) => **stored != Summary::of(new),
             Known::InThisCommit(earlier) => Summary::of(earlier) != Summary::of(new),
+            Known::Erased => false,
         })
     }
 
@@ -99,10 +113,10 @@ impl<'a> Firsts<'a> {
     pub fn add(&mut self, new: &'a NewMessage, id: Id, created_at: Millis) {
         let first =
             First { id, created_at, targets: new.targets.len(), content: Known::InThisCommit(new) };
-        self.0.extend(new.idempotency_key.map(|key| (key, first)));
+        self.0.extend(new.key().map(|key| (*key, first)));
     }
 
     fn first(&self, new: &NewMessage) -> Option<&First<'a>> {
-        self.0.get(new.idempotency_key.as_ref()?)
+        self.0.get(new.key()?)
     }
 }

@@ -3,7 +3,10 @@
 //! Rows move a chunk at a time, and each chunk is deleted from the old table at once. The next
 //! chunk then reuses its pages, so the file does not grow to twice its size.
 
-use crate::{EVENT_PAYLOADS, MESSAGE_PAYLOADS, Packed, Result, Tx, sql::Insert};
+use crate::{
+    Result, Tx,
+    packing::{compress, digest_of},
+};
 
 /// The number of the migration that this completes.
 pub(super) const STEP: usize = 8;
@@ -24,22 +27,26 @@ const COPY_EVENT: &str = "INSERT INTO events
     FROM released_events WHERE id = ?1";
 
 pub(super) fn move_all(tx: &Tx) -> Result<()> {
-    move_table(tx, "released_messages", "data", COPY_MESSAGE, &MESSAGE_PAYLOADS)?;
-    move_table(tx, "released_events", "body", COPY_EVENT, &EVENT_PAYLOADS)
+    move_table(tx, "released_messages", "data", COPY_MESSAGE, "message_payloads")?;
+    move_table(tx, "released_events", "body", COPY_EVENT, "event_payloads")
 }
 
-fn move_table(tx: &Tx, table: &str, column: &str, copy: &str, payloads: &Insert<3>) -> Result<()> {
+fn move_table(tx: &Tx, table: &str, column: &str, copy: &str, payloads: &str) -> Result<()> {
+    let insert = format!("INSERT INTO {payloads} VALUES (?1, ?2, ?3)");
     let oldest = format!("SELECT id, size FROM {table} ORDER BY id LIMIT ?1");
     let read = format!("SELECT id, {column} FROM {table} WHERE id <= ?1");
     let delete = format!("DELETE FROM {table} WHERE id <= ?1");
     while let Some(&last) = tx.rows_that_fit(&oldest, &params![CHUNK_ROWS], CHUNK_BYTES)?.last() {
-        let chunk: Vec<(i64, Packed)> = tx
-            .all(&read, &params![last], |row| Ok((row.take()?, Packed::new(&row.take_bytes()?))))?;
-        for (id, packed) in &chunk {
-            tx.execute(copy, &params![*id, &packed.digest])?;
+        let chunk: Vec<(i64, Vec<u8>)> =
+            tx.all(&read, &params![last], |row| Ok((row.take()?, row.take()?)))?;
+        for (id, payload) in &chunk {
+            tx.execute(copy, &params![*id, &digest_of(payload)])?;
         }
         tx.execute(&delete, &params![last])?;
-        tx.insert_payloads(payloads, chunk.iter().map(|(id, packed)| (*id, packed)))?;
+        for (id, payload) in &chunk {
+            let (compressed, bytes) = compress(payload);
+            tx.execute(&insert, &params![*id, compressed, &bytes[..]])?;
+        }
     }
     tx.script(&format!("DROP TABLE {table}"))
 }

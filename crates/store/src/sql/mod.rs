@@ -15,16 +15,18 @@ mod page;
 mod search;
 mod value;
 
+use std::sync::OnceLock;
+
 pub(crate) use objects::{Insert, Lock, Sequence};
 pub(crate) use page::{Dating, Scan, Select};
 pub use page::{Listing, Page};
 pub(crate) use search::search_text;
 pub(crate) use value::{Row, Value};
 
-use crate::{Result, postgres, sqlite};
+use crate::{PayloadKey, Result, postgres, sqlite};
 
 /// An open transaction. The crate's queries are its methods.
-pub struct Tx<'c>(pub(crate) Driver<'c>);
+pub struct Tx<'c>(pub(crate) Driver<'c>, pub(crate) &'c OnceLock<PayloadKey>);
 
 #[derive(Clone, Copy)]
 pub(crate) enum Driver<'c> {

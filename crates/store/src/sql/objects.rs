@@ -14,6 +14,7 @@ pub(crate) enum Sequence {
     DeadLetters,
     Tasks,
     HeldRequests,
+    Audit,
 }
 
 impl Sequence {
@@ -27,6 +28,7 @@ impl Sequence {
             Self::DeadLetters => "dead_letter_ids",
             Self::Tasks => "task_ids",
             Self::HeldRequests => "held_ids",
+            Self::Audit => "audit_ids",
         }
     }
 }

@@ -52,10 +52,10 @@ impl Tx<'_> {
                 &content.ordering_key,
                 content.deliver_at,
                 content.outboxed_at,
-                key,
+                key.map(|it| &it.key),
                 now,
                 content.data.len(),
-                &new.packed.digest,
+                key.map_or(&[][..], |it| &it.digest),
                 key.map(|_| new.targets.len())
             ]
         });

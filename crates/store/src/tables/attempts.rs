@@ -3,7 +3,7 @@ use std::{net::IpAddr, ops::RangeInclusive};
 use bytes::Bytes;
 
 use crate::{
-    Millis, Page, Result, SentWith, Tx,
+    Millis, Page, PayloadKey, Result, SentWith, Tx,
     sql::{Insert, Row},
 };
 
@@ -80,11 +80,24 @@ pub struct AttemptFilter {
     pub http_status: Option<RangeInclusive<i64>>,
 }
 
-const COLUMNS: &str = "round, number, started_at, duration_ms, http_status, error, probe, response,
-    location, endpoint_version, node_settings, address, request";
+const COLUMNS: &str =
+    "response, sealed_response, round, number, started_at, duration_ms, http_status,
+    error, probe, location, endpoint_version, node_settings, address, request";
 
-fn read(row: &mut Row) -> Result<AttemptRecord> {
+/// Most replies are empty, and stay so.
+pub(super) fn seal_response(key: &PayloadKey, delivery: i64, response: &[u8]) -> Option<Vec<u8>> {
+    (!response.is_empty()).then(|| key.seal(&delivery.to_be_bytes(), response))
+}
+
+fn read(tx: &Tx, delivery: i64, row: &mut Row) -> Result<AttemptRecord> {
+    let response = match (row.take_bytes()?, row.take()?) {
+        (plain, None) => plain,
+        (_, Some(sealed)) => {
+            tx.payload_key()?.open(&delivery.to_be_bytes(), sealed).unwrap_or_default().into()
+        }
+    };
     Ok(AttemptRecord {
+        response,
         round: row.take()?,
         number: row.take()?,
         started_at: row.take()?,
@@ -92,7 +105,7 @@ fn read(row: &mut Row) -> Result<AttemptRecord> {
         http_status: row.take()?,
         error: row.take()?,
         probe: row.take()?,
-        response: row.take_bytes()?,
+
         location: row.take()?,
         sent_with: (row.take::<Option<i64>>()?.zip(row.take()?))
             .map(|(endpoint_version, node_settings)| SentWith { endpoint_version, node_settings }),
@@ -101,7 +114,8 @@ fn read(row: &mut Row) -> Result<AttemptRecord> {
     })
 }
 
-const ATTEMPTS: Insert<14> = Insert {
+/// `response` is filled only in rows that have not been sealed yet.
+const ATTEMPTS: Insert<15> = Insert {
     table: "attempts",
     columns: [
         ("delivery", "bigint"),
@@ -113,6 +127,7 @@ const ATTEMPTS: Insert<14> = Insert {
         ("error", "text"),
         ("probe", "boolean"),
         ("response", "bytea"),
+        ("sealed_response", "bytea"),
         ("location", "bytea"),
         ("endpoint_version", "bigint"),
         ("node_settings", "bigint"),
@@ -129,7 +144,11 @@ impl Tx<'_> {
         attempts: impl Iterator<Item = (i64, &'a AttemptRecord)>,
         may_exist: bool,
     ) -> Result<()> {
-        let rows = attempts.map(|(delivery, attempt)| {
+        let key = self.payload_key()?;
+        let seal =
+            |(row, it): (i64, &'a AttemptRecord)| (row, it, seal_response(key, row, &it.response));
+        let attempts = Vec::from_iter(attempts.map(seal));
+        let rows = attempts.iter().map(|(delivery, attempt, response)| {
             let AttemptRecord {
                 round,
                 number,
@@ -138,14 +157,14 @@ impl Tx<'_> {
                 http_status,
                 error,
                 probe,
-                response,
+                response: _,
                 location,
                 sent_with,
                 address,
                 request,
             } = attempt;
             params![
-                delivery,
+                *delivery,
                 *round,
                 *number,
                 *started_at,
@@ -153,7 +172,8 @@ impl Tx<'_> {
                 *http_status,
                 error,
                 *probe,
-                response,
+                &b""[..],
+                response.as_ref(),
                 location.as_ref(),
                 sent_with.map(|sent| sent.endpoint_version),
                 sent_with.map(|sent| sent.node_settings),
@@ -173,8 +193,10 @@ impl Tx<'_> {
     pub fn overwrite_response(&self, key: AttemptKey, with: &[u8]) -> Result<()> {
         let AttemptKey { delivery, round, number } = key;
         self.overwrite_at_commit();
-        let sql = "UPDATE attempts SET response = ?4, location = NULL WHERE delivery = ?1 AND round = ?2 AND number = ?3";
-        self.execute(sql, &params![delivery, round, number, with]).map(drop)
+        let sealed = seal_response(self.payload_key()?, delivery, with);
+        let sql = "UPDATE attempts SET response = ?4, sealed_response = ?5, location = NULL
+                   WHERE delivery = ?1 AND round = ?2 AND number = ?3";
+        self.execute(sql, &params![delivery, round, number, &b""[..], sealed.as_ref()]).map(drop)
     }
 
     /// The delivery's last `limit`, oldest first.
@@ -182,7 +204,8 @@ impl Tx<'_> {
         let sql = format!(
             "SELECT {COLUMNS} FROM attempts WHERE delivery = ?1 ORDER BY round DESC, number DESC LIMIT ?2"
         );
-        let mut attempts = self.all(&sql, &params![delivery, limit], read)?;
+        let mut attempts =
+            self.all(&sql, &params![delivery, limit], |row| read(self, delivery, row))?;
         attempts.reverse();
         Ok(attempts)
     }
@@ -191,7 +214,9 @@ impl Tx<'_> {
         let sql = format!(
             "SELECT {COLUMNS} FROM attempts WHERE delivery = ?1 AND round = ?2 AND number = ?3"
         );
-        self.first(&sql, &params![key.delivery, key.round, key.number], read)
+        self.first(&sql, &params![key.delivery, key.round, key.number], |row| {
+            read(self, key.delivery, row)
+        })
     }
 
     /// The matching attempts of these deliveries that follow `after`, each with its delivery. The
@@ -228,7 +253,10 @@ impl Tx<'_> {
             filter.succeeded,
             page.limit
         ];
-        self.all(&sql, &params, |row| Ok((row.take()?, read(row)?)))
+        self.all(&sql, &params, |row| {
+            let delivery = row.take()?;
+            Ok((delivery, read(self, delivery, row)?))
+        })
     }
 
     /// For each delivery that has attempts: its row, their number, and the last one's status and error.

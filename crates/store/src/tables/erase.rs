@@ -1,12 +1,10 @@
-//! Removing data: by age, by request, or with its tenant. Each call does one small portion.
-
-use std::collections::HashSet;
+//! Removing data by request, or with its tenant. Each call does one small portion.
 
 use super::deliveries::split;
 use crate::{
-    HistoryOf, Listing, Millis, Origin, Page, Queued, Result, Tx,
+    HistoryOf, Listing, Origin, Page, Queued, Result, Tx,
     postgres::INTAKE_LOCK,
-    sql::{Dating, Lock, Runs, Value},
+    sql::{Lock, Runs, Value},
 };
 
 /// Attempts are cheaper to delete than deliveries, having one index.
@@ -39,6 +37,7 @@ const BELONGINGS: &[(&str, &str, &str)] = &[
     ("outbox", "id", "tenant_id = ?1"),
     ("tasks", "id", "tenant_id = ?1"),
     ("first_results", "digest", "tenant_id = ?1"),
+    ("erased_keys", "digest", "tenant_id = ?1"),
     ("keys", "id", "tenant_id = ?1"),
     ("endpoint_versions", "endpoint, version", "tenant_id = ?1"),
     ("endpoints", "id", "tenant_id = ?1"),
@@ -51,6 +50,29 @@ impl Tx<'_> {
     /// one of them pending.
     pub fn erase(&self, origins: &[Origin]) -> Result<Vec<i64>> {
         self.overwrite_at_commit();
+        self.erase_whole(origins)
+    }
+
+    /// Like [`Self::erase`], for as many of them as one step can take, which it counts. The erased
+    /// bytes leave SQLite's log with the step that `is_last`.
+    pub fn erase_some(
+        &self,
+        origins: Vec<Origin>,
+        page: Page,
+        is_last: bool,
+    ) -> Result<(usize, Vec<i64>)> {
+        let Portion { origins, deliveries, is_heavy, .. } =
+            self.portion(Listing { items: origins, next: None }, page)?;
+        if is_heavy {
+            return self.delete_some_attempts(&deliveries, page).map(|_| (0, Vec::new()));
+        }
+        let endpoints = if is_last { self.erase(&origins) } else { self.erase_whole(&origins) };
+        Ok((origins.len(), endpoints?))
+    }
+
+    fn erase_whole(&self, origins: &[Origin]) -> Result<Vec<i64>> {
+        let [(_, messages), _] = split(origins);
+        self.remember_erased(&messages)?;
         self.delete_fan_outs(origins)?;
         let deliveries = self.delivery_rows_of(origins)?;
         let endpoints = self.endpoints_awaiting(&deliveries)?;
@@ -60,36 +82,7 @@ impl Tx<'_> {
         Ok(endpoints)
     }
 
-    /// Removes those on the page that were stored and finished before `page.until`, with about `page.limit`
-    /// deliveries at most.
-    pub fn expire(&self, of: HistoryOf, page: Page) -> Result<Removed> {
-        let listed = self.history_by(of, Dating::InOrder, page)?;
-        // Before the deliveries are read, so that those of an expansion in between are not missed.
-        let unexpanded = self.unexpanded(&listed.items)?;
-        let Portion { mut origins, deliveries, is_heavy, next } = self.portion(listed, page)?;
-        let sql = "SELECT id, message, event, EXISTS (SELECT 1 FROM queue WHERE delivery = d.id)
-                OR (ended_as IS NOT NULL AND EXISTS (SELECT 1 FROM dead_letters WHERE delivery = d.id AND NOT replayed))
-                OR coalesce((SELECT started_at >= ?2 FROM attempts WHERE delivery = d.id
-                             ORDER BY round DESC, number DESC LIMIT 1), FALSE)
-            FROM deliveries d WHERE id = ANY(?1)";
-        let deliveries: Vec<(i64, Origin, bool)> =
-            self.all(sql, &params![&deliveries, page.until], |row| {
-                Ok((row.take()?, Origin::read(row)?, row.take()?))
-            })?;
-        let needed = deliveries.iter().filter(|(.., is_needed)| *is_needed);
-        let kept: HashSet<_> = needed.map(|(_, origin, _)| *origin).chain(unexpanded).collect();
-        origins.retain(|origin| !kept.contains(origin));
-        let deliveries =
-            deliveries.iter().filter(|(_, origin, _)| !kept.contains(origin)).map(|(row, ..)| *row);
-        let deliveries = Vec::from_iter(deliveries);
-        if is_heavy && !origins.is_empty() {
-            return self.delete_some_attempts(&deliveries, page);
-        }
-        self.delete_finished(&origins, &deliveries)?;
-        Ok(Removed { count: origins.len(), next })
-    }
-
-    /// Removes a page of the history of a tenant that is being erased, whatever its state.
+    /// Removes a page of the history of a tenant or a source that is being erased, whatever its state.
     pub fn erase_history(&self, of: HistoryOf, page: Page) -> Result<Removed> {
         let listed = self.history(of, page)?;
         self.delete_fan_outs(&listed.items)?;
@@ -97,13 +90,13 @@ impl Tx<'_> {
         if is_heavy {
             return self.delete_some_attempts(&deliveries, page);
         }
-        // Nothing of this tenant is sent any more, so no held row needs to be let go.
+        // Nothing of this owner is sent any more, so no held row needs to be let go.
         self.delete("queue", "delivery", &deliveries.iter().copied().collect())?;
         self.delete_finished(&origins, &deliveries)?;
         Ok(Removed { count: origins.len(), next })
     }
 
-    fn portion(&self, listed: Listing<Origin>, page: Page) -> Result<Portion> {
+    pub(super) fn portion(&self, listed: Listing<Origin>, page: Page) -> Result<Portion> {
         let Listing { items: mut origins, next } = listed;
         let listed = origins.len();
         self.keep_first_deliveries(&mut origins, page.limit)?;
@@ -133,7 +126,7 @@ impl Tx<'_> {
         Ok(Removed { count: 0, next: page.after.or(Some(0)) })
     }
 
-    fn delete_finished(&self, origins: &[Origin], deliveries: &[i64]) -> Result<()> {
+    pub(super) fn delete_finished(&self, origins: &[Origin], deliveries: &[i64]) -> Result<()> {
         let [(_, messages), (_, events)] = split(origins);
         // Messages and deliveries share their numbering, so only together do they make long runs.
         let rows: Runs = messages.into_iter().chain(deliveries.iter().copied()).collect();
@@ -158,25 +151,20 @@ impl Tx<'_> {
         self.overwrite_at_commit();
         self.execute("DELETE FROM message_payloads WHERE id = ?1", &params![message])?;
         let deliveries = self.delivery_rows_of(&[Origin::Message(message)])?;
+        self.forget_requests(&deliveries)?;
+        self.endpoints_awaiting(&deliveries)
+    }
+
+    /// A transformed request is another copy of its payload.
+    pub(super) fn forget_requests(&self, deliveries: &[i64]) -> Result<()> {
         let sql =
             "UPDATE attempts SET request = NULL WHERE delivery = ANY(?1) AND request IS NOT NULL";
-        self.execute(sql, &params![&deliveries])?;
-        self.endpoints_awaiting(&deliveries)
+        self.execute(sql, &params![deliveries]).map(drop)
     }
 
     fn endpoints_awaiting(&self, deliveries: &[i64]) -> Result<Vec<i64>> {
         let sql = "SELECT DISTINCT endpoint FROM queue WHERE delivery = ANY(?1)";
         self.numbers(sql, &params![deliveries])
-    }
-
-    /// Whether retention may find something: history from before `cutoff`, counts from before
-    /// `minute`, or tasks that ended before `ended`.
-    pub fn has_old_rows(&self, cutoff: Millis, minute: i64, ended: Millis) -> Result<bool> {
-        let sql = "SELECT CAST(1 AS bigint) WHERE (SELECT created_at FROM messages ORDER BY id LIMIT 1) < ?1
-                   OR (SELECT created_at FROM events ORDER BY id LIMIT 1) < ?1
-                   OR (SELECT min(minute) FROM activity) < ?2
-                   OR (SELECT min(finished_at) FROM tasks WHERE finished_at IS NOT NULL) < ?3";
-        Ok(self.number(sql, &params![cutoff, minute, ended])?.is_some())
     }
 
     /// Hides the tenant, and ends its keys and its tasks. Returns its row, if there is such a tenant.
@@ -218,9 +206,7 @@ impl Tx<'_> {
         let sql = "SELECT id FROM sources s WHERE tenant_id = ?1
                    AND EXISTS (SELECT 1 FROM receipts WHERE source = s.id) LIMIT 1";
         if let Some(source) = self.number(sql, &params![tenant_id])? {
-            let sql = "DELETE FROM receipts WHERE source = ?1
-                       AND digest IN (SELECT digest FROM receipts WHERE source = ?1 LIMIT ?2)";
-            return self.execute(sql, &params![source, limit]).map(|_| false);
+            return self.erase_receipts(source, limit).map(|_| false);
         }
         let sql = "SELECT id FROM sources s WHERE tenant_id = ?1
                    AND EXISTS (SELECT 1 FROM held_totals WHERE source = s.id) LIMIT 1";
@@ -242,10 +228,10 @@ impl Tx<'_> {
 }
 
 /// The start of a page, with few enough rows for one transaction.
-struct Portion {
-    origins: Vec<Origin>,
-    deliveries: Vec<i64>,
+pub(super) struct Portion {
+    pub origins: Vec<Origin>,
+    pub deliveries: Vec<i64>,
     /// It is a single message or event, whose attempts alone are too many.
-    is_heavy: bool,
-    next: Option<i64>,
+    pub is_heavy: bool,
+    pub next: Option<i64>,
 }

@@ -18,7 +18,7 @@ pub struct Event {
     pub received_at: Millis,
     pub headers: Arc<str>,
     pub body: Bytes,
-    /// The stored body did not match its digest, and `body` is empty.
+    /// The stored body is gone or damaged, and `body` is empty.
     pub is_damaged: bool,
 }
 
@@ -44,7 +44,8 @@ impl AddedEvent<'_> {
     }
 }
 
-const EVENTS: Insert<10> = Insert {
+/// `headers` and `digest` are filled only in rows that have not been sealed yet.
+const EVENTS: Insert<11> = Insert {
     table: "events",
     columns: [
         ("id", "bigint"),
@@ -57,20 +58,28 @@ const EVENTS: Insert<10> = Insert {
         ("size", "bigint"),
         ("headers", "text"),
         ("digest", "bytea"),
+        ("sealed_headers", "bytea"),
     ],
     skip_existing: false,
 };
 
-fn read(row: &mut Row) -> Result<Event> {
-    let body = payloads::read(row)?;
+fn read(tx: &Tx, row: &mut Row) -> Result<Event> {
+    let tenant_id = row.take::<String>()?;
+    let body = payloads::read(tx, row, &tenant_id)?;
+    let headers = match (row.take::<String>()?, row.take()?) {
+        (plain, None) => Some(plain),
+        (_, Some(sealed)) => (tx.payload_key()?.open(tenant_id.as_bytes(), sealed))
+            .and_then(|text| String::from_utf8(text).ok()),
+    };
+    let body = body.filter(|_| headers.is_some());
     Ok(Event {
         id: row.take()?,
-        tenant_id: row.take::<String>()?.into(),
+        tenant_id: tenant_id.into(),
         source: row.take()?,
         event_id: row.take()?,
         event_type: row.take()?,
         received_at: row.take()?,
-        headers: row.take::<String>()?.into(),
+        headers: headers.unwrap_or_default().into(),
         is_damaged: body.is_none(),
         body: body.unwrap_or_default(),
     })
@@ -82,20 +91,27 @@ impl Tx<'_> {
         self.note_backdated("events", backdated)?;
         let packed = events.iter().map(|added| (added.event.id, added.packed));
         self.insert_payloads(&EVENT_PAYLOADS, packed)?;
-        let rows = events.iter().map(|added @ AddedEvent { event, packed, created_at }| {
-            params![
-                event.id,
-                &event.tenant_id,
-                event.source,
-                &event.event_id,
-                &event.event_type,
-                *created_at,
-                added.dated_at(),
-                event.body.len(),
-                &event.headers,
-                &packed.digest
-            ]
-        });
+        let key = self.payload_key()?;
+        let seal =
+            |it: &AddedEvent| key.seal(it.event.tenant_id.as_bytes(), it.event.headers.as_bytes());
+        let headers = Vec::from_iter(events.iter().map(seal));
+        let rows = events.iter().zip(&headers).map(
+            |(added @ AddedEvent { event, created_at, .. }, headers)| {
+                params![
+                    event.id,
+                    &event.tenant_id,
+                    event.source,
+                    &event.event_id,
+                    &event.event_type,
+                    *created_at,
+                    added.dated_at(),
+                    event.body.len(),
+                    "",
+                    &b""[..],
+                    headers
+                ]
+            },
+        );
         self.insert(&EVENTS, rows)
     }
 
@@ -110,11 +126,12 @@ impl Tx<'_> {
 
     pub(crate) fn events(&self, ids: &[i64]) -> Result<Vec<Event>> {
         let sql = format!(
-            "SELECT {}, t.id, tenant_id, source, event_id, event_type, coalesce(dated_at, created_at), headers
+            "SELECT tenant_id, {}, headers, sealed_headers, t.id, source, event_id, event_type,
+                 coalesce(dated_at, created_at)
              FROM events t LEFT JOIN event_payloads p ON p.id = t.id WHERE t.id = ANY(?1) ORDER BY t.id",
             payloads::COLUMNS
         );
-        self.all(&sql, &params![ids], read)
+        self.all(&sql, &params![ids], |row| read(self, row))
     }
 
     pub fn list_events(&self, filter: &EventFilter, page: Page) -> Result<Listing<Event>> {

@@ -20,6 +20,8 @@ pub struct Extras {
     pub is_text: bool,
     /// An example is for this endpoint alone.
     pub only_for: Option<i64>,
+    /// The trace that its attempts continue.
+    pub traceparent: Option<String>,
 }
 
 /// Narrows a list of messages, or of their deliveries.
@@ -32,9 +34,10 @@ pub struct LabelFilter {
 }
 
 /// What [`Extras::read`] takes, for a query that joins the table as `x`.
-pub(crate) const COLUMNS: &str = "x.uid, x.channels, x.tags, x.content_type, x.is_text, x.only_for";
+pub(crate) const COLUMNS: &str =
+    "x.uid, x.channels, x.tags, x.content_type, x.is_text, x.only_for, x.traceparent";
 
-const EXTRAS: Insert<8> = Insert {
+const EXTRAS: Insert<9> = Insert {
     table: "message_extras",
     columns: [
         ("id", "bigint"),
@@ -45,6 +48,7 @@ const EXTRAS: Insert<8> = Insert {
         ("content_type", "text"),
         ("is_text", "boolean"),
         ("only_for", "bigint"),
+        ("traceparent", "text"),
     ],
     skip_existing: false,
 };
@@ -66,6 +70,7 @@ impl Extras {
             content_type: row.take()?,
             is_text: row.take::<Option<bool>>()? == Some(true),
             only_for: row.take()?,
+            traceparent: row.take()?,
         };
         Ok(extras.boxed())
     }
@@ -112,7 +117,7 @@ impl Tx<'_> {
         });
         let found = Vec::from_iter(found);
         let rows = found.iter().map(|(message, extras, channels, tags)| {
-            let Extras { uid, content_type, is_text, only_for, .. } = extras;
+            let Extras { uid, content_type, is_text, only_for, traceparent, .. } = extras;
             params![
                 message.id.row,
                 &message.new.tenant_id,
@@ -121,13 +126,14 @@ impl Tx<'_> {
                 tags,
                 content_type,
                 *is_text,
-                *only_for
+                *only_for,
+                traceparent
             ]
         });
         self.insert(&EXTRAS, rows)
     }
 
-    /// Those of the messages' uids that a stored message has, each with its tenant.
+    /// Those of the messages' uids that a stored or an erased message has, each with its tenant.
     pub(crate) fn taken_uids<'a>(
         &self,
         messages: impl Iterator<Item = &'a NewMessage>,
@@ -139,7 +145,8 @@ impl Tx<'_> {
         let sql = "SELECT uid, tenant_id FROM message_extras
                    WHERE uid = ANY(?1) AND uid IS NOT NULL AND tenant_id || '' = ANY(?2)";
         let params = [Value::list(&uids), Value::list(&tenants)];
-        Ok(self.all(sql, &params, |row| Ok((row.take()?, row.take()?)))?.into_iter().collect())
+        let stored = self.all(sql, &params, |row| Ok((row.take()?, row.take()?)))?;
+        Ok(stored.into_iter().chain(self.erased_uids(uids.into_iter().zip(tenants))?).collect())
     }
 
     pub fn message_with_uid(&self, tenant_id: &str, uid: &str) -> Result<Option<Id>> {

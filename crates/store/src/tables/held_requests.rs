@@ -70,7 +70,7 @@ impl Tx<'_> {
         let mut totals = Totals::default();
         requests.iter().for_each(|request| totals.add(request.source, 1, request.size() as i64));
         let sql = "SELECT s.id FROM sources s CROSS JOIN tenants t
-                   WHERE s.id = ANY(?1) AND t.tenant_id = s.tenant_id AND NOT t.erasing";
+                   WHERE s.id = ANY(?1) AND t.tenant_id = s.tenant_id AND NOT t.erasing AND NOT s.erasing";
         let existing = self.numbers(sql, &params![&Vec::from_iter(totals.0.keys().copied())])?;
         totals.0.retain(|source, _| existing.contains(source));
         if !self.make_room(&totals, budget)? {

@@ -23,11 +23,12 @@ pub struct KeyRecord {
     pub feature_flags: String,
     /// For a poll endpoint's token.
     pub endpoint: Option<i64>,
+    pub last_used_at: Option<Millis>,
 }
 
 const COLUMNS: &str =
     "id, salt, tenant_id, scope, name, parent, maker, maker_salt, expires_at, created_at,
-    create_tenants, feature_flags, endpoint";
+    create_tenants, feature_flags, endpoint, last_used_at";
 
 /// A portal link is stored as a key whose scope starts with `portal`.
 const IS_LINK: &str = "scope LIKE 'portal%'";
@@ -45,6 +46,7 @@ fn read(row: &mut Row) -> Result<KeyRecord> {
         create_tenants: row.take()?,
         feature_flags: row.take()?,
         endpoint: row.take()?,
+        last_used_at: row.take()?,
     })
 }
 
@@ -73,7 +75,7 @@ impl Tx<'_> {
             key.endpoint
         ];
         self.execute(
-            "INSERT INTO keys VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)",
+            "INSERT INTO keys VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, NULL)",
             &params,
         )
         .map(drop)
@@ -167,9 +169,19 @@ impl Tx<'_> {
         self.execute("DELETE FROM keys WHERE id = ANY(?1)", &params![&rows]).map(drop)
     }
 
-    /// Sessions too.
-    pub fn delete_expired_keys(&self, now: Millis) -> Result<()> {
+    /// A key that is in steady use is written once a minute.
+    pub fn note_key_use(&self, row: i64, at: Millis) -> Result<()> {
+        let sql = "UPDATE keys SET last_used_at = ?2 WHERE id = ?1 AND coalesce(last_used_at, 0) + 60000 < ?2";
+        self.execute(sql, &params![row, at]).map(drop)
+    }
+
+    /// Sessions, portal links and tokens. A key stays until it is revoked, so that its holder can
+    /// be told that it has expired.
+    pub fn delete_expired_credentials(&self, now: Millis) -> Result<()> {
         self.execute("DELETE FROM sessions WHERE expires_at < ?1", &params![now])?;
-        self.execute("DELETE FROM keys WHERE expires_at < ?1", &params![now]).map(drop)
+        let sql = format!(
+            "DELETE FROM keys WHERE expires_at < ?1 AND ({IS_LINK} OR endpoint IS NOT NULL)"
+        );
+        self.execute(&sql, &params![now]).map(drop)
     }
 }

@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::{extras, payloads};
 use crate::{
-    Extras, Id, LabelFilter, Listing, Millis, Page, Result, Tx,
+    Extras, Id, LabelFilter, Listing, Millis, Page, PayloadKey, Result, Tx,
     sql::{Row, Scan, Select},
 };
 
@@ -55,10 +55,30 @@ pub struct MessageFilter {
     pub job_id: Option<String>,
 }
 
-fn read(row: &mut Row) -> Result<Message> {
+impl Envelope {
+    /// Both parts are JSON, which has no NUL.
+    pub(crate) fn seal(&self, key: &PayloadKey, tenant_id: &str) -> Vec<u8> {
+        key.seal(tenant_id.as_bytes(), [&*self.start, &self.end].join("\0").as_bytes())
+    }
+
+    fn open(key: &PayloadKey, tenant_id: &str, sealed: Vec<u8>) -> Option<Box<Self>> {
+        let text = String::from_utf8(key.open(tenant_id.as_bytes(), sealed)?).ok()?;
+        text.split_once('\0')
+            .map(|(start, end)| Self { start: start.into(), end: end.into() }.into())
+    }
+}
+
+fn read(tx: &Tx, row: &mut Row) -> Result<Message> {
+    let (id, tenant_id) = (Id { row: row.take()?, salt: row.take()? }, row.take::<String>()?);
+    let mut data = payloads::read(tx, row, &tenant_id)?;
+    let mut envelope = None;
+    if let Some(sealed) = row.take()? {
+        envelope = Envelope::open(tx.payload_key()?, &tenant_id, sealed);
+        data = data.filter(|_| envelope.is_some());
+    }
     Ok(Message {
-        id: Id { row: row.take()?, salt: row.take()? },
-        tenant_id: row.take::<String>()?.into(),
+        id,
+        tenant_id: tenant_id.into(),
         created_at: row.take()?,
         content: Arc::new(Content {
             event_type: row.take()?,
@@ -67,9 +87,8 @@ fn read(row: &mut Row) -> Result<Message> {
             ordering_key: row.take()?,
             deliver_at: row.take()?,
             outboxed_at: row.take()?,
-            data: payloads::read(row)?.unwrap_or_default(),
-            envelope: (row.take::<Option<String>>()?.zip(row.take::<Option<String>>()?))
-                .map(|(start, end)| Envelope { start, end }.into()),
+            data: data.unwrap_or_default(),
+            envelope,
             extras: Extras::read(row)?,
         }),
     })
@@ -82,14 +101,14 @@ impl Tx<'_> {
 
     pub fn messages(&self, rows: &[i64]) -> Result<Vec<Message>> {
         let sql = format!(
-            "SELECT t.id, salt, t.tenant_id, created_at, event_type, job_id, occurred_at, ordering_key, deliver_at,
-                 outboxed_at, {}, body_start, body_end, {}
+            "SELECT t.id, salt, t.tenant_id, {}, envelope, created_at, event_type, job_id, occurred_at,
+                 ordering_key, deliver_at, outboxed_at, {}
              FROM messages t LEFT JOIN message_payloads p ON p.id = t.id LEFT JOIN message_extras x ON x.id = t.id
              WHERE t.id = ANY(?1) ORDER BY t.id",
             payloads::COLUMNS,
             extras::COLUMNS
         );
-        self.all(&sql, &params![rows], read)
+        self.all(&sql, &params![rows], |row| read(self, row))
     }
 
     pub fn list_messages(&self, filter: &MessageFilter, page: Page) -> Result<Listing<Message>> {

@@ -56,6 +56,12 @@ impl Tx<'_> {
         self.number("SELECT min(id) FROM outbox WHERE tenant_id = ?1", &params![tenant_id])
     }
 
+    /// Whether the tenant's oldest entry was written by this time.
+    pub fn outbox_has_older(&self, tenant_id: &str, by: Millis) -> Result<bool> {
+        let sql = "SELECT created_at FROM outbox WHERE tenant_id = ?1 ORDER BY id LIMIT 1";
+        Ok(self.number(sql, &params![tenant_id])?.is_some_and(|at| at <= by))
+    }
+
     /// The tenant's oldest entries, as many as make one step.
     pub fn next_in_outbox(&self, tenant_id: &str) -> Result<Vec<OutboxEntry>> {
         let sql = "SELECT id, CAST(length(data) AS bigint) FROM outbox WHERE tenant_id = ?1 ORDER BY id LIMIT ?2";

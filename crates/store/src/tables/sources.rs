@@ -8,6 +8,8 @@ pub struct SourceRecord {
     pub id: i64,
     pub tenant_id: String,
     pub name: String,
+    /// Unique in its tenant.
+    pub slug: Option<String>,
     pub active: bool,
     pub settings: String,
     pub sealed: Vec<u8>,
@@ -19,6 +21,7 @@ pub struct SourceRecord {
 pub struct SourceFilter {
     pub tenant_id: Option<String>,
     pub active: Option<bool>,
+    pub slug: Option<String>,
     /// In lower case.
     pub search: Option<String>,
 }
@@ -28,6 +31,7 @@ fn read(row: &mut Row) -> Result<SourceRecord> {
         id: row.take()?,
         tenant_id: row.take()?,
         name: row.take()?,
+        slug: row.take()?,
         active: row.take()?,
         settings: row.take()?,
         sealed: row.take()?,
@@ -68,13 +72,22 @@ impl Tx<'_> {
 
     /// Inserts or replaces.
     pub fn save_source(&self, source: &SourceRecord) -> Result<()> {
-        let SourceRecord { id, tenant_id, name, active, settings, sealed, created_at, updated_at } =
-            source;
-        let text = search_text([Some(&*id.to_string()), Some(name)]);
+        let SourceRecord {
+            id,
+            tenant_id,
+            name,
+            slug,
+            active,
+            settings,
+            sealed,
+            created_at,
+            updated_at,
+        } = source;
+        let text = search_text([Some(&*id.to_string()), Some(name), slug.as_deref()]);
         self.execute(
-            "INSERT INTO sources VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)
+            "INSERT INTO sources VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, FALSE, ?10)
              ON CONFLICT (id) DO UPDATE SET name = ?3, active = ?4, settings = ?5, sealed = ?6,
-                 search_text = ?8, updated_at = ?9",
+                 search_text = ?8, updated_at = ?9, slug = ?10",
             &params![
                 *id,
                 tenant_id,
@@ -84,7 +97,8 @@ impl Tx<'_> {
                 sealed,
                 *created_at,
                 &text,
-                *updated_at
+                *updated_at,
+                slug
             ],
         )?;
         self.touch_tenant(tenant_id)
@@ -94,16 +108,24 @@ impl Tx<'_> {
         Ok(self.sources(&[id])?.pop())
     }
 
+    pub fn source_with_slug(&self, tenant_id: &str, slug: &str) -> Result<Option<SourceRecord>> {
+        let sql = "SELECT id FROM sources WHERE slug = ?2 AND slug IS NOT NULL AND tenant_id = ?1";
+        Ok(self.sources(&self.numbers(sql, &params![tenant_id, slug])?)?.pop())
+    }
+
     pub fn list_sources(&self, filter: &SourceFilter, page: Page) -> Result<Listing<SourceRecord>> {
         // A source can be given any free id, and an imported one keeps its time.
         let select = Select::from("sources").dating(Dating::Unordered);
         let select =
             select.filter("tenant_id = ?", &filter.tenant_id).filter("active = ?", filter.active);
+        let select = select.filter("slug = ?", &filter.slug).when(true, "NOT erasing");
         select.searching(self, &filter.search).page(self, page)?.fetch(|ids| self.sources(ids))
     }
 
     pub fn sources(&self, ids: &[i64]) -> Result<Vec<SourceRecord>> {
-        let sql = "SELECT id, tenant_id, name, active, settings, sealed, created_at, updated_at FROM sources WHERE id = ANY(?1) ORDER BY id";
+        let sql =
+            "SELECT id, tenant_id, name, slug, active, settings, sealed, created_at, updated_at
+                   FROM sources WHERE id = ANY(?1) AND NOT erasing ORDER BY id";
         self.all(sql, &params![ids], read)
     }
 }

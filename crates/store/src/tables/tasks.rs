@@ -12,8 +12,12 @@ use crate::{
 pub enum TaskKind {
     Backfill,
     ClearDeadLetters,
+    CountMatching,
     DeactivateEndpoint,
+    Encrypt,
     EraseEndpoint,
+    EraseMatching,
+    EraseSource,
     EraseTenant,
     Recover,
     ReplayDeadLetters,
@@ -67,11 +71,15 @@ pub struct TaskFilter {
     pub status: Option<TaskStatus>,
 }
 
-const KINDS: [(TaskKind, &str); 11] = [
+const KINDS: [(TaskKind, &str); 15] = [
     (TaskKind::Backfill, "backfill"),
     (TaskKind::ClearDeadLetters, "clear_dead_letters"),
+    (TaskKind::CountMatching, "count_matching"),
     (TaskKind::DeactivateEndpoint, "deactivate_endpoint"),
+    (TaskKind::Encrypt, "encrypt"),
     (TaskKind::EraseEndpoint, "erase_endpoint"),
+    (TaskKind::EraseMatching, "erase_matching"),
+    (TaskKind::EraseSource, "erase_source"),
     (TaskKind::EraseTenant, "erase_tenant"),
     (TaskKind::Recover, "recover"),
     (TaskKind::ReplayDeadLetters, "replay_dead_letters"),
@@ -92,8 +100,9 @@ impl TaskKind {
         name_of(&KINDS, self)
     }
 
+    /// Whether its end promises that something is gone from the disk.
     pub fn erases(self) -> bool {
-        self.name().starts_with("erase_")
+        self == Self::Encrypt || self.name().starts_with("erase_")
     }
 
     pub fn all() -> impl Iterator<Item = Self> {

@@ -33,7 +33,7 @@ fn a_bad_request_in_a_shared_commit_fails_alone() {
         "ALTER TABLE hookgate.messages ADD CHECK (event_type <> 'bad')",
     );
     let (committer, release) = held_committer(&store);
-    let keyed = |data| NewMessage { idempotency_key: Some([7; 16]), ..message("keyed", data) };
+    let keyed = |data| message("keyed", data).keyed(Some([7; 16]));
     let (before, bad, reused, homeless, after, ()) = wait(async {
         tokio::join!(
             committer.publish(vec![keyed("1")]),

@@ -75,7 +75,7 @@ fn a_portion_of_retention_or_erasure_is_bounded_by_its_deliveries_and_attempts()
         loop {
             let before = counts();
             let remove = move |tx: &Tx| {
-                if is_erasure { tx.erase_history(of, page) } else { tx.expire(of, page) }
+                if is_erasure { tx.erase_history(of, page) } else { tx.expire(of.history, page) }
             };
             let (removed, after) = (wait(store.write(remove)).unwrap(), counts());
             assert_eq!(before[0] - after[0], removed.count);

@@ -32,9 +32,9 @@ impl Publisher {
     fn matched(&self, event_type: &str, key: Option<u8>, deliveries: usize) -> NewMessage {
         NewMessage {
             routed: Routed::Cached(self.version),
-            idempotency_key: key.map(|byte| [byte; 16]),
+
             targets: vec![self.target.clone(); deliveries].into(),
-            ..message(event_type, "1")
+            ..message(event_type, "1").keyed(key.map(|byte| [byte; 16]))
         }
     }
 

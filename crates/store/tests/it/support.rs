@@ -64,7 +64,7 @@ impl Place {
     }
 
     pub fn open(&self) -> Result<Store> {
-        wait(Store::open(&self.location()))
+        wait(Store::open(&self.location())).inspect(|store| store.unlock(payload_key()))
     }
 
     /// Runs the statement that is meant for this store, and returns its one column of text.
@@ -88,10 +88,14 @@ impl Place {
     }
 }
 
+fn payload_key() -> hookgate_store::PayloadKey {
+    hookgate_store::PayloadKey::new(&[1; 32])
+}
+
 pub fn message(event_type: &str, data: impl Into<bytes::Bytes>) -> NewMessage {
     let content =
         Content { event_type: event_type.into(), data: data.into(), ..Content::default() };
-    NewMessage::new(DEFAULT_TENANT.into(), content)
+    NewMessage::new(&payload_key(), DEFAULT_TENANT.into(), content)
 }
 
 pub fn add_endpoint(tx: &Tx) -> Result<Target> {

@@ -43,7 +43,7 @@ const LIMITS: Limits = Limits {
     transform_time: Duration::ZERO,
     transform_memory: 0,
     transform_stack: 0,
-    transform_threads: 0,
+    transform_processes: 0,
     active_endpoints: 1000,
     stored_endpoints: 1000,
     running_tasks: 1000,
@@ -170,4 +170,8 @@ fn five_days_of_failure_deactivate_an_endpoint_across_restarts() {
     assert_eq!(world.record(endpoint).disabled_reason.unwrap(), "it had no success for 5 days");
     assert!(pending.iter().all(|delivery| world.status(*delivery) == Status::Dead));
     world.finish();
+}
+
+fn payload_key() -> hookgate_store::PayloadKey {
+    hookgate_store::PayloadKey::new(&[1; 32])
 }

@@ -157,7 +157,10 @@ impl World {
                 ..Content::default()
             };
             let targets = Vec::from_iter(known.active.then(|| target.clone())).into();
-            NewMessage { targets, ..NewMessage::new(known.tenant_id.clone(), content) }
+            NewMessage {
+                targets,
+                ..NewMessage::new(&super::payload_key(), known.tenant_id.clone(), content)
+            }
         }));
         let (mut queued, now) = (Queued::default(), self.now);
         let mut answers = self.store(|tx| tx.publish(&[&messages], now, &mut queued));

@@ -78,7 +78,12 @@ impl World {
                 default_format: crate::Format::NextPdf,
                 validate_messages: crate::ValidateMessages::Off,
                 portal_transforms: false,
-                retention: Duration::MAX,
+                retention: crate::Retention {
+                    history: Duration::MAX,
+                    payloads: None,
+                    audit: Duration::MAX,
+                },
+                traces: None,
                 held_bytes: 0,
                 held_for: Duration::ZERO,
                 lease: Duration::MAX,
@@ -90,7 +95,7 @@ impl World {
             byte_weight: 1,
             store_away_until: 0,
             audit_every: SECOND,
-            store: Session::in_memory().unwrap(),
+            store: Session::in_memory(super::payload_key()).unwrap(),
             scheduler: Scheduler::new(limits),
             events: BTreeMap::new(),
             events_made: 0,
@@ -241,6 +246,7 @@ impl World {
                 ..AttemptRecord::default()
             },
             is_own_event: false,
+            message_uid: None,
             concerns_endpoint: true,
         });
         let settlement =

@@ -8,13 +8,13 @@ mod view;
 use axum::{Json, extract::State, http::StatusCode, response::Response};
 use utoipa_axum::routes;
 
-use self::requests::{EndpointInput, EndpointQuery};
-pub use self::view::Endpoint;
+use self::requests::EndpointQuery;
+pub use self::{requests::EndpointInput, view::Endpoint};
 use super::{
     App, Routes,
     attempts::{Attempt, TestInput},
-    auth::{PortalManager, PortalReader},
     extract::{Id, IdBeforeQuery, Input, Paged, PayloadInput, Query},
+    may,
     problem::Problem,
     replies::*,
     tasks::{Prefer, Task},
@@ -36,7 +36,7 @@ list_reply!(EndpointList { endpoints: Endpoint });
     responses((status = 201, description = "The endpoint, with its secret if that was generated", body = Endpoint)))]
 async fn create_endpoint(
     State(app): State<App>,
-    PortalManager(caller): PortalManager,
+    may::CreateEndpoint(caller): may::CreateEndpoint,
     input: Input<EndpointInput>,
 ) -> ReplyWith<Endpoint> {
     created(app.endpoints.create(caller.with_repeats(input.repeatable), input.value.into()).await)
@@ -47,7 +47,7 @@ async fn create_endpoint(
     responses((status = 200, description = "A page", body = EndpointList)))]
 async fn list_endpoints(
     State(app): State<App>,
-    PortalReader(caller): PortalReader,
+    may::ListEndpoints(caller): may::ListEndpoints,
     Paged(query, page): Paged<EndpointQuery>,
 ) -> Reply<EndpointList> {
     ok(app.endpoints.list(caller, query.into(), page).await)
@@ -58,7 +58,7 @@ async fn list_endpoints(
     responses((status = 200, description = "The endpoint", body = Endpoint)))]
 async fn get_endpoint(
     State(app): State<App>,
-    PortalReader(caller): PortalReader,
+    may::GetEndpoint(caller): may::GetEndpoint,
     Id(id): Id,
 ) -> Reply<Endpoint> {
     ok(app.endpoints.get(caller, id).await)
@@ -73,7 +73,7 @@ async fn get_endpoint(
         (status = 202, description = "The task, if there is one", body = Task)))]
 async fn put_endpoint(
     State(app): State<App>,
-    PortalManager(caller): PortalManager,
+    may::PutEndpoint(caller): may::PutEndpoint,
     Id(id): Id,
     prefer: Prefer,
     input: Input<EndpointInput>,
@@ -90,7 +90,7 @@ async fn put_endpoint(
         (status = 202, description = "The task, if there is one", body = Task)))]
 async fn update_endpoint(
     State(app): State<App>,
-    PortalManager(caller): PortalManager,
+    may::UpdateEndpoint(caller): may::UpdateEndpoint,
     Id(id): Id,
     prefer: Prefer,
     input: Input<EndpointInput>,
@@ -106,7 +106,7 @@ async fn update_endpoint(
     responses((status = 204, description = "Inactive, or erased"), (status = 202, description = "The task", body = Task)))]
 async fn deactivate_endpoint(
     State(app): State<App>,
-    PortalManager(caller): PortalManager,
+    may::DeactivateEndpoint(caller): may::DeactivateEndpoint,
     IdBeforeQuery(id): IdBeforeQuery<String>,
     Query(how): Query<Deletion>,
     prefer: Prefer,
@@ -123,7 +123,7 @@ async fn deactivate_endpoint(
     responses((status = 200, description = "The endpoint, with its secret if that was generated", body = Endpoint)))]
 async fn rotate_endpoint_secret(
     State(app): State<App>,
-    PortalManager(caller): PortalManager,
+    may::RotateEndpointSecret(caller): may::RotateEndpointSecret,
     Id(id): Id,
     input: Input<Rotation>,
 ) -> Reply<Endpoint> {
@@ -140,7 +140,7 @@ async fn rotate_endpoint_secret(
     responses((status = 200, description = "The attempt, whatever its outcome", body = Attempt)))]
 async fn test_endpoint(
     State(app): State<App>,
-    PortalManager(caller): PortalManager,
+    may::TestEndpoint(caller): may::TestEndpoint,
     Id(id): Id,
     input: PayloadInput<TestInput>,
 ) -> Reply<Attempt> {

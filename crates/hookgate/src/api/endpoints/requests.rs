@@ -120,6 +120,10 @@ pub struct EndpointInput {
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<bool>)]
     forward_query: Option<Option<bool>>,
+    /// While tracing is on, its requests carry `traceparent`.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<bool>)]
+    propagate_trace: Option<Option<bool>>,
 }
 
 impl From<EndpointInput> for gateway::EndpointInput {
@@ -145,6 +149,7 @@ impl From<EndpointInput> for gateway::EndpointInput {
             headers: input.headers,
             filter: input.filter,
             forward_query: input.forward_query,
+            propagate_trace: input.propagate_trace,
             custom: input.custom,
             envelope: input.envelope,
             channels: input.channels,

@@ -100,6 +100,7 @@ struct EndpointSettings {
     #[schema(value_type = Option<Object>)]
     filter: Option<Map<String, Value>>,
     forward_query: bool,
+    propagate_trace: bool,
 }
 
 impl From<gateway::Settings> for EndpointSettings {
@@ -123,6 +124,7 @@ impl From<gateway::Settings> for EndpointSettings {
             paused: settings.paused,
             filter: settings.filter,
             forward_query: settings.forward_query,
+            propagate_trace: settings.propagate_trace,
         }
     }
 }

@@ -15,8 +15,8 @@ use self::{
 };
 use super::{
     App, Routes,
-    auth::{ActingAdmin, Manager},
     extract::{Input, PayloadInput},
+    may,
     replies::*,
 };
 
@@ -113,7 +113,7 @@ impl From<gateway::ImportReport> for ImportReport {
     responses((status = 200, description = "What became of the records", body = ImportReport)))]
 async fn import_sources(
     State(app): State<App>,
-    ActingAdmin(caller): ActingAdmin,
+    may::ImportSources(caller): may::ImportSources,
     input: PayloadInput<SourceImport>,
 ) -> Reply<ImportReport> {
     let import = input.value.sources.into_import(input.value.dry_run, OldSource::convert);
@@ -127,10 +127,12 @@ async fn import_sources(
     responses((status = 204, description = "Those up to `last` that were unused are reserved")))]
 async fn reserve_event_ids(
     State(app): State<App>,
-    _: ActingAdmin,
+    may::ReserveEventIds(caller): may::ReserveEventIds,
     input: Input<EventIdReservation>,
 ) -> NoContent {
-    no_content(app.imports.reserve_event_ids(input.value.source_ids, input.value.last).await)
+    no_content(
+        app.imports.reserve_event_ids(caller, input.value.source_ids, input.value.last).await,
+    )
 }
 
 /// Import past events
@@ -140,7 +142,7 @@ async fn reserve_event_ids(
     responses((status = 200, description = "What became of the records", body = ImportReport)))]
 async fn import_events(
     State(app): State<App>,
-    ActingAdmin(caller): ActingAdmin,
+    may::ImportEvents(caller): may::ImportEvents,
     input: PayloadInput<EventImport>,
 ) -> Reply<ImportReport> {
     let import = input.value.events.into_import(input.value.dry_run, OldEvent::convert);
@@ -154,7 +156,7 @@ async fn import_events(
     responses((status = 200, description = "What became of the records", body = ImportReport)))]
 async fn import_endpoints(
     State(app): State<App>,
-    ActingAdmin(caller): ActingAdmin,
+    may::ImportEndpoints(caller): may::ImportEndpoints,
     input: PayloadInput<EndpointImport>,
 ) -> Reply<ImportReport> {
     let import = input.value.endpoints.into_import(input.value.dry_run, OldEndpoint::convert);
@@ -168,7 +170,7 @@ async fn import_endpoints(
     responses((status = 200, description = "What became of the records", body = ImportReport)))]
 async fn import_dead_letters(
     State(app): State<App>,
-    Manager(caller): Manager,
+    may::ImportDeadLetters(caller): may::ImportDeadLetters,
     input: PayloadInput<DeadLetterImport>,
 ) -> Reply<ImportReport> {
     let import = input.value.dead_letters.into_import(input.value.dry_run, OldDeadLetter::convert);

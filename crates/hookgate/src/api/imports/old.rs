@@ -83,6 +83,8 @@ pub struct OldDeadLetter {
     tenant_id: Option<String>,
     endpoint_id: String,
     delivery_id: String,
+    /// The id that a receiver in the format `svix` knows it by.
+    message_id: Option<String>,
     event_type: Option<String>,
     /// The request's body: JSON for a message, and a string for a forwarded event.
     #[schema(value_type = Option<Value>)]
@@ -108,6 +110,7 @@ impl OldDeadLetter {
             tenant_id: self.tenant_id,
             endpoint_id: self.endpoint_id,
             delivery_id: self.delivery_id,
+            message_id: self.message_id,
             event_type: self.event_type,
             body: decode(self.payload_base64)?.or_else(|| self.payload.map(body)),
             forwarded_headers: self.forwarded_headers,

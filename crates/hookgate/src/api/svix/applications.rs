@@ -8,11 +8,11 @@ use hookgate_gateway::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    callers::{Admin, Newcomer, Onboarder, Reader},
+    callers::{Newcomer, customer},
     lists::{ListOut, Paging},
     requests::{Body, Params, rate_limit, shown_rate},
 };
-use crate::api::{App, auth, replies::*, wire::given};
+use crate::api::{App, may, replies::*, wire::given};
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -99,17 +99,12 @@ pub fn id_for(alias: &str, prefix: &str) -> String {
 
 impl Newcomer {
     /// The caller in its application, which `given` creates if need be.
-    pub async fn settle(
-        self,
-        app: &App,
-        right: Right,
-        given: Option<ApplicationIn>,
-    ) -> Result<Caller> {
-        let Self { principal, alias, known } = self;
-        principal.require(right)?;
-        if let Some(caller) = known {
+    pub async fn settle(self, app: &App, given: Option<ApplicationIn>) -> Result<Caller> {
+        let Self { caller, exists, alias } = self;
+        if exists {
             return Ok(caller);
         }
+        let (principal, request_id) = (caller.principal.clone(), caller.request_id);
         let given = given
             .filter(|_| principal.tenant_id.is_none())
             .ok_or_else(|| Error::not_found("application"))?;
@@ -118,16 +113,19 @@ impl Newcomer {
         if input.uid.as_ref().and_then(Option::as_ref) != Some(&alias) {
             return Err(Error::invalid("application.uid", "must be the one in the path"));
         }
-        match Box::pin(app.tenants.create(Caller::without_tenant(principal.clone()), input)).await {
-            Err(error) if error.kind != ErrorKind::Conflict => Err(error),
-            _ => app.access.caller_by_alias(principal, &alias).await,
+        match Box::pin(app.tenants.create(caller, input)).await {
+            Err(error) if error.kind != ErrorKind::Conflict => return Err(error),
+            _ => {}
         }
+        let mut caller = customer(app, principal, &alias).await?;
+        caller.request_id = request_id;
+        Ok(caller)
     }
 }
 
 async fn list(
     State(app): State<App>,
-    _: auth::Onboarder,
+    _: may::SvixListApps,
     params: Params,
 ) -> Reply<ListOut<ApplicationOut>> {
     let paging = Paging::new(&params, Order::Ascending)?;
@@ -143,7 +141,7 @@ async fn list(
 
 async fn create(
     State(app): State<App>,
-    auth::Onboarder(caller): auth::Onboarder,
+    may::SvixCreateApp(caller): may::SvixCreateApp,
     params: Params,
     Body(body): Body<ApplicationIn>,
 ) -> ReplyWith<ApplicationOut> {
@@ -152,45 +150,49 @@ async fn create(
     let may_exist = params.flag("get_if_exists", false)?;
     match (app.tenants.create(caller.with_repeats(body.repeatable), input).await, uid) {
         (Err(error), Some(uid)) if may_exist && error.code == "duplicate_id" => {
-            let id = app.access.caller_by_alias(principal, uid.trim()).await?.tenant_id()?;
+            let id = customer(&app, principal, uid.trim()).await?.tenant_id()?;
             created_or_replaced(Ok((app.tenants.get(id).await?, false)))
         }
         (result, _) => created(result),
     }
 }
 
-async fn read(State(app): State<App>, Reader(scope): Reader) -> Reply<ApplicationOut> {
+async fn read(
+    State(app): State<App>,
+    may::SvixReadApp(scope): may::SvixReadApp,
+) -> Reply<ApplicationOut> {
     ok(app.tenants.get(scope.caller.tenant_id()?).await)
 }
 
 async fn upsert(
     State(app): State<App>,
-    newcomer: Newcomer,
+    may::SvixUpsertApp(newcomer): may::SvixUpsertApp,
     Body(body): Body<ApplicationIn>,
 ) -> ReplyWith<ApplicationOut> {
-    let Newcomer { principal, alias, known } = newcomer;
-    principal.require(Right::Tenants)?;
+    let Newcomer { caller, exists, alias } = newcomer;
     let input = body.value.named(&alias)?;
-    created_or_replaced(Ok(match known {
-        Some(caller) => {
-            (app.tenants.update(caller.clone(), caller.tenant_id()?, input).await?, false)
-        }
-        None => {
+    let saved = match exists {
+        true => app.tenants.update(caller.clone(), caller.tenant_id()?, input).await,
+        false => {
             let input = TenantInput { id: Some(id_for(&alias, TENANT_PREFIX)), ..input };
-            (app.tenants.create(Caller::without_tenant(principal), input).await?, true)
+            app.tenants.create(caller, input).await
         }
-    }))
+    };
+    created_or_replaced(saved.map(|tenant| (tenant, !exists)))
 }
 
 async fn patch(
     State(app): State<App>,
-    Onboarder(scope): Onboarder,
+    may::SvixPatchApp(scope): may::SvixPatchApp,
     Body(body): Body<ApplicationIn>,
 ) -> Reply<ApplicationOut> {
     let id = scope.caller.tenant_id()?;
     ok(app.tenants.update(scope.caller, id, body.value.changes()?).await)
 }
 
-async fn delete(State(app): State<App>, Admin(scope): Admin) -> NoContent {
-    no_content(app.tenants.erase(scope.caller.tenant_id()?).await.map(drop))
+async fn delete(
+    State(app): State<App>,
+    may::SvixDeleteApp(scope): may::SvixDeleteApp,
+) -> NoContent {
+    no_content(app.tenants.erase(scope.caller.clone(), scope.caller.tenant_id()?).await.map(drop))
 }

@@ -13,14 +13,14 @@ use serde::{Serialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 use super::{
-    callers::{Manager, Owner, Reader, Scope},
+    callers::Scope,
     endpoints::EndpointOut,
     errors::IN_QUERY,
     lists::{ListOut, Paging},
     messages::MessageOut,
     requests::{Body, Params, status_class},
 };
-use crate::api::{App, replies::*};
+use crate::api::{App, may, replies::*};
 
 /// Hookgate's prefix for an attempt's id, and Svix's.
 const PREFIXES: (&str, &str) = ("att_", "atmpt_");
@@ -162,7 +162,7 @@ async fn deliveries_in(app: &App, scope: &Scope, params: &Params) -> Result<Deli
 
 async fn list_attempts(
     State(app): State<App>,
-    Reader(scope): Reader,
+    may::SvixListAttempts(scope): may::SvixListAttempts,
     params: Params,
 ) -> Reply<ListOut<AttemptOut>> {
     let (paging, with_content) =
@@ -192,18 +192,24 @@ async fn attempt_in(app: &App, scope: &Scope) -> Result<LoggedAttempt> {
         .ok_or_else(|| Error::not_found("attempt"))
 }
 
-async fn read(State(app): State<App>, Reader(scope): Reader) -> Reply<AttemptOut> {
+async fn read(
+    State(app): State<App>,
+    may::SvixReadAttempt(scope): may::SvixReadAttempt,
+) -> Reply<AttemptOut> {
     ok(attempt_in(&app, &scope).await.map(|attempt| AttemptOut::new(attempt, true)))
 }
 
-async fn expunge(State(app): State<App>, Owner(scope): Owner) -> NoContent {
+async fn expunge(
+    State(app): State<App>,
+    may::SvixExpungeAttempt(scope): may::SvixExpungeAttempt,
+) -> NoContent {
     let id = attempt_in(&app, &scope).await?.attempt.id;
     no_content(app.log.erase_response(scope.caller, id).await)
 }
 
 async fn list_destinations(
     State(app): State<App>,
-    Reader(scope): Reader,
+    may::SvixListDestinations(scope): may::SvixListDestinations,
     params: Params,
 ) -> Reply<ListOut<WithState<EndpointOut>>> {
     let (paging, query) =
@@ -214,7 +220,7 @@ async fn list_destinations(
 
 async fn list_messages(
     State(app): State<App>,
-    Reader(scope): Reader,
+    may::SvixListAttemptedMessages(scope): may::SvixListAttemptedMessages,
     params: Params,
 ) -> Reply<ListOut<WithState<MessageOut>>> {
     let (paging, with_content) =
@@ -228,7 +234,7 @@ async fn list_messages(
 
 async fn resend(
     State(app): State<App>,
-    Manager(scope): Manager,
+    may::SvixResendAttempt(scope): may::SvixResendAttempt,
     Body(body): Body<IgnoredAny>,
 ) -> ReplyWith<Value> {
     let (message_id, endpoint_id) = (scope.part("msg_id"), scope.endpoint(&app).await?.id);
@@ -238,7 +244,11 @@ async fn resend(
     )
 }
 
-async fn stats(State(app): State<App>, Reader(scope): Reader, params: Params) -> Reply<Value> {
+async fn stats(
+    State(app): State<App>,
+    may::SvixStats(scope): may::SvixStats,
+    params: Params,
+) -> Reply<Value> {
     let until: Option<Time> = params.get("until")?;
     let usual_start = until.unwrap_or_else(Time::now).earlier_by(USUAL_PERIOD);
     let period = PageQuery {

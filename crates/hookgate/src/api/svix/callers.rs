@@ -25,7 +25,9 @@ impl FromRequestParts<App> for Path {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
         let params = RawPathParams::from_request_parts(parts, app).await;
-        Ok(params.map(Self).map_err(|_| Error::not_found("id"))?)
+        // An empty id usually comes from an unset variable, and must not pass for no id at all.
+        let whole = params.ok().filter(|params| params.iter().all(|(_, value)| !value.is_empty()));
+        Ok(whole.map(Self).ok_or_else(|| Error::not_found("id"))?)
     }
 }
 
@@ -55,57 +57,43 @@ impl Scope {
     }
 }
 
-async fn scope(parts: &mut Parts, app: &App, right: Right) -> Result<Scope, Problem> {
+pub async fn in_application(parts: &mut Parts, app: &App, right: Right) -> Result<Scope, Problem> {
     let (principal, path) =
         (auth::principal(parts, app).await?, Path::from_request_parts(parts, app).await?);
     principal.require(right)?;
     let caller = match path.part("app_id") {
         "" => app.access.caller(principal, Some(DEFAULT_TENANT)).await?,
-        alias => app.access.caller_by_alias(principal, alias).await?,
+        alias => customer(app, principal, alias).await?,
     };
     Ok(Scope { caller: auth::admit(parts, app, caller).await?, path })
 }
 
-macro_rules! scopes {
-    ($($name:ident needs $right:ident;)*) => {$(
-        pub struct $name(pub Scope);
-
-        impl FromRequestParts<App> for $name {
-            type Rejection = Problem;
-
-            async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-                scope(parts, app, Right::$right).await.map(Self)
-            }
-        }
-    )*};
-}
-
-scopes! {
-    Reader needs PortalRead;
-    Manager needs PortalManage;
-    Owner needs Manage;
-    Publisher needs Publish;
-    Onboarder needs Tenants;
-    Admin needs Admin;
-}
-
 /// A caller whose application may not exist yet, because the request's body can create it.
 pub struct Newcomer {
-    pub principal: Arc<Principal>,
+    /// It acts for the application only if that `exists`.
+    pub caller: Caller,
+    pub exists: bool,
     pub alias: String,
-    pub known: Option<Caller>,
 }
 
-impl FromRequestParts<App> for Newcomer {
-    type Rejection = Problem;
+pub async fn as_newcomer(parts: &mut Parts, app: &App, right: Right) -> Result<Newcomer, Problem> {
+    let principal = auth::principal(parts, app).await?;
+    principal.require(right)?;
+    let alias = Path::from_request_parts(parts, app).await?.part("app_id").to_owned();
+    let (caller, exists) = match customer(app, principal.clone(), &alias).await {
+        Err(error) if error.code == "not_found" => (Caller::without_tenant(principal), false),
+        found => (found?, true),
+    };
+    Ok(Newcomer { caller: auth::admit(parts, app, caller).await?, exists, alias })
+}
 
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        let principal = auth::principal(parts, app).await?;
-        let alias = Path::from_request_parts(parts, app).await?.part("app_id").to_owned();
-        let known = match app.access.caller_by_alias(principal.clone(), &alias).await {
-            Err(error) if error.code == "not_found" => None,
-            found => Some(auth::admit(parts, app, found?).await?),
-        };
-        Ok(Self { principal, alias, known })
+/// The tenant `default` is the operator's own. A customer with that uid must not be taken for it.
+pub async fn customer(app: &App, principal: Arc<Principal>, alias: &str) -> Result<Caller> {
+    if alias == DEFAULT_TENANT && principal.tenant_id.is_none() {
+        return Err(Error::conflict(
+            "reserved_uid",
+            "uid: default is reserved for your own tenant",
+        ));
     }
+    app.access.caller_by_alias(principal, alias).await
 }

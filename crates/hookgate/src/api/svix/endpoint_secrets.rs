@@ -10,11 +10,8 @@ use axum::{
 use hookgate_gateway::{EndpointInput, Rotation};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    callers::{Manager, Reader, Scope},
-    requests::Body,
-};
-use crate::api::{App, replies::*};
+use super::{callers::Scope, requests::Body};
+use crate::api::{App, may, replies::*};
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -52,14 +49,17 @@ struct HeadersOut {
     sensitive: Vec<String>,
 }
 
-async fn read_secret(State(app): State<App>, Manager(scope): Manager) -> Reply<SecretOut> {
+async fn read_secret(
+    State(app): State<App>,
+    may::SvixReadSecret(scope): may::SvixReadSecret,
+) -> Reply<SecretOut> {
     let id = scope.endpoint(&app).await?.id;
     ok(app.endpoints.reveal_secret(scope.caller, id).await.map(|key| SecretOut { key }))
 }
 
 async fn rotate_secret(
     State(app): State<App>,
-    Manager(scope): Manager,
+    may::SvixRotateSecret(scope): may::SvixRotateSecret,
     Body(body): Body<RotateIn>,
 ) -> Reply<SecretOut> {
     let (id, RotateIn { key, grace_period_seconds }) = (scope.endpoint(&app).await?.id, body.value);
@@ -69,7 +69,10 @@ async fn rotate_secret(
     ok(rotated.map(|endpoint| SecretOut { key: endpoint.secret.or(key).unwrap_or_default() }))
 }
 
-async fn read_headers(State(app): State<App>, Reader(scope): Reader) -> Reply<HeadersOut> {
+async fn read_headers(
+    State(app): State<App>,
+    may::SvixReadHeaders(scope): may::SvixReadHeaders,
+) -> Reply<HeadersOut> {
     let id = scope.endpoint(&app).await?.id;
     let headers = app.endpoints.reveal_headers(scope.caller, id).await;
     ok(headers.map(|headers| HeadersOut { headers: headers.shown, sensitive: headers.hidden }))
@@ -77,7 +80,7 @@ async fn read_headers(State(app): State<App>, Reader(scope): Reader) -> Reply<He
 
 async fn set_headers(
     State(app): State<App>,
-    Manager(scope): Manager,
+    may::SvixSetHeaders(scope): may::SvixSetHeaders,
     Body(body): Body<HeadersIn>,
 ) -> NoContent {
     let id = scope.endpoint(&app).await?.id;
@@ -86,7 +89,7 @@ async fn set_headers(
 
 async fn patch_headers(
     State(app): State<App>,
-    Manager(scope): Manager,
+    may::SvixPatchHeaders(scope): may::SvixPatchHeaders,
     Body(body): Body<HeadersIn>,
 ) -> NoContent {
     // Their values are masked, and the mask keeps what is stored.

@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     applications::id_for,
-    callers::{Manager, Reader, Scope},
+    callers::Scope,
     lists::{ListOut, Paging},
     requests::{Body, Params, either, rate_limit, shown_rate},
 };
-use crate::api::{App, replies::*, wire::given};
+use crate::api::{App, may, replies::*, wire::given};
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -173,7 +173,7 @@ impl From<Endpoint> for EndpointOut {
 
 async fn list(
     State(app): State<App>,
-    Reader(scope): Reader,
+    may::SvixListEndpoints(scope): may::SvixListEndpoints,
     params: Params,
 ) -> Reply<ListOut<EndpointOut>> {
     let paging = Paging::new(&params, Order::Descending)?;
@@ -191,20 +191,23 @@ async fn list(
 
 async fn create(
     State(app): State<App>,
-    Manager(scope): Manager,
+    may::SvixCreateEndpoint(scope): may::SvixCreateEndpoint,
     Body(body): Body<EndpointIn>,
 ) -> ReplyWith<EndpointOut> {
     let input = in_svix_format(body.value.whole(&scope)?);
     created(app.endpoints.create(scope.caller.with_repeats(body.repeatable), input).await)
 }
 
-async fn read(State(app): State<App>, Reader(scope): Reader) -> Reply<EndpointOut> {
+async fn read(
+    State(app): State<App>,
+    may::SvixReadEndpoint(scope): may::SvixReadEndpoint,
+) -> Reply<EndpointOut> {
     ok(scope.endpoint(&app).await)
 }
 
 async fn upsert(
     State(app): State<App>,
-    Manager(scope): Manager,
+    may::SvixUpsertEndpoint(scope): may::SvixUpsertEndpoint,
     Body(mut body): Body<EndpointIn>,
 ) -> ReplyWith<EndpointOut> {
     let alias = scope.part("endpoint_id");
@@ -226,14 +229,17 @@ async fn upsert(
 
 async fn patch(
     State(app): State<App>,
-    Manager(scope): Manager,
+    may::SvixPatchEndpoint(scope): may::SvixPatchEndpoint,
     Body(body): Body<EndpointIn>,
 ) -> Reply<EndpointOut> {
     let (id, input) = (scope.endpoint(&app).await?.id, body.value.changes(&scope)?);
     ok(app.endpoints.update(scope.caller, id, input).await.map(|(endpoint, _)| endpoint))
 }
 
-async fn delete(State(app): State<App>, Manager(scope): Manager) -> NoContent {
+async fn delete(
+    State(app): State<App>,
+    may::SvixDeleteEndpoint(scope): may::SvixDeleteEndpoint,
+) -> NoContent {
     let id = scope.endpoint(&app).await?.id;
     no_content(app.endpoints.erase(scope.caller, id).await.map(drop))
 }

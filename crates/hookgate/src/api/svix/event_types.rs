@@ -17,13 +17,7 @@ use super::{
     openapi_import,
     requests::{Body, Params, either},
 };
-use crate::api::{
-    App,
-    auth::{CatalogueReader, CatalogueWriter},
-    extract::SCHEMAS,
-    replies::*,
-    wire::given,
-};
+use crate::api::{App, extract::SCHEMAS, may, replies::*, wire::given};
 
 pub fn routes() -> Router<App> {
     Router::new()
@@ -103,7 +97,7 @@ impl From<EventType> for EventTypeOut {
 
 async fn list(
     State(app): State<App>,
-    CatalogueReader(caller): CatalogueReader,
+    may::SvixListEventTypes(caller): may::SvixListEventTypes,
     params: Params,
 ) -> Reply<ListOut<EventTypeOut>> {
     let (paging, with_content) =
@@ -121,7 +115,7 @@ async fn list(
 
 async fn create(
     State(app): State<App>,
-    CatalogueWriter(caller): CatalogueWriter,
+    may::SvixCreateEventType(caller): may::SvixCreateEventType,
     Body(mut body): Body<EventTypeIn, SCHEMAS>,
 ) -> ReplyWith<EventTypeOut> {
     let input = EventTypeInput { name: body.value.name.take(), ..body.value.whole()? };
@@ -130,7 +124,7 @@ async fn create(
 
 async fn read(
     State(app): State<App>,
-    CatalogueReader(caller): CatalogueReader,
+    may::SvixReadEventType(caller): may::SvixReadEventType,
     path: Path,
 ) -> Reply<EventTypeOut> {
     ok(app.event_types.get(caller, path.part("name").into()).await)
@@ -138,31 +132,33 @@ async fn read(
 
 async fn upsert(
     State(app): State<App>,
-    CatalogueWriter(_): CatalogueWriter,
+    may::SvixUpsertEventType(caller): may::SvixUpsertEventType,
     path: Path,
     Body(body): Body<EventTypeIn, SCHEMAS>,
 ) -> ReplyWith<EventTypeOut> {
-    created_or_replaced(app.event_types.put(path.part("name").into(), body.value.whole()?).await)
+    created_or_replaced(
+        app.event_types.put(caller, path.part("name").into(), body.value.whole()?).await,
+    )
 }
 
 async fn patch(
     State(app): State<App>,
-    CatalogueWriter(_): CatalogueWriter,
+    may::SvixPatchEventType(caller): may::SvixPatchEventType,
     path: Path,
     Body(body): Body<EventTypeIn, SCHEMAS>,
 ) -> Reply<EventTypeOut> {
-    ok(app.event_types.update(path.part("name").into(), body.value.changes()).await)
+    ok(app.event_types.update(caller, path.part("name").into(), body.value.changes()).await)
 }
 
 async fn delete(
     State(app): State<App>,
-    CatalogueWriter(_): CatalogueWriter,
+    may::SvixDeleteEventType(caller): may::SvixDeleteEventType,
     path: Path,
     params: Params,
 ) -> NoContent {
     let name = path.part("name").into();
     no_content(match params.flag("expunge", false)? {
-        true => app.event_types.erase(name).await,
-        false => app.event_types.archive(name).await,
+        true => app.event_types.erase(caller, name).await,
+        false => app.event_types.archive(caller, name).await,
     })
 }

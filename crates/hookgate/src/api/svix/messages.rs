@@ -9,25 +9,24 @@ use axum::{
 };
 use bytes::Bytes;
 use hookgate_gateway::{
-    self as gateway, Error, Message, MessageInput, MessageQuery, Order, Result, Right, Time,
+    self as gateway, Error, Message, MessageInput, MessageQuery, Order, Result, Time,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 
 use super::{
     applications::ApplicationIn,
-    callers::{Manager, Newcomer, Owner, Publisher, Reader},
     endpoints::unless_empty,
     lists::{ListOut, Paging},
     requests::{Body, Params},
 };
-use crate::api::{App, extract::PAYLOAD, messages::IdempotencyKey, replies::*};
+use crate::api::{App, extract::PAYLOAD, may, messages::IdempotencyKey, replies::*};
 
 pub fn routes() -> Router<App> {
     Router::new()
         .route("/msg", get(list).post(create))
         .route("/msg/precheck/active", post(precheck))
-        .route("/msg/{msg_id}", get(read))
+        .route("/msg/{msg_id}", get(read).post(super::not_supported))
         .route("/msg/{msg_id}/content", delete(expunge))
         .route("/endpoint/{endpoint_id}/send-example", post(send_example))
 }
@@ -140,7 +139,7 @@ fn body_of(
 
 async fn create(
     State(app): State<App>,
-    newcomer: Newcomer,
+    may::SvixCreateMessage(newcomer): may::SvixCreateMessage,
     params: Params,
     IdempotencyKey(idempotency_key): IdempotencyKey,
     Body(body): Body<MessageIn, PAYLOAD>,
@@ -148,8 +147,7 @@ async fn create(
     let MessageIn { event_type, payload, event_id, channels, tags, deliver_at, .. } = body.value;
     let with_content = params.flag("with_content", true)?;
     let (data, kind, payload) = body_of(payload, body.value.transformations_params)?;
-    let caller =
-        newcomer.settle(&app, Right::Publish, body.value.application.map(|it| *it)).await?;
+    let caller = newcomer.settle(&app, body.value.application.map(|it| *it)).await?;
     let input = MessageInput {
         event_type: event_type.clone(),
         data,
@@ -181,7 +179,7 @@ async fn create(
 
 async fn list(
     State(app): State<App>,
-    Reader(scope): Reader,
+    may::SvixListMessages(scope): may::SvixListMessages,
     params: Params,
 ) -> Reply<ListOut<MessageOut>> {
     let (paging, with_content) =
@@ -191,17 +189,24 @@ async fn list(
     paging.reply(found, |message| (message.cursor.clone(), MessageOut::new(message, with_content)))
 }
 
-async fn read(State(app): State<App>, Reader(scope): Reader, params: Params) -> Reply<MessageOut> {
+async fn read(
+    State(app): State<App>,
+    may::SvixReadMessage(scope): may::SvixReadMessage,
+    params: Params,
+) -> Reply<MessageOut> {
     ok(Ok(MessageOut::new(scope.message(&app).await?, params.flag("with_content", true)?)))
 }
 
-async fn expunge(State(app): State<App>, Owner(scope): Owner) -> NoContent {
+async fn expunge(
+    State(app): State<App>,
+    may::SvixExpungeMessage(scope): may::SvixExpungeMessage,
+) -> NoContent {
     no_content(app.messages.erase_payload(scope.caller.clone(), scope.part("msg_id")).await)
 }
 
 async fn precheck(
     State(app): State<App>,
-    Publisher(scope): Publisher,
+    may::SvixPrecheck(scope): may::SvixPrecheck,
     Body(body): Body<PrecheckIn>,
 ) -> Reply<Value> {
     let PrecheckIn { event_type, channels } = body.value;
@@ -212,7 +217,7 @@ async fn precheck(
 
 async fn send_example(
     State(app): State<App>,
-    Manager(scope): Manager,
+    may::SvixSendExample(scope): may::SvixSendExample,
     IdempotencyKey(idempotency_key): IdempotencyKey,
     Body(body): Body<ExampleIn, PAYLOAD>,
 ) -> Reply<MessageOut> {

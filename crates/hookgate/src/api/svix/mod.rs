@@ -25,10 +25,15 @@ use axum::{
 };
 use hookgate_gateway::{Error, ErrorKind};
 
-pub use self::errors::rewrite_error;
+pub use self::{
+    callers::{Newcomer, Scope, as_newcomer, in_application},
+    errors::rewrite_error,
+};
 use super::{App, problem::Problem};
 
 const ROOT: &str = "/api/v1";
+/// Svix's product for receiving, which has its own root.
+const INGEST_ROOT: &str = "/ingest/api/v1";
 
 pub fn routes() -> Router<App> {
     let of_endpoint = endpoints::routes().merge(endpoint_secrets::routes());
@@ -49,13 +54,13 @@ pub fn routes() -> Router<App> {
         .merge(tasks::routes())
         .route("/health", healthy.clone())
         .route("/health/ping", healthy)
-        .route("/{*other}", any(async || Problem::from(not_supported())));
-    Router::new().nest(ROOT, routes)
+        .route("/{*other}", any(not_supported));
+    Router::new().nest(ROOT, routes).route(&format!("{INGEST_ROOT}/{{*other}}"), any(not_supported))
 }
 
 /// Whether a request is for this API. If so, a slash at the end of its path is trimmed.
 pub fn claim(uri: &mut Uri) -> bool {
-    let is_ours = uri.path().starts_with(ROOT);
+    let is_ours = [ROOT, INGEST_ROOT].iter().any(|root| uri.path().starts_with(root));
     if is_ours && uri.path().ends_with('/') {
         let (path, query) = (uri.path().trim_end_matches('/'), uri.query().unwrap_or_default());
         format!("{path}?{query}").parse().into_iter().for_each(|trimmed| *uri = trimmed);
@@ -63,10 +68,7 @@ pub fn claim(uri: &mut Uri) -> bool {
     is_ours
 }
 
-fn not_supported() -> Error {
-    Error::new(
-        ErrorKind::NotFound,
-        "not_supported",
-        "This route of Svix's API is not supported by Hookgate.",
-    )
+async fn not_supported() -> Problem {
+    let detail = "This route of Svix's API is not supported by Hookgate.";
+    Error::new(ErrorKind::NotFound, "not_supported", detail).into()
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json, value::to_raw_value};
 
 use super::requests::Body;
-use crate::api::{App, auth::CatalogueWriter, extract::PAYLOAD, replies::*};
+use crate::api::{App, extract::PAYLOAD, may, replies::*};
 
 /// References to references are followed this far.
 const MOST_HOPS: usize = 8;
@@ -48,7 +48,7 @@ impl From<Found> for EventTypeInput {
 
 pub async fn import(
     State(app): State<App>,
-    CatalogueWriter(_): CatalogueWriter,
+    may::SvixImportOpenApi(caller): may::SvixImportOpenApi,
     Body(body): Body<ImportIn, PAYLOAD>,
 ) -> Reply<Value> {
     let (dry_run, replace_all) =
@@ -60,7 +60,7 @@ pub async fn import(
         })?
     };
     app.event_types
-        .put_all(found.iter().cloned().map(Into::into).collect(), replace_all, dry_run)
+        .put_all(caller, found.iter().cloned().map(Into::into).collect(), replace_all, dry_run)
         .await?;
     let modified = Vec::from_iter(found.iter().map(|it| &it.name));
     ok(Ok(json!({"data": {"modified": modified, "to_modify": dry_run.then_some(&found)}})))

@@ -1,16 +1,12 @@
 //! An application's portal tokens, which are portal links.
 
 use axum::{Router, extract::State, routing::post};
-use hookgate_gateway::{PortalLinkInput, Right};
+use hookgate_gateway::PortalLinkInput;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{
-    applications::ApplicationIn,
-    callers::{Newcomer, Owner},
-    requests::Body,
-};
-use crate::api::{App, auth, replies::*};
+use super::{applications::ApplicationIn, requests::Body};
+use crate::api::{App, may, replies::*};
 
 /// Svix's tokens last a week unless they are given an expiry.
 const USUAL_SECONDS: u32 = 7 * 86_400;
@@ -45,11 +41,11 @@ struct ExpireIn {
 
 async fn create(
     State(app): State<App>,
-    newcomer: Newcomer,
+    may::SvixCreatePortalAccess(newcomer): may::SvixCreatePortalAccess,
     Body(body): Body<AccessIn>,
 ) -> Reply<Value> {
     let given = body.value;
-    let caller = newcomer.settle(&app, Right::Manage, given.application).await?;
+    let caller = newcomer.settle(&app, given.application).await?;
     let lacks_any =
         |granted: Vec<String>| CAPABILITIES.iter().any(|it| !granted.iter().any(|own| own == it));
     let input = PortalLinkInput {
@@ -65,7 +61,7 @@ async fn create(
 
 async fn expire_all(
     State(app): State<App>,
-    Owner(scope): Owner,
+    may::SvixExpireAll(scope): may::SvixExpireAll,
     Body(body): Body<ExpireIn>,
 ) -> NoContent {
     let ExpireIn { expiry, session_ids } = body.value;
@@ -76,9 +72,6 @@ async fn expire_all(
     )
 }
 
-async fn log_out(
-    State(app): State<App>,
-    auth::PortalReader(caller): auth::PortalReader,
-) -> NoContent {
+async fn log_out(State(app): State<App>, may::SvixLogOut(caller): may::SvixLogOut) -> NoContent {
     no_content(app.keys.end_own_portal_link(caller).await)
 }

@@ -2,24 +2,23 @@
 
 use axum::{
     Router,
-    extract::{FromRequestParts, State},
-    http::request::Parts,
+    extract::State,
     routing::{get, post},
 };
 use hookgate_gateway::{
-    Caller, DeliveryQuery, Error, Labels, List, Order, Repeatable, Resending, Right, Task,
-    TaskQuery, TaskStatus, Time,
+    DeliveryQuery, Error, Labels, List, Order, Repeatable, Resending, Task, TaskQuery, TaskStatus,
+    Time,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
     attempts::with_status,
-    callers::{Manager, Path, Scope},
+    callers::{Path, Scope},
     lists::{ListOut, Paging},
     requests::{Body, Params, status_class},
 };
-use crate::api::{App, auth, problem::Problem, replies::*};
+use crate::api::{App, may, replies::*};
 
 /// Hookgate's kinds of task that Svix has too, with its names for them.
 const KINDS: [(&str, &str); 4] = [
@@ -81,24 +80,9 @@ fn svix_kind(task: &Task) -> Option<&'static str> {
     KINDS.into_iter().find(|(own, _)| *own == task.kind).map(|(_, theirs)| theirs)
 }
 
-/// A reader of all the tenants that its key is for.
-struct Overseer(Caller);
-
-impl FromRequestParts<App> for Overseer {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        let principal = auth::principal(parts, app).await?;
-        principal.require(Right::PortalRead)?;
-        let reach = principal.tenant_id.is_none().then_some("*");
-        let caller = app.access.caller(principal, reach).await?;
-        auth::admit(parts, app, caller).await.map(Self)
-    }
-}
-
 async fn list(
     State(app): State<App>,
-    Overseer(caller): Overseer,
+    may::SvixListTasks(caller): may::SvixListTasks,
     params: Params,
 ) -> Reply<ListOut<TaskOut>> {
     let (paging, wanted) = (Paging::new(&params, Order::Descending)?, params.text("task"));
@@ -114,14 +98,18 @@ async fn list(
     paging.reply(found, |task| (task.cursor.clone(), task.into()))
 }
 
-async fn read(State(app): State<App>, Overseer(caller): Overseer, path: Path) -> Reply<TaskOut> {
+async fn read(
+    State(app): State<App>,
+    may::SvixReadTask(caller): may::SvixReadTask,
+    path: Path,
+) -> Reply<TaskOut> {
     let task = app.tasks.get(caller, path.part("task_id").trim_start_matches('q').into()).await?;
     ok(Some(task).filter(|task| svix_kind(task).is_some()).ok_or_else(|| Error::not_found("task")))
 }
 
 async fn recover(
     State(app): State<App>,
-    Manager(scope): Manager,
+    may::SvixRecover(scope): may::SvixRecover,
     Body(body): Body<ReplayIn>,
 ) -> ReplyWith<TaskOut> {
     start(&app, scope, body.repeatable, &body.value, Resending::Dead).await
@@ -129,7 +117,7 @@ async fn recover(
 
 async fn replay_missing(
     State(app): State<App>,
-    Manager(scope): Manager,
+    may::SvixReplayMissing(scope): may::SvixReplayMissing,
     Body(body): Body<ReplayIn>,
 ) -> ReplyWith<TaskOut> {
     start(&app, scope, body.repeatable, &body.value, Resending::Missed).await
@@ -137,7 +125,7 @@ async fn replay_missing(
 
 async fn bulk_replay(
     State(app): State<App>,
-    Manager(scope): Manager,
+    may::SvixBulkReplay(scope): may::SvixBulkReplay,
     Body(body): Body<ReplayIn>,
 ) -> ReplyWith<TaskOut> {
     let given = &body.value;

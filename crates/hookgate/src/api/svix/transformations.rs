@@ -5,11 +5,8 @@ use hookgate_gateway::{EndpointInput, Error, Metadata, Transform, TransformInput
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{
-    callers::{Manager, Reader},
-    requests::Body,
-};
-use crate::api::{App, replies::*, wire::given};
+use super::requests::Body;
+use crate::api::{App, may, replies::*, wire::given};
 
 pub fn routes() -> Router<App> {
     Router::new().route("/endpoint/{endpoint_id}/transformation", get(read).patch(patch))
@@ -25,7 +22,10 @@ struct TransformationIn {
     variables: Option<Option<Metadata>>,
 }
 
-async fn read(State(app): State<App>, Reader(scope): Reader) -> Reply<Value> {
+async fn read(
+    State(app): State<App>,
+    may::SvixReadTransformation(scope): may::SvixReadTransformation,
+) -> Reply<Value> {
     let endpoint = scope.endpoint(&app).await?;
     let Transform { code, enabled, variables } = endpoint.transform;
     let variables = Some(variables).filter(|all| !all.is_empty());
@@ -36,7 +36,7 @@ async fn read(State(app): State<App>, Reader(scope): Reader) -> Reply<Value> {
 
 async fn patch(
     State(app): State<App>,
-    Manager(scope): Manager,
+    may::SvixPatchTransformation(scope): may::SvixPatchTransformation,
     Body(body): Body<TransformationIn>,
 ) -> NoContent {
     let TransformationIn { code, enabled, variables } = body.value;

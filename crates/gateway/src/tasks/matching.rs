@@ -1,0 +1,82 @@
+//! Erasing, or only counting, the tenant's messages and events that contain a text. `done` counts them.
+
+use hookgate_store::{EventFilter, Listing, MessageFilter, Origin, Page, TaskKind, Tx};
+use serde::{Deserialize, Serialize};
+
+use super::step::Step;
+use crate::{Error, Result, news::News, search::Search};
+
+/// The text says who is being erased, so it is sealed even for as long as the task runs.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SealedText {
+    sealed_text: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) enum Cursor {
+    #[default]
+    Start,
+    /// Each is after this row.
+    Messages(Option<i64>),
+    Events(Option<i64>),
+}
+
+impl SealedText {
+    pub fn new(tx: &Tx, tenant_id: &str, text: &str) -> Result<Self> {
+        let sealed = tx.payload_key()?.seal(tenant_id.as_bytes(), text.as_bytes());
+        Ok(Self { sealed_text: hex::encode(sealed) })
+    }
+
+    fn search(&self, tx: &Tx, tenant_id: &str) -> Result<Search> {
+        let sealed = hex::decode(&self.sealed_text).map_err(Error::internal)?;
+        let text = tx.payload_key()?.open(tenant_id.as_bytes(), sealed);
+        let text = text.and_then(|text| String::from_utf8(text).ok());
+        Search::for_text(text)?.ok_or_else(|| Error::internal("a task has lost its text"))
+    }
+}
+
+pub(super) fn step(step: &mut Step, cursor: Cursor) -> Result<Option<Cursor>> {
+    use Cursor::*;
+    let (tx, tenant_id) = (step.tx, Some(step.task.tenant_id.clone()));
+    let search = step.arguments::<SealedText>()?.search(tx, &step.task.tenant_id)?;
+    // Newest first, so that the walk ends however fast the tenant publishes.
+    let page = |after| Page { descending: true, ..step.page(after) };
+    match cursor {
+        // What was accepted before the request may still be in the outbox.
+        Start if tx.outbox_has_older(&step.task.tenant_id, step.task.created_at)? => {
+            Ok(Some(Start))
+        }
+        Start => step.wait_for_intake(Messages(None)),
+        Messages(after) => {
+            let page = page(after);
+            let Listing { items, next } =
+                tx.list_messages(&MessageFilter { tenant_id, ..Default::default() }, page)?;
+            let found = items.iter().filter(|it| search.is_in_message(it));
+            let items = found.map(|it| Origin::Message(it.id.row)).collect();
+            Ok(Some(take(step, Listing { items, next }, page)?.map_or(Events(None), Messages)))
+        }
+        Events(after) => {
+            let page = page(after);
+            let Listing { items, next } =
+                tx.list_events(&EventFilter { tenant_id, ..Default::default() }, page)?;
+            let found = items.iter().filter(|it| search.is_in_event(it));
+            let items = found.map(|it| Origin::Event(it.id)).collect();
+            Ok(take(step, Listing { items, next }, page)?.map(Events))
+        }
+    }
+}
+
+/// Returns the next page's `after`, unless the walk is over.
+fn take(step: &mut Step, found: Listing<Origin>, page: Page) -> Result<Option<Option<i64>>> {
+    let Listing { items, next } = found;
+    let matches = items.len();
+    if step.task.kind == TaskKind::CountMatching {
+        step.done = matches;
+    } else {
+        let (erased, endpoints) = step.tx.erase_some(items, page, next.is_none())?;
+        step.news.extend(endpoints.into_iter().map(News::LaneChanged));
+        step.done = erased;
+    }
+    // What one step could not erase is found again by the next.
+    Ok(if step.done < matches { Some(page.after) } else { next.map(Some) })
+}
