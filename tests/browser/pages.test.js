@@ -18,6 +18,8 @@ const LISTS = [
   "keys",
   "tenants",
   "portal-links",
+  "audit",
+  "erasure",
   "search",
 ].map((name) => `/${name}`);
 

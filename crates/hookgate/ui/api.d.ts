@@ -23,3 +23,4 @@ type Task = Reply<Schemas["Task"]>;
 type Tenant = Reply<Schemas["Tenant"]>;
 type EventType = Reply<Schemas["EventType"]>;
 type Scheme = Reply<Schemas["CustomScheme"]>;
+type AuditEntry = Reply<Schemas["AuditEntry"]>;

@@ -7,14 +7,16 @@ import { topBar } from "./components/top-bar.js";
 import { apiClient, messageOf, Problem } from "./lib/api.js";
 import { h } from "./lib/dom.js";
 import { rightsOf } from "./lib/visit.js";
+import { auditPage } from "./pages/audit.js";
 import { deliveryRoutes } from "./pages/delivery-routes.js";
+import { erasurePage } from "./pages/erasure.js";
 import { eventPage, eventsPage } from "./pages/events.js";
 import { keysPage } from "./pages/keys.js";
 import { messagePage, messagesPage } from "./pages/messages.js";
 import { overviewPage } from "./pages/overview.js";
 import { portalLinksPage } from "./pages/portal-links.js";
 import { searchPage } from "./pages/search.js";
-import { brand, signInPage } from "./pages/sign-in.js";
+import { brand, returnFromSingleSignOn, signInPage } from "./pages/sign-in.js";
 import { sourcePage, sourcesPage } from "./pages/sources.js";
 import { tailPage } from "./pages/tail.js";
 import { tasksPage } from "./pages/tasks.js";
@@ -40,6 +42,8 @@ const routes = (can) => [
   ...(can.manage
     ? [{ path: "/portal-links", page: portalLinksPage, menu: { label: "Portal links", icon: "portal" } }]
     : []),
+  { path: "/audit", page: auditPage, menu: { label: "Audit log", icon: "audit" } },
+  ...(can.manage ? [{ path: "/erasure", page: erasurePage, menu: { label: "Erasure", icon: "erase" } }] : []),
 ];
 
 /** @param {Caller} caller */
@@ -48,7 +52,8 @@ function start(caller) {
   const bar = topBar(caller);
   const toggle = h("button.menu", { "aria-label": "Menu" }, icon("menu"));
   toggle.onclick = () => (toggle.ariaExpanded = `${toggle.ariaExpanded !== "true"}`);
-  const role = can.administer ? "Admin key" : `Key with ${caller.scope} scope`;
+  const key = can.administer ? "Admin key" : `Key with ${caller.scope} scope`;
+  const role = caller.person ? `${caller.person.name ?? caller.person.id} (${can.administer ? "admin" : caller.scope})` : key;
 
   const shell = createShell({
     name: "Hookgate",
@@ -61,8 +66,8 @@ function start(caller) {
     frame(menu, main) {
       const footer = h(
         "footer",
-        h("a", { href: "docs" }, "API reference"),
         h("p.hint", `${role} · v${caller.version}`),
+        h("a", { href: "docs" }, "API reference"),
         button("Sign out", signOut, "small"),
       );
       return [h("aside", h("header", brand(), toggle), menu, footer), h("div.content", bar.element, main)];
@@ -73,6 +78,7 @@ function start(caller) {
     },
   });
   addEventListener("popstate", shell.open);
+  returnFromSingleSignOn();
   shell.open();
 
   async function signOut() {

@@ -32,6 +32,9 @@ interface Brand {
   has_logo: boolean;
 }
 
+/** An object's latest entries in the audit log, and the filters that list them all. Null in the portal. */
+type ObjectHistory = { entries: AuditEntry[]; filters: Query } | null;
+
 interface Route {
   path: string;
   page: (visit: Visit) => Child | Promise<Child>;

@@ -35,9 +35,10 @@ export async function startGateway(t, ...flags) {
   const folder = await mkdtemp(join(tmpdir(), "hookgate-browser-"));
   const database = await createDatabase();
   const adminKey = `hg_${randomBytes(32).toString("hex")}`;
-  const args = ["serve", "--dev", "--listen", "127.0.0.1:0", "--data-dir", folder, ...flags];
+  const args = ["serve", "--dev", "--data-dir", folder, ...flags];
   const child = spawn(process.env.HOOKGATE_BIN ?? "target/debug/hookgate", args, {
     env: {
+      HOOKGATE_LISTEN: "127.0.0.1:0",
       HOOKGATE_ADMIN_KEY: adminKey,
       HOOKGATE_MASTER_KEY: randomBytes(32).toString("hex"),
       HOOKGATE_DATABASE_URL: database?.url,

@@ -54,6 +54,7 @@ export async function startSample(t, ...flags) {
   const message = await gateway.deliver({ event_type: "invoice.paid", data: INVOICE_PAID.example }, "acme");
   const deliver_at = new Date(Date.now() + 86_400_000);
   const later = await call("POST", "/messages", { event_type: "user.created", data: {}, deliver_at });
+  await call("POST", "/endpoints", { id: "worker", kind: "poll" });
   const source = await call("POST", "/sources", { name: "Shop", secret: "secret" });
   await call("POST", "/endpoints", { id: "orders", url, source_id: source.id });
   const event = await sendEvent(source.url, "secret", { event_id: "1", event_type: "order.placed" });
@@ -63,14 +64,21 @@ export async function startSample(t, ...flags) {
 
   const dead = message.deliveries.find(({ endpoint_id }) => endpoint_id === "crm");
   const portalPages = [
-    ...["/endpoints", "/endpoints/crm", "/event-types", "/event-types/invoice.paid", "/dead-letters"],
+    ...[
+      "/endpoints",
+      "/endpoints/crm",
+      "/endpoints/worker",
+      "/event-types",
+      "/event-types/invoice.paid",
+      "/dead-letters",
+    ],
     ...["/deliveries", `/deliveries/${dead.id}`, `/deliveries/${later.deliveries[0].id}`, "/nowhere"],
   ];
   const consolePages = [
     ...["/overview", "/tail", "/tasks", "/messages", `/messages/${message.id}`, ...portalPages],
     ...["/sources", `/sources/${source.id}`, "/events", `/events/${event.id}`, "/keys", "/tenants"],
-    "/portal-links",
+    ...["/portal-links", "/audit", "/erasure"],
   ].map((route) => `${route}?tenant=acme`);
-  consolePages.push("/search?q=invoice.paid&tenant=acme");
+  consolePages.push("/search?q=invoice.paid&tenant=acme", "/endpoints/crm?view=transform&tenant=acme");
   return { gateway, call, link: (await call("POST", "/portal-links")).url, portalPages, consolePages };
 }

@@ -9,12 +9,14 @@ import { badge, httpStatus, isSuccess, moment } from "./labels.js";
  */
 export function attemptView(attempt, title, otherBody) {
   const { at, duration_ms, http_status, error, response, location, probe, trigger } = attempt;
+  // A worker that polls gives no status.
+  const isAcknowledged = http_status === null && !error;
   return h(
-    `div.attempt.${isSuccess(http_status) ? "good" : "bad"}`,
+    `div.attempt.${isAcknowledged || isSuccess(http_status) ? "good" : "bad"}`,
     h(
       "header",
       h("strong", title),
-      httpStatus(http_status),
+      isAcknowledged ? badge("acknowledged", "good") : httpStatus(http_status),
       probe && badge("probe"),
       trigger === "manual" && badge("manual"),
       h("span.hint", milliseconds(duration_ms), " · ", moment(at)),

@@ -63,15 +63,15 @@ export function revealOnce(visit, { secret, use, note, ...subject }) {
 /**
  * Asks for values, or with no fields for consent. A refusal keeps the dialog open with all that was typed.
  * `submit` gets the fields that are filled in; when `editing`, those that changed, with null for a cleared one.
- * It can show how far a task has come with `progress`.
+ * `within` names the API's object that has these fields. `submit` can show how far a task has come with `progress`.
  * @param {Visit} visit
  * @param {Subject & { about?: string, fields?: Field[], advanced?: Field[], details?: Child, editing?: boolean,
- *   verb: string, danger?: boolean,
+ *   within?: string, verb: string, danger?: boolean,
  *   submit: (values: Record<string, any>, progress: (verb: string) => (done: number) => void) => Promise<unknown> }} form
  */
 export function ask(
   visit,
-  { about, fields = [], advanced = [], details, editing, verb, danger, submit, ...subject },
+  { about, fields = [], advanced = [], details, editing, within, verb, danger, submit, ...subject },
 ) {
   if (visit.signal.aborted) return;
   const all = [...fields, ...advanced];
@@ -134,9 +134,10 @@ export function ask(
   /** @param {unknown} problem */
   function report(problem) {
     status.hidden = true;
-    const name = problem instanceof Problem && problem.field?.split(/[.[]/)[0];
+    const inner = (/** @type {string} */ text) => (within ? text.replaceAll(`${within}.`, "") : text);
+    const name = problem instanceof Problem && inner(problem.field ?? "").split(/[.[]/)[0];
     const culprit = all.find((field) => field.name === name && !field.element.hidden);
-    const message = inFormsWords(messageOf(problem), all);
+    const message = inFormsWords(inner(messageOf(problem)), all);
     if (!dialog.isOpen()) return toast(`${subject.title}: ${message}`, "bad");
     for (const field of all) field.control.ariaInvalid = `${field === culprit}`;
     Object.assign(error, { hidden: false, textContent: message });

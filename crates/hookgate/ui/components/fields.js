@@ -47,6 +47,10 @@ export const textField = (name, label, value, extras = {}) =>
 export const secretField = (name, label, value, extras = {}) =>
   field(name, label, h("textarea", { rows: 1, autocomplete: "off" }, value), extras);
 
+/** Certificates and keys. @type {Maker<string>} */
+export const pemField = (name, label, value, extras = {}) =>
+  field(name, label, h("textarea.short", { rows: 2, autocomplete: "off" }, value), extras);
+
 /** @type {Maker<number>} */
 export const numberField = (name, label, value, extras = {}) =>
   field(name, label, h("input", { type: "number", min: 0, step: "any", value }), extras, Number);
@@ -121,7 +125,11 @@ export function checkField(name, label, checked, extras = {}) {
  * @param {Field} choice @param {(value: any) => boolean} test @param {Field} dependent @returns {Field}
  */
 export function onlyWhen(choice, test, dependent) {
-  const update = () => (dependent.element.hidden = !test(choice.read()));
+  function update() {
+    dependent.element.hidden = !test(choice.read());
+    // Or a hidden field that is required would keep the form from being sent.
+    dependent.control.toggleAttribute("disabled", dependent.element.hidden);
+  }
   choice.control.addEventListener("change", update);
   update();
   return { ...dependent, read: () => (dependent.element.hidden ? null : dependent.read()) };

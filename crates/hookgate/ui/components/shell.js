@@ -46,7 +46,7 @@ export function createShell({ name, session, routes, frame, onDraw }) {
     show(main, content);
     main.ariaBusy = null;
     document.title = `${main.querySelector("h1")?.textContent} · ${name}`;
-    if (visit.route !== shown?.route) {
+    if (visit.route !== shown?.route || visit.query.view !== shown.query.view) {
       scrollTo(0, history.state?.scrollY ?? 0);
       if (shown) main.focus({ preventScroll: true });
       if (shown) revealTop();

@@ -10,9 +10,10 @@ const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [25, 1000];
 
 /** A refusal by the server, or a fault in a form's field. */
 export class Problem extends Error {
-  /** @param {{ detail: string, status?: number, field?: string }} problem */
-  constructor({ detail, status, field }) {
+  /** @param {{ detail: string, status?: number, code?: string, field?: string }} problem */
+  constructor({ detail, status, code, field }) {
     super(detail);
+    this.code = code;
     this.status = status;
     this.field = field;
   }
@@ -67,7 +68,7 @@ export function apiClient({ tenant: ownTenant, link, signal, onUnauthorized } = 
   /** The first page of a list, which is newest first. @param {string} route @param {Query} query @returns {Promise<Page<any>>} */
   async function list(route, query = {}) {
     const reply = await json("GET")(route, { query: { order: "desc", ...query } });
-    const plural = route.slice(route.lastIndexOf("/") + 1).replace("-", "_");
+    const plural = route === "/audit" ? "entries" : route.slice(route.lastIndexOf("/") + 1).replace("-", "_");
     const cursor = reply.next_cursor;
     // A search that found nothing in its first stretch of rows is not an empty list.
     if (cursor && !reply[plural].length) return list(route, { ...query, cursor });
@@ -88,10 +89,10 @@ export function apiClient({ tenant: ownTenant, link, signal, onUnauthorized } = 
      */
     async runTask(method, route, options, onProgress) {
       const response = await send(method, route, { ...options, headers: { Prefer: "respond-async" } });
-      if (!response.headers.has("Preference-Applied")) return 0;
-      const watcher = apiClient({ tenant: options.tenant ?? ownTenant, link });
       /** @type {Task} */
-      let task = await response.json();
+      let task = response.status === 202 && (await response.json());
+      if (!task) return 0;
+      const watcher = apiClient({ tenant: options.tenant ?? ownTenant, link });
       for (
         let pause = FIRST_PAUSE_MS;
         task.status === "running";

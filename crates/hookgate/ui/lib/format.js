@@ -45,7 +45,7 @@ export const withLocalTimes = (text) => text.replace(/\d{4}-\d\d-\d\dT[\d:.]+(?:
 
 /** The id if a person chose it, or else the best that there is. @param {Endpoint} endpoint */
 export const endpointName = ({ id, description, url }) =>
-  id.startsWith("ep_") ? description || url.replace(/^https?:\/\//, "") : id;
+  id.startsWith("ep_") ? description || url?.replace(/^https?:\/\//, "") || id : id;
 
 /** The description, unless it already serves as the name. @param {Endpoint} endpoint */
 export const endpointNote = (endpoint) =>

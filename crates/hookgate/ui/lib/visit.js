@@ -7,14 +7,17 @@ import { apiClient } from "./api.js";
 export const ALL_TENANTS = "*";
 
 /** Pages hide what this denies; the server enforces it. @param {Caller} caller */
-export function rightsOf({ kind, scope, all_tenants, create_tenants }) {
+export function rightsOf({ kind, scope, all_tenants, create_tenants, person }) {
   const [administer, isPortal] = [kind === "admin", kind === "portal"];
   const write = administer || scope === "manage";
   return {
     administer,
     switchTenant: administer || all_tenants,
-    listTenants: administer || create_tenants,
+    listTenants: administer || create_tenants || Boolean(person),
+    editTenants: administer || create_tenants,
     write,
+    /** To test, resend, replay and recover, which changes no setting. */
+    resend: write || scope === "support",
     /** Writes that a portal link does not allow. */
     manage: write && !isPortal,
     /** The catalogue belongs to all tenants. */

@@ -20,7 +20,7 @@ export const deadLetterColumns = {
   Attempts: ({ attempts }) => attempts,
   Failed: ({ failed_at }) => ago(failed_at),
   "": (letter, visit) =>
-    letter.replayed ? badge("replayed") : visit.can.write && replayButton(visit, letter),
+    letter.replayed ? badge("replayed") : visit.can.resend && replayButton(visit, letter),
 };
 
 /** The row stays where it is, so that the next one does not slide under the pointer. @param {Visit} visit @param {DeadLetter} letter */
@@ -57,7 +57,9 @@ export async function deadLettersPage(visit) {
       actions: [
         button("Export", () => exportAll(bar.apply())),
         visit.can.manage && button("Delete all", () => deleteAll(bar.apply())),
-        visit.can.write && !filters.replayed && button("Replay all", () => replayAll(bar.apply()), "primary"),
+        visit.can.resend &&
+          !filters.replayed &&
+          button("Replay all", () => replayAll(bar.apply()), "primary"),
       ],
     }),
     bar,

@@ -11,13 +11,14 @@ import { toast } from "../components/toast.js";
 import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { plural, withLocalTimes } from "../lib/format.js";
+import { liveHistory } from "./audit.js";
 import { deliveryBadge } from "./deliveries.js";
 
 /** @type {Record<Delivery["status"], Tone>} */
 const TONES = { pending: "info", succeeded: "good", dead: "bad", cancelled: "plain" };
 
 /** @param {Visit} visit */
-export function deliveryPage(visit) {
+export async function deliveryPage(visit) {
   /** @type {DeliveryDetail | undefined} */
   let known;
   /** @returns {Promise<DeliveryDetail>} */
@@ -28,7 +29,10 @@ export function deliveryPage(visit) {
     return (known = await visit.api.get(path`/deliveries/${visit.id}`));
   }
   // A finished one is watched too, since someone else may resend it.
-  return live(visit, { everyMs: 1500, load, draw: (delivery) => view(visit, delivery) });
+  return Promise.all([
+    live(visit, { everyMs: 1500, load, draw: (delivery) => view(visit, delivery) }),
+    liveHistory(visit, "delivery"),
+  ]);
 }
 
 /** @param {Visit} visit @param {Delivery} known */
@@ -65,27 +69,37 @@ function view(visit, delivery) {
     h(
       "div.columns",
       section("Timeline", card(timeline(delivery))),
-      request && section("Request", lastRequest(delivery, request)),
+      request && section(request.url ? "Request" : "Payload", lastRequest(delivery, request)),
     ),
   ];
 }
 
-/** @param {DeliveryDetail} delivery @param {Attempt} attempt */
-const bodyOf = ({ earlier_bodies, request }, attempt) =>
-  earlier_bodies[attempt.request?.body_sha256 ?? ""] ?? request?.body ?? "";
+/** False if it was not kept, as a large one that a transformation made is not. @param {DeliveryDetail} delivery @param {Attempt} attempt @returns {string | false} */
+function bodyOf({ earlier_bodies, request }, attempt) {
+  const { body_sha256 = "", headers } = attempt.request ?? {};
+  const current = request?.body ?? "";
+  // Bytes that are not UTF-8 have been replaced, so their size says nothing.
+  const fits = current.includes("\ufffd") || Number(headers?.["content-length"]) === new Blob([current]).size;
+  return earlier_bodies[body_sha256] ?? (fits && current);
+}
 
 /** @param {DeliveryDetail} delivery @param {NonNullable<DeliveryDetail["request"]>} current */
 function lastRequest(delivery, current) {
   const attempt = delivery.attempts.at(-1);
+  if (!current.url) return body(current.body);
   if (!attempt?.request)
     return [
       headerLines(current.headers, `POST ${current.url}`),
       body(current.body),
-      h("p.hint", "This is what would be sent now. Each attempt adds its signature."),
+      h(
+        "p.hint",
+        "This is what would be sent now. Each attempt adds its signature, after any transformation.",
+      ),
     ];
+  const sent = bodyOf(delivery, attempt);
   return [
     headerLines(attempt.request.headers, `POST ${attempt.url}`),
-    body(bodyOf(delivery, attempt)),
+    sent === false ? card(h("p.muted", "The transformation’s body was too large to keep.")) : body(sent),
     h(
       "p.hint",
       "This is what the last attempt sent.",
@@ -144,11 +158,11 @@ function actions(visit, { id, status, tenant_id, held, next_attempt_at }) {
   const isWaiting = !held && Date.parse(next_attempt_at ?? "") > Date.now();
   if (status === "pending")
     return [
-      visit.can.manage && button("Cancel delivery", cancel),
-      visit.can.write && isWaiting && changeButton(visit, "Send now", sendNow, "primary"),
+      visit.can.resend && !visit.isPortal && button("Cancel delivery", cancel),
+      visit.can.resend && isWaiting && changeButton(visit, "Send now", sendNow, "primary"),
     ];
   return (
-    visit.can.write &&
+    visit.can.resend &&
     (status === "dead"
       ? changeButton(visit, "Replay", resend, "primary")
       : changeButton(visit, "Resend", resend))

@@ -16,12 +16,17 @@ const routeOf = ({ id }) => path`/endpoints/${id}`;
 
 /** The buttons of an endpoint's page, by where they go. @param {Visit} visit @param {Endpoint} endpoint @returns {{ heading?: Child, settings?: Child, secret?: Child }} */
 export function endpointActions(visit, endpoint) {
-  if (!visit.can.write) return {};
+  if (!visit.can.resend) return {};
   const change = (/** @type {Partial<Endpoint>} */ body) => visit.api.patch(routeOf(endpoint), { body });
+  const isHttp = endpoint.kind === "http";
   const rotate = () =>
-    rotateSecret(visit, endpoint, { placeholder: "Generated" }, (reply) => revealSecret(visit, reply));
+    rotateSecret(visit, endpoint, isHttp ? { placeholder: "Generated" } : null, (reply) =>
+      revealSecret(visit, reply),
+    );
   const edit = button("Edit", () => editEndpoint(visit, endpoint));
   const recovery = button("Recover", () => recover(visit, endpoint));
+  const test = isHttp && button("Send a test", () => sendTest(visit, endpoint), "primary");
+  if (!visit.can.write) return { heading: endpoint.active && [recovery, test] };
   if (!endpoint.active)
     return {
       heading: [recovery, edit, changeButton(visit, "Activate", () => change({ active: true }), "primary")],
@@ -32,10 +37,10 @@ export function endpointActions(visit, endpoint) {
       changeButton(visit, endpoint.paused ? "Resume" : "Pause", () => change({ paused: !endpoint.paused })),
       recovery,
       edit,
-      button("Send a test", () => sendTest(visit, endpoint), "primary"),
+      test,
     ],
     settings: button("Deactivate", () => deactivate(visit, endpoint)),
-    secret: button("Rotate secret", rotate),
+    secret: button(isHttp ? "Rotate secret" : "Rotate token", rotate),
   };
 }
 
@@ -45,7 +50,7 @@ function recover(visit, endpoint) {
   const start = Math.min(Date.now() - DAY_MS, Date.parse(health.failing_since ?? "") || Infinity);
   ask(visit, {
     title: "Recover missed webhooks",
-    about: `Sends everything of that time that this endpoint has not accepted: what failed, and what it never got. Nothing that it accepted is sent again.${active ? "" : " The endpoint is activated first."}`,
+    about: `Sends what failed in that time, and what this endpoint never got. Nothing that it accepted is sent again.${active ? "" : " The endpoint is activated first."}`,
     fields: [
       timeField("since", "From", new Date(start), { required: true, hint: "In your time zone." }),
       timeField("until", "Until", null, { hint: "Now, if left empty." }),

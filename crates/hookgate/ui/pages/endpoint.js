@@ -5,28 +5,37 @@ import { table, without } from "../components/table.js";
 import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { endpointName, endpointNote } from "../lib/format.js";
+import { historySection, loadHistory } from "./audit.js";
+import { connection, expiryNotice } from "./connection.js";
 import { deliveryColumns } from "./deliveries.js";
 import { endpointActions } from "./endpoint-actions.js";
 import { subscriptions } from "./endpoints.js";
 import { ENVELOPES, FORMATS } from "./formats.js";
+import { POLLED, pollingGuide } from "./polling.js";
 import { describeRetry, RETRY_ON } from "./retries.js";
 import { overlapNotice } from "./secrets.js";
+import { transformEditor } from "./transform-editor.js";
 import { verification } from "./verification.js";
 
 const RECENT = 10;
 
 /** @param {Visit} visit */
 export function endpointPage(visit) {
+  if (visit.query.view === "transform") return transformEditor(visit);
   const { id } = visit;
   const load = () =>
     Promise.all([
       visit.api.get(path`/endpoints/${id}`),
       visit.api.list("/deliveries", { endpoint_id: id, limit: RECENT }),
+      loadHistory(visit, "endpoint"),
     ]);
   return live(visit, {
     everyMs: 3000,
     load,
-    draw: ([endpoint, recent]) => view(visit, endpoint, recent.items),
+    draw: ([endpoint, recent, changes]) => [
+      view(visit, endpoint, recent.items),
+      historySection(visit, changes),
+    ],
   });
 }
 
@@ -36,7 +45,7 @@ function view(visit, endpoint, deliveries) {
   const none = empty(
     "delivery",
     "Nothing sent yet",
-    "Deliveries appear here once a matching event comes in. A test checks the URL right away.",
+    `Deliveries appear here once a matching event comes in.${endpoint.url ? " A test checks the URL right away." : ""}`,
   );
   const actions = endpointActions(visit, endpoint);
   const filter = { endpoint_id: endpoint.id };
@@ -44,17 +53,20 @@ function view(visit, endpoint, deliveries) {
     heading(endpointName(endpoint), {
       back: ["Endpoints", visit.href("/endpoints")],
       badge: badge(endpoint.health.status),
-      about: h("code", endpoint.url),
+      about: endpoint.url ? h("code", endpoint.url) : POLLED,
       actions: actions.heading,
     }),
     trouble(visit, endpoint),
+    expiryNotice(endpoint),
     overlapNotice(visit, endpoint, visit.can.write),
     section("Recent deliveries", deliveries.length ? table(visit, columns, deliveries) : none, [
       linkButton(visit, "Dead letters", "/dead-letters", filter),
       linkButton(visit, "All deliveries", "/deliveries", filter),
     ]),
     section("Settings", card(settings(visit, endpoint)), actions.settings),
-    verification(visit, endpoint, actions.secret),
+    endpoint.kind === "poll"
+      ? pollingGuide(visit, actions.secret)
+      : [connection(visit, endpoint), verification(visit, endpoint, actions.secret)],
   ];
 }
 
@@ -71,35 +83,35 @@ function trouble(visit, { health, disabled_reason }) {
 
 /** @param {Visit} visit @param {Endpoint} endpoint */
 function settings(visit, endpoint) {
-  const { rate_limit } = endpoint;
   return facts({
     Id: h("code", endpoint.id),
     Uid: endpoint.uid !== endpoint.id && endpoint.uid,
     Description: endpointNote(endpoint),
     Forwards: sourceLink(endpoint, visit),
-    "Query string": endpoint.source_id !== null && (endpoint.forward_query ? "Forwarded" : "Not forwarded"),
     "Event types": subscriptions(endpoint),
     Channels: endpoint.channels.join(", "),
     Filter: endpoint.filter != null && h("code", JSON.stringify(endpoint.filter)),
-    Format: FORMATS[endpoint.format],
-    Scheme: endpoint.custom && h("code", JSON.stringify(endpoint.custom, null, 1)),
-    Body: endpoint.source_id === null && ENVELOPES[`${endpoint.envelope}`],
-    "Public key": endpoint.public_key && h("code", endpoint.public_key),
+    Order: endpoint.ordered && "One at a time for each key",
     Retries: describeRetry(endpoint.retry),
-    "Retried on": RETRY_ON[endpoint.retry_on],
-    "Also retried": endpoint.retry_statuses.join(", "),
-    Timeout: `${endpoint.timeout_seconds} s`,
-    Pace: [
-      `${endpoint.max_concurrency} at once`,
-      rate_limit && `${rate_limit} a second`,
-      endpoint.ordered && "in order",
-    ]
-      .filter(Boolean)
-      .join(", "),
-    "Extra headers": Object.keys(endpoint.headers).join(", "),
-    "URL password": endpoint.has_credentials && "Stored",
+    ...(endpoint.kind === "http" && requestSettings(endpoint)),
     Metadata: !visit.isPortal && metadataLabel(endpoint.metadata),
     Created: moment(endpoint.created_at),
     Changed: endpoint.updated_at !== endpoint.created_at && moment(endpoint.updated_at),
   });
 }
+
+/** @param {Endpoint} endpoint */
+const requestSettings = (endpoint) => ({
+  "Retried on": RETRY_ON[endpoint.retry_on],
+  "Also retried": endpoint.retry_statuses.join(", "),
+  Format: FORMATS[endpoint.format],
+  Scheme: endpoint.custom && h("code", JSON.stringify(endpoint.custom, null, 1)),
+  Body: endpoint.source_id === null && !endpoint.transform && ENVELOPES[`${endpoint.envelope}`],
+  "Query string": endpoint.source_id !== null && (endpoint.forward_query ? "Forwarded" : "Not forwarded"),
+  "Public key": endpoint.public_key && h("code", endpoint.public_key),
+  Timeout: `${endpoint.timeout_seconds} s`,
+  Pace: [`${endpoint.max_concurrency} at once`, endpoint.rate_limit && `, ${endpoint.rate_limit} a second`],
+  "Extra headers": Object.keys(endpoint.headers).join(", "),
+  Trace: endpoint.propagate_trace && "Passed on",
+  "URL password": endpoint.has_credentials && "Stored",
+});

@@ -8,6 +8,7 @@ import { h } from "../lib/dom.js";
 import { endpointName, endpointNote } from "../lib/format.js";
 import { createEndpoint } from "./endpoint-form.js";
 import { FORMATS } from "./formats.js";
+import { POLLED } from "./polling.js";
 
 /** @param {Endpoint} endpoint */
 export const subscriptions = ({ events, source_id }) =>
@@ -18,12 +19,12 @@ export const endpointColumns = {
   Endpoint: (endpoint, visit) => [
     link(visit, endpointName(endpoint), path`/endpoints/${endpoint.id}`, { tenant: endpoint.tenant_id }),
     endpointNote(endpoint) && h("span.note", endpoint.description),
-    !endpoint.url.endsWith(`//${endpointName(endpoint)}`) &&
-      h("small", { title: endpoint.url }, endpoint.url),
+    !endpoint.url?.endsWith(`//${endpointName(endpoint)}`) &&
+      h("small", { title: endpoint.url }, endpoint.url ?? POLLED),
   ],
   Health: ({ health }) => badge(health.status),
   Events: subscriptions,
-  Format: ({ format }) => FORMATS[format],
+  Format: ({ kind, format }) => kind === "http" && FORMATS[format],
   Created: ({ created_at }) => ago(created_at),
 };
 

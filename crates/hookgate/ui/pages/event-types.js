@@ -15,6 +15,7 @@ import { h } from "../lib/dom.js";
 import { parsePayload } from "../lib/json.js";
 import { schemaFields } from "../lib/schema-fields.js";
 import { ALL_TENANTS } from "../lib/visit.js";
+import { historySection, loadHistory } from "./audit.js";
 import { familyOf, listTypes, readType } from "./catalogue.js";
 import { sendExample } from "./examples.js";
 
@@ -91,8 +92,13 @@ export async function eventTypesPage(visit) {
 export const eventTypePage = (visit) =>
   live(visit, {
     everyMs: EVERY_MS,
-    load: () => readType(visit, visit.id),
-    draw: (type) => view(visit, type),
+    // The catalogue's entries belong to no tenant.
+    load: () =>
+      Promise.all([
+        readType(visit, visit.id),
+        visit.can.switchTenant ? loadHistory(visit, "event_type", ALL_TENANTS) : null,
+      ]),
+    draw: ([type, entries]) => [view(visit, type), historySection(visit, entries)],
   });
 
 /** @param {Visit} visit @param {EventType & { exampleText: string }} type */
@@ -112,7 +118,10 @@ function view(visit, type) {
       about: description,
       actions: [
         visit.can.editCatalogue && changes(visit, type),
-        visit.can.create && !archived && button("Send an example", () => sendExample(visit, name), "primary"),
+        visit.can.resend &&
+          !visit.acrossTenants &&
+          !archived &&
+          button("Send an example", () => sendExample(visit, name), "primary"),
       ],
     }),
     deprecated &&

@@ -1,5 +1,6 @@
 import { button, outlastingDoublePress } from "../components/button.js";
 import { body, formFields, headerLines } from "../components/code.js";
+import { ask } from "../components/dialog.js";
 import { ageFilter, emptyList, filterBar, pickFilter, since, textFilter } from "../components/filters.js";
 import { ago, link, moment, sourceLink } from "../components/labels.js";
 import { card, empty, facts, heading, linkButton, section } from "../components/layout.js";
@@ -8,6 +9,7 @@ import { toast } from "../components/toast.js";
 import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
+import { liveHistory } from "./audit.js";
 import { liveDeliveries } from "./deliveries.js";
 import { findSources } from "./finders.js";
 
@@ -64,7 +66,8 @@ export async function eventPage(visit) {
   }
   const actions = [
     button("Download body", () => visit.api.download(`${route}/body`, `event-${event.id}.bin`)),
-    visit.can.manage && button("Forward again", forwardAgain),
+    visit.can.manage && button("Erase", () => erase(visit, event)),
+    visit.can.resend && button("Forward again", forwardAgain),
   ];
   return [
     heading(event.event_type || `Event ${event.id}`, {
@@ -90,7 +93,25 @@ export async function eventPage(visit) {
         section("Headers", headerLines(event.headers)),
       ),
     ),
+    await liveHistory(visit, "event"),
   ];
+}
+
+/** @param {Visit} visit @param {SourceEvent} event */
+function erase(visit, { id, tenant_id }) {
+  ask(visit, {
+    title: "Erase this event?",
+    tenant: tenant_id,
+    about:
+      "Its body, deliveries and dead letters are removed for good. If the provider sends it again, that still counts as a duplicate.",
+    verb: "Erase",
+    danger: true,
+    async submit() {
+      await visit.api.delete(path`/events/${id}`);
+      toast("Event erased");
+      visit.go("/events");
+    },
+  });
 }
 
 /** @param {SourceEvent} event */

@@ -8,6 +8,7 @@ import { path } from "../lib/address.js";
 import { Problem } from "../lib/api.js";
 import { endpointName } from "../lib/format.js";
 import { indentedText } from "../lib/json.js";
+import { filtered } from "../lib/paging.js";
 import { catalogueOf, readType, subscribes } from "./catalogue.js";
 import { findEndpoints } from "./finders.js";
 
@@ -62,8 +63,11 @@ export async function sendTest(visit, endpoint) {
 /** Asks which endpoint to send a type's example to. @param {Visit} visit @param {string} name */
 export async function sendExample(visit, name) {
   /** @type {Page<Endpoint>} */
-  const { items, next } = await visit.api.list("/endpoints", { active: true, limit: 100 });
-  if (!items.length) throw new Error("There is no active endpoint to send it to. Add one first.");
+  const { items, next } = await filtered(
+    visit.api.list("/endpoints", { active: true, limit: 100 }),
+    ({ kind }) => kind === "http",
+  );
+  if (!items.length) throw new Error("There is no active endpoint with a URL to send it to. Add one first.");
   const labels = items.map((endpoint) => [endpoint.id, endpointName(endpoint)]);
   const target = next
     ? textField("endpoint", "Endpoint", "", { required: true })

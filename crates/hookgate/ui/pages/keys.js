@@ -1,7 +1,7 @@
 import { button } from "../components/button.js";
 import { ask, revealOnce, tenantName } from "../components/dialog.js";
-import { checkField, onlyWhen, selectField, textField } from "../components/fields.js";
-import { ago, badge, idLabel } from "../components/labels.js";
+import { checkField, onlyWhen, selectField, textField, timeField } from "../components/fields.js";
+import { ago, badge, idLabel, link } from "../components/labels.js";
 import { empty, heading } from "../components/layout.js";
 import { listTable } from "../components/table.js";
 import { path } from "../lib/address.js";
@@ -11,6 +11,7 @@ import { ALL_TENANTS } from "../lib/visit.js";
 const SCOPES = {
   publish: "Publish: only post messages",
   read: "Read: see everything, change nothing",
+  support: "Support: see, test and replay, change no setting",
   manage: "Manage: everything in the tenant",
 };
 const ADMIN_SCOPES = { metrics: "Metrics: only /metrics, for Prometheus" };
@@ -18,14 +19,19 @@ const NO_TENANT = "Belongs to no tenant";
 
 /** @type {import("../components/table.js").Columns<Key>} */
 export const keyColumns = {
-  Name: ({ name }) => name || "Unnamed",
+  Name: ({ id, name }) => [name || "Unnamed", h("small", idLabel(id))],
   Scope: ({ scope, all_tenants, create_tenants }) => [
     badge(scope, "info"),
     all_tenants && [" ", badge("all tenants", "warn")],
     create_tenants && [" ", badge("creates tenants", "warn")],
   ],
   "Made by": ({ made_by }) => (made_by ? made_by.name || idLabel(made_by.id) : "The admin"),
-  Id: ({ id }) => idLabel(id),
+  "Last used": ({ id, last_used_at }, visit) =>
+    last_used_at ? link(visit, ago(last_used_at), "/audit", { actor_id: id }) : h("span.muted", "Never"),
+  Expires: ({ expires_at }) => {
+    if (!expires_at) return h("span.muted", "Never");
+    return Date.parse(expires_at) < Date.now() ? badge("expired", "bad") : h("span", ago(expires_at));
+  },
   Created: ({ created_at }) => ago(created_at),
   "": (key, visit) => visit.can.manage && button("Revoke", () => revoke(visit, key), "small"),
 };
@@ -83,6 +89,7 @@ function createKey(visit) {
       scope,
       allTenants,
       createTenants,
+      timeField("expires_at", "Expires", null, { hint: "Never, if left empty." }),
     ],
     verb: "Create key",
     async submit(body) {

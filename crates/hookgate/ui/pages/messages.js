@@ -11,6 +11,7 @@ import { toast } from "../components/toast.js";
 import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { memberText, parseJson } from "../lib/json.js";
+import { liveHistory } from "./audit.js";
 import { liveDeliveries } from "./deliveries.js";
 import { offeringExamples } from "./examples.js";
 import { findEventTypes } from "./finders.js";
@@ -129,6 +130,7 @@ export async function messagePage(visit) {
     ),
     await liveDeliveries(visit, { message_id: message.id }, unmatched),
     section("Data", body(memberText(reply, "data"))),
+    await liveHistory(visit, "message"),
   ];
 }
 

@@ -42,7 +42,7 @@ export function heldNotice(visit, source) {
     heldRequests(source),
     "They could not be verified when they came. If the secret was wrong or missing, mend it and recover them.",
   );
-  if (visit.can.manage && canRecover(source))
+  if (visit.can.resend && canRecover(source))
     element.append(button("Recover events", () => offerRecovery(visit, source), "small"));
   return element;
 }

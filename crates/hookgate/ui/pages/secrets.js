@@ -18,7 +18,7 @@ const routeOf = (owner) => ("provider" in owner ? path`/sources/${owner.id}` : p
 
 /** @param {Endpoint | Source} owner @param {string | null} until when the last earlier secret ends */
 export function secretsInUse(owner, until) {
-  if ("provider" in owner) {
+  if ("provider" in owner || owner.kind === "poll") {
     return until
       ? `Earlier secrets are accepted as well as the new one until ${dateTime(until)}.`
       : "Only the new secret is accepted from now on. Every earlier one ends.";

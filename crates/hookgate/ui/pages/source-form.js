@@ -113,6 +113,9 @@ async function fieldsOf(visit, source, aboutSecret) {
       numberField("tolerance_seconds", "Accepted clock difference in seconds", source.tolerance_seconds, {
         placeholder: "The provider’s default",
       }),
+      textField("slug", "Slug", source.slug, {
+        hint: "A name that stays the same in every environment, for “hookgate apply”.",
+      }),
       metadataField(source.metadata),
       ...(visit.can.administer && !source.id ? [chosenId] : []),
     ],

@@ -6,9 +6,11 @@ import { ago, badge, httpStatus, link, metadataLabel, moment } from "../componen
 import { card, empty, facts, heading, linkButton, notice, section } from "../components/layout.js";
 import { live } from "../components/live.js";
 import { listTable, table, without } from "../components/table.js";
+import { toast } from "../components/toast.js";
 import { path } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { watchNewest } from "../lib/newest.js";
+import { historySection, loadHistory } from "./audit.js";
 import { createEndpoint } from "./endpoint-form.js";
 import { endpointColumns } from "./endpoints.js";
 import { eventColumns } from "./events.js";
@@ -68,19 +70,20 @@ export function sourcePage(visit) {
   const route = path`/sources/${id}`;
   const newestEvents = watchNewest(visit, `${route}/events`, { limit: RECENT });
   async function load() {
-    const [source, events, { rejections }, forwards] = await Promise.all([
+    const [source, events, { rejections }, forwards, changes] = await Promise.all([
       visit.api.get(route),
       newestEvents(),
       visit.api.get(`${route}/rejections`),
       visit.api.listAll("/endpoints", { source_id: id }),
+      loadHistory(visit, "source"),
     ]);
-    return { source, events: events.items, rejections, forwards };
+    return { source, events: events.items, rejections, forwards, changes };
   }
   return live(visit, { everyMs: 3000, load, draw: (data) => draw(visit, data) });
 }
 
-/** @param {Visit} visit @param {{ source: Source, events: SourceEvent[], rejections: Rejection[], forwards: Endpoint[] }} data */
-function draw(visit, { source, events, rejections, forwards }) {
+/** @param {Visit} visit @param {{ source: Source, events: SourceEvent[], rejections: Rejection[], forwards: Endpoint[], changes: ObjectHistory }} data */
+function draw(visit, { source, events, rejections, forwards, changes }) {
   const waiting = empty(
     "event",
     "Waiting for the first event",
@@ -130,6 +133,7 @@ function draw(visit, { source, events, rejections, forwards }) {
         : card(h("p.muted", "No request has been refused.")),
       rejections.length >= REJECTIONS_KEPT && h("span.hint", `Only the last ${REJECTIONS_KEPT} are kept.`),
     ),
+    historySection(visit, changes),
   ];
 }
 
@@ -145,6 +149,19 @@ function actions(visit, source) {
       danger: true,
       submit: () => visit.api.delete(route).then(visit.refresh),
     });
+  const erase = () =>
+    ask(visit, {
+      title: "Delete this source?",
+      tenant: source.tenant_id,
+      about: "It is removed for good, with its events, its forwarding endpoints and their deliveries.",
+      verb: "Delete source",
+      danger: true,
+      async submit(_, progress) {
+        await visit.api.runTask("DELETE", route, { query: { erase: true } }, progress("events erased"));
+        toast("Source deleted");
+        visit.go("/sources");
+      },
+    });
   const addSecret = () =>
     setSecret(visit, source, { title: "Add the secret", hint: "As the provider shows it." });
   const rotate = () =>
@@ -152,6 +169,7 @@ function actions(visit, source) {
       revealUrl(visit, reply),
     );
   return [
+    !source.active && button("Delete", erase),
     source.active
       ? button("Deactivate", deactivate)
       : changeButton(visit, "Activate", () => visit.api.patch(route, { body: { active: true } })),
@@ -173,9 +191,10 @@ const urlToPaste = (source) =>
     : code(source.url);
 
 /** @param {Source} source */
-const settings = ({ provider, custom, tolerance_seconds, metadata, created_at, updated_at }) =>
+const settings = ({ provider, slug, custom, tolerance_seconds, metadata, created_at, updated_at }) =>
   facts({
     Provider: provider,
+    Slug: slug && h("code", slug),
     Scheme: custom && h("code", JSON.stringify(custom, null, 1)),
     "Accepted clock difference": tolerance_seconds !== null && `${tolerance_seconds} s`,
     Metadata: metadataLabel(metadata),

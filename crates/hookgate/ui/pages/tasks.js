@@ -8,8 +8,11 @@ import { h } from "../lib/dom.js";
 const KINDS = {
   backfill: ["Backfill", "queued"],
   clear_dead_letters: ["Deleting dead letters", "deleted"],
+  count_matching: ["Counting for an erasure", "found"],
   deactivate_endpoint: ["Deactivation", "ended"],
   erase_endpoint: ["Deleting an endpoint", "erased"],
+  erase_matching: ["Erasure", "erased"],
+  erase_source: ["Deleting a source", "erased"],
   erase_tenant: ["Deleting a tenant", "erased"],
   recover: ["Recovery", "queued"],
   replay_dead_letters: ["Replay", "queued"],
@@ -30,7 +33,7 @@ const columns = {
     error && h("span.muted", ` · ${error}`),
   ],
   Started: ({ created_at }) => ago(created_at),
-  Ended: ({ finished_at }) => finished_at && ago(finished_at),
+  Ended: ({ finished_at }) => finished_at && h("span", ago(finished_at)),
 };
 
 /** @param {Visit} visit */

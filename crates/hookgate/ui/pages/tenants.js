@@ -18,11 +18,12 @@ export const tenantColumns = {
   Name: ({ name }) => name,
   Metadata: ({ metadata }) => metadataLabel(metadata),
   "Private ranges": ({ egress_allow }) => egress_allow.join(", ") || h("span.muted", "None"),
+  History: ({ id }, visit) => link(visit, "Audit log", "/audit", { tenant: id }),
   Created: ({ created_at }) => ago(created_at),
   "": (tenant, visit) => [
     visit.can.administer && tenant.id !== "default" && button("Delete", () => erase(visit, tenant), "small"),
     " ",
-    button("Edit", () => edit(visit, tenant), "small"),
+    visit.can.editTenants && button("Edit", () => edit(visit, tenant), "small"),
   ],
 };
 
@@ -32,7 +33,7 @@ export async function tenantsPage(visit) {
   return [
     heading("Tenants", {
       about: "Each has its own endpoints, sources and keys, and sees no other’s.",
-      actions: button("New tenant", () => create(visit), "primary"),
+      actions: visit.can.editTenants && button("New tenant", () => create(visit), "primary"),
     }),
     filterBar(visit, textFilter(visit, "q", "Id or name")),
     await listTable(visit, "/tenants", filters, tenantColumns, emptyList(visit, filters, null)),

@@ -72,7 +72,7 @@ export function planOf(endpoint, headerPrefix) {
     keyEncoding: scheme.secret_encoding,
     values,
     timeFormat: scheme.timestamp ? (scheme.timestamp_format ?? "seconds") : null,
-    pieces: piecesOf(signed, endpoint.url),
+    pieces: piecesOf(signed, endpoint.url ?? ""),
   };
 }
 

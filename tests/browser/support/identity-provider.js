@@ -1,0 +1,57 @@
+// A real OpenID provider on loopback, which signs in whoever the test names.
+
+import { generateKeyPairSync, sign } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import Provider from "oidc-provider";
+
+const CLIENT = { client_id: "hookgate", client_secret: "a secret of the client" };
+const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+
+/** The token with other claims, and a valid signature. */
+function reissued(token, changes) {
+  const [head, payload] = token.split(".");
+  const claims = { ...JSON.parse(Buffer.from(payload, "base64url")), ...changes };
+  const signed = `${head}.${Buffer.from(JSON.stringify(claims)).toString("base64url")}`;
+  return `${signed}.${sign("sha256", Buffer.from(signed), privateKey).toString("base64url")}`;
+}
+
+/** Set `next.person` to choose who signs in, and `next.claims` to spoil their ID token. */
+export async function startIdentityProvider(t, consoleUrl) {
+  const server = createServer();
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close().closeAllConnections());
+  const issuer = `http://127.0.0.1:${server.address().port}`;
+  const next = { person: null, claims: null };
+  const provider = new Provider(issuer, {
+    clients: [{ ...CLIENT, redirect_uris: [`${consoleUrl}/ui/sso/callback`] }],
+    jwks: { keys: [privateKey.export({ format: "jwk" })] },
+    cookies: { keys: ["a key for cookies"] },
+    claims: { openid: ["sub", "email", "groups"] },
+    features: { devInteractions: { enabled: false } },
+    ttl: { AccessToken: 600, Grant: 600, IdToken: 600, Interaction: 600, Session: 600 },
+    findAccount: (_, accountId) => ({ accountId, claims: () => next.person }),
+  });
+  provider.use(async (context, proceed) => {
+    if (context.path.startsWith("/interaction/")) {
+      const accountId = next.person.sub;
+      const grant = new provider.Grant({ accountId, clientId: CLIENT.client_id });
+      grant.addOIDCScope("openid profile email");
+      const result = { login: { accountId }, consent: { grantId: await grant.save() } };
+      return context.redirect(await provider.interactionResult(context.req, context.res, result));
+    }
+    await proceed();
+    if (next.claims && context.body?.id_token)
+      context.body.id_token = reissued(context.body.id_token, next.claims);
+  });
+  server.on("request", provider.callback());
+  const flags = [
+    "--oidc-issuer",
+    issuer,
+    "--oidc-client-id",
+    CLIENT.client_id,
+    "--oidc-client-secret",
+    CLIENT.client_secret,
+  ];
+  return { flags, next };
+}
