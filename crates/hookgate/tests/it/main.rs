@@ -6,6 +6,7 @@
 #![cfg(unix)]
 
 mod access;
+mod accountability;
 mod catalogue;
 mod cli;
 mod cluster;

@@ -1,5 +1,6 @@
 //! Who may do what, and what nobody may see.
 
+mod expiry;
 mod ids;
 mod keys;
 mod onboarding;
@@ -71,8 +72,11 @@ impl Belongings {
         ];
         let readable = [endpoint, message, delivery, dead_letter, source, event];
         requests.splice(..0, readable.map(|path| ("GET", path.clone(), "")));
-        requests.extend([endpoint, message, source, key].map(|path| ("DELETE", path.clone(), "")));
-        requests.push(("DELETE", format!("{endpoint}?erase=true"), ""));
+        requests.extend(
+            [endpoint, message, event, source, key].map(|path| ("DELETE", path.clone(), "")),
+        );
+        requests
+            .extend([endpoint, source].map(|path| ("DELETE", format!("{path}?erase=true"), "")));
         requests
     }
 }

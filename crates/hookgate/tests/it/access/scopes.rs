@@ -43,6 +43,20 @@ const PORTAL: &[&str] = &[
     "GET /tasks/{id}",
 ];
 
+/// What the scope `support` may do besides reading.
+const SUPPORT: &[&str] = &[
+    "POST /endpoints/{id}/test",
+    "POST /endpoints/{id}/backfill",
+    "POST /endpoints/{id}/recover",
+    "POST /deliveries/{id}/resend",
+    "POST /deliveries/{id}/send-now",
+    "POST /deliveries/{id}/cancel",
+    "POST /dead-letters/{id}/replay",
+    "POST /dead-letters/replay",
+    "POST /events/{id}/replay",
+    "POST /sources/{id}/recover",
+];
+
 /// Each route that needs a key, such as `GET /keys`. A new route is tested by being described.
 pub fn keyed_routes(server: &Server) -> Vec<String> {
     let description = server.get("/openapi.json").expect(200);
@@ -103,11 +117,14 @@ fn each_kind_of_caller_may_do_exactly_what_its_scope_says() {
     }
     let onboarding = json!({"scope": "manage", "all_tenants": true, "create_tenants": true});
     type May = fn(&str) -> bool;
-    let callers: [(&str, Api, May); 12] = [
+    let callers: [(&str, Api, May); 13] = [
         ("worker", manager.poll_endpoint(json!({})), |_| false),
         ("admin", server.for_tenant("acme"), |_| true),
         ("publish", own("publish"), publishes),
         ("read", own("read"), |route| route.starts_with("GET") && manages(route)),
+        ("support", own("support"), |route| {
+            (route.starts_with("GET") && manages(route)) || SUPPORT.contains(&route)
+        }),
         ("manage", own("manage"), manages_own),
         ("shared publish", shared("publish"), publishes),
         ("shared read", shared("read"), |route| {

@@ -37,7 +37,7 @@ fn no_secret_or_key_is_in_a_reply_the_log_or_the_store() {
     }
 
     let shown = [json!(replies).to_string(), server.get("/metrics").text()].concat();
-    let (log, stored) = (server.log(), stored_text(&server));
+    let (log, stored) = (server.log(), server.install.stored_text());
     assert!(log.contains("/endpoints/e") && stored.contains("invoice.paid"));
     for secret in ["hush-", &text(&generated["secret"]), &key.key, &portal.key, &server.key] {
         for (place, content) in [("a reply", &shown), ("the log", &log), ("the store", &stored)] {
@@ -87,7 +87,7 @@ fn a_token_in_a_url_is_stored_sealed_and_shown_only_to_who_can_change_it() {
     assert_eq!([&seen["request"]["url"], &overview["attention"][0]["url"]], [&masked; 2]);
     assert_eq!(seen["attempts"][0]["location"], "https://example.test/[hidden]");
     let shown = json!([seen, overview, inventory(&reader)]).to_string();
-    for content in [shown, server.log(), stored_text(&server)] {
+    for content in [shown, server.log(), server.install.stored_text()] {
         assert!(!content.contains("hush-") && !content.contains(&hex::encode("hush-")));
     }
     acme.patch("/endpoints/e", json!({"url": masked})).expect_invalid("url");
@@ -115,6 +115,6 @@ fn a_reply_that_repeats_a_write_only_value_is_redacted_before_it_is_stored() {
         redacted
     );
     assert_eq!(server.call("POST /endpoints/e/test").expect(200)["response"], redacted);
-    let stored = stored_text(&server);
+    let stored = server.install.stored_text();
     assert!(!stored.contains("hush-") && !stored.contains(&hex::encode("hush-")));
 }

@@ -122,10 +122,10 @@ fn a_tenant_is_made_read_and_changed() {
 fn erasing_a_tenant_leaves_no_row_of_it_and_all_of_the_others() {
     let server = Server::dev();
     let _kept = Belongings::of(&server);
-    // These change in the background, or are not a tenant's.
+    // These change in the background or are not a tenant's, and the audit log outlives its subjects.
     let mut tables = tables(&server);
     tables.retain(|table| {
-        !["activity", "leases", "outbox", "sequences", "tasks"].contains(&table.as_str())
+        !["activity", "audit", "leases", "outbox", "sequences", "tasks"].contains(&table.as_str())
     });
     let counts = || tables.iter().map(|t| (t.clone(), row_count(&server, t))).collect::<Vec<_>>();
     let (before, kept) = (counts(), inventory(&server));
@@ -149,6 +149,10 @@ fn erasing_a_tenant_leaves_no_row_of_it_and_all_of_the_others() {
 
     let again = server.new_tenant("acme");
     assert_eq!(again.publish("invoice.paid", json!({}))["deliveries"], json!([]));
+    assert_eq!(
+        column(&again.list("/audit?order=asc"), "action"),
+        ["tenant.created", "key.created"]
+    );
     assert_ne!(format!("/sources/{}", again.source("secret")), gone.source);
     acme.get("/endpoints").expect(401);
 }

@@ -39,6 +39,7 @@ fn reject_names_the_place_without_quoting_the_data_and_stores_nothing() {
     let batch = server.post("/messages/batch", json!({"messages": [good, bad]}));
     batch.expect_invalid("messages[1].data.lines[1].amount");
     let svix = server
+        .new_manager()
         .post("/api/v1/app/default/msg", json!({"eventType": "invoice.paid", "payload": broken()}));
     assert_eq!(svix.expect(422)["detail"][0]["loc"][1], "payload");
     assert!(server.list("/messages").is_empty());

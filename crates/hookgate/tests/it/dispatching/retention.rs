@@ -5,7 +5,7 @@ use super::*;
 const EVENT: &str = r#"{"event_id": "one", "event_type": "order.made"}"#;
 
 /// Tables that are bounded otherwise: by the configuration, by a count, or by their own expiry.
-const NOT_HISTORY: &str = "activity admin_keys endpoint_versions endpoints keys leases meta migrations node_settings nodes receipts rejections sequences sources tasks tenants";
+const NOT_HISTORY: &str = "activity admin_keys audit endpoint_versions endpoints keys leases meta migrations node_settings nodes receipts rejections sequences sources tasks tenants";
 
 fn history_tables_in_use(server: &Server) -> Vec<String> {
     let mut tables = tables(server);

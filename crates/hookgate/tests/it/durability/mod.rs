@@ -1,6 +1,7 @@
 //! Nothing acknowledged is lost: not to a crash, a stop or a full disk.
 
 mod crashes;
+mod erasure;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod ledger;

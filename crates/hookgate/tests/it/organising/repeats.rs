@@ -29,7 +29,7 @@ fn a_repeated_rotation_rotates_once_also_after_a_restart() {
     let first = rotate(&server);
     let server = server.kill().start(&["--dev"]);
     assert_eq!(rotate(&server), first);
-    assert!(!is_stored(&server, &text(&first["secret"])));
+    assert!(!server.install.stores(&text(&first["secret"])));
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn no_other_key_or_tenant_gets_the_reply_with_its_secret() {
         callers.map(|caller| once(&caller).post("/endpoints", json!({"url": URL})).expect(201));
     let secrets = std::collections::HashSet::<_>::from_iter(column(&made, "secret"));
     assert_eq!(secrets.len(), made.len());
-    assert!(secrets.iter().all(|secret| !is_stored(&server, secret)));
+    assert!(secrets.iter().all(|secret| !server.install.stores(secret)));
 }
 
 #[test]

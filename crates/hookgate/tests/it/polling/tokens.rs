@@ -6,7 +6,9 @@ use super::*;
 fn the_token_is_shown_once_and_ends_with_a_rotation_or_an_erasure() {
     let (server, worker) = polling(json!({}));
     let shown = server.get("/endpoints/queue").expect(200);
-    assert!(shown["token"].is_null() && shown["url"].is_null() && !is_stored(&server, &worker.key));
+    assert!(
+        shown["token"].is_null() && shown["url"].is_null() && !server.install.stores(&worker.key)
+    );
     assert!(server.list("/keys").is_empty());
     poll(&worker, json!({}));
 
@@ -63,5 +65,8 @@ fn what_shapes_a_request_is_refused_for_a_poll_endpoint() {
         server.patch("/endpoints/queue", json!({field: value})).expect_invalid(field);
     }
     assert!(server.call("POST /endpoints/queue/test").status < 500);
-    assert!(server.get("/api/v1/app/default/endpoint/queue").expect(200)["url"].is_string());
+    assert!(
+        server.new_manager().get("/api/v1/app/default/endpoint/queue").expect(200)["url"]
+            .is_string()
+    );
 }

@@ -84,7 +84,7 @@ fn an_endpoint_shows_when_its_certificate_expires_and_never_its_key() {
     let shown = server.get("/endpoints/e").expect(200)["tls"].take();
     assert!(text(&shown["expires_at"]).starts_with("3000-01-01T"), "{shown}");
     assert!(!shown.to_string().contains("PRIVATE"));
-    assert!(!is_stored(&server, text(&tls["key"]).lines().nth(2).unwrap()));
+    assert!(!server.install.stores(text(&tls["key"]).lines().nth(2).unwrap()));
 
     server.patch("/endpoints/e", json!({"tls": merged(tls, &json!({"key": null}))})).expect(200);
     assert_eq!(attempt(&server, "e")["status"], "succeeded");

@@ -180,5 +180,5 @@ fn neither_the_secret_nor_a_token_is_shown_logged_or_stored_although_a_reply_rep
         server.list("/endpoints"),
         server.log()
     ]);
-    assert!(!shown.to_string().contains("hush-") && !is_stored(&server, "hush-"), "{shown}");
+    assert!(!shown.to_string().contains("hush-") && !server.install.stores("hush-"), "{shown}");
 }

@@ -87,7 +87,7 @@ fn an_erased_payload_leaves_its_log_and_is_never_sent_or_stored_again() {
         server.list("/dead-letters"),
         server.get("/dead-letters/export").text(),
     ]);
-    assert!(!shown.to_string().contains("confidential") && !is_stored(&server, "confidential"));
+    assert!(!shown.to_string().contains("confidential") && !server.install.stores("confidential"));
     assert!(server.call(&format!("POST /deliveries/{sent}/resend")).status < 500);
     receiver.stays_at(1);
 }

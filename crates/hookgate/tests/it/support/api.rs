@@ -107,7 +107,8 @@ impl Api {
     #[track_caller]
     pub fn list(&self, path: &str) -> Vec<Value> {
         let (route, query) = path.split_once('?').unwrap_or((path, ""));
-        let plural = route.rsplit('/').next().unwrap().replace('-', "_");
+        let plural =
+            route.rsplit('/').next().unwrap().replace('-', "_").replace("audit", "entries");
         let (mut items, mut cursor) = (Vec::new(), String::new());
         loop {
             let page = self.get(&format!("{route}?{query}&cursor={cursor}")).expect(200);
@@ -129,12 +130,18 @@ impl Api {
     #[track_caller]
     pub fn new_tenant(&self, id: &str) -> Self {
         self.post("/tenants", json!({"id": id})).expect(201);
-        self.for_tenant(id).new_key(json!({"scope": "manage"}))
+        self.for_tenant(id).new_manager()
     }
 
     #[track_caller]
     pub fn new_key(&self, fields: Value) -> Self {
         self.with_key(&text(&self.post("/keys", fields).expect(201)["key"]))
+    }
+
+    /// A client with a new `manage` key. In Svix's API, only such a key reaches the tenant `default`.
+    #[track_caller]
+    pub fn new_manager(&self) -> Self {
+        self.new_key(json!({"scope": "manage"}))
     }
 
     /// A client that calls with a new portal link's token.

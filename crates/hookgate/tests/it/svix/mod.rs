@@ -19,6 +19,7 @@ fn svix(caller: &Api) -> Api {
 enum Needs {
     Reading,
     Publishing,
+    Resending,
     /// A portal's user may do this too.
     Managing,
     Owning,
@@ -102,8 +103,8 @@ impl Application {
             ("PATCH", endpoint, "/transformation", &script, Managing),
             ("GET", endpoint, "/stats", none, Reading),
             ("GET", endpoint, "/msg", none, Reading),
-            ("POST", endpoint, "/recover", &since, Managing),
-            ("POST", endpoint, "/replay-missing", &since, Managing),
+            ("POST", endpoint, "/recover", &since, Resending),
+            ("POST", endpoint, "/replay-missing", &since, Resending),
             (
                 "POST",
                 endpoint,
@@ -112,14 +113,14 @@ impl Application {
                     json!({"channel": "c", "tag": "t", "eventTypes": ["a.b"], "status": 0}),
                     &since,
                 ),
-                Managing,
+                Resending,
             ),
             (
                 "POST",
                 endpoint,
                 "/send-example",
                 &json!({"eventType": "a.b", "exampleIndex": 0}),
-                Managing,
+                Resending,
             ),
             ("GET", app, "/msg", none, Reading),
             (
@@ -135,7 +136,7 @@ impl Application {
             ("POST", app, "/msg/precheck/active", &labels, Publishing),
             ("GET", message, "", none, Reading),
             ("GET", message, "/endpoint", none, Reading),
-            ("POST", message, "/endpoint/e/resend", &json!({}), Managing),
+            ("POST", message, "/endpoint/e/resend", &json!({}), Resending),
             ("GET", attempt, "", none, Reading),
             ("GET", app, "/attempt/msg/m", none, Reading),
             ("GET", app, "/attempt/endpoint/e", none, Reading),

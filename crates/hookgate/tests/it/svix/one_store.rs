@@ -28,7 +28,8 @@ fn a_payload_that_is_not_json_breaks_no_list_and_no_envelope() {
     }
     let raw = json!({"rawPayload": "a,\"b\"\n", "headers": {"content-type": "text/csv"}});
     let message = json!({"eventType": "a.b", "payload": {}, "transformationsParams": raw});
-    svix(&server).post("/app/default/msg", message).expect(202);
+    let api = svix(&server.new_manager());
+    api.post("/app/default/msg", message).expect(202);
     server.await_list("/dead-letters", 2);
 
     let mut seen = receiver.seen();
@@ -36,7 +37,7 @@ fn a_payload_that_is_not_json_breaks_no_list_and_no_envelope() {
     assert_eq!(seen[0].json()["data"], raw["rawPayload"]);
     assert_eq!((&*seen[1].text(), seen[1].header("content-type")), ("a,\"b\"\n", Some("text/csv")));
     assert_eq!(server.list("/messages")[0]["data"], raw["rawPayload"]);
-    assert!(svix(&server).get("/app/default/msg").expect(200)["data"][0]["payload"].is_object());
+    assert!(api.get("/app/default/msg").expect(200)["data"][0]["payload"].is_object());
     for line in server.get("/dead-letters/export").text().lines() {
         assert!(line.parse::<Value>().unwrap().is_object());
     }
@@ -46,8 +47,9 @@ fn a_payload_that_is_not_json_breaks_no_list_and_no_envelope() {
 fn of_many_messages_with_one_event_id_at_once_exactly_one_is_taken() {
     let server = Server::dev();
     let message = json!({"eventType": "a.b", "eventId": "m", "payload": {}});
+    let api = svix(&server.new_manager());
     let publish = |key: usize| {
-        let publisher = svix(&server).with_header("Idempotency-Key", &key.to_string());
+        let publisher = api.with_header("Idempotency-Key", &key.to_string());
         publisher.post("/app/default/msg", message.clone())
     };
     let statuses = numbered_at_once(6, |key| publish(key).status);

@@ -10,24 +10,25 @@ fn each_kind_of_caller_may_do_exactly_what_its_scope_says() {
         app.server
             .new_key(json!({"scope": scope, "all_tenants": true, "create_tenants": create_tenants}))
     };
-    let callers: [(&str, Api, &[Needs]); 10] = [
+    let callers: [(&str, Api, &[Needs]); 11] = [
+        ("support", own("support"), &[Reading, Resending]),
         ("worker", app.owner.poll_endpoint(json!({})), &[]),
         ("metrics", app.server.new_key(json!({"scope": "metrics"})), &[]),
         ("publish", own("publish"), &[Publishing]),
         ("read", own("read"), &[Reading]),
         ("shared read", shared("read", false), &[Reading]),
         ("read-only portal", app.owner.portal_link_with(json!({"read_only": true})), &[Reading]),
-        ("portal", app.owner.new_portal_link(), &[Reading, Managing]),
-        ("manage", own("manage"), &[Reading, Managing, Publishing, Owning]),
+        ("portal", app.owner.new_portal_link(), &[Reading, Resending, Managing]),
+        ("manage", own("manage"), &[Reading, Resending, Managing, Publishing, Owning]),
         (
             "shared manage",
             shared("manage", false),
-            &[Reading, Managing, Publishing, Owning, Catalogue],
+            &[Reading, Resending, Managing, Publishing, Owning, Catalogue],
         ),
         (
             "onboarding",
             shared("manage", true),
-            &[Reading, Managing, Publishing, Owning, Catalogue, Onboarding],
+            &[Reading, Resending, Managing, Publishing, Owning, Catalogue, Onboarding],
         ),
     ];
     for route in app.routes() {

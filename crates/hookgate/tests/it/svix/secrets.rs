@@ -68,6 +68,7 @@ fn a_reader_sees_no_secret_header_or_token_in_a_url() {
 
     for reader in [
         app.owner.new_key(json!({"scope": "read"})),
+        app.owner.new_key(json!({"scope": "support"})),
         app.owner.portal_link_with(json!({"read_only": true})),
     ] {
         for route in app.routes().iter().filter(|route| route.method == "GET") {
@@ -75,5 +76,5 @@ fn a_reader_sees_no_secret_header_or_token_in_a_url() {
             assert!(!shown.contains("hush-") && !shown.contains(SECRET), "{}: {shown}", route.path);
         }
     }
-    assert!(!is_stored(&app.server, "hush-") && !is_stored(&app.server, SECRET));
+    assert!(!app.server.install.stores("hush-") && !app.server.install.stores(SECRET));
 }

@@ -8,6 +8,9 @@ const FAULTY: &[(&str, &str)] = &[
     ("for (;;) try { for (;;) {} } catch {}", "time limit"),
     ("/^(a+)+$/.test('a'.repeat(60) + 'b')", "time limit"),
     ("Array.prototype.includes.call({length: 2 ** 53 - 1}, 1)", "time limit"),
+    // The engine cannot interrupt these.
+    ("Array.prototype.reverse.call({length: 2 ** 53 - 1})", "time limit"),
+    ("'a'.repeat(4e6).indexOf('a'.repeat(2e6) + 'b')", "time limit"),
     ("w.payload = {toJSON() { for (;;) {} }}", "time limit"),
     ("throw {toString() { for (;;) {} }}", "time limit"),
     ("const all = []; for (;;) all.push(new Uint8Array(1 << 20))", "memory"),
@@ -81,7 +84,7 @@ fn a_bystander_is_served_while_another_tenants_scripts_are_still_looping() {
 #[test]
 fn nothing_carries_over_to_another_tenant_or_endpoint_even_with_the_same_script() {
     let (server, receiver) =
-        (Server::dev_with(&["--transform-threads", "1"]), Receiver::answering(200));
+        (Server::dev_with(&["--transform-processes", "1"]), Receiver::answering(200));
     let transform = script(
         "const mine = w.payload; w.payload = [globalThis.left, Math.left, [].left];
          globalThis.left = Math.left = Array.prototype.left = mine",

@@ -2,6 +2,7 @@
 
 mod containment;
 mod destinations;
+mod processes;
 mod requests;
 mod rights;
 

@@ -81,10 +81,14 @@ fn a_dead_letter_is_replayed_through_the_mended_script() {
 #[test]
 fn svixs_route_keeps_a_script_while_it_is_turned_off() {
     let (server, receiver) = transforming("w.payload = w.env.word");
+    let manager = server.new_manager();
     let path = "/api/v1/app/default/endpoint/e/transformation";
-    server.patch(path, json!({"enabled": false, "variables": {"word": "hello"}})).expect(204);
+    manager.patch(path, json!({"enabled": false, "variables": {"word": "hello"}})).expect(204);
     assert_eq!(deliver(&server, &receiver, "1").json()["data"], 1);
-    server.patch(path, json!({"enabled": true})).expect(204);
+    manager.patch(path, json!({"enabled": true})).expect(204);
     assert_eq!(deliver(&server, &receiver, "1").json(), "hello");
-    assert_eq!(server.patch(path, json!({"code": "{"})).expect(422)["detail"][0]["loc"][1], "code");
+    assert_eq!(
+        manager.patch(path, json!({"code": "{"})).expect(422)["detail"][0]["loc"][1],
+        "code"
+    );
 }

@@ -26,7 +26,7 @@ fn a_reader_sees_no_token_that_a_script_holds_or_sends() {
     let (server, receiver) =
         transforming("w.url += '/hush-path'; w.headers.Authorization = w.env.token");
     let path = "/api/v1/app/default/endpoint/e/transformation";
-    server.patch(path, json!({"variables": {"token": "hush-variable"}})).expect(204);
+    server.new_manager().patch(path, json!({"variables": {"token": "hush-variable"}})).expect(204);
     let delivery = text(&attempt(&server, "1")["id"]);
     assert_eq!(receiver.seen()[0].header("authorization"), Some("hush-variable"));
 
@@ -40,7 +40,7 @@ fn a_reader_sees_no_token_that_a_script_holds_or_sends() {
         let shown = reader.get(path).expect(200).to_string();
         assert!(!shown.contains("hush-"), "{shown}");
     }
-    assert!(!is_stored(&server, "hush-"));
+    assert!(!server.install.stores("hush-"));
 }
 
 #[test]

@@ -34,15 +34,19 @@ fn assert_has_all_of(now: &Value, before: &Value, place: &str) {
     }
 }
 
+pub fn assert_reads_as_recorded(fixture: &Fixture, server: &Server) {
+    for reply in fixture.record["replies"].as_array().unwrap() {
+        let path = text(&reply["path"]);
+        let now = server.for_tenant(&text(&reply["tenant"])).get(&path).expect(200);
+        assert_has_all_of(&now, &reply["body"], &path);
+    }
+}
+
 #[test]
 fn everything_reads_as_it_did_and_again_after_a_restart() {
     let (fixture, mut server) = upgraded();
     for _ in 0..2 {
-        for reply in fixture.record["replies"].as_array().unwrap() {
-            let path = text(&reply["path"]);
-            let now = server.for_tenant(&text(&reply["tenant"])).get(&path).expect(200);
-            assert_has_all_of(&now, &reply["body"], &path);
-        }
+        assert_reads_as_recorded(&fixture, &server);
         drop(server);
         server = fixture.start();
     }

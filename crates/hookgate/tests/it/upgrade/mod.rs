@@ -1,6 +1,7 @@
 //! Stores that an earlier release wrote, and nodes of another version.
 
 mod contents;
+mod encryption;
 mod fixture;
 mod nodes;
 mod organising;

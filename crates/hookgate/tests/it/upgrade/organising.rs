@@ -19,6 +19,7 @@ fn old_tenants_and_endpoints_have_lasting_ids_in_svixs_api_and_reveal_nothing() 
     assert!(app_id.starts_with("app_") && endpoint_id.starts_with("ep_"));
     assert_eq!(svix.get(&format!("/app/{app_id}/endpoint/{endpoint_id}")).expect(200), endpoint);
 
+    let svix = server.new_manager().under("/api/v1");
     let dead = svix.get("/app/default/attempt/endpoint/dead").expect(200);
     assert_includes(&dead["data"][0], json!({"status": 2, "responseStatusCode": 400}));
     svix.get(&format!("/app/default/msg/{}", text(&dead["data"][0]["msgId"]))).expect(200);
