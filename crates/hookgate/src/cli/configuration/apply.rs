@@ -15,6 +15,8 @@ use super::{changes::Changes, file::File, node::Node};
 use crate::cli::{Client, client::Refusal, output, record::Record};
 
 const TENANTS_IN_A_PART: usize = 20;
+/// The most that the gateway takes, unless they are all of one tenant.
+const OBJECTS_IN_A_PART: usize = 1000;
 const PART_BYTES: usize = 128 << 10;
 /// A part can be sent again safely, so a restart of the gateway is waited out.
 const OUTAGE_PATIENCE: Duration = Duration::from_secs(120);
@@ -104,7 +106,7 @@ fn parts<'a>(file: &'a File, only: Option<&str>) -> Result<Vec<Part<'a>>> {
         if only.is_some_and(|id| tenant.text("id").map(str::trim) != Some(id)) {
             continue;
         }
-        if part.items.len() == TENANTS_IN_A_PART || part.json.len() > PART_BYTES {
+        if !part.has_room_for(tenant) {
             parts.push(std::mem::replace(&mut part, Part::new("tenants")));
         }
         part.add(index, tenant)?;
@@ -125,6 +127,15 @@ impl<'a> Part<'a> {
         Self { list, items: Vec::new(), json: String::new() }
     }
 
+    fn has_room_for(&self, tenant: &Node) -> bool {
+        let objects = |it: &Node| 1 + it.items("sources").len() + it.items("endpoints").len();
+        let all = objects(tenant) + self.items.iter().map(|(_, it)| objects(it)).sum::<usize>();
+        let fits = all <= OBJECTS_IN_A_PART
+            && self.items.len() < TENANTS_IN_A_PART
+            && self.json.len() < PART_BYTES;
+        fits || self.items.is_empty()
+    }
+
     fn add(&mut self, index: usize, item: &'a Node) -> Result<()> {
         self.json
             .extend([if self.items.is_empty() { "" } else { "," }, &serde_json::to_string(item)?]);
@@ -140,8 +151,10 @@ impl<'a> Part<'a> {
             let (index, rest) =
                 field.strip_prefix(self.list)?.strip_prefix('[')?.split_once(']')?;
             let (index, item) = self.items.get(index.parse::<usize>().ok()?)?;
-            let detail = problem.detail.trim_start_matches(field).trim_start_matches([':', ' ']);
-            let detail = detail.trim_end_matches(&format!(" (in {field})"));
+            // A detail starts with the field's path, or with that of the object which has it.
+            let object = field.rsplit_once('.').map_or(field, |(object, _)| object);
+            let detail = problem.detail.trim_start_matches(field).trim_start_matches(object);
+            let detail = detail.trim_start_matches(['.', ':', ' ']);
             Some((item.line_of(rest), format!("{}[{index}]{rest}: {detail}", self.list)))
         };
         find().ok_or_else(|| match self.items.first() {

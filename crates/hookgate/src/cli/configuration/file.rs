@@ -133,13 +133,31 @@ fn parse(text: &str) -> Result<Vec<Node>, String> {
         // Otherwise `!vault name` would quietly become the secret `name`.
         reject_unsupported_tags: true,
     };
-    serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| {
-        let line =
-            error.location().and_then(|at| text.lines().nth((at.line() as usize).checked_sub(1)?));
-        let has_bare_variable =
-            line.is_some_and(|line| line.contains(" ${") || line.contains("[${"));
-        let advice =
-            if has_bare_variable { "; inside { } or [ ], put \"${NAME}\" in quotes" } else { "" };
-        format!("{}{advice}", error.render_with_formatter(&serde_saphyr::UserMessageFormatter))
-    })
+    serde_saphyr::from_str_multiple_with_options(text, options)
+        .map_err(|error| explain(&error, text))
+}
+
+fn explain(error: &serde_saphyr::Error, text: &str) -> String {
+    let number = error.location().map_or(0, |at| at.line() as usize);
+    // The parser would quote the tag, which may be a password that starts with `!`.
+    if matches!(error, serde_saphyr::Error::UnsupportedTag { .. }) {
+        return format!(
+            "tags are not supported at line {number}: put a value that starts with ! in quotes"
+        );
+    }
+    let line = text.lines().nth(number.saturating_sub(1)).unwrap_or_default();
+    // The parser may notice it only some lines later.
+    let odd_space = text.lines().take(number).position(|it| {
+        it.contains(":\u{a0}") || it.trim_start_matches([' ', '-']).starts_with('\u{a0}')
+    });
+    let advice = match odd_space {
+        Some(index) => {
+            format!("; line {} has a no-break space where YAML needs a plain one", index + 1)
+        }
+        None if line.contains(" ${") || line.contains("[${") => {
+            "; inside { } or [ ], put \"${NAME}\" in quotes".into()
+        }
+        None => String::new(),
+    };
+    error.render_with_formatter(&serde_saphyr::UserMessageFormatter) + &advice
 }

@@ -118,6 +118,14 @@ impl<'de> Visitor<'de> for AnyValue {
         Ok(number(value))
     }
 
+    fn visit_i128<E>(self, value: i128) -> Result<Value, E> {
+        Ok(number(value))
+    }
+
+    fn visit_u128<E>(self, value: u128) -> Result<Value, E> {
+        Ok(number(value))
+    }
+
     fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
         Ok(number(value))
     }

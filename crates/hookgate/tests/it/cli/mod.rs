@@ -1,8 +1,11 @@
 //! The command line, as a user at a shell has it.
 
+mod accountability;
+mod applying;
 mod backup;
 mod connecting;
 mod demo;
+mod exporting;
 mod following;
 mod long_lists;
 mod managing;
