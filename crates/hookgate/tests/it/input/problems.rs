@@ -53,12 +53,15 @@ fn an_unknown_field_is_named_on_every_route_with_a_body() {
     let (server, receiver) = (Server::dev(), Receiver::answering(200));
     server.endpoint(&receiver.url, json!({"id": "1"}));
     let description = server.get("/openapi.json").expect(200);
-    let mut tried = 0;
+    let (worker, mut tried) = (server.poll_endpoint(json!({})), 0);
     for (path, item) in description["paths"].as_object().unwrap() {
         for (method, operation) in item.as_object().unwrap() {
             if operation["requestBody"].is_object() && !path.contains("/receive") {
                 let (method, path) = (method.to_uppercase(), path.replace("{id}", "1"));
-                server.send(&method, &path, r#"{"colour": 1}"#).expect_invalid("colour");
+                let caller = if path == "/poll" { &worker } else { &*server };
+                caller
+                    .send(&method, &path.replace("{name}", "a.b"), r#"{"colour": 1}"#)
+                    .expect_invalid("colour");
                 tried += 1;
             }
         }
