@@ -135,7 +135,7 @@ test("search finds an id just as a table shows it", async (t) => {
     await visit(page, route);
     const id = page.locator("td .id");
     assert.ok(
-      await id.evaluate((element) => element.closest("td").scrollWidth <= element.closest("td").clientWidth),
+      await id.evaluate((element) => element.parentElement.scrollWidth <= element.parentElement.clientWidth),
       route,
     );
     await visit(page, `/search?q=${await id.innerText()}`);

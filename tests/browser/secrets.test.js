@@ -87,8 +87,8 @@ test("the list shows who made a key, and revoking the maker ends it unless it is
     const body = JSON.stringify({ scope: "read", name: "Made" });
     await fetch(`${gateway.url}/keys`, { method: "POST", headers: { Authorization: `Bearer ${key}` }, body });
     await visit(page, `/keys?round=${keep}`);
-    await sees(page.getByRole("row", { name: /^Made read/ }), "Maker");
-    const maker = page.getByRole("row", { name: /^Maker manage The admin/ });
+    await sees(page.getByRole("row", { name: /^Made key_\w+ read/ }), "Maker");
+    const maker = page.getByRole("row", { name: /^Maker key_\w+ manage The admin/ });
     await press(maker, "Revoke");
     await page.getByLabel("Keep the keys that it made").setChecked(keep);
     await submit(page, "Revoke");

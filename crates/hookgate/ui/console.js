@@ -53,7 +53,9 @@ function start(caller) {
   const toggle = h("button.menu", { "aria-label": "Menu" }, icon("menu"));
   toggle.onclick = () => (toggle.ariaExpanded = `${toggle.ariaExpanded !== "true"}`);
   const key = can.administer ? "Admin key" : `Key with ${caller.scope} scope`;
-  const role = caller.person ? `${caller.person.name ?? caller.person.id} (${can.administer ? "admin" : caller.scope})` : key;
+  const role = caller.person
+    ? `${caller.person.name ?? caller.person.id} (${can.administer ? "admin" : caller.scope})`
+    : key;
 
   const shell = createShell({
     name: "Hookgate",
