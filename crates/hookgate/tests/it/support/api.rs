@@ -138,7 +138,7 @@ impl Api {
         self.with_key(&text(&self.post("/keys", fields).expect(201)["key"]))
     }
 
-    /// A client with a new `manage` key. In Svix's API, only such a key reaches the tenant `default`.
+    /// A client with a new `manage` key.
     #[track_caller]
     pub fn new_manager(&self) -> Self {
         self.new_key(json!({"scope": "manage"}))
