@@ -13,7 +13,7 @@ services:
       HOOKGATE_ADMIN_KEY: ${HOOKGATE_ADMIN_KEY:?see the top of compose.yaml}
       HOOKGATE_MASTER_KEY: ${HOOKGATE_MASTER_KEY:?see the top of compose.yaml}
       HOOKGATE_PUBLIC_URL: ${HOOKGATE_PUBLIC_URL:-}
-    # Loopback only: put a proxy that speaks TLS in front.
+    # Loopback only: before you open it up, set HOOKGATE_TLS_CERT or put a proxy that speaks TLS in front.
     ports:
       - 127.0.0.1:8780:8780
     depends_on:

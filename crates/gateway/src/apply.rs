@@ -182,7 +182,14 @@ impl Work<'_> {
         input.custom.get_or_insert_default();
         input.metadata.get_or_insert_default();
         // Giving the current secret again must not end the overlap of a rotation.
-        let secrets = Opened::new(record.clone(), &sources.vault.master_key)?.sealed.secrets;
+        let stored = Opened::new(record.clone(), &sources.vault.master_key)?;
+        // An export has the window in force, which may be the provider's default.
+        if input.tolerance_seconds.flatten() == stored.verifier()?.tolerance_seconds() {
+            input.tolerance_seconds.take_if(|given| {
+                given.is_some() && input.provider == Some(Some(stored.settings.provider))
+            });
+        }
+        let secrets = stored.sealed.secrets;
         input.secret.take_if(|given| given.as_deref() == secrets.current());
         Ok(sources.edit(self.tx, &self.caller, record, input, self.news)?.id)
     }

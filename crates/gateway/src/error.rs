@@ -90,6 +90,11 @@ impl Error {
     /// Says which item of a request the error is about.
     pub fn within(self, item: &str) -> Self {
         match &self.field {
+            Some(field) if !self.detail.starts_with(field) => Self {
+                field: Some(format!("{item}.{field}")),
+                detail: format!("{item}: {}", self.detail),
+                ..self
+            },
             Some(field) => Self {
                 field: Some(format!("{item}.{field}")),
                 detail: format!("{item}.{}", self.detail),

@@ -198,7 +198,7 @@ impl Gateway {
             dispatcher.send(Signal::Committed(committed));
         })?);
         let refused = Refused {
-            holding: Holding::new(store.clone(), config.clone(), vault.data_key.clone()),
+            holding: Holding::new(store.clone(), config.clone(), vault.data_key.payloads.clone()),
             watch: SourceWatch::new(database.clone()).into(),
         };
         let intake = Intake::new(

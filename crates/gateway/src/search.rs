@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use hookgate_providers::form_fields;
+use hookgate_providers::{DEFAULT_DECODED_LIMIT, decompress, form_fields};
 use hookgate_store::{Event, EventFilter, Listing, Message, MessageFilter, Page, Tx};
 use memchr::{memchr, memchr2, memmem::Finder};
 use serde::{Deserializer, de::Visitor};
@@ -14,6 +14,7 @@ use crate::{
     error::{Error, Result},
     inbound::StoredHeaders,
     input::at_most,
+    refused::Inbound,
 };
 
 const TEXT_BYTES: usize = 4096;
@@ -74,6 +75,12 @@ impl Search {
 
     pub fn is_in_event(&self, event: &Event) -> bool {
         self.look_at(event).is_match
+    }
+
+    pub fn is_in_request(&self, Inbound { headers, body, .. }: &Inbound) -> bool {
+        let value = |name| headers.get(name).and_then(|it| it.to_str().ok()).unwrap_or_default();
+        let decoded = decompress(value("content-encoding").as_bytes(), body, DEFAULT_DECODED_LIMIT);
+        self.is_in_body(value("content-type"), decoded.ok().flatten().as_ref().unwrap_or(body))
     }
 
     fn look_at(&self, event: &Event) -> Look {

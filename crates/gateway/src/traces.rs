@@ -41,7 +41,10 @@ impl Traces {
         kind: SpanKind,
         attributes: Vec<KeyValue>,
     ) -> Context {
-        let given = Traceparent(traceparent);
+        // The propagator would pad short ids, and so join a trace that nobody has.
+        let is_whole =
+            |text: &String| text.trim().split('-').take(4).map(str::len).eq([2, 32, 16, 2]);
+        let given = Traceparent(traceparent.filter(|text| is_whole(text) && !text.contains('+')));
         let parent =
             global::get_text_map_propagator(|it| it.extract_with_context(&Context::new(), &given));
         self.start(&parent, name, kind, attributes)

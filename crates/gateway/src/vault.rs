@@ -10,7 +10,7 @@ use aws_lc_rs::{
 use hookgate_store::{Digest, IdKey, PayloadKey, Store, Tx};
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Actor, ActorKind, Error, Result, audit::Deed};
+use crate::{Actor, Error, Result, audit::Deed};
 
 /// The name of a sealed value by which a store knows its master key. No tenant has this id.
 const CHECK: &str = "master key check";
@@ -73,7 +73,7 @@ impl MasterKey {
                     &new.seal_bytes(DATA_KEY, old.open_bytes(DATA_KEY, &wrapped)?)?,
                 )?;
             }
-            let actor = Actor { kind: ActorKind::System, id: "command line".into(), name: None };
+            let actor = Actor::system("command line");
             unlocked.unlock(DataKey::of_store(tx, &new)?.payloads);
             Deed::new("master_key.rotated", None, "master key").record_by(tx, actor, None)?;
             tx.reseal(|tenant_id, sealed| {
@@ -154,14 +154,6 @@ impl DataKey {
 
     pub fn open<T: DeserializeOwned>(&self, tenant_id: &str, sealed: &[u8]) -> Result<T> {
         self.cipher.open(tenant_id, sealed)
-    }
-
-    pub fn seal_bytes(&self, owner: &str, bytes: Vec<u8>) -> Result<Vec<u8>> {
-        self.cipher.seal_bytes(owner, bytes)
-    }
-
-    pub fn open_bytes(&self, owner: &str, sealed: &[u8]) -> Result<Vec<u8>> {
-        self.cipher.open_bytes(owner, sealed)
     }
 }
 

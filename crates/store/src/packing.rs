@@ -32,6 +32,16 @@ impl Packed {
         let (compressed, bytes) = compress(payload);
         Self { compressed, bytes: key.seal(tenant_id.as_bytes(), &bytes).into() }
     }
+
+    /// The owner's row keeps it as its digest, so that another's payload is never taken for its own.
+    pub(crate) fn fingerprint(&self) -> &[u8] {
+        fingerprint(&self.bytes)
+    }
+}
+
+/// The end of a sealed value has its nonce, which is unique, and says nothing of the payload.
+pub(crate) fn fingerprint(sealed: &[u8]) -> &[u8] {
+    &sealed[sealed.len().saturating_sub(size_of::<Digest>())..]
 }
 
 /// Also says whether that was worth it. If not, the bytes are the payload itself.

@@ -28,6 +28,7 @@ struct Keys {
 }
 
 impl PayloadKey {
+    pub const OVERHEAD: usize = MAX_TAG_LEN + NONCE_LEN + size_of::<Hour>();
     pub fn new(secret: &[u8; 32]) -> Self {
         let root = hmac::Key::new(hmac::HMAC_SHA256, secret);
         Self(Arc::new(Keys { root, hours: RwLock::default() }))
@@ -35,9 +36,14 @@ impl PayloadKey {
 
     /// The ciphertext, its tag, the nonce and the hour. It opens only for the same `owner`.
     pub fn seal(&self, owner: &[u8], plain: &[u8]) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(plain.len() + Self::OVERHEAD);
+        bytes.extend_from_slice(plain);
+        self.seal_in_place(owner, bytes)
+    }
+
+    /// It makes no copy if the vector has room for the [overhead](Self::OVERHEAD).
+    pub fn seal_in_place(&self, owner: &[u8], mut sealed: Vec<u8>) -> Vec<u8> {
         let hour = ((now() / HOUR) as u32).to_be_bytes();
-        let mut sealed = Vec::with_capacity(plain.len() + MAX_TAG_LEN + NONCE_LEN + hour.len());
-        sealed.extend_from_slice(plain);
         let nonce = self.of_hour(hour).seal_in_place_append_tag(Aad::from(owner), &mut sealed);
         sealed.extend(nonce.expect("AES-GCM takes up to 64 GiB").as_ref());
         sealed.extend(hour);

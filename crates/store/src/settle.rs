@@ -38,6 +38,8 @@ pub struct Notices {
     /// The breaker opened or closed.
     pub breaker: Option<Box<Notice>>,
     pub disabled: Option<Box<Notice>>,
+    /// The audit log's entry for that deactivation.
+    pub audited: Option<Box<crate::NewAuditEntry>>,
 }
 
 impl Notices {
@@ -112,6 +114,11 @@ impl Tx<'_> {
             {
                 self.start_deactivation(&outcome.tenant_id, outcome.endpoint, now)?;
                 notices.extend(&outcome.notices.disabled);
+                outcome
+                    .notices
+                    .audited
+                    .iter()
+                    .try_for_each(|entry| self.add_audit_entry(entry, now))?;
             }
         }
         self.insert_notices(notices.into_iter().map(Box::as_ref), now)

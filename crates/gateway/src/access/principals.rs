@@ -103,7 +103,7 @@ pub(super) fn session_holder(tx: &Tx, hash: [u8; 32]) -> Result<Option<Principal
     let holder = match (session.parent, session.person) {
         (Some(row), _) => tx.key_at(row)?.map(|key| Principal::of_key(tx, key)).transpose()?,
         (None, Some(person)) => {
-            Some(Principal::of_person(serde_json::from_str(&person)?, proof.clone()))
+            Some(Principal::of_person(serde_json::from_slice(&person)?, proof.clone()))
         }
         (None, None) => Some(Principal::admin_by(proof.clone())),
     };

@@ -93,7 +93,7 @@ fn insert(
     let usual_end = now() + SESSION_LIFE.as_millis() as Millis;
     let session = SessionRecord {
         parent: principal.key.map(|id| id.row),
-        person: person.as_ref().map(serde_json::to_string).transpose()?,
+        person: person.as_ref().map(serde_json::to_vec).transpose()?,
         expires_at: principal.expires_at.map_or(usual_end, |key_end| key_end.min(usual_end)),
     };
     tx.insert_session(session, &sha256(&cookie))?;

@@ -19,6 +19,13 @@ pub struct Actor {
     pub name: Option<String>,
 }
 
+impl Actor {
+    /// Hookgate itself, or a command that works on its store.
+    pub(crate) fn system(id: &str) -> Self {
+        Self { kind: ActorKind::System, id: id.into(), name: None }
+    }
+}
+
 /// What was done, to what.
 pub(crate) struct Deed<'a> {
     /// `None` for the installation's own.
@@ -78,17 +85,21 @@ impl<'a> Deed<'a> {
 
     /// For a deed that has no [`Caller`].
     pub fn record_by(self, tx: &Tx, actor: Actor, request_id: Option<String>) -> Result<()> {
+        Ok(tx.add_audit_entry(&self.entry_by(actor, request_id), now())?)
+    }
+
+    /// For the shared commit, which records it with the outcome that caused it.
+    pub fn entry_by(self, actor: Actor, request_id: Option<String>) -> NewAuditEntry {
         let Self { tenant_id, action, target_id, changes } = self;
         let details =
             Details { tenant_id: tenant_id.map(Into::into), actor, target_id, changes, request_id };
-        let entry = NewAuditEntry {
-            tenant_id,
-            action: &action,
-            target_id: &details.target_id,
-            actor_id: &details.actor.id,
-            details: &serde_json::to_vec(&details)?,
-        };
-        Ok(tx.add_audit_entry(entry, now())?)
+        NewAuditEntry {
+            details: serde_json::to_vec(&details).expect("its maps have strings as keys"),
+            tenant_id: details.tenant_id,
+            action,
+            target_id: details.target_id,
+            actor_id: details.actor.id,
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use hookgate_store::{AuditFilter, AuditRecord, DEFAULT_TENANT, Id, IdKey, Page, Tx};
 
-use super::AuditEntry;
+use super::{ActorKind, AuditEntry};
 use crate::{Caller, List, PageQuery, Result, Time, database::Database, input::trimmed};
 
 pub struct AuditQuery {
@@ -54,6 +54,8 @@ pub(crate) fn entries_after(tx: &Tx, ids: &IdKey, row: i64) -> Result<Vec<AuditE
             entries.push(show(ids, record)?);
         }
     }
+    // The shared commit takes no such lock.
+    entries.retain(|entry| entry.details.actor.kind != ActorKind::System);
     Ok(entries)
 }
 

@@ -1,12 +1,13 @@
 //! An attempt's outcome may cause some of Hookgate's own events, such as `hookgate.delivery.dead`.
 //! They are committed together with the outcome, so that a crash cannot lose them.
 
-use hookgate_store::{Id, Job, Next, Notice, Notices, Settlement};
+use hookgate_store::{Id, Job, NewAuditEntry, Next, Notice, Notices, Settlement};
 use serde_json::{Value, json};
 
 use super::breaker::Change;
 use crate::{
     Time,
+    audit::{Actor, Deed, Fields},
     endpoint::pattern::{DELIVERY_DEAD, ENDPOINT_DISABLED, ENDPOINT_FAILING, ENDPOINT_RECOVERED},
     message_ids::{attempt_id, message_id},
     send::LiveEndpoint,
@@ -75,5 +76,13 @@ pub(super) fn notices(
             json!({"reason": reason, "last_error": last_error, "failing_since": since}),
         )
     });
-    Notices { dead, breaker, disabled }
+    Notices { dead, breaker, disabled, audited: None }
+}
+
+pub(super) fn audit_entry(endpoint: &LiveEndpoint, disabled_reason: &str) -> Box<NewAuditEntry> {
+    let state = |active| Fields::default().with("active", active);
+    let (before, after) =
+        (Some(state(true)), state(false).with("disabled_reason", disabled_reason));
+    let deed = Deed::saved("endpoint", &*endpoint.tenant_id, &endpoint.endpoint_id, before, after);
+    deed.entry_by(Actor::system("hookgate"), None).into()
 }

@@ -7,7 +7,7 @@ use hookgate_webhook::Outcome;
 
 use super::{
     breaker::{Breaker, Change},
-    notices::notices,
+    notices::{audit_entry, notices},
     retry_after,
     started::StartedAttempt,
 };
@@ -94,6 +94,8 @@ pub(super) fn settle(
         settlement.notices =
             notices(endpoint, job, finished.message_uid.as_deref(), &settlement, change);
     }
+    settlement.notices.audited =
+        settlement.disable.as_deref().map(|reason| audit_entry(endpoint, reason));
     settlement
 }
 

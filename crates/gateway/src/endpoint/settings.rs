@@ -22,6 +22,7 @@ pub struct Settings {
     pub retry: Retry,
     pub retry_on: RetryOn,
     pub retry_statuses: Vec<u16>,
+    #[serde(serialize_with = "super::plain_number")]
     pub timeout_seconds: f64,
     pub max_concurrency: u32,
     pub rate_limit: Option<serde_json::Number>,

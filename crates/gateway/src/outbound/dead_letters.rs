@@ -13,7 +13,7 @@ use crate::{
     access::Caller,
     audit::{self, Deed, Fields},
     database::Database,
-    endpoint::Settings,
+    endpoint::{Layout, Settings},
     error::{Error, Result},
     inbound::{StoredHeaders, joined},
     input::trimmed,
@@ -240,7 +240,9 @@ fn show(tx: &Tx, ids: &IdKey, letters: Vec<store::DeadLetter>) -> Result<Vec<Dea
             endpoint_id: endpoint_id.clone(),
             delivery_id,
             message_id: match payload {
-                Some(Payload::Message(message)) => lasting_message_id(ids, message),
+                Some(Payload::Message(message)) if !matches!(layout, Layout::Envelope(_)) => {
+                    lasting_message_id(ids, message)
+                }
                 _ => None,
             },
             event_type: payload.and_then(Payload::event_type).map(Into::into),

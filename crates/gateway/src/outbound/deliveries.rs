@@ -133,6 +133,12 @@ impl Deliveries {
         self.database
             .change(caller.turn().as_deref(), move |tx, news| {
                 let (delivery, endpoint) = find(tx, &ids, &caller, &id)?;
+                if delivery.status == Status::Succeeded
+                    && tx.with_payloads(&[delivery.id.row])?.is_empty()
+                {
+                    let detail = "The payload has been erased, or has passed --payload-retention.";
+                    return Err(Error::conflict("payload_gone", detail));
+                }
                 requeue_one(tx, &endpoint, delivery.id, news)?;
                 recorded(tx, &caller, "delivery.resent", show_one(tx, &ids, delivery.id)?)
             })

@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use hookgate_store::{HeldBudget, HeldRequest, Millis, Store, now};
+use hookgate_store::{HeldBudget, HeldRequest, Millis, PayloadKey, Store, now};
 use parking_lot::Mutex;
 use tokio::{
     sync::Notify,
@@ -19,12 +19,10 @@ use tokio::{
 };
 
 use super::{
-    request::Inbound,
+    request::{Inbound, owner},
     waiting::{Unwritten, Waiting},
 };
-use crate::{
-    complaints::Complaints, config::Config, error::Result, threads::work_on, vault::DataKey,
-};
+use crate::{complaints::Complaints, config::Config, error::Result, threads::work_on};
 
 /// How much may wait in memory to be written.
 const MEMORY_BYTES: usize = 64 << 20;
@@ -39,7 +37,7 @@ const STOPPING_PATIENCE: Duration = Duration::from_secs(3);
 pub(crate) struct Holding {
     store: Store,
     config: Arc<Config>,
-    data_key: DataKey,
+    key: PayloadKey,
     budget: HeldBudget,
     waiting: Mutex<Waiting>,
     arrived: Notify,
@@ -48,7 +46,7 @@ pub(crate) struct Holding {
 }
 
 impl Holding {
-    pub fn new(store: Store, config: Arc<Config>, data_key: DataKey) -> Arc<Self> {
+    pub fn new(store: Store, config: Arc<Config>, key: PayloadKey) -> Arc<Self> {
         let in_all = if config.held_for.is_zero() { 0 } else { config.held_bytes };
         let budget = HeldBudget { in_all, per_source: in_all / 4 };
         let in_memory = HeldBudget {
@@ -57,7 +55,7 @@ impl Holding {
         };
         let waiting = Waiting::new(in_memory).into();
         let (arrived, written, is_stopping) = Default::default();
-        Arc::new(Self { store, config, data_key, budget, waiting, arrived, written, is_stopping })
+        Arc::new(Self { store, config, key, budget, waiting, arrived, written, is_stopping })
     }
 
     pub fn hold(&self, source: i64, request: &Inbound, arrived_at: Millis) {
@@ -70,9 +68,8 @@ impl Holding {
 
     /// `None` if it has expired, or was damaged in the store.
     pub fn open(&self, held: &HeldRequest) -> Option<Inbound> {
-        let bytes = self.data_key.open_bytes(&owner(held.source, held.arrived_at), &held.sealed);
-        let bytes = bytes.ok().filter(|_| held.arrived_at >= self.cutoff())?;
-        Inbound::from_bytes(bytes.into(), &self.config.public_url)
+        let request = Inbound::of_held(&self.key, held, &self.config.public_url);
+        request.filter(|_| held.arrived_at >= self.cutoff())
     }
 
     /// Waits at most `patience` until the store has what this node has held of the source so far.
@@ -151,10 +148,10 @@ impl Holding {
 
     fn seal(&self, step: Vec<Unwritten>) -> Arc<[HeldRequest]> {
         let seal = |Unwritten { source, arrived_at, bytes }| {
-            let sealed = self.data_key.seal_bytes(&owner(source, arrived_at), bytes).ok()?;
-            Some(HeldRequest { source, arrived_at, sealed })
+            let sealed = self.key.seal_in_place(&owner(source, arrived_at), bytes);
+            HeldRequest { source, arrived_at, sealed }
         };
-        step.into_iter().filter_map(seal).collect()
+        step.into_iter().map(seal).collect()
     }
 
     /// False if it has only made some room so far.
@@ -172,9 +169,4 @@ impl Holding {
     fn cutoff(&self) -> Millis {
         now().saturating_sub(self.config.held_for.as_millis().try_into().unwrap_or(Millis::MAX))
     }
-}
-
-/// What a request is sealed to, so that it cannot be moved to another source or time.
-fn owner(source: i64, arrived_at: Millis) -> String {
-    format!("held {source} {arrived_at}")
 }

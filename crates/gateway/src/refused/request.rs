@@ -1,10 +1,8 @@
 //! A provider's request, and how it is encoded as bytes to be held.
 
 use bytes::{Buf, BufMut, Bytes};
+use hookgate_store::{HeldRequest, Millis, PayloadKey};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
-
-/// For the tag and the nonce, so that sealing does not copy a large request.
-const ROOM_FOR_SEALING: usize = 32;
 
 pub struct Inbound {
     pub method: Method,
@@ -27,7 +25,7 @@ impl Inbound {
         let mut parts = vec![self.method.as_str().as_bytes(), path.as_bytes(), &self.body];
         parts.extend(headers);
         let length: usize = parts.iter().map(|part| size_of::<u32>() + part.len()).sum();
-        let mut bytes = Vec::with_capacity(length + ROOM_FOR_SEALING);
+        let mut bytes = Vec::with_capacity(length + PayloadKey::OVERHEAD);
         for part in parts {
             bytes.put_u32(part.len() as u32);
             bytes.put_slice(part);
@@ -35,7 +33,10 @@ impl Inbound {
         bytes
     }
 
-    pub(super) fn from_bytes(mut bytes: Bytes, public_url: &str) -> Option<Self> {
+    /// `None` if it was damaged in the store.
+    pub(crate) fn of_held(key: &PayloadKey, held: &HeldRequest, public_url: &str) -> Option<Self> {
+        let mut bytes =
+            Bytes::from(key.open(&owner(held.source, held.arrived_at), held.sealed.clone())?);
         let mut parts = std::iter::from_fn(|| {
             let length = bytes.try_get_u32().ok()? as usize;
             (length <= bytes.len()).then(|| bytes.split_to(length))
@@ -49,4 +50,9 @@ impl Inbound {
         }
         Some(Self { method, url, has_token: false, headers, body })
     }
+}
+
+/// A request opens only for its source and its time, so that nobody can move it to pass elsewhere.
+pub(super) fn owner(source: i64, arrived_at: Millis) -> Vec<u8> {
+    format!("held {source} {arrived_at}").into()
 }

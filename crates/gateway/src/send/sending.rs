@@ -146,10 +146,18 @@ impl Sending {
         payload: &Payload,
     ) -> Option<Finished> {
         let Posted { endpoint, started_at, .. } = posted;
-        let failed = |problem| {
-            Some(Finished::unsent(format!("The transformation failed: {problem}"), started_at))
+        let failed = |problem: String, url| {
+            let shown = Webhook::new(payload, url).unquoted(script, &problem);
+            let mut finished =
+                Finished::unsent(format!("The transformation failed: {shown}"), started_at);
+            // This is stored sealed.
+            if shown != problem {
+                finished.record.response = endpoint.redactor.apply(problem.into());
+            }
+            Some(finished)
         };
-        let webhook = Webhook::new(payload, request.destination.url());
+        let url = request.destination.url().to_owned();
+        let webhook = Webhook::new(payload, &url);
         let webhook = match self.transformer.transform(&endpoint.tenant_id, script, webhook).await {
             Ok(Some(webhook)) => webhook,
             Ok(None) => {
@@ -158,14 +166,14 @@ impl Sending {
                     ..Finished::unsent("The transformation cancelled it", started_at)
                 });
             }
-            Err(Failure::Script(problem)) => return failed(problem),
+            Err(Failure::Script(problem)) => return failed(problem, &url),
             Err(Failure::Busy) => return None,
         };
         let (prefix, body) = (&self.config.header_prefix, webhook.body.clone());
         let mut finished = match request.follow(&webhook, prefix) {
             Ok(true) => self.authenticate_and_post(posted, &mut request, body).await,
             Ok(false) => self.post(posted, &request, body, false).await,
-            Err(problem) => return failed(problem),
+            Err(problem) => return failed(problem, &url),
         };
         let kept =
             KeptRequest::of(&request, &webhook.body, posted.forwarded_query.is_some(), prefix);

@@ -4,7 +4,7 @@ use hookgate_store::{EventFilter, Listing, MessageFilter, Origin, Page, TaskKind
 use serde::{Deserialize, Serialize};
 
 use super::step::Step;
-use crate::{Error, Result, news::News, search::Search};
+use crate::{Error, Inbound, Result, news::News, search::Search};
 
 /// The text says who is being erased, so it is sealed even for as long as the task runs.
 #[derive(Serialize, Deserialize)]
@@ -16,6 +16,11 @@ pub(crate) struct SealedText {
 pub(super) enum Cursor {
     #[default]
     Start,
+    /// Refused requests are not counted. They go first, so that no recovery makes events of them later.
+    Held {
+        source: i64,
+        after: i64,
+    },
     /// Each is after this row.
     Messages(Option<i64>),
     Events(Option<i64>),
@@ -46,7 +51,9 @@ pub(super) fn step(step: &mut Step, cursor: Cursor) -> Result<Option<Cursor>> {
         Start if tx.outbox_has_older(&step.task.tenant_id, step.task.created_at)? => {
             Ok(Some(Start))
         }
-        Start => step.wait_for_intake(Messages(None)),
+        Start if step.task.kind == TaskKind::CountMatching => step.wait_for_intake(Messages(None)),
+        Start => step.wait_for_intake(Held { source: 0, after: 0 }),
+        Held { source, after } => erase_held(step, &search, source, after).map(Some),
         Messages(after) => {
             let page = page(after);
             let Listing { items, next } =
@@ -64,6 +71,24 @@ pub(super) fn step(step: &mut Step, cursor: Cursor) -> Result<Option<Cursor>> {
             Ok(take(step, Listing { items, next }, page)?.map(Events))
         }
     }
+}
+
+fn erase_held(step: &Step, search: &Search, from: i64, after: i64) -> Result<Cursor> {
+    let (tx, key) = (step.tx, step.tx.payload_key()?);
+    let Some(source) = tx.next_holding_source(&step.task.tenant_id, from)? else {
+        return Ok(Cursor::Messages(None));
+    };
+    let mut held = tx.held_requests(source, if source == from { after } else { 0 }, step.rows)?;
+    // What comes later is left alone, or a flood could keep this going for ever.
+    held.retain(|(_, it)| it.arrived_at <= step.task.created_at);
+    let is_match = |it| Inbound::of_held(key, it, "").is_some_and(|it| search.is_in_request(&it));
+    tx.drop_held_requests(&Vec::from_iter(
+        held.iter().filter(|(_, it)| is_match(it)).map(|(id, _)| *id),
+    ))?;
+    Ok(match held.last() {
+        Some(&(after, _)) => Cursor::Held { source, after },
+        None => Cursor::Held { source: source + 1, after: 0 },
+    })
 }
 
 /// Returns the next page's `after`, unless the walk is over.

@@ -38,7 +38,7 @@ pub(super) fn resend(step: &mut Step, after: Option<i64>) -> Result<Option<Optio
     };
     let page = Page { since: Some(period.since), until: Some(period.until), ..step.page(after) };
     let found = step.tx.delivery_rows(&filter, page)?;
-    step.requeue(&endpoint, &found.items)?;
+    step.requeue(&endpoint, &step.tx.with_payloads(&found.items)?)?;
     Ok(found.next.map(Some))
 }
 

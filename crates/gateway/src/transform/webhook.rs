@@ -13,11 +13,14 @@ use serde_json::{Value, json};
 use super::engine::Texts;
 use crate::{
     Limits, Metadata,
-    endpoint::Layout,
+    endpoint::{HIDDEN, Layout},
     inbound::StoredHeaders,
     send::{as_json, payload_headers},
 };
 
+/// Those of the usual errors, which a webhook may happen to have too.
+const COMMON_WORDS: &str = "body bytes calls cancel depth error false handler header headers limit line \
+    memory method must null object passed payload post property read return text time true type webhook";
 const METHODS: [Method; 3] = [Method::POST, Method::PUT, Method::PATCH];
 
 /// An endpoint's transformation as it is stored. Svix's API can keep one that is turned off.
@@ -119,6 +122,25 @@ impl Webhook {
             "env": script.variables,
         });
         (fields.to_string(), String::from_utf8_lossy(body).into())
+    }
+
+    /// A script's error often quotes its input, and an attempt's error is logged and stored in the
+    /// clear. So this hides the words that came from the webhook and not from the script.
+    pub fn unquoted(&self, script: &Script, problem: &str) -> String {
+        const SHORTEST_HIDDEN: usize = 4;
+        let (fields, payload) = self.for_script(script);
+        let is_data = |word: &str| {
+            word.len() >= SHORTEST_HIDDEN
+                && !COMMON_WORDS.split(' ').any(|common| common.eq_ignore_ascii_case(word))
+                && !script.code.contains(word)
+                && (payload.contains(word) || fields.contains(word))
+        };
+        let pieces = problem.split_inclusive(|it: char| !it.is_alphanumeric()).flat_map(|piece| {
+            let (word, rest) =
+                piece.split_at(piece.trim_end_matches(|it: char| !it.is_alphanumeric()).len());
+            [if is_data(word) { HIDDEN } else { word }, rest]
+        });
+        pieces.collect()
     }
 
     /// `None` if the script cancelled it.

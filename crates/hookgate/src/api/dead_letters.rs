@@ -48,7 +48,7 @@ struct DeadLetter {
     tenant_id: String,
     endpoint_id: String,
     delivery_id: String,
-    /// The id that a receiver in the format `svix` knows it by.
+    /// For a body without an envelope. It is the id that a receiver in the format `svix` knows it by.
     message_id: Option<String>,
     event_type: Option<String>,
     /// The request's body: JSON for a message, and a string for a forwarded event.

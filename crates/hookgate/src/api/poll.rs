@@ -136,7 +136,9 @@ async fn poll(
         // A waiting worker holds no memory, or a few of them would use up their tenant's share.
         peer.release_reply_memory();
         let left = deadline.saturating_duration_since(Instant::now());
-        if left.is_zero() || !app.polling.wait_for_work(&caller, left).await? {
+        // What was leased to a worker that has gone would be hidden for a whole lease.
+        let has_work = peer.while_there(app.polling.wait_for_work(&caller, left));
+        if left.is_zero() || has_work.await.transpose()? != Some(true) {
             return ok(Ok(Polled { deliveries: Vec::new(), acknowledged }));
         }
         exchange = Exchange { limit, lease_seconds, ..Exchange::default() };

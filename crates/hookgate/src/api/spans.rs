@@ -8,6 +8,8 @@ use opentelemetry::{
     trace::{SpanKind, Status, TraceContextExt},
 };
 
+use super::{problem::Problem, service::without_tokens};
+
 const RECEIVE: &str = "/sources/{id}/receive";
 
 /// `None` for any other request. A span names the route and not the path, which can hold a token.
@@ -28,7 +30,7 @@ pub fn start<B>(traces: &Traces, request: &Request<B>, is_tls: bool) -> Option<C
     let attributes = vec![
         KeyValue::new("http.request.method", method),
         KeyValue::new("http.route", route),
-        KeyValue::new("url.path", super::service::without_tokens(path)),
+        KeyValue::new("url.path", without_tokens(path)),
         KeyValue::new("url.scheme", if is_tls { "https" } else { "http" }),
     ];
     Some(traces.continue_from(
@@ -44,10 +46,12 @@ pub async fn within<E>(
     answer: impl Future<Output = Result<Response, E>>,
 ) -> Result<Response, E> {
     let response = answer.with_context(context.clone()).await?;
-    let (span, status) = (context.span(), response.status());
-    span.set_attribute(KeyValue::new("http.response.status_code", i64::from(status.as_u16())));
-    if status.is_server_error() {
-        span.set_attribute(KeyValue::new("error.type", status.as_str().to_owned()));
+    // A problem has not been written into its response yet.
+    let refusal = response.extensions().get::<Problem>().map(|it| it.0.kind.http_status());
+    let (span, status) = (context.span(), refusal.unwrap_or(response.status().as_u16()));
+    span.set_attribute(KeyValue::new("http.response.status_code", i64::from(status)));
+    if status >= 500 {
+        span.set_attribute(KeyValue::new("error.type", status.to_string()));
         span.set_status(Status::error(""));
     }
     Ok(response)

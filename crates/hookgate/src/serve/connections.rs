@@ -79,7 +79,7 @@ impl Connections {
 
     pub fn add(&mut self, stream: TcpStream) {
         let (activity, peer) = (Arc::<Activity>::default(), Peer::default());
-        let socket = Socket::new(stream, self.patience.clone(), activity.clone());
+        let socket = Socket::new(stream, self.patience.clone(), activity.clone(), peer.clone());
         let connection = Connection {
             service: self.service.clone(),
             patience: self.patience.clone(),

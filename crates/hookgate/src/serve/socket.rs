@@ -22,6 +22,8 @@ use tokio::{
     time::{Instant, Sleep},
 };
 
+use crate::api::Peer;
+
 /// At a stop, a caller that has been silent for less than this is probably about to send.
 const SHORTEST_WAIT: Duration = Duration::from_millis(250);
 /// What an unfinished upload or download gets at a stop. `docker stop` allows 10 s in all.
@@ -105,6 +107,7 @@ pub struct Socket {
     stream: TcpStream,
     patience: Arc<Patience>,
     activity: Arc<Activity>,
+    peer: Peer,
     timer: Pin<Box<Sleep>>,
     head_deadline: Option<Instant>,
     /// Set when a write first blocks, with the bytes that are due by then.
@@ -115,13 +118,19 @@ pub struct Socket {
 }
 
 impl Socket {
-    pub fn new(stream: TcpStream, patience: Arc<Patience>, activity: Arc<Activity>) -> Self {
+    pub fn new(
+        stream: TcpStream,
+        patience: Arc<Patience>,
+        activity: Arc<Activity>,
+        peer: Peer,
+    ) -> Self {
         let _ = stream.set_nodelay(true);
         Self {
             timer: Box::pin(tokio::time::sleep(patience.header_timeout)),
             stream,
             patience,
             activity,
+            peer,
             head_deadline: None,
             reply_deadline: None,
             is_write_blocked: false,
@@ -244,6 +253,13 @@ impl AsyncWrite for Socket {
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
         // Hyper flushes once it has written all that it holds.
         self.reply_deadline = None;
+        // It also flushes while a handler waits, but does not read. Any input then counts as a
+        // hang-up, because TLS announces one with a last record.
+        if self.peer.is_watched()
+            && self.stream.poll_peek(context, &mut ReadBuf::new(&mut [0])).is_ready()
+        {
+            self.peer.note_hang_up();
+        }
         Pin::new(&mut self.stream).poll_flush(context)
     }
 

@@ -22,7 +22,7 @@ pub struct StoreArgs {
     /// A postgres:// URL, to use PostgreSQL instead; the keys must then be given
     #[arg(long, env = "HOOKGATE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
     pub database_url: Option<String>,
-    /// 64 hex digits that encrypt stored secrets; by default generated, and kept in the data folder
+    /// 64 hex digits that encrypt stored secrets and payloads; by default generated, and kept in the data folder
     #[arg(long, env = "HOOKGATE_MASTER_KEY", hide_env_values = true, value_name = "KEY")]
     pub master_key: Option<String>,
 }

@@ -32,7 +32,7 @@ CREATE INDEX erased_keys_by_tenant ON erased_keys (tenant_id);
 
 ALTER TABLE keys ADD COLUMN last_used_at bigint;
 
-ALTER TABLE sessions ADD COLUMN person text;
+ALTER TABLE sessions ADD COLUMN person bytea;
 
 ALTER TABLE sources ADD COLUMN erasing boolean NOT NULL DEFAULT FALSE;
 ALTER TABLE sources ADD COLUMN slug text COLLATE "C";

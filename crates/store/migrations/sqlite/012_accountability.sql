@@ -34,8 +34,8 @@ CREATE INDEX erased_keys_by_tenant ON erased_keys (tenant_id);
 
 ALTER TABLE keys ADD COLUMN last_used_at INTEGER;
 
--- For single sign-on: who it is and which role they have, as JSON.
-ALTER TABLE sessions ADD COLUMN person TEXT;
+-- For single sign-on: who it is and which role they have, sealed.
+ALTER TABLE sessions ADD COLUMN person BLOB;
 
 ALTER TABLE sources ADD COLUMN erasing INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE sources ADD COLUMN slug TEXT;

@@ -55,7 +55,7 @@ impl Tx<'_> {
                 key.map(|it| &it.key),
                 now,
                 content.data.len(),
-                key.map_or(&[][..], |it| &it.digest),
+                key.map_or(new.packed.fingerprint(), |it| &it.digest),
                 key.map(|_| new.targets.len())
             ]
         });

@@ -8,13 +8,14 @@ use crate::{
 /// Stands for the installation where a tenant's row would be.
 const NO_TENANT: i64 = 0;
 
-pub struct NewAuditEntry<'a> {
-    pub tenant_id: Option<&'a str>,
-    pub action: &'a str,
-    pub target_id: &'a str,
-    pub actor_id: &'a str,
+#[derive(Debug, Clone)]
+pub struct NewAuditEntry {
+    pub tenant_id: Option<String>,
+    pub action: String,
+    pub target_id: String,
+    pub actor_id: String,
     /// All that is shown of it. It is stored sealed.
-    pub details: &'a [u8],
+    pub details: Vec<u8>,
 }
 
 pub struct AuditRecord {
@@ -36,13 +37,14 @@ pub struct AuditFilter {
 }
 
 impl Tx<'_> {
-    pub fn add_audit_entry(&self, entry: NewAuditEntry, now: Millis) -> Result<()> {
+    pub fn add_audit_entry(&self, entry: &NewAuditEntry, now: Millis) -> Result<()> {
         let (key, row) = (self.payload_key()?, self.next_row(Sequence::Audit)?);
-        let tenant = entry.tenant_id.map(|id| self.tenant_row(id)).transpose()?.flatten();
-        let (target, actor) = (key.digest(entry.target_id), key.digest(entry.actor_id));
-        let sealed = key.seal(&owner(row, entry.action, now), entry.details);
+        let tenant =
+            entry.tenant_id.as_deref().map(|id| self.tenant_row(id)).transpose()?.flatten();
+        let (target, actor) = (key.digest(&entry.target_id), key.digest(&entry.actor_id));
+        let sealed = key.seal(&owner(row, &entry.action, now), &entry.details);
         let values =
-            params![row, tenant.unwrap_or(NO_TENANT), entry.action, &target, &actor, now, &sealed];
+            params![row, tenant.unwrap_or(NO_TENANT), &entry.action, &target, &actor, now, &sealed];
         self.execute("INSERT INTO audit VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)", &values).map(drop)
     }
 

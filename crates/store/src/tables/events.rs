@@ -44,7 +44,7 @@ impl AddedEvent<'_> {
     }
 }
 
-/// `headers` and `digest` are filled only in rows that have not been sealed yet.
+/// `headers` is filled only in rows that have not been sealed yet.
 const EVENTS: Insert<11> = Insert {
     table: "events",
     columns: [
@@ -107,7 +107,7 @@ impl Tx<'_> {
                     added.dated_at(),
                     event.body.len(),
                     "",
-                    &b""[..],
+                    added.packed.fingerprint(),
                     headers
                 ]
             },

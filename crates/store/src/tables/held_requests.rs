@@ -160,6 +160,12 @@ impl Tx<'_> {
         Ok(count?.unwrap_or(0))
     }
 
+    /// The tenant's first source from this id on that holds any.
+    pub fn next_holding_source(&self, tenant_id: &str, from: i64) -> Result<Option<i64>> {
+        let sql = "SELECT min(id) FROM sources WHERE tenant_id = ?1 AND id >= ?2 AND id IN (SELECT source FROM held_totals)";
+        self.number(sql, &params![tenant_id, from])
+    }
+
     /// The highest id, or 0.
     pub fn newest_held_request(&self, source: i64) -> Result<i64> {
         let sql = "SELECT max(id) FROM held_requests WHERE source = ?1";

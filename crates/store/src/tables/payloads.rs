@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use crate::{
     Packed, Result, Tx,
-    packing::{decompress, digest_of},
+    packing::{decompress, digest_of, fingerprint},
     sql::{Insert, Row},
 };
 
@@ -20,13 +20,14 @@ const fn table(table: &'static str) -> Insert<4> {
     Insert { table, columns, skip_existing: false }
 }
 
-/// `None` if the payload is gone or damaged. A seal shows damage, and so does the digest of a
-/// payload that has none yet.
+/// `None` if the payload is gone, damaged or another's. The owner's digest is the payload's
+/// fingerprint, or a digest of its bytes if it has an idempotency key or is not sealed yet.
 pub(super) fn read(tx: &Tx, row: &mut Row, tenant_id: &str) -> Result<Option<Bytes>> {
     let (size, digest) = (row.take::<i64>()?, row.take::<Vec<u8>>()?);
     let is_compressed = row.take::<Option<bool>>()? == Some(true);
     let is_sealed = row.take::<Option<bool>>()? == Some(true);
     let mut bytes = row.take::<Option<Vec<u8>>>()?;
+    let is_own = is_sealed && bytes.as_deref().is_some_and(|sealed| fingerprint(sealed) == digest);
     if is_sealed {
         let key = tx.payload_key()?;
         bytes = bytes.and_then(|sealed| key.open(tenant_id.as_bytes(), sealed));
@@ -34,10 +35,17 @@ pub(super) fn read(tx: &Tx, row: &mut Row, tenant_id: &str) -> Result<Option<Byt
     if is_compressed {
         bytes = bytes.and_then(|bytes| decompress(&bytes, size.try_into().ok()?));
     }
-    Ok(bytes.filter(|bytes| is_sealed || digest_of(bytes) == digest[..]).map(Bytes::from))
+    Ok(bytes.filter(|bytes| is_own || digest_of(bytes) == digest[..]).map(Bytes::from))
 }
 
 impl Tx<'_> {
+    /// Those of the deliveries whose payload has not been dropped.
+    pub fn with_payloads(&self, deliveries: &[i64]) -> Result<Vec<i64>> {
+        let sql = "SELECT id FROM deliveries d WHERE id = ANY(?1)
+                   AND (EXISTS (SELECT 1 FROM message_payloads WHERE id = d.message)
+                        OR EXISTS (SELECT 1 FROM event_payloads WHERE id = d.event)) ORDER BY id";
+        self.numbers(sql, &params![deliveries])
+    }
     pub(crate) fn insert_payloads<'a>(
         &self,
         into: &Insert<4>,

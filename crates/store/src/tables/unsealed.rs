@@ -54,19 +54,17 @@ impl Tx<'_> {
         let update = format!(
             "UPDATE {payloads} SET sealed = TRUE, compressed = ?2, data = ?3 WHERE id = ?1"
         );
+        let unless_keyed =
+            if history == History::Messages { "AND idempotency_key IS NULL" } else { "" };
+        let set_digest = format!("UPDATE {table} SET digest = ?2 WHERE id = ?1 {unless_keyed}");
         for (id, packed) in found {
             // A damaged payload stays damaged, since no empty value opens.
-            let Packed { compressed, bytes } =
-                packed.unwrap_or(Packed { compressed: false, bytes: Default::default() });
-            self.execute(&update, &params![id, compressed, &bytes])?;
+            let packed = packed.unwrap_or(Packed { compressed: false, bytes: Default::default() });
+            self.execute(&update, &params![id, packed.compressed, &packed.bytes])?;
+            self.execute(&set_digest, &params![id, packed.fingerprint()])?;
         }
-
-        match history {
-            History::Messages => {
-                let sql = "UPDATE messages SET digest = ?2 WHERE id = ANY(?1) AND idempotency_key IS NULL";
-                self.execute(sql, &params![&rows, &b""[..]])?;
-            }
-            History::Events => self.seal_headers(&rows)?,
+        if history == History::Events {
+            self.seal_headers(&rows)?;
         }
         Ok(rows)
     }
@@ -77,9 +75,8 @@ impl Tx<'_> {
             self.all(sql, &params![events], |row| Ok((row.take()?, row.take()?, row.take()?)))?;
         for (id, tenant_id, headers) in found {
             let sealed = self.payload_key()?.seal(tenant_id.as_bytes(), headers.as_bytes());
-            let sql =
-                "UPDATE events SET headers = '', digest = ?2, sealed_headers = ?3 WHERE id = ?1";
-            self.execute(sql, &params![id, &b""[..], &sealed])?;
+            let sql = "UPDATE events SET headers = '', sealed_headers = ?2 WHERE id = ?1";
+            self.execute(sql, &params![id, &sealed])?;
         }
         Ok(())
     }

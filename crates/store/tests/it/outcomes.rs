@@ -64,6 +64,7 @@ impl Pending {
             health: Some(Health { failures: 1, ..Health::default() }),
             disable: Some("it is gone".into()),
             notices: Notices {
+                audited: None,
                 dead: notice("dead").filter(|_| next == Next::Dead),
                 breaker: notice("failing"),
                 disabled: notice("disabled"),

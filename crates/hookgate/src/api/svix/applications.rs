@@ -2,13 +2,13 @@
 
 use axum::{Router, extract::State, routing::get};
 use hookgate_gateway::{
-    Aliases, Caller, Error, ErrorKind, Metadata, Order, Result, Right, TENANT_PREFIX, Tenant,
-    TenantInput, TenantQuery, Time,
+    Aliases, Caller, DEFAULT_TENANT, Error, ErrorKind, Metadata, Order, Result, Right,
+    TENANT_PREFIX, Tenant, TenantInput, TenantQuery, Time,
 };
 use serde::{Deserialize, Serialize};
 
 use super::{
-    callers::{Newcomer, customer},
+    callers::Newcomer,
     lists::{ListOut, Paging},
     requests::{Body, Params, rate_limit, shown_rate},
 };
@@ -97,10 +97,21 @@ pub fn id_for(alias: &str, prefix: &str) -> String {
     if alias.starts_with(prefix) { alias.into() } else { Aliases::new_lasting_id(prefix) }
 }
 
+/// The tenant `default` is the operator's own. A customer with that uid must not be taken for it.
+fn check_not_reserved(uid: &str) -> Result<()> {
+    match uid.trim() {
+        DEFAULT_TENANT => {
+            Err(Error::conflict("duplicate_id", "uid: default is reserved for your own tenant"))
+        }
+        _ => Ok(()),
+    }
+}
+
 impl Newcomer {
     /// The caller in its application, which `given` creates if need be.
     pub async fn settle(self, app: &App, given: Option<ApplicationIn>) -> Result<Caller> {
         let Self { caller, exists, alias } = self;
+        given.iter().try_for_each(|_| check_not_reserved(&alias))?;
         if exists {
             return Ok(caller);
         }
@@ -117,7 +128,7 @@ impl Newcomer {
             Err(error) if error.kind != ErrorKind::Conflict => return Err(error),
             _ => {}
         }
-        let mut caller = customer(app, principal, &alias).await?;
+        let mut caller = app.access.caller_by_alias(principal, &alias).await?;
         caller.request_id = request_id;
         Ok(caller)
     }
@@ -147,10 +158,11 @@ async fn create(
 ) -> ReplyWith<ApplicationOut> {
     let input = TenantInput { id: Some(id_for("", TENANT_PREFIX)), ..body.value.whole()? };
     let (uid, principal) = (input.uid.clone().flatten(), caller.principal.clone());
+    uid.iter().try_for_each(|uid| check_not_reserved(uid))?;
     let may_exist = params.flag("get_if_exists", false)?;
     match (app.tenants.create(caller.with_repeats(body.repeatable), input).await, uid) {
         (Err(error), Some(uid)) if may_exist && error.code == "duplicate_id" => {
-            let id = customer(&app, principal, uid.trim()).await?.tenant_id()?;
+            let id = app.access.caller_by_alias(principal, uid.trim()).await?.tenant_id()?;
             created_or_replaced(Ok((app.tenants.get(id).await?, false)))
         }
         (result, _) => created(result),
@@ -170,6 +182,7 @@ async fn upsert(
     Body(body): Body<ApplicationIn>,
 ) -> ReplyWith<ApplicationOut> {
     let Newcomer { caller, exists, alias } = newcomer;
+    check_not_reserved(&alias)?;
     let input = body.value.named(&alias)?;
     let saved = match exists {
         true => app.tenants.update(caller.clone(), caller.tenant_id()?, input).await,

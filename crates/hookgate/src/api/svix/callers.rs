@@ -1,14 +1,10 @@
 //! The application in a request's path decides which tenant the caller acts for.
 
-use std::sync::Arc;
-
 use axum::{
     extract::{FromRequestParts, RawPathParams},
     http::request::Parts,
 };
-use hookgate_gateway::{
-    Caller, DEFAULT_TENANT, Endpoint, Error, Message, Principal, Result, Right,
-};
+use hookgate_gateway::{Caller, DEFAULT_TENANT, Endpoint, Error, Message, Result, Right};
 
 use crate::api::{App, auth, problem::Problem};
 
@@ -63,7 +59,7 @@ pub async fn in_application(parts: &mut Parts, app: &App, right: Right) -> Resul
     principal.require(right)?;
     let caller = match path.part("app_id") {
         "" => app.access.caller(principal, Some(DEFAULT_TENANT)).await?,
-        alias => customer(app, principal, alias).await?,
+        alias => app.access.caller_by_alias(principal, alias).await?,
     };
     Ok(Scope { caller: auth::admit(parts, app, caller).await?, path })
 }
@@ -80,20 +76,9 @@ pub async fn as_newcomer(parts: &mut Parts, app: &App, right: Right) -> Result<N
     let principal = auth::principal(parts, app).await?;
     principal.require(right)?;
     let alias = Path::from_request_parts(parts, app).await?.part("app_id").to_owned();
-    let (caller, exists) = match customer(app, principal.clone(), &alias).await {
+    let (caller, exists) = match app.access.caller_by_alias(principal.clone(), &alias).await {
         Err(error) if error.code == "not_found" => (Caller::without_tenant(principal), false),
         found => (found?, true),
     };
     Ok(Newcomer { caller: auth::admit(parts, app, caller).await?, exists, alias })
-}
-
-/// The tenant `default` is the operator's own. A customer with that uid must not be taken for it.
-pub async fn customer(app: &App, principal: Arc<Principal>, alias: &str) -> Result<Caller> {
-    if alias == DEFAULT_TENANT && principal.tenant_id.is_none() {
-        return Err(Error::conflict(
-            "reserved_uid",
-            "uid: default is reserved for your own tenant",
-        ));
-    }
-    app.access.caller_by_alias(principal, alias).await
 }

@@ -81,7 +81,10 @@ impl Http {
         let patience = self.patience;
         match timeout(patience, self.client.request(request)).await {
             Ok(Ok(reply)) => Ok(reply.map(|body| Download { body, peer, patience })),
-            Ok(Err(error)) if error.is_connect() => Err(NoReply::Unreachable(peer, cause(error))),
+            Ok(Err(error)) if error.is_connect() => {
+                let advice = "UnknownIssuer (for a private CA, give its root as --ca-file)";
+                Err(NoReply::Unreachable(peer, cause(error).replace("UnknownIssuer", advice)))
+            }
             Ok(Err(error)) => Err(NoReply::Lost(peer, cause(error))),
             Err(_) => Err(NoReply::Lost(peer, format!("nothing came for {patience:?}"))),
         }
