@@ -76,6 +76,7 @@ test("a support key expires, shows its last use, and is offered only what sends 
     "Forward again",
     "Pause",
     "Recover",
+    "Recover events",
     "Replay",
     "Replay all",
     "Send a test",
