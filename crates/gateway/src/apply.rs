@@ -173,6 +173,11 @@ impl Work<'_> {
             return Ok(sources.insert(self.tx, &self.caller, draft, self.news)?.id);
         };
         if record.slug.is_none() {
+            // Another gateway's export may have given this number to a different source.
+            if input.name.as_ref().and_then(Option::as_deref).map(str::trim) != Some(&record.name) {
+                let problem = "would match a source with another name, which has no slug: give one of the two a slug of its own";
+                return Err(Error::invalid("slug", problem));
+            }
             input.slug = None;
         }
         input.name.get_or_insert(Some(slug));

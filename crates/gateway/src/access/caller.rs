@@ -33,6 +33,8 @@ pub struct Principal {
     pub create_tenants: bool,
     /// For a portal link: the flags of the event types that are not hidden from it.
     pub(crate) feature_flags: Vec<String>,
+    /// A portal link that was made through Svix's API.
+    pub(crate) is_svix_token: bool,
     /// The row of the poll endpoint whose token it is.
     pub(crate) endpoint: Option<i64>,
     /// `None` for the admin, and for a person.

@@ -132,8 +132,12 @@ impl Keys {
                     tx.spare_keys_made_by(&key)?;
                 }
                 news.push(News::KeysChanged);
-                audit::record(tx, &caller, deed("key.revoked", &ids, &key))?;
-Ok(tx.delete_key(id)?)
+                tx.delete_key(id)?.iter().try_for_each(|ended| {
+                    let deed = Deed::new("key.revoked", ended.tenant_id.as_deref(), key_id(&ids, ended.id));
+                    let cause = Some(key_id(&ids, id)).filter(|_| ended.id != id);
+                    let fields = Fields::default().with("keep_made", keep_made).with("with_key", cause);
+                    audit::record(tx, &caller, deed.with(fields))
+                })
             })
             .await
     }

@@ -5,7 +5,7 @@ use hookgate_store::{DEFAULT_TENANT, KeyRecord, Millis, now};
 use super::{
     caller::Caller,
     keys::{Keys, deed, issue, new_record},
-    principals::{PORTAL_SCOPE, READ_ONLY_PORTAL_SCOPE},
+    principals::{PORTAL_SCOPE, READ_ONLY_PORTAL_SCOPE, SVIX_TOKEN_SUFFIX},
 };
 use crate::{
     audit::{self, Deed, Fields},
@@ -27,6 +27,8 @@ pub struct PortalLinkInput {
     pub name: Option<String>,
     /// An event type that has flags is shown only to a link with one of them.
     pub feature_flags: Vec<String>,
+    /// As Svix's tokens do, it may read its application and all of that one's messages.
+    pub is_svix_token: bool,
 }
 
 pub struct PortalLink {
@@ -58,6 +60,8 @@ impl Keys {
             .change(Some(&tenant_id.clone()), move |tx, _| {
                 let expires_at = now() + Millis::from(seconds) * 1000;
                 let scope = if read_only { READ_ONLY_PORTAL_SCOPE } else { PORTAL_SCOPE };
+                let scope =
+                    &[scope, if input.is_svix_token { SVIX_TOKEN_SUFFIX } else { "" }].concat();
                 let record = new_record(tx, &caller, Some(tenant_id), scope, Some(expires_at))?;
                 let expires_at = record.expires_at.unwrap_or(expires_at);
                 let record = KeyRecord { name, feature_flags, ..record };
@@ -100,7 +104,7 @@ impl Keys {
                 let (tenant_id, actor) =
                     (caller.principal.tenant_id.as_deref(), &caller.principal.actor);
                 audit::record(tx, &caller, Deed::new("portal_link.ended", tenant_id, &actor.id))?;
-                Ok(tx.delete_key(link)?)
+                Ok(tx.delete_key(link).map(drop)?)
             })
             .await
     }

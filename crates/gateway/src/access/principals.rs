@@ -12,6 +12,8 @@ use crate::{Actor, ActorKind, Error, Result};
 /// A portal link is stored as a key with one of these scopes.
 pub(super) const PORTAL_SCOPE: &str = "portal";
 pub(super) const READ_ONLY_PORTAL_SCOPE: &str = "portal_read";
+/// It follows the scope of a link that was made through Svix's API.
+pub(super) const SVIX_TOKEN_SUFFIX: &str = "_svix";
 
 pub(super) const POLL_SCOPE: &str = "poll";
 
@@ -29,6 +31,7 @@ impl Principal {
             tenant_id: None,
             create_tenants: true,
             endpoint: None,
+            is_svix_token: false,
             feature_flags: Vec::new(),
             key: None,
             proof,
@@ -48,7 +51,7 @@ impl Principal {
     }
 
     pub(super) fn of_key(tx: &Tx, key: KeyRecord) -> Result<Self> {
-        let (kind, scope) = match key.scope.as_str() {
+        let (kind, scope) = match key.scope.trim_end_matches(SVIX_TOKEN_SUFFIX) {
             PORTAL_SCOPE => (Kind::Portal, Scope::Manage),
             POLL_SCOPE => (Kind::Poll, Scope::Read),
             READ_ONLY_PORTAL_SCOPE => (Kind::Portal, Scope::Read),
@@ -65,6 +68,7 @@ impl Principal {
             tenant_id: key.tenant_id.map(Into::into),
             create_tenants: key.create_tenants,
             endpoint: key.endpoint,
+            is_svix_token: key.scope.ends_with(SVIX_TOKEN_SUFFIX),
             feature_flags: key.feature_flags.split_whitespace().map(Into::into).collect(),
             key: Some(key.id),
             proof: Proof::Key(key.id),

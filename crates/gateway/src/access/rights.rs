@@ -11,6 +11,8 @@ pub enum Right {
     Publish,
     Read,
     PortalRead,
+    /// `Read`, which a portal token from Svix's API has too.
+    ReadApplication,
     /// To test, resend, replay and cancel.
     Recover,
     PortalRecover,
@@ -39,10 +41,11 @@ impl Principal {
             (Kind::Admin, ..) => true,
             (_, Scope::Metrics, _) => right == Metrics,
             (.., Describe) => true,
+            (Kind::Portal, _, ReadApplication) => self.is_svix_token,
             (Kind::Portal, Scope::Read, _) => right == PortalRead,
             (Kind::Portal, ..) => matches!(right, PortalRead | PortalRecover | PortalManage),
             (_, scope, Publish) => matches!(scope, Scope::Publish | Scope::Manage),
-            (_, scope, Read | PortalRead) => scope != Scope::Publish,
+            (_, scope, Read | PortalRead | ReadApplication) => scope != Scope::Publish,
             (_, scope, Recover | PortalRecover) => matches!(scope, Scope::Support | Scope::Manage),
             (_, scope, Manage | PortalManage) => scope == Scope::Manage,
             (_, scope, Metrics) => scope == Scope::Read && spans_tenants,

@@ -10,6 +10,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 const MOST_CHECKS_OF_A_VALUE: u64 = 500;
+const ENTRIES_IN_A_CHECK: u64 = 4;
 /// No payload that is nested deeper can be read.
 const DEEPEST: usize = 128;
 const MOST_SUBSCHEMAS: usize = 10_000;
@@ -33,6 +34,8 @@ struct Node {
     all_for_each_child: Vec<usize>,
     /// To learn what is unevaluated, the subschemas for the same value run again.
     runs: u64,
+    /// Itself, and the entries of its `enum` that are compared one by one.
+    own_checks: u64,
 }
 
 pub(super) fn check(root: &Value) -> Result<(), String> {
@@ -43,8 +46,9 @@ pub(super) fn check(root: &Value) -> Result<(), String> {
     for depth in 0..=DEEPEST {
         let mut checks = vec![0; nodes.len()];
         for &at in &order {
-            let Node { same_value, one_for_each_child, all_for_each_child, runs } = &nodes[at];
-            checks[at] = u64::from(depth == 0)
+            let Node { same_value, one_for_each_child, all_for_each_child, runs, own_checks } =
+                &nodes[at];
+            checks[at] = u64::from(depth == 0) * own_checks
                 + runs * same_value.iter().map(|&it| checks[it]).sum::<u64>()
                 + one_for_each_child.iter().map(|&it| above[it]).max().unwrap_or(0)
                 + all_for_each_child.iter().map(|&it| above[it]).sum::<u64>();
@@ -88,6 +92,9 @@ fn nodes_of(root: &Value) -> Result<Vec<Node>, String> {
             same_value: place(&SAME_VALUE, target),
             one_for_each_child: place(&ONE_FOR_EACH_CHILD, None),
             all_for_each_child: place(&ALL_FOR_EACH_CHILD, None),
+            own_checks: 1 + subschemas(schema, "enum").iter().filter(|it| !it.is_string()).count()
+                as u64
+                / ENTRIES_IN_A_CHECK,
             runs: 1 + unevaluated.iter().flatten().count() as u64,
         });
     }
@@ -123,7 +130,10 @@ fn has_inner_id(value: &Value, is_root: bool) -> bool {
         |key| value.get(key).and_then(Value::as_str).is_some_and(|id| !id.starts_with('#'));
     match value {
         Value::Object(members) => {
-            (!is_root && is_base("$id")) || members.values().any(|it| has_inner_id(it, false))
+            let is_data =
+                |key: &str, it: &Value| it.is_array() && ["examples", "enum"].contains(&key);
+            let mut schemas = members.iter().filter(|(key, it)| !is_data(key, it));
+            (!is_root && is_base("$id")) || schemas.any(|(_, it)| has_inner_id(it, false))
         }
         Value::Array(items) => items.iter().any(|it| has_inner_id(it, false)),
         _ => false,

@@ -48,9 +48,23 @@ pub struct EventTypeInput {
     pub archived: Option<Option<bool>>,
     pub group: Option<Option<String>>,
     pub feature_flags: Option<Option<Vec<String>>>,
+    /// It has come through Svix's API, which has groups, flags and versions, but no example.
+    pub is_from_svix: bool,
 }
 
 impl EventTypeInput {
+    /// Resets what is left out, except for what the caller's API has no field for.
+    pub(super) fn replace_all(&mut self) {
+        macro_rules! reset {
+            ($($field:ident),*) => {{ $(self.$field.get_or_insert_default();)* }};
+        }
+        reset!(description, deprecated, archived);
+        if self.is_from_svix {
+            reset!(schemas, group, feature_flags)
+        } else {
+            reset!(schema, example)
+        }
+    }
     /// Comes before the transaction, since compiling a schema takes a while.
     pub(super) fn check(&mut self, limits: &Limits) -> Result<()> {
         let versions = self.schemas.iter().flatten().flatten();

@@ -217,15 +217,18 @@ impl EventTypes {
         caller: &Caller,
         name: String,
         replaces: bool,
-        input: EventTypeInput,
+        mut input: EventTypeInput,
         news: &mut Vec<News>,
     ) -> Result<EventType> {
+        if replaces {
+            input.replace_all();
+        }
         let (before, limit) = (tx.event_type(&name)?, self.config.limits.event_types);
         if before.is_none() && tx.count_event_types()? >= limit {
             let problem = format_args!("the catalogue is at its limit of {limit} event types");
             return Err(Error::invalid("name", problem).with_code("limit_exceeded"));
         }
-        let (mut details, was_archived) = match before.as_ref().filter(|_| !replaces) {
+        let (mut details, was_archived) = match &before {
             Some(before) => (serde_json::from_str(&before.details)?, before.archived),
             None => (EventTypeDetails::default(), false),
         };

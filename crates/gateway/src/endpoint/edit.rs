@@ -7,7 +7,7 @@ use hookgate_store::{
 };
 
 use super::{
-    EndpointKind, Endpoints,
+    EndpointKind, Endpoints, Format, Retry, RetryName,
     input::{Draft, EndpointInput, check_may_transform},
     pattern::needs_event_type,
     settings::{Sealed, Settings, index},
@@ -75,15 +75,20 @@ impl Endpoints {
         id: String,
         mut input: EndpointInput,
     ) -> Result<(Edit, bool)> {
-        input.replace_all(check_may_transform(&self.config, caller).is_ok());
-        let found = tx.endpoint(&tenant.tenant_id, &id)?;
-        let Some(record) = found.filter(|it| it.source.is_none() || !caller.is_portal()) else {
+        let found = tx
+            .endpoint(&tenant.tenant_id, &id)?
+            .filter(|it| it.source.is_none() || !caller.is_portal());
+        let sealed = found.as_ref().map(|it| Sealed::of(it, &self.vault.master_key)).transpose()?;
+        let Sealed { secrets, transform, .. } = sealed.unwrap_or_default();
+        // Only Svix's API shows a script that is turned off, so nobody can have meant to leave it out.
+        input.replace_all(transform.enabled && check_may_transform(&self.config, caller).is_ok());
+        let Some(record) = found else {
             return Ok((self.check_new(tx, caller, tenant, id, input)?, true));
         };
         // Replacing an inactive endpoint with itself starts no task.
         input.active.take_if(|active| *active == Some(record.active));
         // Nor does giving the current secret again end the overlap of a rotation.
-        let secrets = Sealed::of(&record, &self.vault.master_key)?.secrets;
+
         input.secret.take_if(|given| given.is_some() && given.as_deref() == secrets.current());
         Ok((self.check_change(tx, tenant, record, input)?, false))
     }
@@ -122,8 +127,14 @@ impl Endpoints {
             ..EndpointRecord::default()
         };
         check_alias_is_free(tx, &record, &record.aliases.lasting_id)?;
-        let settings =
-            Settings::defaults(&self.config, source.is_some(), self.config.default_format);
+        // The customers of a team that has come from Svix verify with Svix's libraries.
+        let settings = match caller.principal.is_svix_token {
+            true => Settings {
+                retry: Retry::Named(RetryName::Svix),
+                ..Settings::defaults(&self.config, false, Format::Svix)
+            },
+            false => Settings::defaults(&self.config, source.is_some(), self.config.default_format),
+        };
         let settings = Settings { kind: input.kind.unwrap_or(settings.kind), ..settings };
         input.active = Some(input.active.flatten().or(Some(true)));
         let edit =

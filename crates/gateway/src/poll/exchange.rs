@@ -203,17 +203,19 @@ fn endpoint_of(caller: &Caller) -> Result<i64> {
 
 impl Turn<'_> {
     /// The pending deliveries with these ids that a worker has, or has had. Others are passed over,
-    /// so that a worker can repeat a call whose reply it did not get.
+    /// so that a worker can repeat a call whose reply it did not get. `ID:ATTEMPT` names one lease only.
     fn named(&self, ids: &[String]) -> Result<Vec<Lease>> {
-        let wanted: BTreeMap<i64, Id> = ids
-            .iter()
-            .filter_map(|id| self.endpoint.ids.read(id.trim()))
-            .map(|id| (id.row, id))
-            .collect();
+        let read = |text: &String| {
+            let (id, attempt) = text.trim().split_once(':').unwrap_or((text.trim(), ""));
+            self.endpoint.ids.read(id).map(|id| (id.row, (id, attempt.parse::<i64>().ok())))
+        };
+        let wanted = BTreeMap::from_iter(ids.iter().filter_map(read));
         let mut leases =
             self.tx.leases(self.endpoint.row, &Vec::from_iter(wanted.keys().copied()))?;
         leases.retain(|it| {
-            wanted[&it.job.delivery.row] == it.job.delivery
+            let (id, attempt) = wanted[&it.job.delivery.row];
+            id == it.job.delivery
+                && attempt.is_none_or(|attempt| attempt == it.job.spent + 1)
                 && (it.leased_at.is_some() || it.job.tries > 0)
         });
         Ok(leases)

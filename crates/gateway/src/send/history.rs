@@ -209,10 +209,16 @@ impl History<'_> {
         bodies: &mut Bodies,
     ) -> (Option<String>, Option<AttemptRequest>) {
         let KeptRequest { url, mut headers, signature_headers, body_sha256, body } = kept;
+        // A script can put its token anywhere, so whoever may not read the script sees neither.
         if !self.sees_urls {
+            let hidden =
+                headers.iter_mut().filter(|(name, _)| !name.eq_ignore_ascii_case("content-type"));
+            hidden.for_each(|(_, value)| *value = HIDDEN.into());
             headers.extend(signature_headers.into_iter().map(|name| (name, HIDDEN.into())));
         }
-        bodies.kept.extend(body.map(|body| (body_sha256.clone(), body.into())));
+        bodies
+            .kept
+            .extend(body.filter(|_| self.sees_urls).map(|body| (body_sha256.clone(), body.into())));
         (Some(self.shown_url(&url)), Some(AttemptRequest { headers, body_sha256 }))
     }
 

@@ -175,6 +175,17 @@ impl Sending {
             Ok(false) => self.post(posted, &request, body, false).await,
             Err(problem) => return failed(problem, &url),
         };
+        if !finished.record.response.is_empty() {
+            let mut redactor = endpoint.redactor.clone();
+            let secrets = request.headers.values().filter(|value| value.is_sensitive());
+            secrets.filter_map(|value| value.to_str().ok()).for_each(|it| redactor.add_token(it));
+            webhook
+                .url
+                .split_once('?')
+                .into_iter()
+                .for_each(|(_, query)| redactor.add_query(query));
+            finished.record.response = redactor.apply(finished.record.response);
+        }
         let kept =
             KeptRequest::of(&request, &webhook.body, posted.forwarded_query.is_some(), prefix);
         finished.record.request = self.vault.data_key.seal(&endpoint.tenant_id, &kept).ok();

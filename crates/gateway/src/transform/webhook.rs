@@ -1,6 +1,6 @@
 //! What a script is given, and checking what it returns.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use bytes::Bytes;
 use hookgate_providers::form_fields;
@@ -19,8 +19,9 @@ use crate::{
 };
 
 /// Those of the usual errors, which a webhook may happen to have too.
-const COMMON_WORDS: &str = "body bytes calls cancel depth error false handler header headers limit line \
-    memory method must null object passed payload post property read return text time true type webhook";
+const COMMON_WORDS: &str = "Error PATCH POST PUT a an and as async be body bytes cancel cannot defined false \
+    function handler has have header headers is it may method must no not null object of or payload \
+    property read return returned text that the threw to too true undefined url value webhook what";
 const METHODS: [Method; 3] = [Method::POST, Method::PUT, Method::PATCH];
 
 /// An endpoint's transformation as it is stored. Svix's API can keep one that is turned off.
@@ -127,20 +128,23 @@ impl Webhook {
     /// A script's error often quotes its input, and an attempt's error is logged and stored in the
     /// clear. So this hides the words that came from the webhook and not from the script.
     pub fn unquoted(&self, script: &Script, problem: &str) -> String {
-        const SHORTEST_HIDDEN: usize = 4;
+        if problem.starts_with("it passed its") {
+            return problem.into();
+        }
+        let is_gap = |it: char| !it.is_alphanumeric();
         let (fields, payload) = self.for_script(script);
-        let is_data = |word: &str| {
-            word.len() >= SHORTEST_HIDDEN
-                && !COMMON_WORDS.split(' ').any(|common| common.eq_ignore_ascii_case(word))
-                && !script.code.contains(word)
-                && (payload.contains(word) || fields.contains(word))
-        };
-        let pieces = problem.split_inclusive(|it: char| !it.is_alphanumeric()).flat_map(|piece| {
-            let (word, rest) =
-                piece.split_at(piece.trim_end_matches(|it: char| !it.is_alphanumeric()).len());
-            [if is_data(word) { HIDDEN } else { word }, rest]
+        let data = (fields + &payload).to_lowercase();
+        let harmless =
+            HashSet::<_>::from_iter(script.code.split(is_gap).chain(COMMON_WORDS.split(' ')));
+        let line = problem.rfind(" (line ").filter(|at| problem.len() - at < 16);
+        let (message, line) = problem.split_at(line.unwrap_or(problem.len()));
+        let pieces = message.split_inclusive(is_gap).flat_map(|piece| {
+            let (word, gap) = piece.split_at(piece.trim_end_matches(is_gap).len());
+            let is_data =
+                !word.is_empty() && !harmless.contains(word) && data.contains(&word.to_lowercase());
+            [if is_data { HIDDEN } else { word }, gap]
         });
-        pieces.collect()
+        pieces.chain([line]).collect()
     }
 
     /// `None` if the script cancelled it.

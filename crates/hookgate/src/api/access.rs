@@ -219,6 +219,7 @@ async fn create_portal_link(
         expires_in_seconds,
         feature_flags,
         name: None,
+        is_svix_token: false,
     };
     created(app.keys.create_portal_link(caller, input).await)
 }

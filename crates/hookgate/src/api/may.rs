@@ -45,13 +45,15 @@ operations! {
 PortalRead, anywhere -> Caller:
         ListEventTypes, GetEventType, SvixListEventTypes, SvixReadEventType;
     PortalRead, in_application -> Scope:
-        SvixReadApp, SvixListAttempts, SvixReadAttempt, SvixListDestinations,
+         SvixListAttempts, SvixReadAttempt, SvixListDestinations,
         SvixListAttemptedMessages, SvixStats, SvixReadHeaders, SvixListEndpoints,
-        SvixReadEndpoint, SvixListMessages, SvixReadMessage, SvixReadTransformation;
+        SvixReadEndpoint,  SvixReadTransformation;
     Read, in_tenant -> Caller:
         ListKeys, ListEvents, ListSourceEvents, GetEvent, GetEventBody, Overview, ListSources,
         GetSource, ListRejections, ListMessages, GetMessage, ListAudit;
-    PortalRecover, in_tenant -> Caller:
+    ReadApplication, in_application -> Scope:
+        SvixReadApp, SvixListMessages, SvixReadMessage;
+PortalRecover, in_tenant -> Caller:
         ReplayDeadLetter, ReplayDeadLetters, Resend, SendNow, TestEndpoint, Backfill,
         RecoverEndpoint;
     PortalRecover, in_application -> Scope:

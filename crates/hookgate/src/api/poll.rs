@@ -35,6 +35,7 @@ struct Poll {
     /// The ids of deliveries that have succeeded.
     ack: Option<Vec<String>>,
     /// The ids of deliveries that have failed. Each comes again after the retry policy's wait.
+    /// Write one as `ID:ATTEMPT`, so that a late report cannot end another worker's lease.
     fail: Option<Vec<String>>,
     /// With 0, the call only reports.
     #[schema(default = 100, minimum = 0, maximum = 1000)]

@@ -101,8 +101,12 @@ impl Poll {
     async fn handle(self: &Arc<Self>, client: &Client, delivery: Record) -> Result<()> {
         let (id, event_type, this) =
             (delivery.text("id"), delivery.text("event_type"), self.clone());
+        let lease = format!("{id}:{}", delivery.get::<i64>("attempt").unwrap_or_default());
         let outcome = spawn_blocking(move || this.run_command(&delivery)).await?;
-        let report = json!({ if outcome.is_ok() { "ack" } else { "fail" }: [id], "limit": 0 });
+        let report = match outcome {
+            Ok(_) => json!({ "ack": [id], "limit": 0 }),
+            Err(_) => json!({ "fail": [lease], "limit": 0 }),
+        };
         client
             .outlasting_outages(async |client| client.post("poll").fields(&report).bytes().await)
             .await?;

@@ -155,10 +155,13 @@ impl Tx<'_> {
         self.endpoints_awaiting(&deliveries)
     }
 
-    /// A transformed request is another copy of its payload.
+    /// A transformed request is another copy of its payload, and a script's error may quote it. That
+    /// error is the only response that comes without a status.
     pub(super) fn forget_requests(&self, deliveries: &[i64]) -> Result<()> {
-        let sql =
-            "UPDATE attempts SET request = NULL WHERE delivery = ANY(?1) AND request IS NOT NULL";
+        let sql = "UPDATE attempts SET request = NULL,
+                 sealed_response = CASE WHEN http_status IS NOT NULL THEN sealed_response END
+             WHERE delivery = ANY(?1)
+             AND (request IS NOT NULL OR (http_status IS NULL AND sealed_response IS NOT NULL))";
         self.execute(sql, &params![deliveries]).map(drop)
     }
 

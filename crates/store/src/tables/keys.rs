@@ -155,8 +155,8 @@ impl Tx<'_> {
         Ok(self.number(sql, &params![row, other])? > Some(0))
     }
 
-    /// With the keys, links and sessions that came from it, at any remove.
-    pub fn delete_key(&self, id: Id) -> Result<()> {
+    /// With the keys, links and sessions that came from it, at any remove. Returns the keys.
+    pub fn delete_key(&self, id: Id) -> Result<Vec<KeyRecord>> {
         let rows = self.numbers(
             "WITH RECURSIVE ended (id) AS (
                 SELECT CAST(?1 AS bigint)
@@ -166,7 +166,10 @@ impl Tx<'_> {
             &params![id.row],
         )?;
         self.execute("DELETE FROM sessions WHERE parent = ANY(?1)", &params![&rows])?;
-        self.execute("DELETE FROM keys WHERE id = ANY(?1)", &params![&rows]).map(drop)
+        let sql =
+            format!("SELECT {COLUMNS} FROM keys WHERE id = ANY(?1) AND NOT {IS_LINK} ORDER BY id");
+        let keys = self.all(&sql, &params![&rows], read)?;
+        self.execute("DELETE FROM keys WHERE id = ANY(?1)", &params![&rows]).map(|_| keys)
     }
 
     /// A key that is in steady use is written once a minute.

@@ -200,6 +200,7 @@ async fn patch(
     Body(body): Body<ApplicationIn>,
 ) -> Reply<ApplicationOut> {
     let id = scope.caller.tenant_id()?;
+    check_not_reserved(&id)?;
     ok(app.tenants.update(scope.caller, id, body.value.changes()?).await)
 }
 

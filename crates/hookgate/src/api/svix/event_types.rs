@@ -52,6 +52,7 @@ impl EventTypeIn {
             deprecated: self.deprecated.map(Some),
             schemas: self.schemas,
             group: self.group_name,
+            is_from_svix: true,
             feature_flags: either(self.feature_flags, only_flag),
             ..EventTypeInput::default()
         }

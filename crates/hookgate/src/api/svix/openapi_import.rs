@@ -41,6 +41,7 @@ impl From<Found> for EventTypeInput {
             deprecated: Some(Some(found.deprecated)),
             group: Some(found.group_name),
             feature_flags: Some(found.feature_flags),
+            is_from_svix: true,
             ..Self::default()
         }
     }
@@ -164,6 +165,12 @@ fn redirect(schema: &mut Value, wanted: &mut Vec<String>) {
             {
                 wanted.extend(path.split('/').next().map(Into::into));
                 *reference = format!("#/definitions/{path}");
+            }
+            // This is how OpenAPI 3.0 allows null.
+            if members.get("nullable") == Some(&Value::Bool(true))
+                && let Some(kind @ Value::String(_)) = members.get_mut("type")
+            {
+                *kind = Value::Array(vec![kind.take(), "null".into()]);
             }
             members.values_mut().for_each(|member| redirect(member, wanted));
         }

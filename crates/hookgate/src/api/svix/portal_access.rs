@@ -50,6 +50,7 @@ async fn create(
         |granted: Vec<String>| CAPABILITIES.iter().any(|it| !granted.iter().any(|own| own == it));
     let input = PortalLinkInput {
         tenant_id: None,
+        is_svix_token: true,
         read_only: given.read_only == Some(true) || given.capabilities.is_some_and(lacks_any),
         expires_in_seconds: given.expiry.or(Some(USUAL_SECONDS)),
         name: given.session_id,

@@ -82,8 +82,11 @@ impl Http {
         match timeout(patience, self.client.request(request)).await {
             Ok(Ok(reply)) => Ok(reply.map(|body| Download { body, peer, patience })),
             Ok(Err(error)) if error.is_connect() => {
-                let advice = "UnknownIssuer (for a private CA, give its root as --ca-file)";
-                Err(NoReply::Unreachable(peer, cause(error).replace("UnknownIssuer", advice)))
+                let mut cause = cause(error);
+                if cause.contains("UnknownIssuer") || cause.contains("CaUsedAsEndEntity") {
+                    cause += " (with a private CA, give its root as --ca-file)";
+                }
+                Err(NoReply::Unreachable(peer, cause))
             }
             Ok(Err(error)) => Err(NoReply::Lost(peer, cause(error))),
             Err(_) => Err(NoReply::Lost(peer, format!("nothing came for {patience:?}"))),

@@ -205,3 +205,15 @@ fn an_endpoint_that_hookgate_deactivates_has_that_in_its_history() {
     assert_eq!(entry["actor"]["kind"], "system");
     assert_eq!(entry["changes"]["active"], json!({"from": true, "to": false}));
 }
+
+#[test]
+fn a_key_that_ends_with_its_maker_has_that_in_its_history() {
+    let server = Server::dev();
+    let maker = server.post("/keys", json!({"scope": "manage"})).expect(201);
+    let made =
+        server.with_key(&text(&maker["key"])).post("/keys", json!({"scope": "read"})).expect(201);
+    server.delete(&format!("/keys/{}", text(&maker["id"]))).expect(204);
+    let entries =
+        server.list(&format!("/audit?action=key.revoked&target_id={}", text(&made["id"])));
+    assert_eq!(entries[0]["changes"]["with_key"]["to"], maker["id"]);
+}

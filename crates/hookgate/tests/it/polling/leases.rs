@@ -139,3 +139,34 @@ fn a_bad_call_is_refused_by_name_and_an_unknown_id_is_passed_over() {
         0
     );
 }
+
+#[test]
+fn a_late_failure_does_not_end_the_lease_of_another_worker() {
+    let (server, worker) = polling(json!({}));
+    server.publish_one();
+    let id = text(&poll(&worker, json!({"lease_seconds": 0.1}))[0]["id"]);
+    assert_eq!(poll(&worker, json!({"lease_seconds": 600, "wait_seconds": 30}))[0]["attempt"], 2);
+    for (attempt, recorded) in [(1, 1), (2, 2)] {
+        poll(&worker, json!({"fail": [format!("{id}:{attempt}")], "limit": 0}));
+        assert_eq!(server.list("/deliveries")[0]["attempt_count"], recorded);
+    }
+}
+
+#[test]
+fn a_worker_that_hangs_up_while_it_waits_takes_nothing() {
+    use std::io::{Read, Write};
+    let (server, worker) = polling(json!({}));
+    let mut socket =
+        std::net::TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+    let (key, body) = (&worker.key, r#"{"wait_seconds": 60}"#);
+    let head = format!("Host: x\r\nAuthorization: Bearer {key}\r\nContent-Length: {}", body.len());
+    write!(socket, "POST /poll HTTP/1.1\r\n{head}\r\n\r\n{body}").unwrap();
+    socket.shutdown(std::net::Shutdown::Write).unwrap();
+    socket.set_read_timeout(Some(std::time::Duration::from_secs(30))).unwrap();
+    let mut reply = String::new();
+    socket.read_to_string(&mut reply).unwrap();
+    assert!(reply.contains(r#""deliveries":[]"#), "{reply}");
+
+    server.publish_one();
+    assert_eq!(poll(&worker, json!({}))[0]["attempt"], 1);
+}

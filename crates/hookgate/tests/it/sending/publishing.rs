@@ -70,7 +70,9 @@ fn a_repeat_gets_the_first_reply_whatever_has_changed_and_other_content_a_409() 
     receiver.stays_at(1);
 
     server.delete(&format!("/messages/{}", text(&first["id"]))).expect(204);
-    assert_ne!(server.post("/messages", keyed("k", 2)).expect(202)["id"], first["id"]);
+    // A retry must not bring back what was erased.
+    assert_eq!(server.post("/messages", keyed("k", 1)).expect(202)["id"], first["id"]);
+    assert!(server.list("/messages").is_empty());
 }
 
 #[test]

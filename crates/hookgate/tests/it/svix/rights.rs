@@ -2,6 +2,38 @@
 
 use super::{Needs::*, *};
 
+fn portal_token(server: &Server, read_only: bool) -> Api {
+    let access = server.post("/api/v1/auth/app-portal-access/acme", json!({"readOnly": read_only}));
+    server.with_key(&text(&access.expect(200)["token"]))
+}
+
+#[test]
+fn only_a_token_from_this_api_reads_the_application_and_makes_svix_endpoints_in_the_portal() {
+    let app = Application::new();
+    let (link, token) = (app.owner.new_portal_link(), portal_token(&app.server, false));
+    for path in ["", "/msg", "/msg/m"].map(|rest| format!("/api/v1/app/acme{rest}")) {
+        link.get(&path).expect(403);
+        token.get(&path).expect(200);
+    }
+    let add =
+        |api: &Api| api.post("/portal/api/endpoints", json!({"url": app.receiver.url})).expect(201);
+    assert_eq!(add(&link)["format"], "nextpdf");
+    let made = add(&token);
+    assert_eq!([&made["format"], &made["retry"], &made["retry_on"]], ["svix", "svix", "any"]);
+}
+
+#[test]
+fn replacing_an_event_type_keeps_what_only_the_other_api_can_set() {
+    let (server, path) = (Server::dev(), "/api/v1/event-type/a.b");
+    let flagged = json!({"description": "", "featureFlags": ["beta"], "groupName": "g"});
+    server.put(path, flagged.clone()).expect(201);
+    server.put("/event-types/a.b", json!({"example": 1})).expect(200);
+    let kept = server.get(path).expect(200);
+    assert_eq!((&kept["featureFlags"], &kept["groupName"]), (&json!(["beta"]), &json!("g")));
+    server.put(path, flagged).expect(200);
+    assert_eq!(server.get("/event-types/a.b").expect(200)["example"], 1);
+}
+
 #[test]
 fn each_kind_of_caller_may_do_exactly_what_its_scope_says() {
     let app = Application::new();
@@ -17,8 +49,8 @@ fn each_kind_of_caller_may_do_exactly_what_its_scope_says() {
         ("publish", own("publish"), &[Publishing]),
         ("read", own("read"), &[Reading]),
         ("shared read", shared("read", false), &[Reading]),
-        ("read-only portal", app.owner.portal_link_with(json!({"read_only": true})), &[Reading]),
-        ("portal", app.owner.new_portal_link(), &[Reading, Resending, Managing]),
+        ("read-only portal", portal_token(&app.server, true), &[Reading]),
+        ("portal", portal_token(&app.server, false), &[Reading, Resending, Managing]),
         ("manage", own("manage"), &[Reading, Resending, Managing, Publishing, Owning]),
         (
             "shared manage",

@@ -66,3 +66,35 @@ fn a_preview_reads_only_what_its_caller_can() {
         }
     }
 }
+
+#[test]
+fn a_reader_sees_no_token_that_a_script_has_sent() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    let transform =
+        "const handler = it => ({...it, headers: {'X-Shop': 'TOKEN'}, payload: 'TOKEN'})";
+    server.endpoint(&receiver.url, json!({"transform": transform}));
+    server.publish_one();
+    let path = format!(
+        "/deliveries/{}",
+        text(&server.await_list("/deliveries?status=succeeded", 1)[0]["id"])
+    );
+    assert!(server.get(&path).text().contains("TOKEN"));
+    let shown = server.new_key(json!({"scope": "read"})).get(&path).expect(200).to_string();
+    assert!(!shown.contains("TOKEN"), "{shown}");
+}
+
+#[test]
+fn an_error_that_quotes_the_payload_has_it_only_in_the_response_and_until_it_is_erased() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    let transform = "function handler(it) { throw new Error('bad ' + it.payload.toUpperCase()) }";
+    server.endpoint(&receiver.url, json!({"transform": transform}));
+    let message = text(&server.publish("a.b", json!("ann@gmx.de 10.20"))["id"]);
+    let dead = &server.await_list("/deliveries?status=dead", 1)[0];
+    let error = "Error: bad [hidden]@[hidden].[hidden] [hidden].[hidden] (line 1)";
+    assert_eq!(dead["last_error"], format!("The transformation failed: {error}"));
+    let is_shown =
+        || server.get(&format!("/deliveries/{}", text(&dead["id"]))).text().contains("GMX");
+    assert!(is_shown());
+    server.delete(&format!("/messages/{message}/payload")).expect(204);
+    assert!(!is_shown());
+}

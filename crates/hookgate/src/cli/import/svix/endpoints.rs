@@ -1,5 +1,7 @@
 //! An application's endpoints, each with its secret, headers and transformation.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result};
 use http::{Method, StatusCode};
 use serde_json::json;
@@ -95,7 +97,7 @@ impl Import {
         };
         let merged =
             Headers::of(&self.svix.get(&below(&["headers"])).await?).merged_into(&stored_headers);
-        let script = self.changed_script(stored, &below(&["transformation"]), name).await?;
+        let script = self.changed_script(stored, &below(&["transformation"])).await?;
 
         let mut differs =
             plan.new.is_some() || merged.differs || script.is_some() || url != stored_url;
@@ -177,30 +179,28 @@ impl Import {
         &self,
         stored: Option<&Record>,
         path: &[&str],
-        name: &str,
     ) -> Result<Option<Record>> {
         let lacks_the_feature = |error: &anyhow::Error| {
             matches!(Refusal::status_of(error).map(u16::from), Some(403..=405 | 501))
         };
-        let script = match self.svix.get(path).await {
+        let mut script = match self.svix.get(path).await {
             Err(error) if lacks_the_feature(&error) => return Ok(None),
             script => script?,
         };
-        if script.text("code").is_empty() {
-            return Ok(None);
-        }
-        if script.get::<Record>("variables").is_some_and(|variables| !variables.is_empty()) {
-            self.report.note(format_args!(
-                "The transformation of {name} has variables, which are not copied."
-            ));
-        }
         let stored = match stored {
             Some(_) => self.gateway.find(path).await?.unwrap_or_default(),
             None => Record::default(),
         };
-        let is_used = |it: &Record| it.get("enabled") == Some(true);
-        let differs = (is_used(&script) || is_used(&stored))
-            && api::differs(&stored, &script, &["code", "enabled"]);
+        if script.text("code").is_empty() {
+            script.set("code", ());
+            script.set("enabled", false);
+        }
+        let variables =
+            |it: &Record| it.get::<BTreeMap<String, String>>("variables").unwrap_or_default();
+        let has_code = |it: &Record| !it.text("code").is_empty();
+        let differs = (has_code(&script) || has_code(&stored))
+            && (api::differs(&stored, &script, &["code", "enabled"])
+                || variables(&stored) != variables(&script));
         Ok(differs.then_some(script))
     }
 
