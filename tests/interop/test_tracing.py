@@ -308,7 +308,8 @@ def test_nothing_private_is_exported(traced, collector, recorder):
 
     deliveries = [traced.finished(it["id"]) for it in traced.get("/deliveries")["deliveries"]]
     assert [delivery["status"] for delivery in deliveries] == ["dead"] * 3
-    assert any(private["value"] in delivery["last_error"] for delivery in deliveries)
+    attempts = [attempt for delivery in deliveries for attempt in delivery["attempts"]]
+    assert any(private["value"] in attempt["response"] for attempt in attempts)
     assert sum("receive" in span.name for span in all_spans_so_far(traced, collector)) == 2
     private |= {"key": traced.key, "token": token}
     private |= {endpoint["id"]: endpoint["secret"] for endpoint in endpoints}
