@@ -23,6 +23,7 @@ impl Notice<'_> {
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="color-scheme" content="light dark">
+<link rel="icon" href="../assets/icon.svg">
 {onward}
 <title>{title} · Hookgate</title>
 <main>

@@ -136,7 +136,7 @@ fn a_portal_token_sees_no_forwarding_endpoint_and_none_of_its_attempts() {
     let source = acme.source("secret");
     acme.endpoint(&receiver.url, json!({"id": "e", "source_id": source, "format": "svix"}));
     acme.receive(source, "secret", &event("1")).expect(201);
-    let portal = acme.new_portal_link().under("/api/v1/app/acme");
+    let portal = portal_token(&server, false).under("/api/v1/app/acme");
     for list in ["/endpoint", "/msg"] {
         assert_eq!(portal.get(list).expect(200)["data"], json!([]));
     }
