@@ -186,7 +186,6 @@ impl Work<'_> {
         input.tolerance_seconds.get_or_insert_default();
         input.custom.get_or_insert_default();
         input.metadata.get_or_insert_default();
-        // Giving the current secret again must not end the overlap of a rotation.
         let stored = Opened::new(record.clone(), &sources.vault.master_key)?;
         // An export has the window in force, which may be the provider's default.
         if input.tolerance_seconds.flatten() == stored.verifier()?.tolerance_seconds() {
@@ -194,6 +193,7 @@ impl Work<'_> {
                 given.is_some() && input.provider == Some(Some(stored.settings.provider))
             });
         }
+        // Giving the current secret again must not end the overlap of a rotation.
         let secrets = stored.sealed.secrets;
         input.secret.take_if(|given| given.as_deref() == secrets.current());
         Ok(sources.edit(self.tx, &self.caller, record, input, self.news)?.id)

@@ -143,12 +143,10 @@ impl Transformer {
             && bytes < BYTES_IN_A_TURN
             && let Some(run) = waiting.pop_front()
         {
-            bytes += run
-                .input
-                .as_ref()
-                .filter(|_| !run.reply.is_closed())
-                .map_or(0, |(_, payload)| payload.len());
-            runs.extend(Some(run).filter(|run| !run.reply.is_closed()));
+            if !run.reply.is_closed() {
+                bytes += run.input.as_ref().map_or(0, |(_, payload)| payload.len());
+                runs.push_back(run);
+            }
         }
         if runs.is_empty() {
             tenants.remove(tenant_id);

@@ -21,8 +21,7 @@ pub struct PortalOnly;
 
 /// The caller acts for its own tenant, or for the one that the request names.
 pub async fn in_tenant(parts: &mut Parts, app: &App, right: Right) -> Result<Caller, Problem> {
-    let principal = principal(parts, app).await?;
-    principal.require(right)?;
+    let principal = entitled(parts, app, right).await?;
     let tenant = parts.headers.get(TENANT).map(|name| String::from_utf8_lossy(name.as_bytes()));
     let caller = app.access.caller(principal, tenant.as_deref()).await?;
     admit(parts, app, caller).await
@@ -30,16 +29,14 @@ pub async fn in_tenant(parts: &mut Parts, app: &App, right: Right) -> Result<Cal
 
 /// The caller acts for all the tenants that its key is for.
 pub async fn across_tenants(parts: &mut Parts, app: &App, right: Right) -> Result<Caller, Problem> {
-    let principal = principal(parts, app).await?;
-    principal.require(right)?;
+    let principal = entitled(parts, app, right).await?;
     let reach = principal.tenant_id.is_none().then_some("*");
     admit(parts, app, app.access.caller(principal, reach).await?).await
 }
 
 /// For work that belongs to no single tenant.
 pub async fn anywhere(parts: &mut Parts, app: &App, right: Right) -> Result<Caller, Problem> {
-    let principal = principal(parts, app).await?;
-    principal.require(right)?;
+    let principal = entitled(parts, app, right).await?;
     let caller = Caller::without_tenant(principal);
     // Its reply is small, and must not wait for the memory of large ones.
     if right == Right::Describe { Ok(caller) } else { admit(parts, app, caller).await }
@@ -76,6 +73,12 @@ pub async fn as_scraper(parts: &mut Parts, app: &App, right: Right) -> Result<Ca
     };
     principal.require(right)?;
     Ok(Caller::without_tenant(principal))
+}
+
+/// The request's principal, if it has the right.
+pub async fn entitled(parts: &Parts, app: &App, right: Right) -> Result<Arc<Principal>> {
+    let principal = principal(parts, app).await?;
+    principal.require(right).map(|()| principal)
 }
 
 pub async fn principal(parts: &Parts, app: &App) -> Result<Arc<Principal>> {

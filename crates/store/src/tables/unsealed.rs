@@ -27,10 +27,10 @@ impl Tx<'_> {
     /// The highest number that a message or a delivery has had, or that an event has. It is 0 if
     /// the table is empty.
     pub fn last_row_of(&self, history: History) -> Result<i64> {
-        let (table, _) = history.tables();
-        let last = self.number(&format!("SELECT max(id) FROM {table}"), &[])?.unwrap_or(0);
-        let deliveries = || self.last_drawn(Sequence::Messages);
-        if history == History::Messages { deliveries() } else { Ok(last) }
+        match history {
+            History::Messages => self.last_drawn(Sequence::Messages),
+            History::Events => self.newest_event(),
+        }
     }
 
     /// Returns the rows that it has looked at.

@@ -73,8 +73,7 @@ pub struct Newcomer {
 }
 
 pub async fn as_newcomer(parts: &mut Parts, app: &App, right: Right) -> Result<Newcomer, Problem> {
-    let principal = auth::principal(parts, app).await?;
-    principal.require(right)?;
+    let principal = auth::entitled(parts, app, right).await?;
     let alias = Path::from_request_parts(parts, app).await?.part("app_id").to_owned();
     let (caller, exists) = match app.access.caller_by_alias(principal.clone(), &alias).await {
         Err(error) if error.code == "not_found" => (Caller::without_tenant(principal), false),
