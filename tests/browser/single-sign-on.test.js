@@ -54,7 +54,13 @@ test("a group's role limits what a person is offered, in every tenant", async (t
   assert.deepEqual(page.faults, []);
 });
 
-test("a wrong audience, an expired token, a repeated code and no role are each refused with their cause", async (t) => {
+test("a token for several audiences is taken if it was issued to the gateway", async (t) => {
+  const { signOn } = await withSingleSignOn(t);
+  const { page } = await signOn(ADA, { claims: { aud: ["a-project", "hookgate"], azp: "hookgate" } });
+  await titled(page, "Overview");
+});
+
+test("a token that is forged, expired or not ours, a repeated code and no role are each refused with their cause", async (t) => {
   const { gateway, signOn } = await withSingleSignOn(t);
   async function assertRefused(page, response, cause) {
     assert.ok([400, 403].includes(response.status()), `${cause}: ${response.status()}`);
@@ -64,7 +70,16 @@ test("a wrong audience, an expired token, a repeated code and no role are each r
   const now = Math.floor(Date.now() / 1000);
   for (const [person, claims, cause] of [
     [ADA, { aud: "another-client" }, /audience/i],
-    [ADA, { iat: now - 7200, exp: now - 3600 }, /expired/i],
+    [ADA, { aud: ["another-client", "hookgate"] }, /audience/i],
+    [ADA, { azp: "another-client" }, /audience/i],
+    [ADA, { iss: "https://other.example.com" }, /another issuer/i],
+    [ADA, { nonce: "another" }, /another sign-in/i],
+    [ADA, { nonce: undefined }, /another sign-in/i],
+    [ADA, { sub: undefined }, /not valid/i],
+    [ADA, { signedBy: "stranger" }, /signature/i],
+    [ADA, { signedBy: "nobody" }, /signature/i],
+    [ADA, { signedBy: "publicKey" }, /signature/i],
+[ADA, { iat: now - 7200, exp: now - 3600 }, /expired/i],
     [{ ...ADA, groups: ["staff"] }, null, /role/i],
   ]) {
     const { page, callback } = await signOn(person, { claims });

@@ -222,5 +222,7 @@ class RecordingHandler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(reply)
 
+    do_PUT = do_POST
+
     def log_request(self, code="-", size="-"):
         """Stays quiet, since a reply may be sent after its test has ended."""

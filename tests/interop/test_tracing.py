@@ -221,6 +221,41 @@ def test_a_receiver_gets_the_attempts_span_only_if_its_endpoint_asks(traced, col
     assert recorder.next().headers["traceparent"] == f"00-{publisher.trace}-{attempt.id}-01"
 
 
+def test_a_transformed_attempts_span_shows_what_was_sent(traced, collector, recorder):
+    script = f"const handler = (webhook) => ({{...webhook, method: 'PUT', url: '{recorder.url}'}})"
+    traced.post("/endpoints", url="http://127.0.0.1:1/", transform=script, propagate_trace=True)
+    publisher = Publisher()
+
+    delivery = traced.finished(traced.publish(**publisher.headers))
+
+    [attempt] = collector.attempts(delivery["id"])
+    assert attempt.name == attempt.attributes["http.request.method"] == "PUT"
+    assert attempt.attributes["server.port"] == recorder.server_port
+    assert recorder.next().headers["traceparent"] == f"00-{publisher.trace}-{attempt.id}-01"
+    assert delivery["attempts"][0]["request"]["method"] == "PUT"
+
+
+def test_each_lease_of_a_polled_delivery_descends_from_the_publishers_span(traced, collector):
+    endpoint, publisher = traced.post("/endpoints", kind="poll"), Publisher()
+    traced.publish(**publisher.headers)
+
+    def take(lease):
+        token = {"Authorization": f"Bearer {endpoint['token']}"}
+        wanted = {"wait_seconds": 5, "lease_seconds": lease}
+        [delivery] = traced.call("POST", "/poll", token, json=wanted).json()["deliveries"]
+        return delivery
+
+    assert "traceparent" not in take(0.1)
+    traced.patch(f"/endpoints/{endpoint['id']}", propagate_trace=True)
+    again = take(60)
+
+    first, second = [span for span in all_spans_so_far(traced, collector) if span.name == "poll"]
+    assert again["traceparent"] == f"00-{publisher.trace}-{second.id}-01"
+    for span in (first, second):
+        assert span.attributes["hookgate.delivery.id"] == again["id"]
+        assert collector.parent(collector.parent(span)).parent == publisher.id
+
+
 def test_an_unsampled_trace_is_passed_on_but_not_exported(traced, collector, recorder):
     traced.post("/endpoints", url=recorder.url, propagate_trace=True)
     publisher = Publisher(flags="00")

@@ -9,8 +9,8 @@ use hookgate_store::{EndpointFilter, SourceFilter, SourceRecord, TenantRecord, T
 
 use crate::{
     AuditEntry, Caller, EndpointInput, Endpoints, Error, EventTypeInput, EventTypes, Result, Right,
-    SourceInput, Sources, TenantInput, Tenants, audit, inbound::Opened, input::required,
-    list::for_each, news::News, tenants,
+    SourceInput, Sources, TenantInput, Tenants, audit, input::required, list::for_each, news::News,
+    tenants,
 };
 
 /// All other changes wait while a request is written. One tenant may have as many as it can hold.
@@ -162,7 +162,7 @@ impl Applying {
 }
 
 impl Work<'_> {
-    /// What the input leaves out is reset, except for the secrets. Returns the source's id.
+    /// Returns the source's id.
     fn put_source(&mut self, mut input: SourceInput) -> Result<i64> {
         let (sources, slug) =
             (&self.services.sources, required("slug", input.slug.clone().flatten())?);
@@ -181,22 +181,7 @@ impl Work<'_> {
             input.slug = None;
         }
         input.name.get_or_insert(Some(slug));
-        input.active.get_or_insert(Some(true));
-        input.provider.get_or_insert(Some(Default::default()));
-        input.tolerance_seconds.get_or_insert_default();
-        input.custom.get_or_insert_default();
-        input.metadata.get_or_insert_default();
-        let stored = Opened::new(record.clone(), &sources.vault.master_key)?;
-        // An export has the window in force, which may be the provider's default.
-        if input.tolerance_seconds.flatten() == stored.verifier()?.tolerance_seconds() {
-            input.tolerance_seconds.take_if(|given| {
-                given.is_some() && input.provider == Some(Some(stored.settings.provider))
-            });
-        }
-        // Giving the current secret again must not end the overlap of a rotation.
-        let secrets = stored.sealed.secrets;
-        input.secret.take_if(|given| given.as_deref() == secrets.current());
-        Ok(sources.edit(self.tx, &self.caller, record, input, self.news)?.id)
+        Ok(sources.replace(self.tx, &self.caller, record, input, self.news)?.id)
     }
 
     fn put_endpoint(

@@ -101,4 +101,4 @@ pub use traces::Traces;
 pub use transform::{
     Preview, PreviewInput, Previews, SCRIPT_COMMAND, Transform, TransformInput, run_scripts,
 };
-pub use vault::MasterKey;
+pub use vault::{MasterKey, random_hex};

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use hookgate_store::{AttemptRecord, NewMessage, Payload};
+use http::Method;
 use opentelemetry::{
     Context, KeyValue,
     global::{self, BoxedTracer},
@@ -75,34 +76,31 @@ impl Traces {
         span
     }
 
+    /// A transformation may change the request, so the span learns of it only at its end.
     pub(crate) fn attempt(
         &self,
         endpoint: &LiveEndpoint,
-        url: &str,
         delivery_id: &str,
         payload: &Payload,
     ) -> Span {
-        let traceparent = match payload {
-            Payload::Message(it) => {
-                it.content.extras.as_ref().and_then(|it| it.traceparent.clone())
-            }
-            Payload::Event(event) => StoredHeaders::of(event).traceparent,
-        };
-        let parsed = Url::parse(url).ok();
-        let (host, port) = parsed
-            .as_ref()
-            .map(|it| (it.host_str(), it.port_or_known_default()))
-            .unwrap_or_default();
-        let attributes = vec![
-            KeyValue::new("http.request.method", "POST"),
-            KeyValue::new("server.address", host.unwrap_or_default().to_owned()),
-            KeyValue::new("server.port", i64::from(port.unwrap_or_default())),
-            KeyValue::new("url.full", masked_url(url)),
-            KeyValue::new("hookgate.tenant.id", endpoint.tenant_id.clone()),
-            KeyValue::new("hookgate.endpoint.id", endpoint.endpoint_id.clone()),
-            KeyValue::new("hookgate.delivery.id", delivery_id.to_owned()),
-        ];
-        Span(self.continue_from(traceparent, "POST".into(), SpanKind::Client, attributes))
+        let attributes = of_delivery(endpoint, delivery_id);
+        Span(self.continue_from(parent_of(payload), "POST".into(), SpanKind::Client, attributes))
+    }
+
+    /// A worker takes a delivery. What it then does belongs in a span of its own, under this one.
+    pub(crate) fn poll(
+        &self,
+        endpoint: &LiveEndpoint,
+        delivery_id: &str,
+        payload: &Payload,
+    ) -> Span {
+        let mut attributes = of_delivery(endpoint, delivery_id);
+        attributes.extend([
+            KeyValue::new("messaging.system", "hookgate"),
+            KeyValue::new("messaging.operation.name", "poll"),
+            KeyValue::new("messaging.operation.type", "send"),
+        ]);
+        Span(self.continue_from(parent_of(payload), "poll".into(), SpanKind::Producer, attributes))
     }
 
     fn start(
@@ -117,6 +115,21 @@ impl Traces {
     }
 }
 
+fn parent_of(payload: &Payload) -> Option<String> {
+    match payload {
+        Payload::Message(message) => message.content.extras.as_ref()?.traceparent.clone(),
+        Payload::Event(event) => StoredHeaders::of(event).traceparent,
+    }
+}
+
+fn of_delivery(endpoint: &LiveEndpoint, delivery_id: &str) -> Vec<KeyValue> {
+    vec![
+        KeyValue::new("hookgate.tenant.id", endpoint.tenant_id.clone()),
+        KeyValue::new("hookgate.endpoint.id", endpoint.endpoint_id.clone()),
+        KeyValue::new("hookgate.delivery.id", delivery_id.to_owned()),
+    ]
+}
+
 impl Span {
     /// That of the request which is being answered.
     pub fn current() -> Self {
@@ -129,6 +142,11 @@ impl Span {
         field.0
     }
 
+    /// The `traceparent` for a receiver, if its endpoint asks for one.
+    pub fn passed_on(&self, endpoint: &LiveEndpoint) -> Option<String> {
+        endpoint.settings.propagate_trace.then(|| self.traceparent()).flatten()
+    }
+
     pub fn end_commit(self, result: Result<Option<&str>, &Error>) {
         match result {
             Ok(Some(id)) => self.set("messaging.message.id", id.to_owned()),
@@ -138,7 +156,14 @@ impl Span {
     }
 
     /// The error's text stays out, since a script's can quote the payload.
-    pub fn end_attempt(self, record: &AttemptRecord) {
+    pub fn end_attempt(self, method: &Method, url: &str, record: &AttemptRecord) {
+        self.0.span().update_name(method.to_string());
+        self.set("http.request.method", method.to_string());
+        self.set("url.full", masked_url(url));
+        if let Ok(url) = Url::parse(url) {
+            self.set("server.address", url.host_str().unwrap_or_default().to_owned());
+            self.set("server.port", i64::from(url.port_or_known_default().unwrap_or_default()));
+        }
         record.http_status.into_iter().for_each(|it| self.set("http.response.status_code", it));
         if record.error.is_some() {
             self.fail(record.http_status.map_or("_OTHER".into(), |status| status.to_string()));

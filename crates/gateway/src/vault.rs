@@ -122,7 +122,6 @@ impl MasterKey {
 /// under the master key, so that a new master key has to rewrite only that one value.
 #[derive(Clone)]
 pub(crate) struct DataKey {
-    cipher: MasterKey,
     digests: hmac::Key,
     pub payloads: PayloadKey,
 }
@@ -140,7 +139,7 @@ impl DataKey {
         };
         let digests = hmac::Key::new(hmac::HMAC_SHA256, &sha256(&format!("digests\n{text}")));
         let payloads = PayloadKey::new(&sha256(&format!("payloads\n{text}")));
-        Ok(Self { cipher: text.parse().map_err(Error::internal)?, digests, payloads })
+        Ok(Self { digests, payloads })
     }
 
     /// For a secret that a person may have chosen. A plain hash of it could be guessed from a dump.
@@ -149,11 +148,13 @@ impl DataKey {
     }
 
     pub fn seal(&self, tenant_id: &str, secrets: &impl Serialize) -> Result<Vec<u8>> {
-        self.cipher.seal(tenant_id, secrets)
+        Ok(self.payloads.seal_in_place(tenant_id.as_bytes(), serde_json::to_vec(secrets)?))
     }
 
     pub fn open<T: DeserializeOwned>(&self, tenant_id: &str, sealed: &[u8]) -> Result<T> {
-        self.cipher.open(tenant_id, sealed)
+        let opened = self.payloads.open(tenant_id.as_bytes(), sealed.into());
+        let unreadable = || Error::internal("a stored value does not open with the data key");
+        Ok(serde_json::from_slice(&opened.ok_or_else(unreadable)?)?)
     }
 }
 
@@ -175,7 +176,7 @@ impl fmt::Debug for MasterKey {
     }
 }
 
-pub(crate) fn random_hex<const BYTES: usize>() -> String {
+pub fn random_hex<const BYTES: usize>() -> String {
     let mut bytes = [0; BYTES];
     aws_lc_rs::rand::fill(&mut bytes).expect("AWS-LC aborts rather than fail to give random bytes");
     hex::encode(bytes)

@@ -5,7 +5,7 @@ mod api;
 mod cli;
 mod console;
 mod data_folder;
-mod fetch;
+mod http_client;
 mod keys;
 mod process;
 mod serve;

@@ -1,6 +1,6 @@
 // A real OpenID provider on loopback, which signs in whoever the test names.
 
-import { generateKeyPairSync, sign } from "node:crypto";
+import { createHmac, createPublicKey, generateKeyPairSync, sign } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import Provider from "oidc-provider";
@@ -8,10 +8,32 @@ import Provider from "oidc-provider";
 const CLIENT = { client_id: "hookgate", client_secret: "a secret of the client" };
 const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
 
-/** The token with other claims, and a valid signature. */
-function reissued(token, changes) {
-  const [head, payload] = token.split(".");
-  const claims = { ...JSON.parse(Buffer.from(payload, "base64url")), ...changes };
+const encoded = (json) => Buffer.from(JSON.stringify(json)).toString("base64url");
+const decoded = (part) => JSON.parse(Buffer.from(part, "base64url"));
+
+/** Ways to sign a token, each with the name of its algorithm. Only the first is the provider's. */
+const SIGNERS = {
+  provider: ["RS256", (text) => sign("sha256", text, privateKey)],
+  stranger: [
+    "RS256",
+    (text) => sign("sha256", text, generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey),
+  ],
+  nobody: ["none", () => Buffer.alloc(0)],
+  publicKey: [
+    "HS256",
+    (text) =>
+      createHmac("sha256", createPublicKey(privateKey).export({ format: "pem", type: "spki" }))
+        .update(text)
+        .digest(),
+  ],
+};
+
+/** The token with other claims, signed again. */
+function reissued(token, { signedBy = "provider", ...changes }) {
+  const [[head, payload], [alg, signature]] = [token.split("."), SIGNERS[signedBy]];
+  const signed = `${encoded({ ...decoded(head), alg })}.${encoded({ ...decoded(payload), ...changes })}`;
+  return `${signed}.${signature(Buffer.from(signed)).toString("base64url")}`;
+};
   const signed = `${head}.${Buffer.from(JSON.stringify(claims)).toString("base64url")}`;
   return `${signed}.${sign("sha256", Buffer.from(signed), privateKey).toString("base64url")}`;
 }
@@ -26,7 +48,8 @@ export async function startIdentityProvider(t, consoleUrl) {
   const provider = new Provider(issuer, {
     clients: [{ ...CLIENT, redirect_uris: [`${consoleUrl}/ui/sso/callback`] }],
     jwks: { keys: [privateKey.export({ format: "jwk" })] },
-    cookies: { keys: ["a key for cookies"] },
+    enabledJWA: { idTokenSigningAlgValues: ["RS256", "HS256"] },
+cookies: { keys: ["a key for cookies"] },
     claims: { openid: ["sub", "email", "groups"] },
     features: { devInteractions: { enabled: false } },
     ttl: { AccessToken: 600, Grant: 600, IdToken: 600, Interaction: 600, Session: 600 },

@@ -108,7 +108,6 @@ impl EndpointInput {
             ("custom", is_set(&self.custom)),
             ("rate_limit", is_set(&self.rate_limit)),
             ("forward_query", self.forward_query == Some(Some(true))),
-            ("propagate_trace", self.propagate_trace == Some(Some(true))),
             ("transform", self.transform.as_ref().is_some_and(|it| is_set(&it.code))),
             ("oauth2", is_set(&self.oauth2)),
             ("tls", is_set(&self.tls)),

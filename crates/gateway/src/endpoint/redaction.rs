@@ -38,9 +38,7 @@ impl Redactor {
         let mut redactor = Self { signing_secrets: secrets.collect(), sent: Vec::new() };
         for (name, value) in &sealed.headers {
             if !OPEN_HEADERS.iter().any(|open| name.eq_ignore_ascii_case(open)) {
-                // The token of "Bearer abc" is often repeated without the word before it.
-                redactor.add(value, SHORTEST_VALUE);
-                redactor.add(value.rsplit(' ').next().unwrap_or_default(), SHORTEST_VALUE);
+                redactor.add_header(value);
             }
         }
         if let Some(credentials) = &sealed.credentials {
@@ -62,8 +60,10 @@ impl Redactor {
         values.for_each(|value| self.add(value, SHORTEST_TOKEN));
     }
 
-    pub fn add_token(&mut self, token: &str) {
-        self.add(token, SHORTEST_VALUE);
+    pub fn add_header(&mut self, value: &str) {
+        self.add(value, SHORTEST_VALUE);
+        // The token of "Bearer abc" is often repeated without the word before it.
+        self.add(value.rsplit(' ').next().unwrap_or_default(), SHORTEST_VALUE);
     }
 
     fn add(&mut self, value: &str, shortest: usize) {

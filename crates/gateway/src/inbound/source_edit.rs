@@ -83,6 +83,45 @@ impl Sources {
         input: SourceInput,
         news: &mut Vec<News>,
     ) -> Result<Source> {
+        self.edit_opened(tx, caller, Opened::new(record, &self.vault.master_key)?, input, news)
+    }
+
+    /// Like [`Self::edit`], but what the input leaves out is reset, except for the secrets.
+    pub(crate) fn replace(
+        &self,
+        tx: &Tx,
+        caller: &Caller,
+        record: SourceRecord,
+        mut input: SourceInput,
+        news: &mut Vec<News>,
+    ) -> Result<Source> {
+        let source = Opened::new(record, &self.vault.master_key)?;
+        input.active.get_or_insert(Some(true));
+        input.provider.get_or_insert(Some(Default::default()));
+        input.custom.get_or_insert_default();
+        input.metadata.get_or_insert_default();
+        // An export has the window in force, which may be the provider's default.
+        let window = *input.tolerance_seconds.get_or_insert_default();
+        if window.is_some()
+            && window == source.verifier()?.tolerance_seconds()
+            && input.provider == Some(Some(source.settings.provider))
+        {
+            input.tolerance_seconds = None;
+        }
+        // Giving the current secret again must not end the overlap of a rotation.
+        input.secret.take_if(|given| given.as_deref() == source.sealed.secrets.current());
+        self.edit_opened(tx, caller, source, input, news)
+    }
+
+    fn edit_opened(
+        &self,
+        tx: &Tx,
+        caller: &Caller,
+        mut source: Opened,
+        input: SourceInput,
+        news: &mut Vec<News>,
+    ) -> Result<Source> {
+        let record = &source.record;
         not_reset("name", &input.name)?;
         not_reset("secret", &input.secret)?;
         not_reset("active", &input.active)?;
@@ -95,7 +134,6 @@ impl Sources {
         {
             return Err(Error::invalid("tenant_id", "cannot be changed"));
         }
-        let mut source = Opened::new(record, &self.vault.master_key)?;
         let (before, gave_types) = (source.fields(), source.settings.gives_event_types());
         self.apply(&mut source, input)?;
         check_slug_is_free(tx, &source.record)?;

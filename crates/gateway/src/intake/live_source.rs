@@ -11,11 +11,12 @@ use hookgate_store::{
 };
 
 use crate::{
-    Error, ErrorKind, Limits, Result, Time,
+    Config, Error, ErrorKind, Result, Time,
     endpoint::Routes,
     inbound::{Opened, StoredHeaders},
     refused::Inbound,
     threads::INLINE_BYTES,
+    traces::Span,
     vault::{DataKey, Vault, key_digest},
 };
 
@@ -34,6 +35,7 @@ pub struct LiveSource {
     data_key: DataKey,
     diagnosed_at: AtomicI64,
     most_repeated_bytes: usize,
+    is_traced: bool,
 }
 
 pub(super) enum Examined {
@@ -45,9 +47,9 @@ pub(super) enum Examined {
 }
 
 impl LiveSource {
-    pub(super) fn load(tx: &Tx, id: i64, vault: &Vault, limits: &Limits) -> Result<Option<Self>> {
+    pub(super) fn load(tx: &Tx, id: i64, vault: &Vault, config: &Config) -> Result<Option<Self>> {
         let Some(record) = tx.source(id)? else { return Ok(None) };
-        Self::new(tx, Opened::new(record, &vault.master_key)?, vault, limits)
+        Self::new(tx, Opened::new(record, &vault.master_key)?, vault, config)
     }
 
     /// `None` if its tenant is being erased.
@@ -55,8 +57,9 @@ impl LiveSource {
         tx: &Tx,
         source: Opened,
         vault: &Vault,
-        limits: &Limits,
+        config: &Config,
     ) -> Result<Option<Self>> {
+        let limits = &config.limits;
         let SourceRecord { id, ref tenant_id, .. } = source.record;
         let Some(routes) = Routes::load(tx, tenant_id, Some(id))? else { return Ok(None) };
         let verifier = source.verifier()?.with_max_nesting(limits.inbound_nesting);
@@ -69,6 +72,7 @@ impl LiveSource {
             verifier: verifier.with_max_decoded_size(limits.inbound_bytes),
             data_key: vault.data_key.clone(),
             diagnosed_at: 0.into(),
+            is_traced: config.traces.is_some(),
             most_repeated_bytes: limits.inbound_bytes.saturating_mul(REPEATED_HEADERS_FACTOR),
         }))
     }
@@ -162,7 +166,7 @@ impl LiveSource {
             query,
             decoded_size: event.decoded.as_ref().map(|decoded| decoded.len()),
             imported: None,
-            traceparent: crate::traces::Span::current().traceparent(),
+            traceparent: self.is_traced.then(|| Span::current().traceparent()).flatten(),
         })
     }
 

@@ -143,8 +143,8 @@ impl Intake {
         let source = match self.sources.fresh(&id).filter(|source| is_current(source)) {
             Some(source) => Some(source),
             None => {
-                let (vault, limits) = (self.vault.clone(), self.config.limits);
-                let load = move |tx: &Tx, id: &i64| LiveSource::load(tx, *id, &vault, &limits);
+                let (vault, config) = (self.vault.clone(), self.config.clone());
+                let load = move |tx: &Tx, id: &i64| LiveSource::load(tx, *id, &vault, &config);
                 self.sources.get(&self.database.store, &id, is_current, load).await?
             }
         };

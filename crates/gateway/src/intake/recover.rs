@@ -90,7 +90,7 @@ impl Intake {
         let mut source = Opened::new(record, &self.vault.master_key)?;
         // A secret that has ended may have leaked, so it counts for no time at all.
         source.sealed.secrets.0.retain(|secret| secret.is_live(now()));
-        let source = LiveSource::new(tx, source, &self.vault, &self.config.limits)?;
+        let source = LiveSource::new(tx, source, &self.vault, &self.config)?;
         Ok(Part {
             source: source.ok_or_else(|| Error::not_found("source"))?.into(),
             requests: tx.held_requests(id, after, REQUESTS_AT_ONCE)?,

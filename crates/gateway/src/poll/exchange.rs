@@ -99,17 +99,19 @@ impl Polling {
             turn.settle(turn.named(&exchange.fail)?, Verdict::Failed)?;
             let until = turn.now + (seconds * 1000.0) as Millis;
             let leases = turn.lease(limit, until)?;
-            Ok((acknowledged, leases, until, turn.end(news)))
+            Ok((acknowledged, leases, until, turn.end(news), turn.endpoint))
         };
-        let (acknowledged, leases, until, settled) =
+        let (acknowledged, leases, until, settled, endpoint) =
             self.database.change(Some(&tenant_id), work).await?;
         self.count(row, &settled);
         if leases.is_empty() {
             return Ok(Exchanged { acknowledged, deliveries: Vec::new() });
         }
         // Other writes would wait for the payloads if they were read in the transaction above.
-        let vault = self.vault.clone();
-        let read = move |tx: &Tx| Ok((Offered::read_all(tx, &vault.ids, &leases, until)?, leases));
+        let traces = self.config.traces.clone();
+        let read = move |tx: &Tx| {
+            Ok((Offered::read_all(tx, &endpoint, traces.as_ref(), &leases, until)?, leases))
+        };
         let (deliveries, leases) = self.database.browse(Some(&tenant_id), read).await?;
         if deliveries.len() < leases.len() {
             let offered = HashSet::<_>::from_iter(
@@ -308,8 +310,8 @@ impl Turn<'_> {
         Ok(found.and_then(|it| it.event_type).is_some_and(|it| is_own_event(&it)))
     }
 
-    fn end(self, news: &mut Vec<News>) -> Vec<Settlement> {
+    fn end(&mut self, news: &mut Vec<News>) -> Vec<Settlement> {
         news.extend(self.settled.iter().any(|it| !it.notices.is_empty()).then_some(News::Outbox));
-        self.settled
+        std::mem::take(&mut self.settled)
     }
 }

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use hookgate_store::{IdKey, Lease, Millis, Payload, Tx};
+use hookgate_store::{Lease, Millis, Payload, Tx};
 
 use crate::{
     Result, Time,
     inbound::{StoredHeaders, joined},
     message_ids::message_id,
+    send::LiveEndpoint,
+    traces::Traces,
 };
 
 pub struct Offered {
@@ -29,16 +31,20 @@ pub struct Offered {
     /// When the event happened.
     pub timestamp: Time,
     pub lease_ends_at: Time,
+    /// If tracing is on, and the endpoint asks for it.
+    pub traceparent: Option<String>,
 }
 
 impl Offered {
     /// One whose payload is gone is left out.
     pub(super) fn read_all(
         tx: &Tx,
-        ids: &IdKey,
+        endpoint: &LiveEndpoint,
+        traces: Option<&Traces>,
         leases: &[Lease],
         until: Millis,
     ) -> Result<Vec<Self>> {
+        let ids = &endpoint.ids;
         let payloads = tx.payloads(&Vec::from_iter(leases.iter().map(|lease| lease.job.origin)))?;
         let offer = |Lease { job, .. }: &Lease| {
             let payload = payloads.get(&job.origin)?;
@@ -46,8 +52,11 @@ impl Offered {
                 Payload::Message(message) => (Some(message), None),
                 Payload::Event(event) => (None, Some(event)),
             };
+            let id = ids.show(job.delivery);
+            let span = traces.map(|traces| traces.poll(endpoint, &id, payload));
             Some(Self {
-                id: ids.show(job.delivery),
+                id,
+                traceparent: span.and_then(|span| span.passed_on(endpoint)),
                 event_type: payload.event_type().map(Into::into),
                 payload: message.map(|it| &it.content.data).or(event.map(|it| &it.body))?.clone(),
                 is_json: message

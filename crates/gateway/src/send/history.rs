@@ -61,6 +61,7 @@ pub struct Attempt {
 }
 
 pub struct AttemptRequest {
+    pub method: String,
     /// By lower-case names.
     pub headers: BTreeMap<String, String>,
     pub body_sha256: String,
@@ -76,6 +77,7 @@ pub(crate) struct Sent {
 /// What a transformed attempt sent.
 #[derive(Serialize, Deserialize)]
 pub(super) struct KeptRequest {
+    method: String,
     url: String,
     headers: BTreeMap<String, String>,
     signature_headers: Vec<String>,
@@ -100,6 +102,7 @@ impl KeptRequest {
             headers.extend(signature_headers.iter().map(|name| (name.clone(), HIDDEN.into())));
         }
         Self {
+            method: request.method.to_string(),
             url: url.split('?').next().filter(|_| has_forwarded_query).unwrap_or(url).into(),
             headers,
             signature_headers,
@@ -208,7 +211,7 @@ impl History<'_> {
         kept: KeptRequest,
         bodies: &mut Bodies,
     ) -> (Option<String>, Option<AttemptRequest>) {
-        let KeptRequest { url, mut headers, signature_headers, body_sha256, body } = kept;
+        let KeptRequest { method, url, mut headers, signature_headers, body_sha256, body } = kept;
         // A script can put its token anywhere, so whoever may not read the script sees neither.
         if !self.sees_urls {
             let hidden =
@@ -219,7 +222,7 @@ impl History<'_> {
         bodies
             .kept
             .extend(body.filter(|_| self.sees_urls).map(|body| (body_sha256.clone(), body.into())));
-        (Some(self.shown_url(&url)), Some(AttemptRequest { headers, body_sha256 }))
+        (Some(self.shown_url(&url)), Some(AttemptRequest { method, headers, body_sha256 }))
     }
 
     fn version(&self, tx: &Tx, sent_with: SentWith) -> Result<Option<Version>> {
@@ -287,7 +290,11 @@ impl History<'_> {
             );
             headers.insert("content-length".into(), body.len().to_string());
         }
-        Some(AttemptRequest { headers, body_sha256: body_sha256.clone() })
+        Some(AttemptRequest {
+            method: request.method.to_string(),
+            headers,
+            body_sha256: body_sha256.clone(),
+        })
     }
 }
 

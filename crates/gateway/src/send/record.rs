@@ -4,9 +4,10 @@ use std::{borrow::Cow, time::Duration};
 
 use hookgate_store::{AttemptRecord, Millis, SentWith};
 use hookgate_webhook::{Attempt, Outcome};
+use http::HeaderValue;
 
-use super::endpoint::LiveEndpoint;
-use crate::vault::DataKey;
+use super::{endpoint::LiveEndpoint, request::Request};
+use crate::{endpoint::Redactor, vault::DataKey};
 
 /// The error of a delivery that had nothing to send.
 pub(crate) const PAYLOAD_LOST: &str =
@@ -46,27 +47,27 @@ impl Finished {
     }
 }
 
-/// What was posted, as far as its record depends on it.
+/// What all the requests of one attempt have in common.
 #[derive(Clone, Copy)]
 pub(super) struct Posted<'a> {
     pub endpoint: &'a LiveEndpoint,
-
     pub forwarded_query: Option<&'a str>,
-    /// The OAuth2 token.
-    pub token: Option<&'a str>,
+    pub traceparent: Option<&'a HeaderValue>,
     pub node_settings: i64,
     pub started_at: Millis,
 }
 
 /// Receivers repeat what they were sent, so the reply is redacted and a redirect's URL is sealed.
-pub(super) fn record(posted: Posted, reply: Attempt, data_key: &DataKey) -> Finished {
-    let Posted { endpoint, forwarded_query, token, node_settings, started_at } = posted;
+pub(super) fn record(
+    posted: Posted,
+    request: &Request,
+    reply: Attempt,
+    data_key: &DataKey,
+) -> Finished {
+    let Posted { endpoint, node_settings, started_at, .. } = posted;
     let mut response = reply.response;
     if !response.is_empty() {
-        let mut redactor = Cow::Borrowed(&endpoint.redactor);
-        forwarded_query.iter().for_each(|query| redactor.to_mut().add_query(query));
-        token.iter().for_each(|token| redactor.to_mut().add_token(token));
-        response = redactor.apply(response);
+        response = redactor_for(posted, request).apply(response);
     }
     let seal = |url| data_key.seal(&endpoint.tenant_id, &url).ok();
     Finished {
@@ -89,4 +90,21 @@ pub(super) fn record(posted: Posted, reply: Attempt, data_key: &DataKey) -> Fini
         concerns_endpoint: true,
         is_cancelled: false,
     }
+}
+
+/// The endpoint's own secrets are known beforehand. A forwarded query, an OAuth2 token and what a
+/// script has added are known only from the request.
+fn redactor_for<'a>(posted: Posted<'a>, request: &Request) -> Cow<'a, Redactor> {
+    let Posted { endpoint, forwarded_query, .. } = posted;
+    let mut redactor = Cow::Borrowed(&endpoint.redactor);
+    forwarded_query.iter().for_each(|query| redactor.to_mut().add_query(query));
+    if endpoint.script.is_some() || endpoint.oauth2.is_some() {
+        let secrets = request.headers.values().filter(|value| value.is_sensitive());
+        for secret in secrets.filter_map(|value| value.to_str().ok()) {
+            redactor.to_mut().add_header(secret);
+        }
+        let query = request.destination.url().split_once('?');
+        query.iter().for_each(|(_, query)| redactor.to_mut().add_query(query));
+    }
+    redactor
 }

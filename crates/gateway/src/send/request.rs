@@ -37,7 +37,7 @@ pub(super) struct Request<'a> {
     /// By which the receiver tells a repeat.
     id: Cow<'a, str>,
     event_type: &'a str,
-    method: Method,
+    pub method: Method,
     pub destination: Cow<'a, Destination>,
     pub headers: Cow<'a, HeaderMap>,
     signing: &'a Signing,

@@ -102,34 +102,30 @@ impl Sending {
         let query = self.forwarded_query(endpoint, payload);
         let forwarded_query = query.as_deref();
         let mut request = settings.request(ids, delivery_id, payload, forwarded_query, started_at);
+        let traces = self.config.traces.as_ref();
+        let span = traces.map(|traces| Box::new(traces.attempt(endpoint, delivery_id, payload)));
+        let traceparent = span.as_ref().and_then(|it| it.passed_on(endpoint)?.try_into().ok());
         let posted = Posted {
             endpoint,
             forwarded_query,
-            token: None,
+            traceparent: traceparent.as_ref(),
             node_settings: self.node_settings,
             started_at,
         };
 
-        let span = self.config.traces.as_ref().map(|traces| {
-            let span = traces.attempt(endpoint, request.destination.url(), delivery_id, payload);
-            let passed_on = span.traceparent().filter(|_| endpoint.settings.propagate_trace);
-            if let Some(Ok(value)) = passed_on.map(HeaderValue::try_from) {
-                request.headers.to_mut().insert(TRACEPARENT, value);
-            }
-            Box::new(span)
-        });
-
         // The rarer ways are boxed, so that the usual attempt does not carry their state around.
         let finished = match &endpoint.script {
             Some(script) => {
-                Box::pin(self.transform_and_post(posted, script, request, payload)).await?
+                Box::pin(self.transform_and_post(posted, script, &mut request, payload)).await?
             }
             None => {
                 let body = render::body(ids, settings.layout, delivery_id, payload);
                 self.authenticate_and_post(posted, &mut request, body).await
             }
         };
-        span.into_iter().for_each(|span| span.end_attempt(&finished.record));
+        if let Some(span) = span {
+            span.end_attempt(&request.method, request.destination.url(), &finished.record);
+        }
         let Payload::Message(message) = payload else { return Some(finished) };
         Some(Finished {
             is_own_event: is_own_event(&message.content.event_type),
@@ -142,7 +138,7 @@ impl Sending {
         &self,
         posted: Posted<'_>,
         script: &Arc<Script>,
-        mut request: Request<'_>,
+        request: &mut Request<'_>,
         payload: &Payload,
     ) -> Option<Finished> {
         let Posted { endpoint, started_at, .. } = posted;
@@ -171,23 +167,12 @@ impl Sending {
         };
         let (prefix, body) = (&self.config.header_prefix, webhook.body.clone());
         let mut finished = match request.follow(&webhook, prefix) {
-            Ok(true) => self.authenticate_and_post(posted, &mut request, body).await,
-            Ok(false) => self.post(posted, &request, body, false).await,
+            Ok(true) => self.authenticate_and_post(posted, request, body).await,
+            Ok(false) => self.post(posted, request, body, false).await,
             Err(problem) => return failed(problem, &url),
         };
-        if !finished.record.response.is_empty() {
-            let mut redactor = endpoint.redactor.clone();
-            let secrets = request.headers.values().filter(|value| value.is_sensitive());
-            secrets.filter_map(|value| value.to_str().ok()).for_each(|it| redactor.add_token(it));
-            webhook
-                .url
-                .split_once('?')
-                .into_iter()
-                .for_each(|(_, query)| redactor.add_query(query));
-            finished.record.response = redactor.apply(finished.record.response);
-        }
         let kept =
-            KeptRequest::of(&request, &webhook.body, posted.forwarded_query.is_some(), prefix);
+            KeptRequest::of(request, &webhook.body, posted.forwarded_query.is_some(), prefix);
         finished.record.request = self.vault.data_key.seal(&endpoint.tenant_id, &kept).ok();
         Some(finished)
     }
@@ -231,8 +216,7 @@ impl Sending {
                 }
             };
             request.headers.to_mut().insert(AUTHORIZATION, value.clone());
-            let token = value.to_str().ok().and_then(|value| value.strip_prefix("Bearer "));
-            let finished = self.post(Posted { token, ..posted }, request, body.clone(), true).await;
+            let finished = self.post(posted, request, body.clone(), true).await;
             if finished.record.http_status != Some(401) || refused.replace(value).is_some() {
                 return finished;
             }
@@ -243,17 +227,21 @@ impl Sending {
     async fn post(
         &self,
         posted: Posted<'_>,
-        request: &Request<'_>,
+        request: &mut Request<'_>,
         body: Bytes,
         is_at_home: bool,
     ) -> Finished {
         let endpoint = posted.endpoint;
+        if let Some(traceparent) = posted.traceparent {
+            request.headers.to_mut().insert(TRACEPARENT, traceparent.clone());
+        }
         let outgoing = request
             .with_body(body, &self.config.header_prefix)
             .tls(endpoint.tls.as_ref().filter(|_| is_at_home))
             .tenant(&endpoint.tenant_id)
             .timeout(endpoint.timeout());
-        record(posted, self.sender.attempt(&endpoint.egress, outgoing).await, &self.vault.data_key)
+        let reply = self.sender.attempt(&endpoint.egress, outgoing).await;
+        record(posted, request, reply, &self.vault.data_key)
     }
 
     fn forwarded_query(&self, endpoint: &LiveEndpoint, payload: &Payload) -> Option<String> {

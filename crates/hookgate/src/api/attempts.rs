@@ -36,6 +36,8 @@ pub struct Attempt {
 /// What an attempt sent. Later changes to the endpoint do not alter it.
 #[derive(Serialize, ToSchema)]
 struct AttemptRequest {
+    /// `POST`, unless a transformation has changed it.
+    method: String,
     /// By lower-case names, with write-only values hidden. A caller who cannot change the endpoint sees no signature.
     headers: BTreeMap<String, String>,
     /// In hex.
@@ -44,7 +46,8 @@ struct AttemptRequest {
 
 impl From<gateway::Attempt> for Attempt {
     fn from(attempt: gateway::Attempt) -> Self {
-        let request = |gateway::AttemptRequest { headers, body_sha256 }| AttemptRequest {
+        let request = |gateway::AttemptRequest { method, headers, body_sha256 }| AttemptRequest {
+            method,
             headers,
             body_sha256,
         };

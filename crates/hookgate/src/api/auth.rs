@@ -36,10 +36,13 @@ pub async fn across_tenants(parts: &mut Parts, app: &App, right: Right) -> Resul
 
 /// For work that belongs to no single tenant.
 pub async fn anywhere(parts: &mut Parts, app: &App, right: Right) -> Result<Caller, Problem> {
-    let principal = entitled(parts, app, right).await?;
-    let caller = Caller::without_tenant(principal);
-    // Its reply is small, and must not wait for the memory of large ones.
-    if right == Right::Describe { Ok(caller) } else { admit(parts, app, caller).await }
+    let caller = without_waiting(parts, app, right).await?;
+    admit(parts, app, caller).await
+}
+
+/// Like [`anywhere`], for a small reply, which must not wait for the memory of large ones.
+pub async fn without_waiting(parts: &Parts, app: &App, right: Right) -> Result<Caller, Problem> {
+    Ok(Caller::without_tenant(entitled(parts, app, right).await?))
 }
 
 /// Charges the request's memory to the caller.

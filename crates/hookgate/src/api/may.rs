@@ -8,7 +8,7 @@ use hookgate_gateway::{Caller, Right};
 
 use super::{
     App,
-    auth::{across_tenants, anywhere, as_scraper, as_worker, in_tenant},
+    auth::{across_tenants, anywhere, as_scraper, as_worker, in_tenant, without_waiting},
     problem::Problem,
     svix::{Newcomer, Scope, as_newcomer, in_application},
 };
@@ -29,7 +29,7 @@ macro_rules! operations {
 }
 
 operations! {
-    Describe, anywhere -> Caller:
+    Describe, without_waiting -> Caller:
         Whoami, ListProviders;
     Publish, in_tenant -> Caller:
         Publish, PublishBatch;
@@ -42,18 +42,18 @@ operations! {
         GetDelivery, ListEndpoints, GetEndpoint, SvixLogOut, ListTasks, GetTask;
     PortalRead, across_tenants -> Caller:
         SvixListTasks, SvixReadTask;
-PortalRead, anywhere -> Caller:
+    PortalRead, anywhere -> Caller:
         ListEventTypes, GetEventType, SvixListEventTypes, SvixReadEventType;
     PortalRead, in_application -> Scope:
-         SvixListAttempts, SvixReadAttempt, SvixListDestinations,
+        SvixListAttempts, SvixReadAttempt, SvixListDestinations,
         SvixListAttemptedMessages, SvixStats, SvixReadHeaders, SvixListEndpoints,
-        SvixReadEndpoint,  SvixReadTransformation;
+        SvixReadEndpoint, SvixReadTransformation;
     Read, in_tenant -> Caller:
         ListKeys, ListEvents, ListSourceEvents, GetEvent, GetEventBody, Overview, ListSources,
         GetSource, ListRejections, ListMessages, GetMessage, ListAudit;
     ReadApplication, in_application -> Scope:
         SvixReadApp, SvixListMessages, SvixReadMessage;
-PortalRecover, in_tenant -> Caller:
+    PortalRecover, in_tenant -> Caller:
         ReplayDeadLetter, ReplayDeadLetters, Resend, SendNow, TestEndpoint, Backfill,
         RecoverEndpoint;
     PortalRecover, in_application -> Scope:

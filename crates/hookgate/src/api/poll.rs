@@ -77,6 +77,9 @@ struct PolledDelivery {
     /// When the event happened.
     timestamp: Time,
     lease_ends_at: Time,
+    /// With the endpoint's `propagate_trace`: the span that the worker's own should continue.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    traceparent: Option<String>,
 }
 
 impl From<gateway::Offered> for PolledDelivery {
@@ -98,6 +101,7 @@ impl From<gateway::Offered> for PolledDelivery {
             attempt: offered.attempt,
             timestamp: Time(offered.timestamp),
             lease_ends_at: Time(offered.lease_ends_at),
+            traceparent: offered.traceparent,
         }
     }
 }

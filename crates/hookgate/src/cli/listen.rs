@@ -9,6 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use crate::http_client::NoReply;
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use clap::Args;
@@ -18,7 +19,7 @@ use url::Url;
 
 use super::{
     Client,
-    client::{NoReply, Refusal},
+    client::Refusal,
     input::{self, SourceId},
     output,
     record::Record,

@@ -126,6 +126,8 @@ impl Poll {
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]).stdin(Stdio::piped()).env_remove("HOOKGATE_KEY");
         command.envs(VARIABLES.map(|(name, field)| (name, delivery.text(field).replace('\0', ""))));
+        // OpenTelemetry's SDKs know it by this name.
+        command.envs(delivery.get::<String>("traceparent").map(|value| ("TRACEPARENT", value)));
         let mut child =
             command.spawn().with_context(|| format!("cannot run {}", self.command[0]))?;
         // On a thread, and with no word of a failure, since a command need not read its input.

@@ -21,10 +21,11 @@ use tokio::sync::mpsc;
 
 use super::{
     Client,
-    client::{NoReply, Refusal},
+    client::Refusal,
     input,
     output::{self, counted},
 };
+use crate::http_client::NoReply;
 use crate::process::{self, signals};
 
 /// Well under a gateway's default limit for a request. A longer line goes alone.

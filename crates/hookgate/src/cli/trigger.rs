@@ -11,11 +11,12 @@ use url::Url;
 
 use super::{
     GatewayArgs,
-    client::{Http, Problem},
+    client::Problem,
     input::{self, SourceId},
     output,
     record::Record,
 };
+use crate::http_client::Http;
 
 #[derive(Args)]
 pub struct Trigger {

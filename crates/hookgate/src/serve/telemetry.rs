@@ -18,7 +18,7 @@ use opentelemetry_sdk::{
 };
 use tokio::runtime::Handle;
 
-use crate::fetch::Fetcher;
+use crate::{http_client::Http, settings::variable};
 
 const USUAL_PATIENCE_MS: u64 = 10_000;
 /// What a stop gives the last spans.
@@ -28,9 +28,8 @@ pub struct Telemetry(SdkTracerProvider);
 
 /// The exporter's thread has no runtime, so its requests run on the server's.
 struct Collector {
-    fetcher: Fetcher,
+    http: Http,
     runtime: Handle,
-    patience: Duration,
     complaints: Complaints,
 }
 
@@ -48,10 +47,10 @@ impl Telemetry {
             "OTEL_EXPORTER_OTLP_PROTOCOL must be http/protobuf, which collectors usually take on port 4318"
         );
         let patience = for_traces("TIMEOUT").and_then(|text| text.parse().ok());
+        let patience = Duration::from_millis(patience.unwrap_or(USUAL_PATIENCE_MS));
         let collector = Collector {
-            fetcher: Fetcher::new(extra_roots_pem)?,
+            http: Http::new(extra_roots_pem)?.with_patience(patience),
             runtime: Handle::current(),
-            patience: Duration::from_millis(patience.unwrap_or(USUAL_PATIENCE_MS)),
             complaints: Complaints::default(),
         };
         let exporter = SpanExporter::builder().with_http().with_http_client(collector).build();
@@ -81,7 +80,7 @@ impl Telemetry {
 #[async_trait::async_trait]
 impl HttpClient for Collector {
     async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
-        let reply = self.runtime.spawn(self.fetcher.clone().send(request, self.patience)).await?;
+        let reply = self.runtime.spawn(self.http.clone().fetch(request)).await?;
         match &reply {
             Ok(reply) if reply.status().is_success() => {}
             Ok(reply) => self.complaints.complain("the collector refuses traces", reply.status()),
@@ -100,8 +99,4 @@ impl std::fmt::Debug for Collector {
 fn for_traces(setting: &str) -> Option<String> {
     variable(&format!("OTEL_EXPORTER_OTLP_TRACES_{setting}"))
         .or_else(|| variable(&format!("OTEL_EXPORTER_OTLP_{setting}")))
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }

@@ -10,7 +10,7 @@ const TENANT: &str = "HOOKGATE_TENANT";
 
 /// The value of a variable that no flag of this command reads.
 pub fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
+    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 pub fn without_empty_variables(command: Command) -> Command {

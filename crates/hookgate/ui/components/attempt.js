@@ -35,7 +35,7 @@ function sent({ id, url, address, request }, otherBody) {
     "details",
     { "data-key": id },
     h("summary", "What was sent"),
-    headerLines(request?.headers ?? {}, `POST ${url}`),
+    headerLines(request?.headers ?? {}, `${request?.method ?? "POST"} ${url}`),
     otherBody && body(otherBody),
     request && h("p.hint", "The body’s SHA-256 is ", h("code", request.body_sha256), "."),
     h("p.hint", address ? ["It went to ", h("code", address), "."] : "No connection was made."),

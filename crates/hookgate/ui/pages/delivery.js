@@ -98,7 +98,7 @@ function lastRequest(delivery, current) {
     ];
   const sent = bodyOf(delivery, attempt);
   return [
-    headerLines(attempt.request.headers, `POST ${attempt.url}`),
+    headerLines(attempt.request.headers, `${attempt.request.method} ${attempt.url}`),
     sent === false ? card(h("p.muted", "The transformation’s body was too large to keep.")) : body(sent),
     h(
       "p.hint",

@@ -180,11 +180,11 @@ function advancedFields(visit, endpoint, forHttp) {
     }),
     ...(visit.isPortal
       ? []
-      : forHttp(
+      : [
           checkField("propagate_trace", "Pass on the trace", endpoint.propagate_trace, {
-            hint: "Adds the header traceparent to its requests.",
+            hint: "Adds traceparent to its requests, or to what its workers take.",
           }),
-        )),
+        ]),
     ...(endpoint.source_id ? forHttp(forwardQuery) : [channels]),
     ...(visit.isPortal ? [] : [metadataField(endpoint.metadata)]),
   ];

@@ -14,11 +14,11 @@ use clap::Args;
 use http::{HeaderMap, HeaderValue, header::AUTHORIZATION};
 use url::Url;
 
-use super::http::Http;
 use crate::{
     address_file::AddressFile,
     cli::{input, output::Output},
     data_folder::ADMIN_KEY_FILE,
+    http_client::Http,
     settings::variable,
 };
 
@@ -50,7 +50,9 @@ pub struct GatewayArgs {
 
 impl GatewayArgs {
     pub fn http(&self) -> Result<Http> {
-        Http::new(self.ca_file.as_deref())
+        let read =
+            |path| std::fs::read(path).with_context(|| format!("cannot read --ca-file {path:?}"));
+        Http::new(&self.ca_file.as_ref().map(read).transpose()?.unwrap_or_default())
     }
 
     pub fn output(&self) -> Output {

@@ -1,20 +1,19 @@
 //! Calls to a gateway's API.
 
-mod http;
 mod locate;
 mod refusal;
 
 use std::{fmt::Display, path::PathBuf, time::Duration};
 
-use ::http::{HeaderMap, Method, Response, StatusCode, header::CONTENT_TYPE};
+use crate::http_client::{Download, Http, NoReply};
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
+use http::{HeaderMap, Method, Response, StatusCode, header::CONTENT_TYPE};
 use serde::Serialize;
 use serde_json::Value;
 use url::Url;
 
 pub use self::{
-    http::{Download, Http, NoReply},
     locate::GatewayArgs,
     refusal::{Problem, Refusal},
 };
@@ -48,7 +47,7 @@ impl GatewayArgs {
 impl Client {
     pub fn new(url: Url, key: &str, tenant: &str) -> Result<Self> {
         let headers = locate::credentials(key, Some(tenant))?;
-        Ok(Self { http: Http::new(None)?, output: Output::Text, url, data_dir: None, headers })
+        Ok(Self { http: Http::new(&[])?, output: Output::Text, url, data_dir: None, headers })
     }
 
     /// For another service, which gets none of the gateway's credentials.

@@ -10,10 +10,11 @@ use serde_json::{Value, json};
 
 use crate::cli::{
     Client,
-    client::{Call, NoReply, Refusal},
+    client::{Call, Refusal},
     output,
     record::Record,
 };
+use crate::http_client::NoReply;
 
 const LARGEST_PAGE: u32 = 250;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);

@@ -1,6 +1,8 @@
-//! HTTP and HTTPS to an address that the user named. Redirects are never followed.
+//! HTTP and HTTPS to an address that the user has named: a gateway, an identity provider or a
+//! collector of traces. No tenant chooses one of these, so the egress guard has no part here.
+//! Redirects are never followed.
 
-use std::{fs, path::Path, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
@@ -8,7 +10,7 @@ use http::{
     HeaderMap, Method, Request, Response, Uri,
     header::{ACCEPT, USER_AGENT},
 };
-use http_body_util::{BodyExt, Full};
+use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::{
@@ -23,6 +25,7 @@ const REPLY_PATIENCE: Duration = Duration::from_secs(600);
 /// Under the time after which a gateway closes a silent connection.
 const IDLE_LIFE: Duration = Duration::from_secs(4);
 
+const FETCHED_BYTES: usize = 4 << 20;
 /// A request that got no whole reply.
 #[derive(Debug, thiserror::Error)]
 pub enum NoReply {
@@ -40,15 +43,13 @@ pub struct Http {
 }
 
 impl Http {
-    pub fn new(ca_file: Option<&Path>) -> Result<Self> {
-        let read = |path| fs::read(path).with_context(|| format!("cannot read --ca-file {path:?}"));
-        let roots = ca_file.map(read).transpose()?.unwrap_or_default();
+    pub fn new(extra_roots_pem: &[u8]) -> Result<Self> {
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
         tcp.set_connect_timeout(Some(CONNECT_PATIENCE));
         let connector = HttpsConnectorBuilder::new()
-            .with_tls_config(hookgate_webhook::tls_client_config(&roots)?)
+            .with_tls_config(hookgate_webhook::tls_client_config(extra_roots_pem)?)
             .https_or_http()
             .enable_http1()
             .wrap_connector(tcp);
@@ -101,6 +102,18 @@ impl Http {
     ) -> Result<Response<Bytes>, NoReply> {
         let (head, body) = self.open(Method::POST, uri, headers, body).await?.into_parts();
         Ok(Response::from_parts(head, body.all().await?))
+    }
+
+    /// For the server's own calls. The reply must be small, and the patience covers all of it.
+    pub async fn fetch(self, request: Request<Bytes>) -> Result<Response<Bytes>> {
+        let (request, body) = request.into_parts();
+        let exchange = async {
+            let reply = self.open(request.method, request.uri, request.headers, body).await?;
+            let (head, download) = reply.into_parts();
+            let body = Limited::new(download.body, FETCHED_BYTES).collect().await;
+            Ok(Response::from_parts(head, body.map_err(anyhow::Error::from_boxed)?.to_bytes()))
+        };
+        timeout(self.patience, exchange).await.context("no whole reply came in time")?
     }
 }
 
