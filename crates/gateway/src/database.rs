@@ -5,12 +5,14 @@
 
 use std::convert::Infallible;
 
-use hookgate_store::{Listed, Page, Store, Tx};
+use hookgate_store::{Listed, Opaque, Page, Store, Tx};
 
 use crate::{
     error::{Error, Result},
     news::{Announcer, News},
 };
+
+type Change = Box<dyn FnOnce(&Tx, &mut Vec<News>) -> Result<Opaque> + Send>;
 
 #[derive(Clone)]
 pub(crate) struct Database {
@@ -30,6 +32,11 @@ impl Database {
         tenant: Option<&str>,
         work: impl FnOnce(&Tx, &mut Vec<News>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        let work: Change = Box::new(|tx, news| work(tx, news).map(Opaque::new));
+        self.write_and_announce(tenant, work).await.map(Opaque::into_inner)
+    }
+
+    async fn write_and_announce(&self, tenant: Option<&str>, work: Change) -> Result<Opaque> {
         let Self { store, announcer } = self.clone();
         let tenant = tenant.map(str::to_owned);
         to_the_end(async move {

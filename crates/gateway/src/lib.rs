@@ -95,7 +95,7 @@ pub use repeats::Repeatable;
 pub use send::{Attempt, AttemptRequest, SVIX_EVENT_NAMES, TestInput, TestSends, Trigger};
 pub use tasks::{Retention, Task, TaskQuery, TaskStatus, Tasks};
 pub use tenants::{Tenant, TenantInput, TenantQuery, TenantSettings, Tenants, address_range};
-pub use threads::{work_on, worker_threads};
+pub use threads::{off_thread, work_on, worker_threads};
 pub use time::{Time, read_time, read_zone};
 pub use traces::Traces;
 pub use transform::{

@@ -17,7 +17,15 @@ pub fn worker_threads() -> usize {
 
 /// Runs `work` on so many bytes. If they are many, another thread takes over this one's tasks.
 pub fn work_on<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
-    if bytes <= INLINE_BYTES { work() } else { tokio::task::block_in_place(work) }
+    if bytes <= INLINE_BYTES { work() } else { off_thread(work) }
+}
+
+/// Runs `work` while another thread takes over this one's tasks.
+pub fn off_thread<T>(work: impl FnOnce() -> T) -> T {
+    // Through `dyn`, Tokio's part is compiled once, and not for each caller.
+    let (mut work, mut result) = (Some(work), None);
+    tokio::task::block_in_place::<&mut dyn FnMut(), _>(&mut || result = work.take().map(|it| it()));
+    result.expect("the work has run")
 }
 
 /// Unlike a plain runtime, it may be dropped in async code, as it is when the gateway has failed.

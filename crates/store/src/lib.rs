@@ -19,6 +19,7 @@ mod id;
 mod import;
 mod intake;
 mod migrate;
+mod opaque;
 mod packing;
 mod postgres;
 mod purpose;
@@ -47,6 +48,7 @@ pub use intake::{
     Digest, Expansion, FormerKey, IdempotencyKey, NewEvent, NewEvents, NewMessage, Nonce,
     OutboxOrder, Published, Received, Refusal, Routed, Target, Targets,
 };
+pub use opaque::Opaque;
 pub use packing::Packed;
 pub use postgres::Listener;
 pub use sealing::PayloadKey;

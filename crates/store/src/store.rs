@@ -9,7 +9,7 @@ use std::{
 use parking_lot::Mutex;
 
 use crate::{
-    Error, Listener, PayloadKey, Result, Session, Tx, files, postgres,
+    Error, Listener, Opaque, PayloadKey, Result, Session, Tx, files, postgres,
     purpose::Purpose,
     session::{Database, SharedSession},
     sql::Driver,
@@ -49,7 +49,8 @@ macro_rules! transactions {
             T: Send + 'static,
             E: From<Error> + Send + 'static,
         {
-            self.0.$workers.run(|session| session.transaction(Purpose::$purpose, work)).await
+            let done = transact(&self.0.$workers, None, Purpose::$purpose, boxed(work));
+            done.await.map(Opaque::into_inner)
         }
     )*};
 }
@@ -127,8 +128,8 @@ impl Store {
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
-        let read = |session: &mut Session| session.transaction(Purpose::Browse, work);
-        self.0.browsing.run_for(tenant_id.map(Arc::from), read).await
+        let done = transact(&self.0.browsing, tenant_id, Purpose::Browse, boxed(work));
+        done.await.map(Opaque::into_inner)
     }
 
     /// Like [`Self::write`], in the tenant's turn. Changes of other tenants may run beside it, so
@@ -142,10 +143,9 @@ impl Store {
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
-        let Some(tenant_id) = tenant_id else { return self.write(work).await };
-        let purpose = Purpose::TenantChange(postgres::tenant_lock(tenant_id));
-        let write = move |session: &mut Session| session.transaction(purpose, work);
-        self.0.changes.run_for(Some(tenant_id.into()), write).await
+        let purpose =
+            tenant_id.map(postgres::tenant_lock).map_or(Purpose::Change, Purpose::TenantChange);
+        transact(&self.0.changes, tenant_id, purpose, boxed(work)).await.map(Opaque::into_inner)
     }
 
     /// Whether other nodes may share this store.
@@ -211,6 +211,22 @@ impl Store {
         });
         let _ = closing.await;
     }
+}
+
+type Work<E> = Box<dyn FnOnce(&Tx) -> Result<Opaque, E> + Send>;
+
+fn boxed<T: Send + 'static, E>(work: impl FnOnce(&Tx) -> Result<T, E> + Send + 'static) -> Work<E> {
+    Box::new(|tx| work(tx).map(Opaque::new))
+}
+
+async fn transact<E: From<Error> + Send + 'static>(
+    workers: &Workers,
+    tenant_id: Option<&str>,
+    purpose: Purpose,
+    work: Work<E>,
+) -> Result<Opaque, E> {
+    let transaction = move |session: &mut Session| session.transaction(purpose, work);
+    workers.run_for(tenant_id.map(Arc::from), transaction).await
 }
 
 /// One transaction, since its commit also removes the signs of a restore.

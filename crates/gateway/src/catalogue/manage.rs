@@ -122,7 +122,7 @@ impl EventTypes {
         if input.name.as_ref().is_some_and(|given| given.trim() != name) {
             return Err(Error::invalid("name", "cannot be changed"));
         }
-        tokio::task::block_in_place(|| input.check(&self.config.limits))?;
+        crate::off_thread(|| input.check(&self.config.limits))?;
         let this = self.clone();
         let update = move |tx: &Tx, news: &mut Vec<News>| {
             existing(tx, &name)?;
@@ -207,7 +207,7 @@ impl EventTypes {
         if input.name.as_ref().is_some_and(|given| given.trim() != name) {
             return Err(Error::invalid("name", "differs from the one in the path"));
         }
-        tokio::task::block_in_place(|| input.check(limits)).map(|()| name)
+        crate::off_thread(|| input.check(limits)).map(|()| name)
     }
 
     /// With `replaces`, what `input` leaves out is reset. Nothing is written if nothing changes.

@@ -98,7 +98,7 @@ impl Schema {
             }))
         };
         let is_quick = data.len() <= CHECKED_INLINE_BYTES && self.compiled.get().is_some();
-        if is_quick { check() } else { tokio::task::block_in_place(check) }
+        if is_quick { check() } else { crate::off_thread(check) }
     }
 }
 

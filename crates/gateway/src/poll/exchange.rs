@@ -39,6 +39,8 @@ pub struct Exchange {
     pub fail: Vec<String>,
     pub limit: Option<usize>,
     pub lease_seconds: Option<f64>,
+    /// The worker is willing to wait a moment for a fuller batch.
+    pub is_patient: bool,
 }
 
 pub struct Exchanged {
@@ -90,6 +92,9 @@ impl Polling {
             },
         )?;
         let (this, row, tenant_id) = (self.clone(), endpoint_of(caller)?, caller.tenant(None)?);
+        if exchange.is_patient && limit > 1 {
+            self.waiting.let_work_gather(row).await;
+        }
         let principal = caller.principal.clone();
         let work = move |tx: &Tx, news: &mut Vec<News>| {
             // The token may have ended while the call was waiting.
@@ -107,6 +112,8 @@ impl Polling {
         if leases.is_empty() {
             return Ok(Exchanged { acknowledged, deliveries: Vec::new() });
         }
+        // With ordering, more become due through acknowledgements, which must not be held up.
+        self.waiting.note_batch(row, leases.len() < limit && !endpoint.settings.ordered);
         // Other writes would wait for the payloads if they were read in the transaction above.
         let traces = self.config.traces.clone();
         let read = move |tx: &Tx| {

@@ -3,17 +3,24 @@
 //! A commit on this node wakes them at once. Work can also come from another node, from a task or
 //! with the time, so one query for all of them looks a few times a second.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use hookgate_store::{Store, now};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
+const GATHER_FOR: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub(crate) struct Waiting {
     endpoints: Mutex<HashMap<i64, Arc<Notify>>>,
+    /// When each endpoint last had some deliveries for a worker, but fewer than it asked for.
+    short_batches: Mutex<HashMap<i64, Instant>>,
     has_workers: Notify,
     is_stopping: watch::Sender<bool>,
 }
@@ -42,6 +49,21 @@ impl Waiting {
                 .into_iter()
                 .filter_map(|it| waiting.get(&it))
                 .for_each(|work| work.notify_one());
+        }
+    }
+
+    pub fn note_batch(&self, endpoint: i64, is_short: bool) {
+        let mut latest = self.short_batches.lock();
+        latest.retain(|other, at| *other != endpoint && at.elapsed() < GATHER_FOR);
+        latest.extend(is_short.then(|| (endpoint, Instant::now())));
+    }
+
+    /// Each call costs a commit. Workers that outrun a steady flow would take a few deliveries at
+    /// a time, and their commits would crowd out the publishers'. So they pause for a moment.
+    pub async fn let_work_gather(&self, endpoint: i64) {
+        let latest = self.short_batches.lock().get(&endpoint).copied();
+        if latest.is_some_and(|at| at.elapsed() < GATHER_FOR) {
+            tokio::time::sleep(GATHER_FOR).await;
         }
     }
 

@@ -107,7 +107,10 @@ impl KeptRequest {
             headers,
             signature_headers,
             body_sha256: hex::encode(digest(&SHA256, body)),
-            body: (body.len() <= KEPT_BODY_BYTES).then(|| String::from_utf8_lossy(body).into()),
+            body: str::from_utf8(body)
+                .ok()
+                .filter(|it| it.len() <= KEPT_BODY_BYTES)
+                .map(Into::into),
         }
     }
 }

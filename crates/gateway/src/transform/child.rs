@@ -1,8 +1,10 @@
-//! The process that runs scripts. It reads a [`Turn`] on each line of its input, and writes a line
-//! for each run. It ends when its input does.
+//! The process that runs scripts. It reads [`Turn`]s, and writes an [`Answer`] for each run. Both are
+//! MessagePack, which carries a payload without escaping it. It ends when its input does.
 
 use std::{
-    io::{self, BufRead, Write},
+    fs::File,
+    io::{self, BufRead, BufWriter, Write},
+    os::fd::AsFd,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -25,11 +27,15 @@ const TURN: Duration = Duration::from_millis(20);
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// An engine takes about half a megabyte.
 const ENGINES_KEPT: usize = 64;
+/// As much as a pipe holds.
+pub(super) const BUFFER_BYTES: usize = 64 << 10;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Turn<Input> {
     pub tenant_id: Arc<str>,
     pub limits: ScriptLimits,
+    /// Answers usually go out together, which is quicker, but hides which run has ended the process.
+    pub answers_one_by_one: bool,
     pub scripts: Vec<Arc<Script>>,
     /// Each has the place of its script.
     pub runs: Vec<(usize, Option<Input>)>,
@@ -50,9 +56,13 @@ pub fn run_scripts() -> io::Result<()> {
 
     // The most recently used comes last.
     let mut engines = Vec::<(Arc<str>, Option<Engine>)>::new();
-    let mut output = io::stdout().lock();
-    for line in io::stdin().lock().lines() {
-        let Turn::<Texts> { tenant_id, limits, scripts, runs } = serde_json::from_str(&line?)?;
+    // Standard output's own buffer would write at each line break.
+    let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    let (mut input, mut output) =
+        (io::stdin().lock(), BufWriter::with_capacity(BUFFER_BYTES, output));
+    while !input.fill_buf()?.is_empty() {
+        let Turn::<Texts> { tenant_id, limits, answers_one_by_one, scripts, runs } =
+            rmp_serde::from_read(&mut input).map_err(io::Error::other)?;
         let own = engines.iter().position(|(owner, _)| *owner == tenant_id);
         let (mut engine, began) = (own.and_then(|at| engines.remove(at).1), Instant::now());
         for (index, (script, input)) in runs.into_iter().enumerate() {
@@ -62,11 +72,14 @@ pub fn run_scripts() -> io::Result<()> {
                 engine::run(&mut engine, &limits, &scripts[script], input.as_ref())
             });
             *last_moment.lock() = Duration::MAX;
-            output.write_all((serde_json::to_string(&answer)? + "\n").as_bytes())?;
-            if answer.is_none() {
-                break;
+            rmp_serde::encode::write(&mut output, &answer).map_err(io::Error::other)?;
+            match answer {
+                None => break,
+                Some(_) if answers_one_by_one => output.flush()?,
+                Some(_) => {}
             }
         }
+        output.flush()?;
         engines.drain(..engines.len().saturating_sub(ENGINES_KEPT - 1));
         engines.push((tenant_id, engine));
     }

@@ -199,7 +199,34 @@ fn call(ctx: &Ctx, input: Option<&Texts>) -> rquickjs::Result<Vec<String>> {
     let entry: rquickjs::Array = ctx.globals().get(ENTRY)?;
     let (run, load): (Function, Function) = (entry.get(0)?, entry.get(1)?);
     let (fields, payload) = input.map_or(("", ""), |(fields, payload)| (fields, payload));
-    let has_long_numbers =
-        payload.as_bytes().split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() > 15);
-    run.call((load, fields, payload, has_long_numbers))
+    run.call((load, fields, payload, has_long_numbers(payload)))
+}
+
+/// Whether a number may lose digits in JavaScript. Keeping them doubles the time that parsing
+/// takes, so digits inside strings, such as those of ids, must not count.
+fn has_long_numbers(json: &str) -> bool {
+    const SAFE_DIGITS: usize = 15;
+    let (mut bytes, mut digits, mut is_in_string) = (json.bytes(), 0, false);
+    while let Some(byte) = bytes.next() {
+        digits = if byte.is_ascii_digit() && !is_in_string { digits + 1 } else { 0 };
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' => _ = bytes.next(),
+            _ if digits > SAFE_DIGITS => return true,
+            _ => {}
+        }
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::has_long_numbers;
+
+    #[test]
+    fn only_digits_outside_strings_make_a_long_number() {
+        assert!(!has_long_numbers(r#"["\"9007199254740993", 999999999999999]"#));
+        assert!(has_long_numbers(r#"["\\", -9007199254740993]"#));
+        assert!(has_long_numbers("9007199254740993"));
+    }
 }

@@ -1,13 +1,13 @@
 //! The gateway's end of a [`child`](super::child) process.
 
 use std::{
-    io::{self, BufRead, BufReader, Write},
+    io::{self, BufReader, Write},
     os::unix::process::{CommandExt, ExitStatusExt},
     process::{Child, ChildStdin, ChildStdout, Command, Stdio},
 };
 
 use super::{
-    child::{Answer, OUT_OF_TIME, SCRIPT_COMMAND, Turn},
+    child::{Answer, BUFFER_BYTES, OUT_OF_TIME, SCRIPT_COMMAND, Turn},
     engine::{ScriptLimits, Texts, out_of_time},
 };
 
@@ -34,17 +34,15 @@ impl Process {
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
-        Ok(Self { child, input, output: BufReader::new(output) })
+        Ok(Self { child, input, output: BufReader::with_capacity(BUFFER_BYTES, output) })
     }
 
     pub fn begin(&mut self, turn: &Turn<&Texts>) -> io::Result<()> {
-        self.input.write_all((serde_json::to_string(turn)? + "\n").as_bytes())
+        self.input.write_all(&rmp_serde::to_vec(turn).map_err(io::Error::other)?)
     }
 
     pub fn next_answer(&mut self) -> io::Result<Answer> {
-        let mut line = String::new();
-        self.output.read_line(&mut line)?;
-        Ok(serde_json::from_str(&line)?)
+        rmp_serde::from_read(&mut self.output).map_err(io::Error::other)
     }
 
     /// After an answer has failed to come: what the script did wrong, if it was the script.

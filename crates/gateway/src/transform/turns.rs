@@ -40,6 +40,8 @@ struct Run {
     script: Arc<Script>,
     input: Option<Texts>,
     reply: oneshot::Sender<Result<Texts, String>>,
+    /// It was among the unanswered runs when a process ended.
+    is_suspect: bool,
 }
 
 pub(crate) enum Failure {
@@ -110,6 +112,7 @@ impl Transformer {
             script,
             input,
             reply,
+            is_suspect: false,
         });
         match tokio::time::timeout(PATIENCE + 3 * self.limits.transform_time, replied).await {
             Ok(Ok(output)) => output.map_err(Failure::Script),
@@ -160,7 +163,9 @@ impl Transformer {
             transform_time: time, transform_memory: memory, transform_stack: stack, ..
         } = self.limits;
         let limits = ScriptLimits { time, memory, stack };
-        let mut turn = Turn { tenant_id, limits, scripts: Vec::new(), runs: Vec::new() };
+        let answers_one_by_one = runs.iter().any(|run| run.is_suspect);
+        let mut turn =
+            Turn { tenant_id, limits, answers_one_by_one, scripts: Vec::new(), runs: Vec::new() };
         for Run { script, input, .. } in runs.iter() {
             let known = turn.scripts.iter().position(|it| it == script);
             turn.runs.push((known.unwrap_or(turn.scripts.len()), input.as_ref()));
@@ -169,14 +174,19 @@ impl Transformer {
         let idle = self.idle.lock().pop();
         let mut process = idle.map_or_else(Process::start, |(_, process)| Ok(process))?;
         process.begin(&turn)?;
-        let mut answer = |output| {
+        let answer = |runs: &mut VecDeque<Run>, output| {
             runs.pop_front().map(|run| run.reply.send(output)).is_some() && !runs.is_empty()
         };
         loop {
             let has_more = match process.next_answer() {
-                Ok(output) => output.is_some_and(&mut answer),
+                Ok(output) => output.is_some_and(|output| answer(runs, output)),
                 Err(error) => {
-                    answer(Err(process.blame(&limits).ok_or(error)?));
+                    let problem = process.blame(&limits).ok_or(error)?;
+                    if answers_one_by_one || runs.len() == 1 {
+                        answer(runs, Err(problem));
+                    } else {
+                        runs.iter_mut().for_each(|run| run.is_suspect = true);
+                    }
                     return Ok(());
                 }
             };

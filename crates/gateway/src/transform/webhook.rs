@@ -8,7 +8,7 @@ use hookgate_store::Payload;
 use hookgate_webhook::{Destination, HeaderPrefix, custom_header};
 use http::{HeaderMap, Method, header::CONTENT_TYPE};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::engine::Texts;
 use crate::{
@@ -83,6 +83,17 @@ pub(crate) struct Webhook {
     pub body: Bytes,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Given<'a> {
+    event_type: Option<&'a str>,
+    method: &'a str,
+    url: &'a str,
+    headers: &'a BTreeMap<String, String>,
+    cancel: bool,
+    env: &'a Metadata,
+}
+
 #[derive(Deserialize)]
 struct Returned {
     method: Option<String>,
@@ -114,15 +125,17 @@ impl Webhook {
 
     pub(super) fn for_script(&self, script: &Script) -> Texts {
         let Self { event_type, method, url, headers, body } = self;
-        let fields = json!({
-            "eventType": event_type,
-            "method": method.as_str(),
-            "url": url,
-            "headers": headers,
-            "cancel": false,
-            "env": script.variables,
-        });
-        (fields.to_string(), String::from_utf8_lossy(body).into())
+        let fields = Given {
+            event_type: event_type.as_deref(),
+            method: method.as_str(),
+            url,
+            headers,
+            cancel: false,
+            env: &script.variables,
+        };
+        // Neither can fail: the fields are all text, and the body is JSON.
+        let fields = serde_json::to_string(&fields).unwrap_or_default();
+        (fields, str::from_utf8(body).unwrap_or_default().into())
     }
 
     /// A script's error often quotes its input, and an attempt's error is logged and stored in the

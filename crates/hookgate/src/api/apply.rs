@@ -96,7 +96,7 @@ async fn apply(
     let (limits, [prune, dry_run]) =
         (app.0.limits, [prune, dry_run].map(|flag| flag == Some(true)));
     let event_type = |it| Ok(read::<EventTypeInput>(it, limits.size_with_schemas())?.into());
-    let wanted = tokio::task::block_in_place(|| -> Result<_> {
+    let wanted = hookgate_gateway::off_thread(|| -> Result<_> {
         Ok(gateway::Wanted {
             event_types: event_types.map(|all| each("event_types", all, event_type)).transpose()?,
             tenants: each("tenants", tenants.unwrap_or_default(), |it| {

@@ -7,7 +7,7 @@ use axum::{
     http::{HeaderMap, Method, Uri, request::Parts},
 };
 use bytes::Bytes;
-use hookgate_gateway::{Error, PageQuery, Repeatable, Result};
+use hookgate_gateway::{Error, PageQuery, Repeatable, Result, off_thread};
 use serde::de::DeserializeOwned;
 
 use super::{App, body, budget::Reservation, peer::Peer, problem::Problem, wire::PageParams};
@@ -77,11 +77,12 @@ impl<T: DeserializeOwned + Send + 'static, const HOLDS: u8> Input<T, HOLDS> {
     /// Whatever the query.
     pub async fn read(request: Request, app: &App) -> Result<Self> {
         let (bytes, repeatable, _memory) = read_body(request, app, HOLDS).await?;
+        let parse = || if const { HOLDS == PAYLOAD } { quick_json(&bytes) } else { json(&bytes) };
         if bytes.len() <= PARSED_INLINE_BYTES {
-            return Ok(Self { value: json(&bytes)?, repeatable, _memory });
+            return Ok(Self { value: parse()?, repeatable, _memory });
         }
         let _turn = app.0.parsing.acquire().await.map_err(Error::internal)?;
-        let value = tokio::task::block_in_place(|| json(&bytes))?;
+        let value = off_thread(parse)?;
         Ok(Self { value, repeatable, _memory })
     }
 }
@@ -111,34 +112,40 @@ pub fn idempotency_key(headers: &HeaderMap) -> Result<Option<&str>> {
 }
 
 pub fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
-    let not_json =
-        |problem: &dyn Display| Error::invalid("body", problem).with_code("invalid_json");
+    let mut reader = serde_json::Deserializer::from_slice(object_text(body)?);
+    let value = serde_path_to_error::deserialize(&mut reader).map_err(json_error)?;
+    reader.end().map_err(syntax_error).map(|()| value)
+}
+
+/// Tracking the path to a mistake costs time, so here only a body that has failed pays for it.
+pub fn quick_json<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
+    serde_json::from_slice(object_text(body)?).or_else(|_| json(body))
+}
+
+fn object_text(body: &[u8]) -> Result<&[u8]> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-    let body = match body.trim_ascii_start().first() {
-        None => b"{}",
-        Some(b'{') => body,
-        Some(_) => {
-            return Err(not_json(&"must be a JSON object, in UTF-8"));
-        }
-    };
-    serde_json::from_slice(body).map_err(|error| {
-        // Tracking the path costs time, so only a request that has already failed pays for it.
-        let tracked = serde_path_to_error::deserialize::<_, T>(
-            &mut serde_json::Deserializer::from_slice(body),
-        );
-        match tracked {
-            Err(tracked) if error.to_string().starts_with("recursion limit") => {
-                let field = tracked.path().iter().next().map_or("body".into(), ToString::to_string);
-                Error::invalid(
-                    field,
-                    "is nested too deeply: a request must stay below the limit of 128",
-                )
-                .with_code("limit_exceeded")
-            }
-            Err(tracked) if error.is_data() => field_error(tracked),
-            _ => not_json(&format_args!("is not valid JSON: {error}")),
-        }
-    })
+    match body.trim_ascii_start().first() {
+        None => Ok(b"{}"),
+        Some(b'{') => Ok(body),
+        Some(_) => Err(not_json("must be a JSON object, in UTF-8")),
+    }
+}
+
+fn json_error(error: serde_path_to_error::Error<serde_json::Error>) -> Error {
+    if error.inner().to_string().starts_with("recursion limit") {
+        let field = error.path().iter().next().map_or("body".into(), ToString::to_string);
+        let problem = "is nested too deeply: a request must stay below the limit of 128";
+        return Error::invalid(field, problem).with_code("limit_exceeded");
+    }
+    if error.inner().is_data() { field_error(error) } else { syntax_error(error.into_inner()) }
+}
+
+fn syntax_error(error: serde_json::Error) -> Error {
+    not_json(&format!("is not valid JSON: {error}"))
+}
+
+fn not_json(problem: &str) -> Error {
+    Error::invalid("body", problem).with_code("invalid_json")
 }
 
 fn field_error(error: serde_path_to_error::Error<impl Display>) -> Error {
@@ -176,7 +183,7 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Problem> {
-        Ok(Self(query(parts, |_| true)?))
+        Ok(Self(query(parts, &|_| true)?))
     }
 }
 
@@ -193,13 +200,13 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Paged<T> {
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Problem> {
         let is_paging = |name: &str| PageParams::FIELDS.contains(&name);
         Ok(Self(
-            query(parts, |name| !is_paging(name))?,
-            query::<PageParams>(parts, is_paging)?.into(),
+            query(parts, &|name| !is_paging(name))?,
+            query::<PageParams>(parts, &is_paging)?.into(),
         ))
     }
 }
 
-fn query<T: DeserializeOwned>(parts: &Parts, wanted: impl Fn(&str) -> bool) -> Result<T> {
+fn query<T: DeserializeOwned>(parts: &Parts, wanted: &dyn Fn(&str) -> bool) -> Result<T> {
     let pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
     let mut chosen = form_urlencoded::Serializer::new(String::new());
     for (name, value) in pairs.filter(|(name, _)| wanted(name)) {

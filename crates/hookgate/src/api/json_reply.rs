@@ -7,7 +7,7 @@ use axum::{
     http::{HeaderValue, header::CONTENT_TYPE},
     response::{IntoResponse, Response},
 };
-use hookgate_gateway::Error;
+use hookgate_gateway::{Error, off_thread};
 use serde::Serialize;
 
 use super::problem::Problem;
@@ -22,32 +22,41 @@ pub struct JsonReply<T>(pub T);
 /// another thread takes over this one's tasks.
 impl<T: Serialize> IntoResponse for JsonReply<T> {
     fn into_response(self) -> Response {
-        let mut short = ShortText(Vec::with_capacity(USUAL_BYTES));
-        let text = match serde_json::to_writer(&mut short, &self.0) {
-            Ok(()) => Ok(short.0),
-            Err(_) => tokio::task::block_in_place(move || serde_json::to_vec(&self.0)),
-        };
-        match text {
-            Ok(text) => {
-                let mut reply = Response::new(Body::from(text));
-                reply
-                    .headers_mut()
-                    .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-                reply
-            }
-            Err(error) => Problem::from(Error::internal(error)).into_response(),
-        }
+        let text = LimitedText::of(&self.0, WRITTEN_INLINE_BYTES)
+            .or_else(|_| off_thread(|| LimitedText::of(&self.0, usize::MAX)));
+        respond(text)
     }
 }
 
-struct ShortText(Vec<u8>);
+fn respond(text: serde_json::Result<Vec<u8>>) -> Response {
+    match text {
+        Ok(text) => {
+            let mut reply = Response::new(Body::from(text));
+            reply.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+            reply
+        }
+        Err(error) => Problem::from(Error::internal(error)).into_response(),
+    }
+}
 
-impl Write for ShortText {
+struct LimitedText {
+    text: Vec<u8>,
+    limit: usize,
+}
+
+impl LimitedText {
+    fn of(value: &impl Serialize, limit: usize) -> serde_json::Result<Vec<u8>> {
+        let mut written = Self { text: Vec::with_capacity(USUAL_BYTES), limit };
+        serde_json::to_writer(&mut written, value).map(|()| written.text)
+    }
+}
+
+impl Write for LimitedText {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.0.len() + bytes.len() > WRITTEN_INLINE_BYTES {
+        if self.text.len() + bytes.len() > self.limit {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
-        self.0.write(bytes)
+        self.text.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -129,6 +129,7 @@ async fn poll(
         fail: fail.unwrap_or_default(),
         limit,
         lease_seconds,
+        is_patient: wait > 0.0,
     };
     let mut acknowledged = 0;
     loop {

@@ -57,7 +57,7 @@ impl Certificate {
         let mut last_fault = String::new();
         loop {
             tokio::time::sleep(LOOK_EVERY).await;
-            match tokio::task::block_in_place(|| read(&self.chain_file, &self.key_file)) {
+            match hookgate_gateway::off_thread(|| read(&self.chain_file, &self.key_file)) {
                 Ok(found) if found.cert == self.current.read().cert => last_fault.clear(),
                 Ok(found) => {
                     *self.current.write() = found.into();

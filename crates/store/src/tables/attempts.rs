@@ -82,7 +82,9 @@ pub struct AttemptFilter {
 
 const COLUMNS: &str =
     "response, sealed_response, round, number, started_at, duration_ms, http_status,
-    error, probe, location, endpoint_version, node_settings, address, request";
+    error, probe, location, endpoint_version, node_settings, address,
+    (SELECT request FROM attempt_requests r
+     WHERE r.delivery = attempts.delivery AND r.round = attempts.round AND r.number = attempts.number)";
 
 /// Most replies are empty, and stay so.
 pub(super) fn seal_response(key: &PayloadKey, delivery: i64, response: &[u8]) -> Option<Vec<u8>> {
@@ -115,7 +117,7 @@ fn read(tx: &Tx, delivery: i64, row: &mut Row) -> Result<AttemptRecord> {
 }
 
 /// `response` is filled only in rows that have not been sealed yet.
-const ATTEMPTS: Insert<15> = Insert {
+const ATTEMPTS: Insert<14> = Insert {
     table: "attempts",
     columns: [
         ("delivery", "bigint"),
@@ -132,6 +134,16 @@ const ATTEMPTS: Insert<15> = Insert {
         ("endpoint_version", "bigint"),
         ("node_settings", "bigint"),
         ("address", "bytea"),
+    ],
+    skip_existing: false,
+};
+
+const REQUESTS: Insert<4> = Insert {
+    table: "attempt_requests",
+    columns: [
+        ("delivery", "bigint"),
+        ("round", "bigint"),
+        ("number", "bigint"),
         ("request", "bytea"),
     ],
     skip_existing: false,
@@ -161,7 +173,7 @@ impl Tx<'_> {
                 location,
                 sent_with,
                 address,
-                request,
+                request: _,
             } = attempt;
             params![
                 *delivery,
@@ -177,11 +189,14 @@ impl Tx<'_> {
                 location.as_ref(),
                 sent_with.map(|sent| sent.endpoint_version),
                 sent_with.map(|sent| sent.node_settings),
-                address.as_ref().map(Address::bytes),
-                request.as_ref()
+                address.as_ref().map(Address::bytes)
             ]
         });
-        self.insert(&Insert { skip_existing: may_exist, ..ATTEMPTS }, rows)
+        self.insert(&Insert { skip_existing: may_exist, ..ATTEMPTS }, rows)?;
+        let requests = attempts.iter().filter_map(|(delivery, attempt, _)| {
+            Some(params![*delivery, attempt.round, attempt.number, attempt.request.as_ref()?])
+        });
+        self.insert(&Insert { skip_existing: may_exist, ..REQUESTS }, requests)
     }
 
     pub(crate) fn has_attempt(&self, delivery: i64, attempt: &AttemptRecord) -> Result<bool> {

@@ -120,9 +120,13 @@ impl Tx<'_> {
 
     /// Its deliveries stay until they can go with it, or a backfill could take it for missed.
     pub(super) fn delete_some_attempts(&self, deliveries: &[i64], page: Page) -> Result<Removed> {
-        let sql = "DELETE FROM attempts WHERE (delivery, round, number) IN
-                       (SELECT delivery, round, number FROM attempts WHERE delivery = ANY(?1) LIMIT ?2)";
-        self.execute(sql, &params![deliveries, page.limit * ATTEMPTS_FOR_EACH_DELIVERY])?;
+        for table in ["attempts", "attempt_requests"] {
+            let sql = format!(
+                "DELETE FROM {table} WHERE (delivery, round, number) IN
+                     (SELECT delivery, round, number FROM {table} WHERE delivery = ANY(?1) LIMIT ?2)"
+            );
+            self.execute(&sql, &params![deliveries, page.limit * ATTEMPTS_FOR_EACH_DELIVERY])?;
+        }
         Ok(Removed { count: 0, next: page.after.or(Some(0)) })
     }
 
@@ -143,6 +147,7 @@ impl Tx<'_> {
         // Deliveries first: that waits for an outcome which is being added to one of them.
         self.delete("deliveries", "id", rows)?;
         self.delete("attempts", "delivery", rows)?;
+        self.delete("attempt_requests", "delivery", rows)?;
         self.delete("dead_letters", "delivery", rows)
     }
 
@@ -158,10 +163,10 @@ impl Tx<'_> {
     /// A transformed request is another copy of its payload, and a script's error may quote it. That
     /// error is the only response that comes without a status.
     pub(super) fn forget_requests(&self, deliveries: &[i64]) -> Result<()> {
-        let sql = "UPDATE attempts SET request = NULL,
-                 sealed_response = CASE WHEN http_status IS NOT NULL THEN sealed_response END
-             WHERE delivery = ANY(?1)
-             AND (request IS NOT NULL OR (http_status IS NULL AND sealed_response IS NOT NULL))";
+        let sql = "DELETE FROM attempt_requests WHERE delivery = ANY(?1)";
+        self.execute(sql, &params![deliveries])?;
+        let sql = "UPDATE attempts SET sealed_response = NULL
+                   WHERE delivery = ANY(?1) AND http_status IS NULL AND sealed_response IS NOT NULL";
         self.execute(sql, &params![deliveries]).map(drop)
     }
 

@@ -9,7 +9,7 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use crate::api::extract::json;
+use crate::api::extract::quick_json;
 
 /// No import takes more. Reading stops here, since an error takes more memory than its record.
 const MOST_RECORDS: usize = 1000;
@@ -46,7 +46,7 @@ impl<'de, T: DeserializeOwned> Visitor<'de> for RecordsVisitor<T> {
                     "has more than the limit of {MOST_RECORDS}"
                 )));
             }
-            records.push(json(record.get().as_bytes()));
+            records.push(quick_json(record.get().as_bytes()));
         }
         Ok(Records(records))
     }

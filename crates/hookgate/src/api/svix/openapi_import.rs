@@ -56,7 +56,7 @@ pub async fn import(
         (body.value.dry_run == Some(true), body.value.replace_all == Some(true));
     let found = {
         let _turn = app.0.parsing.acquire().await.map_err(Error::internal)?;
-        tokio::task::block_in_place(|| {
+        hookgate_gateway::off_thread(|| {
             event_types(&document(&body.value)?, app.0.limits.max_schema_size)
         })?
     };
