@@ -75,8 +75,8 @@ pub use health::Health;
 pub use hookgate_store::{Aliases, DEFAULT_TENANT, DeliveryCounts, ENDPOINT_PREFIX, TENANT_PREFIX};
 pub use import::{Import, ImportReport, Imports, OldEndpoint, OldEvent, OldLetter, OldSource};
 pub use inbound::{
-    Event, EventQuery, Events, Rejection, Source, SourceHealth, SourceInput, SourceQuery,
-    SourceStatus, Sources, WholeList,
+    Event, EventQuery, Events, HIGHEST_CHOSEN_ID, Rejection, Source, SourceHealth, SourceInput,
+    SourceQuery, SourceStatus, Sources, WholeList,
 };
 pub use input::Metadata;
 pub use intake::{

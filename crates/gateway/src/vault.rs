@@ -186,6 +186,11 @@ pub(crate) fn sha256(text: &str) -> [u8; 32] {
     digest(&SHA256, text.as_bytes()).as_ref().try_into().expect("SHA-256 gives 32 bytes")
 }
 
+/// By which a copy of an inbound event is known, whether it arrives or is imported.
+pub(crate) fn event_digest(key: &str) -> Digest {
+    key_digest("event", key)
+}
+
 /// A fixed-size stand-in for `key` within `scope`. The SQL function `publish` computes the same.
 pub(crate) fn key_digest(scope: &str, key: &str) -> Digest {
     *sha256(&[scope, key].join("\n")).first_chunk().expect("a digest is the first half")

@@ -15,7 +15,7 @@ use crate::{
     location::{Location, Name},
     scheme::{Auth, Scheme},
     signature::{Piece, Signature},
-    verdict::MAX_LABEL,
+    verdict::MAX_LABEL_BYTES,
 };
 
 const DEFAULT_TOLERANCE_SECONDS: u32 = 300;
@@ -439,8 +439,11 @@ fn is_ordinary_header(name: &str) -> bool {
 }
 
 fn short<'a>(field: &str, text: &'a str) -> Checked<&'a str> {
-    if text.len() > MAX_LABEL || text.contains('\0') {
-        return Err(invalid(field, format!("must be at most {MAX_LABEL} bytes, without NUL")));
+    if text.len() > MAX_LABEL_BYTES || text.contains('\0') {
+        return Err(invalid(
+            field,
+            format!("must be at most {MAX_LABEL_BYTES} bytes, without NUL"),
+        ));
     }
     Ok(text)
 }

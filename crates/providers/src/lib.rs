@@ -59,5 +59,5 @@ pub use request::Request;
 pub use sample::{Sample, SampleError, sample};
 pub use settings::{Secret, Settings};
 pub use signer::{SchemeSigner, ToSign};
-pub use verdict::{Event, FormerKey, Nonce, Reply, Verdict};
+pub use verdict::{Event, FormerKey, MAX_LABEL_BYTES, Nonce, Reply, Verdict};
 pub use verifier::Verifier;

@@ -6,7 +6,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 use bytes::Bytes;
 
 /// The most bytes in an event's id or type.
-pub(crate) const MAX_LABEL: usize = 255;
+pub const MAX_LABEL_BYTES: usize = 255;
 
 /// What to do with a request that passed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -134,9 +134,9 @@ pub(crate) fn content_key(bytes: &[u8]) -> String {
 
 /// Makes any id or type storable, since an odd one is no reason to lose a signed event.
 fn label(raw: &[u8]) -> String {
-    let start = &raw[..raw.len().min(2 * MAX_LABEL)];
+    let start = &raw[..raw.len().min(2 * MAX_LABEL_BYTES)];
     let mut text = String::from_utf8_lossy(start).replace('\0', "\u{fffd}");
-    text.truncate(text.floor_char_boundary(MAX_LABEL));
+    text.truncate(text.floor_char_boundary(MAX_LABEL_BYTES));
     text
 }
 

@@ -10,7 +10,7 @@ use hookgate_store::{EndpointRecord, Id, IdKey, KeyRecord, Millis, Tx, now};
 use super::{
     caller::{Caller, Scope},
     key_uses::KeyUses,
-    principals::POLL_SCOPE,
+    principals::{POLL_SCOPE, key_id},
 };
 use crate::{
     audit::{self, Deed, Fields},
@@ -167,10 +167,6 @@ fn find(tx: &Tx, caller: &Caller, id: Id) -> Result<KeyRecord> {
         Some(KeyRecord { tenant_id: None, .. }) => Err(Error::not_found("key")),
         key => caller.pick("key", key, |key| (key.tenant_id.as_deref().unwrap_or_default(), false)),
     }
-}
-
-pub(super) fn key_id(ids: &IdKey, id: Id) -> String {
-    format!("key_{}", ids.show(id))
 }
 
 pub(super) fn deed<'a>(action: &str, ids: &IdKey, key: &'a KeyRecord) -> Deed<'a> {

@@ -1,11 +1,10 @@
 //! Reads from the store what a key or a session stands for.
 
-use hookgate_store::{AdminKeyState, KeyRecord, Tx, now};
+use hookgate_store::{AdminKeyState, Id, IdKey, KeyRecord, Tx, now};
 
 use super::{
     Person, Role,
     caller::{Kind, Principal, Proof, Scope},
-    keys::key_id,
 };
 use crate::{Actor, ActorKind, Error, Result};
 
@@ -16,6 +15,10 @@ pub(super) const READ_ONLY_PORTAL_SCOPE: &str = "portal_read";
 pub(super) const SVIX_TOKEN_SUFFIX: &str = "_svix";
 
 pub(super) const POLL_SCOPE: &str = "poll";
+
+pub(super) fn key_id(ids: &IdKey, id: Id) -> String {
+    format!("key_{}", ids.show(id))
+}
 
 impl Principal {
     pub(super) fn admin(digest: Vec<u8>) -> Self {

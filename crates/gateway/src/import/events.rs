@@ -3,6 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use bytes::Bytes;
+use hookgate_providers::MAX_LABEL_BYTES;
 use hookgate_store::{self as store, Packed, PayloadKey, Tx, now};
 
 use super::{EVENTS_IN_A_BATCH, Import, ImportReport, Imports};
@@ -15,11 +16,8 @@ use crate::{
     tenants,
     threads::work_on,
     time::Time,
-    vault::key_digest,
+    vault::event_digest,
 };
-
-/// As for the id and the type of a live event.
-const LABEL_BYTES: usize = 255;
 
 pub struct OldEvent {
     pub id: Option<i64>,
@@ -98,7 +96,7 @@ fn check(key: &PayloadKey, tenant_id: &str, event: OldEvent) -> Result<store::Ol
     Ok(store::OldEvent {
         id: event.id.filter(|id| (1..=HIGHEST_CHOSEN_ID).contains(id)),
         source: event.source_id,
-        dedup_key: key_digest("event", &event.event_id),
+        dedup_key: event_digest(&event.event_id),
         event_id: event.event_id,
         event_type: event.event_type,
         received_at: event.received_at.map_or(0, |time| time.0),
@@ -110,7 +108,7 @@ pub(super) fn check_label(field: &str, label: &str) -> Result<()> {
     if label.contains('\0') {
         return Err(Error::invalid(field, "must not contain NUL"));
     }
-    at_most(field, label, LABEL_BYTES)
+    at_most(field, label, MAX_LABEL_BYTES)
 }
 
 fn headers() -> Arc<str> {

@@ -9,8 +9,8 @@ mod view;
 
 pub use events::{Event, EventQuery, Events, WholeList};
 pub(crate) use opened::{Opened, gives_event_types};
-pub use source_edit::SourceInput;
-pub(crate) use source_edit::{HIGHEST_CHOSEN_ID, check_id_is_free};
+pub(crate) use source_edit::check_id_is_free;
+pub use source_edit::{HIGHEST_CHOSEN_ID, SourceInput};
 pub(crate) use sources::find as find_source;
 pub use sources::{Rejection, SourceQuery, Sources};
 pub(crate) use stored::{ImportedAs, StoredHeaders, joined, raw_query};

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// The ids that follow it must stay below 2^53, which is all that JavaScript's numbers can hold.
-pub(crate) const HIGHEST_CHOSEN_ID: i64 = 1 << 52;
+pub const HIGHEST_CHOSEN_ID: i64 = 1 << 52;
 
 /// In a change, `None` leaves a field as it is, and `Some(None)` resets it to its default.
 #[derive(Default)]

@@ -17,7 +17,7 @@ use crate::{
     refused::Inbound,
     threads::INLINE_BYTES,
     traces::Span,
-    vault::{DataKey, Vault, key_digest},
+    vault::{DataKey, Vault, event_digest, key_digest},
 };
 
 /// The costly diagnosis of a refusal runs this often at most, for each source.
@@ -174,8 +174,8 @@ impl LiveSource {
         let content = event.decoded.as_ref().unwrap_or(&event.payload);
         NewEvent {
             targets: self.routes.targets_of(event.event_type.as_deref(), &stored.document(content)),
-            dedup_key: event.dedup_key.map(|key| key_digest("event", &key)),
-            unsigned_key: event.unsigned_key.map(|key| key_digest("event", &key)),
+            dedup_key: event.dedup_key.map(|key| event_digest(&key)),
+            unsigned_key: event.unsigned_key.map(|key| event_digest(&key)),
             event_id: event.id,
             event_type: event.event_type,
             packed: Packed::new(&self.data_key.payloads, &self.tenant_id, &event.payload),
@@ -194,7 +194,7 @@ fn nonce_digests(nonce: providers::Nonce) -> Nonce {
 
 fn former_digest(former: providers::FormerKey) -> FormerKey {
     FormerKey {
-        digest: key_digest("event", &former.key),
+        digest: event_digest(&former.key),
         in_headers: former.header.map(StoredHeaders::encode_one).unwrap_or_default(),
     }
 }

@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    engine::{self, Engine, ScriptLimits, Texts, processor_time},
-    webhook::Script,
+    engine::{self, Engine, ScriptLimits, processor_time},
+    script::{Script, Texts},
 };
 
 /// The one argument that makes the program call [`run_scripts`].

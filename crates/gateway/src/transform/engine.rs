@@ -13,7 +13,7 @@ use rquickjs::{
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
-use super::webhook::Script;
+use super::script::{Script, Texts};
 
 const SCRIPTS_KEPT: usize = 16;
 /// An engine that holds more than this between runs is thrown away.
@@ -22,9 +22,6 @@ const IDLE_BYTES: i64 = 8 << 20;
 const MEASURE_EVERY: u32 = 64;
 const SLOW_RUN: Duration = Duration::from_millis(2);
 const MESSAGE_BYTES: usize = 500;
-
-/// The fields of a webhook, and its payload, each as JSON.
-pub(super) type Texts = (String, String);
 
 /// The processor time, memory and stack of one run.
 #[derive(Clone, Copy, Serialize, Deserialize)]

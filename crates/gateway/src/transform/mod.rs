@@ -11,11 +11,13 @@ mod child;
 mod engine;
 mod preview;
 mod process;
+mod script;
 mod turns;
 mod webhook;
 
 pub use child::{SCRIPT_COMMAND, run_scripts};
 pub use preview::{Preview, PreviewInput, Previews};
+pub(crate) use script::Script;
+pub use script::{Transform, TransformInput};
 pub(crate) use turns::{Failure, Transformer};
-pub(crate) use webhook::{Script, Webhook};
-pub use webhook::{Transform, TransformInput};
+pub(crate) use webhook::Webhook;

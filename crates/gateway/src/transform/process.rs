@@ -8,7 +8,8 @@ use std::{
 
 use super::{
     child::{Answer, BUFFER_BYTES, OUT_OF_TIME, SCRIPT_COMMAND, Turn},
-    engine::{ScriptLimits, Texts, out_of_time},
+    engine::{ScriptLimits, out_of_time},
+    script::Texts,
 };
 
 /// SIGINT, SIGKILL and SIGTERM come from outside, and say nothing of the script.

@@ -12,9 +12,10 @@ use tokio::sync::{Semaphore, oneshot};
 
 use super::{
     child::Turn,
-    engine::{ScriptLimits, Texts},
+    engine::ScriptLimits,
     process::Process,
-    webhook::{Script, Webhook},
+    script::{Script, Texts},
+    webhook::Webhook,
 };
 use crate::{Complaints, Error, Limits};
 

@@ -10,7 +10,7 @@ use super::{
     App,
     auth::{across_tenants, anywhere, as_scraper, as_worker, in_tenant, without_waiting},
     problem::Problem,
-    svix::{Newcomer, Scope, as_newcomer, in_application},
+    svix_callers::{Newcomer, Scope, as_newcomer, in_application},
 };
 
 /// A row has a right, how the caller and its tenant are found, and the operations.

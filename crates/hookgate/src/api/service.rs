@@ -12,7 +12,8 @@ use hyper::{body::Incoming, service::Service as _};
 use hyper_util::service::TowerToHyperService;
 
 use super::{
-    App, Peer, problem::Problem, receive, reply_memory, spans, svix, unread_body::Watched,
+    App, Peer, logged_path::without_tokens, problem::Problem, receive, reply_memory, spans, svix,
+    unread_body::Watched,
 };
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
@@ -89,19 +90,4 @@ impl Service {
             receive::note_refused_head(&self.app, uri.path()).await;
         }
     }
-}
-
-/// A path as it may be logged. A source's token follows `receive`, but a mistyped route can put it
-/// anywhere, so every segment that is long enough to hold one is left out too. The query, which can
-/// hold a provider's token, is never logged.
-pub(super) fn without_tokens(path: &str) -> String {
-    const LONGEST_SEGMENT: usize = 20;
-    const MOST_SEGMENTS: usize = 8;
-    let mut follows_receive = false;
-    let shown = path.splitn(MOST_SEGMENTS, '/').map(|segment| {
-        let is_hidden = follows_receive || segment.len() > LONGEST_SEGMENT;
-        follows_receive |= segment.eq_ignore_ascii_case("receive");
-        if is_hidden && !segment.is_empty() { "***" } else { segment }
-    });
-    shown.collect::<Vec<_>>().join("/")
 }

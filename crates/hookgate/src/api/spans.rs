@@ -8,7 +8,7 @@ use opentelemetry::{
     trace::{SpanKind, Status, TraceContextExt},
 };
 
-use super::{problem::Problem, service::without_tokens};
+use super::{logged_path::without_tokens, problem::Problem};
 
 const RECEIVE: &str = "/sources/{id}/receive";
 

@@ -4,7 +4,8 @@
 use serde_json::value::RawValue;
 
 use crate::{
-    Event, Rejection, RejectionKind, Request, Verdict, json, scheme::Authentic, verdict::MAX_LABEL,
+    Event, Rejection, RejectionKind, Request, Verdict, json, scheme::Authentic,
+    verdict::MAX_LABEL_BYTES,
 };
 
 pub(crate) fn read(authentic: &Authentic<'_>) -> Result<Verdict, Rejection> {
@@ -47,8 +48,8 @@ fn label(field: &str, value: Option<&RawValue>) -> Result<String, Rejection> {
     match str::from_utf8(&bytes) {
         Err(_) => Err(invalid("holds half of a surrogate pair")),
         Ok(text) if text.trim().is_empty() => Err(missing()),
-        Ok(text) if text.len() > MAX_LABEL => {
-            Err(invalid(&format!("is longer than the limit of {MAX_LABEL} bytes")))
+        Ok(text) if text.len() > MAX_LABEL_BYTES => {
+            Err(invalid(&format!("is longer than the limit of {MAX_LABEL_BYTES} bytes")))
         }
         Ok(text) if text.contains('\0') => Err(invalid("must not contain NUL")),
         Ok(text) => Ok(text.to_owned()),

@@ -7,7 +7,7 @@ use crate::{
     encoding::Encoding,
     key::{Algorithm, Proof},
     location::{self, Location, body},
-    verdict::MAX_LABEL,
+    verdict::MAX_LABEL_BYTES,
 };
 
 /// Webhooks are JSON; routes and legacy hooks are forms with the same fields at the top.
@@ -32,7 +32,7 @@ pub(crate) fn proof<'a>(request: &Request<'a>) -> Result<Proof<'a>, Rejection> {
     let signatures: Vec<_> = ([own].into_iter().chain(parent))
         .filter_map(|text| Encoding::Hex.decode_signature(Algorithm::HmacSha256, &text))
         .collect();
-    if signatures.is_empty() || timestamp.len().max(token.len()) > MAX_LABEL {
+    if signatures.is_empty() || timestamp.len().max(token.len()) > MAX_LABEL_BYTES {
         return Err(Rejection::signature_malformed("the body's signature block is malformed"));
     }
     Ok(Proof { signatures, messages: vec![vec![timestamp, token]], ..Proof::default() })

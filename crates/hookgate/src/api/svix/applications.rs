@@ -8,11 +8,10 @@ use hookgate_gateway::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    callers::Newcomer,
     lists::{ListOut, Paging},
     requests::{Body, Params, rate_limit, shown_rate},
 };
-use crate::api::{App, may, replies::*, wire::given};
+use crate::api::{App, may, replies::*, svix_callers::Newcomer, wire::given};
 
 pub fn routes() -> Router<App> {
     Router::new()

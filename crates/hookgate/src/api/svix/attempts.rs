@@ -13,14 +13,13 @@ use serde::{Serialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
 use super::{
-    callers::Scope,
     endpoints::EndpointOut,
     errors::IN_QUERY,
     lists::{ListOut, Paging},
     messages::MessageOut,
     requests::{Body, Params, status_class},
 };
-use crate::api::{App, may, replies::*};
+use crate::api::{App, may, replies::*, svix_callers::Scope};
 
 /// Hookgate's prefix for an attempt's id, and Svix's.
 const PREFIXES: (&str, &str) = ("att_", "atmpt_");

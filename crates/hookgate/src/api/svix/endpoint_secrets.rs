@@ -10,8 +10,8 @@ use axum::{
 use hookgate_gateway::{EndpointInput, Rotation};
 use serde::{Deserialize, Serialize};
 
-use super::{callers::Scope, requests::Body};
-use crate::api::{App, may, replies::*};
+use super::requests::Body;
+use crate::api::{App, may, replies::*, svix_callers::Scope};
 
 pub fn routes() -> Router<App> {
     Router::new()

@@ -11,11 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     applications::id_for,
-    callers::Scope,
     lists::{ListOut, Paging},
     requests::{Body, Params, either, rate_limit, shown_rate},
 };
-use crate::api::{App, may, replies::*, wire::given};
+use crate::api::{App, may, replies::*, svix_callers::Scope, wire::given};
 
 pub fn routes() -> Router<App> {
     Router::new()

@@ -11,13 +11,12 @@ use hookgate_gateway::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    callers::Path,
     endpoints::unless_empty,
     lists::{ListOut, Paging},
     openapi_import,
     requests::{Body, Params, either},
 };
-use crate::api::{App, extract::SCHEMAS, may, replies::*, wire::given};
+use crate::api::{App, extract::SCHEMAS, may, replies::*, svix_callers::Path, wire::given};
 
 pub fn routes() -> Router<App> {
     Router::new()

@@ -5,7 +5,7 @@
 
 mod applications;
 mod attempts;
-mod callers;
+
 mod endpoint_secrets;
 mod endpoints;
 mod errors;
@@ -25,10 +25,7 @@ use axum::{
 };
 use hookgate_gateway::{Error, ErrorKind};
 
-pub use self::{
-    callers::{Newcomer, Scope, as_newcomer, in_application},
-    errors::rewrite_error,
-};
+pub use self::errors::rewrite_error;
 use super::{App, problem::Problem};
 
 const ROOT: &str = "/api/v1";

@@ -14,11 +14,14 @@ use serde_json::{Value, json};
 
 use super::{
     attempts::with_status,
-    callers::{Path, Scope},
     lists::{ListOut, Paging},
     requests::{Body, Params, status_class},
 };
-use crate::api::{App, may, replies::*};
+use crate::api::{
+    App, may,
+    replies::*,
+    svix_callers::{Path, Scope},
+};
 
 /// Hookgate's kinds of task that Svix has too, with its names for them.
 const KINDS: [(&str, &str); 4] = [

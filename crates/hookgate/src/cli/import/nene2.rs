@@ -7,6 +7,7 @@ use std::{borrow::Cow, collections::HashSet, path::PathBuf, time::Duration};
 use anyhow::{Context, Result, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use clap::Args;
+use hookgate_gateway::HIGHEST_CHOSEN_ID;
 use jiff::Timestamp;
 use rusqlite::{Connection, OpenFlags, Row, types::ValueRef};
 use serde::Serialize;
@@ -26,8 +27,6 @@ const BYTES_READ_AT_ONCE: usize = 1 << 20;
 /// For the events that the old gateway stores until the cut-over. They can then keep their ids
 /// too, and every live event comes after them.
 const SPARE_IDS: i64 = 1_000_000;
-/// The gateway keeps no higher id.
-const HIGHEST_KEPT_ID: i64 = 1 << 52;
 
 #[derive(Args)]
 pub struct Nene2 {
@@ -72,7 +71,7 @@ impl Nene2 {
         upload.send(Kind::Sources, read).await?;
         let sources: HashSet<i64> = upload.taken.iter().filter_map(|id| id.parse().ok()).collect();
         if let Some(last) = ids.last_kept.filter(|_| !self.mode.dry_run && !sources.is_empty()) {
-            let last = (last + SPARE_IDS).min(HIGHEST_KEPT_ID);
+            let last = (last + SPARE_IDS).min(HIGHEST_CHOSEN_ID);
             let reservation = json!({ "source_ids": sources, "last": last });
             client.post("imports").at("event-ids").fields(reservation).bytes().await?;
         }
@@ -91,7 +90,7 @@ impl Nene2 {
         let ids = "SELECT coalesce((SELECT min(id) FROM webhook_events), 1),
                        coalesce((SELECT max(id) FROM webhook_events), 0),
                        (SELECT max(id) FROM webhook_events WHERE id BETWEEN 1 AND ?1)";
-        let ids = database.query_row(ids, [HIGHEST_KEPT_ID], |row| {
+        let ids = database.query_row(ids, [HIGHEST_CHOSEN_ID], |row| {
             Ok(Ids { first: row.get(0)?, last: row.get(1)?, last_kept: row.get(2)? })
         })?;
         let item = |row: &Row| {

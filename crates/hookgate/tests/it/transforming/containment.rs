@@ -56,6 +56,35 @@ fn each_faulty_script_makes_a_dead_letter_at_once_that_names_the_cause() {
 }
 
 #[test]
+fn only_the_webhook_that_ends_a_process_is_blamed_among_those_run_with_it() {
+    let server = Server::dev_with(&["--transform-time", "100ms"]);
+    let receiver = Receiver::answering(200);
+    let hang = "if (w.payload === 7) Array.prototype.reverse.call({length: 2 ** 53 - 1})";
+    server.endpoint(&receiver.url, json!({"id": "e", "paused": true, "transform": script(hang)}));
+
+    let messages = Vec::from_iter((0..40).map(|it| json!({"event_type": "a.b", "data": it % 20})));
+    server.post("/messages/batch", json!({"messages": messages})).expect(202);
+    server.patch("/endpoints/e", json!({"paused": false})).expect(200);
+
+    assert!(receiver.await_requests(38).iter().all(|seen| seen.text() != "7"));
+    for letter in server.await_list("/dead-letters", 2) {
+        assert!(text(&letter["last_error"]).contains("time limit"), "{letter}");
+    }
+}
+
+#[test]
+fn a_kept_request_is_erased_with_its_payload_and_with_its_message() {
+    let (server, receiver) = transforming("");
+    let [first, second] = ["1", "2"].map(|data| text(&attempt(&server, data)["message_id"]));
+    let kept = || query(&server, "SELECT count(*) FROM attempt_requests");
+    assert_eq!((receiver.count(), kept()), (2, vec!["2".into()]));
+    server.delete(&format!("/messages/{first}/payload")).expect(204);
+    assert_eq!(kept(), ["1"]);
+    server.delete(&format!("/messages/{second}")).expect(204);
+    assert_eq!(kept(), ["0"]);
+}
+
+#[test]
 fn a_scripts_failures_do_not_count_against_the_receiver() {
     let (server, receiver) =
         (Server::dev_with(&["--breaker-failures", "2"]), Receiver::answering(200));

@@ -1,4 +1,4 @@
-//! The application in a request's path decides which tenant the caller acts for.
+//! In Svix's API, the application in a request's path decides which tenant the caller acts for.
 
 use axum::{
     extract::{FromRequestParts, RawPathParams},
@@ -6,7 +6,7 @@ use axum::{
 };
 use hookgate_gateway::{Caller, DEFAULT_TENANT, Endpoint, Error, Message, Result, Right};
 
-use crate::api::{App, auth, problem::Problem};
+use super::{App, auth, problem::Problem};
 
 /// A caller at work for the path's application, and the other ids in that path.
 pub struct Scope {
