@@ -75,11 +75,13 @@ test("a token that is forged, expired or not ours, a repeated code and no role a
     [ADA, { iss: "https://other.example.com" }, /another issuer/i],
     [ADA, { nonce: "another" }, /another sign-in/i],
     [ADA, { nonce: undefined }, /another sign-in/i],
-    [ADA, { sub: undefined }, /not valid/i],
+    [ADA, { sub: "" }, /not a valid ID token/i],
+    [ADA, { iat: undefined }, /not a valid ID token/i],
+    [ADA, { typ: "at+jwt" }, /not a valid ID token/i],
     [ADA, { signedBy: "stranger" }, /signature/i],
     [ADA, { signedBy: "nobody" }, /signature/i],
     [ADA, { signedBy: "publicKey" }, /signature/i],
-[ADA, { iat: now - 7200, exp: now - 3600 }, /expired/i],
+    [ADA, { iat: now - 7200, exp: now - 3600 }, /expired/i],
     [{ ...ADA, groups: ["staff"] }, null, /role/i],
   ]) {
     const { page, callback } = await signOn(person, { claims });

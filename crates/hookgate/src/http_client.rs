@@ -26,6 +26,7 @@ const REPLY_PATIENCE: Duration = Duration::from_secs(600);
 const IDLE_LIFE: Duration = Duration::from_secs(4);
 
 const FETCHED_BYTES: usize = 4 << 20;
+
 /// A request that got no whole reply.
 #[derive(Debug, thiserror::Error)]
 pub enum NoReply {

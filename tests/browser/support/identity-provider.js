@@ -29,16 +29,13 @@ const SIGNERS = {
 };
 
 /** The token with other claims, signed again. */
-function reissued(token, { signedBy = "provider", ...changes }) {
+function reissued(token, { signedBy = "provider", typ, ...changes }) {
   const [[head, payload], [alg, signature]] = [token.split("."), SIGNERS[signedBy]];
-  const signed = `${encoded({ ...decoded(head), alg })}.${encoded({ ...decoded(payload), ...changes })}`;
+  const signed = `${encoded({ ...decoded(head), alg, typ })}.${encoded({ ...decoded(payload), ...changes })}`;
   return `${signed}.${signature(Buffer.from(signed)).toString("base64url")}`;
-};
-  const signed = `${head}.${Buffer.from(JSON.stringify(claims)).toString("base64url")}`;
-  return `${signed}.${sign("sha256", Buffer.from(signed), privateKey).toString("base64url")}`;
 }
 
-/** Set `next.person` to choose who signs in, and `next.claims` to spoil their ID token. */
+/** Set `next.person` to choose who signs in, and `next.claims` to spoil their ID token, as `reissued` does. */
 export async function startIdentityProvider(t, consoleUrl) {
   const server = createServer();
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -49,7 +46,7 @@ export async function startIdentityProvider(t, consoleUrl) {
     clients: [{ ...CLIENT, redirect_uris: [`${consoleUrl}/ui/sso/callback`] }],
     jwks: { keys: [privateKey.export({ format: "jwk" })] },
     enabledJWA: { idTokenSigningAlgValues: ["RS256", "HS256"] },
-cookies: { keys: ["a key for cookies"] },
+    cookies: { keys: ["a key for cookies"] },
     claims: { openid: ["sub", "email", "groups"] },
     features: { devInteractions: { enabled: false } },
     ttl: { AccessToken: 600, Grant: 600, IdToken: 600, Interaction: 600, Session: 600 },
@@ -64,6 +61,11 @@ cookies: { keys: ["a key for cookies"] },
       return context.redirect(await provider.interactionResult(context.req, context.res, result));
     }
     await proceed();
+    // As providers written in Java do, it publishes its modulus with a zero in front.
+    if (context.path === "/jwks") {
+      const padded = (n) => Buffer.concat([Buffer.of(0), Buffer.from(n, "base64url")]).toString("base64url");
+      context.body = { keys: context.body.keys.map((key) => ({ ...key, n: padded(key.n) })) };
+    }
     if (next.claims && context.body?.id_token)
       context.body.id_token = reissued(context.body.id_token, next.claims);
   });

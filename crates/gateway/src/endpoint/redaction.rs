@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
+use http::HeaderMap;
 use memchr::memmem;
 use percent_encoding::percent_decode_str;
 use url::Url;
@@ -47,11 +48,29 @@ impl Redactor {
             redactor.add(&BASE64_STANDARD.encode(pair), SHORTEST_VALUE);
             redactor.add(if password.is_empty() { user } else { password }, SHORTEST_VALUE);
         }
-        if let Ok(url) = Url::parse(&sealed.url) {
-            redactor.add(url.path(), SHORTEST_TOKEN);
-            redactor.add_query(url.query().unwrap_or_default());
-        }
+        redactor.add_url(&sealed.url);
         redactor
+    }
+
+    /// For a request whose secrets the endpoint's settings do not tell. A script can put one in
+    /// any header, but a short value is more likely a word, unless the header's name says otherwise.
+    pub fn add_request(&mut self, url: &str, headers: &HeaderMap) {
+        self.add_url(url);
+        for (name, value) in headers {
+            if let Ok(text) = value.to_str()
+                && !OPEN_HEADERS.contains(&name.as_str())
+                && (value.is_sensitive() || text.len() >= SHORTEST_TOKEN)
+            {
+                self.add_header(text);
+            }
+        }
+    }
+
+    fn add_url(&mut self, url: &str) {
+        if let Ok(url) = Url::parse(url) {
+            self.add(url.path(), SHORTEST_TOKEN);
+            self.add_query(url.query().unwrap_or_default());
+        }
     }
 
     pub fn add_query(&mut self, query: &str) {

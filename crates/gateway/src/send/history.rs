@@ -184,6 +184,12 @@ impl History<'_> {
         // Each round but the first begins with a resend or a replay. Its retries are scheduled.
         let is_manual = record.round != 1 && record.number == 1;
         let trigger = if is_manual { Trigger::Manual } else { Trigger::Scheduled };
+        // The receiver may repeat a token that a script has put in the body.
+        let is_private = !self.sees_urls && version.is_some_and(|version| version.has_script);
+        let response = match is_private && !record.response.is_empty() {
+            true => HIDDEN.into(),
+            false => String::from_utf8_lossy(&record.response).into(),
+        };
         let kept = record.request.as_ref().map(|it| self.vault.data_key.open(self.tenant_id, it));
         let (url, request) = match (kept.transpose()?, version) {
             (Some(kept), _) => self.kept_request(kept, &mut shared.bodies),
@@ -198,7 +204,7 @@ impl History<'_> {
             at: Time(record.started_at),
             duration_ms: record.duration_ms,
             http_status: record.http_status,
-            response: String::from_utf8_lossy(&record.response).into(),
+            response,
             location: location.map(|url| self.shown_url(&url)),
             probe: record.probe,
             trigger: record.sent_with.map(|_| trigger),

@@ -4,7 +4,7 @@ use std::{borrow::Cow, time::Duration};
 
 use hookgate_store::{AttemptRecord, Millis, SentWith};
 use hookgate_webhook::{Attempt, Outcome};
-use http::HeaderValue;
+use http::{HeaderValue, header::AUTHORIZATION};
 
 use super::{endpoint::LiveEndpoint, request::Request};
 use crate::{endpoint::Redactor, vault::DataKey};
@@ -98,13 +98,12 @@ fn redactor_for<'a>(posted: Posted<'a>, request: &Request) -> Cow<'a, Redactor> 
     let Posted { endpoint, forwarded_query, .. } = posted;
     let mut redactor = Cow::Borrowed(&endpoint.redactor);
     forwarded_query.iter().for_each(|query| redactor.to_mut().add_query(query));
-    if endpoint.script.is_some() || endpoint.oauth2.is_some() {
-        let secrets = request.headers.values().filter(|value| value.is_sensitive());
-        for secret in secrets.filter_map(|value| value.to_str().ok()) {
-            redactor.to_mut().add_header(secret);
-        }
-        let query = request.destination.url().split_once('?');
-        query.iter().for_each(|(_, query)| redactor.to_mut().add_query(query));
+    if endpoint.script.is_some() {
+        redactor.to_mut().add_request(request.destination.url(), &request.headers);
+    } else if endpoint.oauth2.is_some()
+        && let Some(Ok(token)) = request.headers.get(AUTHORIZATION).map(HeaderValue::to_str)
+    {
+        redactor.to_mut().add_header(token);
     }
     redactor
 }

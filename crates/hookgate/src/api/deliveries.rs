@@ -114,15 +114,15 @@ struct DeliveryDetail {
     delivery: Delivery,
     /// Oldest first; the last 1,000 at most.
     attempts: Vec<Attempt>,
-    /// What attempts sent before the endpoint's format changed, by their `body_sha256`. The others
-    /// sent `request.body`.
+    /// What attempts sent through a transformation, or before the endpoint's format changed, by
+    /// their `body_sha256`. The others sent `request.body`.
     earlier_bodies: BTreeMap<String, String>,
     /// Null if the stored payload is missing or damaged.
     request: Option<DeliveryRequest>,
     explanation: Explanation,
 }
 
-/// What an attempt would send now, without its signature and its secret values.
+/// What an attempt would send now, before any transformation, and without its signature and its secret values.
 #[derive(Serialize, ToSchema)]
 struct DeliveryRequest {
     url: String,

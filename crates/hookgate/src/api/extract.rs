@@ -160,11 +160,25 @@ fn field_error(error: serde_path_to_error::Error<impl Display>) -> Error {
         }
     }
     // Serde quotes the value, which may be a secret, and callers log their errors.
-    match message.strip_prefix("invalid type: ").and_then(|rest| rest.rsplit_once(", expected ")) {
-        Some((_, expected)) => {
-            Error::invalid(path, format_args!("has the wrong type: expected {expected}"))
+    match message.rsplit_once(", expected ") {
+        Some((fault, expected)) if fault.starts_with("invalid type: ") => Error::invalid(
+            path,
+            format_args!("has the wrong type: expected {}", in_words(expected)),
+        ),
+        Some((fault, expected)) if fault.starts_with("invalid value: integer") => {
+            Error::invalid(path, format_args!("is out of range: expected {}", in_words(expected)))
         }
-        None => Error::invalid(path, message),
+        _ => Error::invalid(path, message),
+    }
+}
+
+/// Serde calls a number by its type in Rust.
+fn in_words(expected: &str) -> &str {
+    match expected {
+        "f64" => "a number",
+        "i32" | "i64" => "a whole number",
+        "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number, from 0 up",
+        other => other,
     }
 }
 

@@ -25,7 +25,7 @@ use crate::process::{self, signals};
 const WAIT_SECONDS: u64 = 25;
 const LONGEST_PAUSE: Duration = Duration::from_millis(20);
 /// What the command is told, and the delivery's field that holds it.
-const VARIABLES: [(&str, &str); 9] = [
+const VARIABLES: [(&str, &str); 10] = [
     ("HOOKGATE_DELIVERY_ID", "id"),
     ("HOOKGATE_EVENT_TYPE", "event_type"),
     ("HOOKGATE_ATTEMPT", "attempt"),
@@ -35,6 +35,8 @@ const VARIABLES: [(&str, &str); 9] = [
     ("HOOKGATE_SOURCE_ID", "source_id"),
     ("HOOKGATE_EVENT_ID", "source_event_id"),
     ("HOOKGATE_HEADERS", "headers"),
+    // OpenTelemetry's SDKs know it by this name.
+    ("TRACEPARENT", "traceparent"),
 ];
 
 #[derive(Args)]
@@ -126,8 +128,7 @@ impl Poll {
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]).stdin(Stdio::piped()).env_remove("HOOKGATE_KEY");
         command.envs(VARIABLES.map(|(name, field)| (name, delivery.text(field).replace('\0', ""))));
-        // OpenTelemetry's SDKs know it by this name.
-        command.envs(delivery.get::<String>("traceparent").map(|value| ("TRACEPARENT", value)));
+
         let mut child =
             command.spawn().with_context(|| format!("cannot run {}", self.command[0]))?;
         // On a thread, and with no word of a failure, since a command need not read its input.

@@ -39,11 +39,13 @@ impl Record {
         self.0.insert(field.into(), json);
     }
 
-    /// Removes a field that holds a list of objects.
+    /// Removes a field.
+    pub fn take<T: DeserializeOwned>(&mut self, field: &str) -> Option<T> {
+        serde_json::from_str(self.0.shift_remove(field)?.get()).ok()
+    }
+
     pub fn take_list(&mut self, field: &str) -> Vec<Self> {
-        let list = self.get(field).unwrap_or_default();
-        self.0.shift_remove(field);
-        list
+        self.take(field).unwrap_or_default()
     }
 
     /// The name and text of each field that has a value, with Hookgate's own objects spread out.

@@ -3,7 +3,10 @@ use clap::{Args, Subcommand, ValueEnum};
 use serde::Serialize;
 
 use super::{Client, Column, Extent, Period};
-use crate::cli::output::{Output, say};
+use crate::cli::{
+    output::{Output, say},
+    record::Record,
+};
 
 pub const COLUMNS: &[Column] = &[
     ("ID", "id"),
@@ -88,7 +91,10 @@ impl Action {
                 extent.print(client, client.get("deliveries").query(filter), COLUMNS).await
             }
             Self::Get { id } => {
-                let delivery = client.get("deliveries").at(id).record().await?;
+                let mut delivery = client.get("deliveries").at(id).record().await?;
+                if client.output == Output::Text {
+                    show_what_was_sent(&mut delivery);
+                }
                 client.output.record_with_table(delivery, "attempts", ATTEMPT_COLUMNS);
                 Ok(())
             }
@@ -110,5 +116,19 @@ impl Action {
             }
             Self::Cancel { id } => act(&id, "cancel").confirm(|_| format!("Cancelled {id}.")).await,
         }
+    }
+}
+
+/// If the last attempt sent another body than `request` has, as after a transformation, that
+/// attempt's request takes its place.
+fn show_what_was_sent(delivery: &mut Record) {
+    let bodies = delivery.take::<Record>("earlier_bodies").unwrap_or_default();
+    if let Some(last) = delivery.get::<Vec<Record>>("attempts").and_then(|mut all| all.pop())
+        && let Some(mut request) = last.get::<Record>("request")
+        && let Some(body) = bodies.get::<String>(&request.text("body_sha256"))
+    {
+        request.set("url", last.text("url"));
+        request.set("body", body);
+        delivery.set("request", request);
     }
 }

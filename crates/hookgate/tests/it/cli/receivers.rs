@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::shell::{SECRET, Shell, assert_has, text};
-use crate::support::{Answer, Receiver, assert_includes};
+use crate::support::{Answer, Receiver, assert_includes, wait_until};
 
 #[test]
 fn a_transformation_is_tried_and_then_used() {
@@ -21,6 +21,11 @@ fn a_transformation_is_tried_and_then_used() {
     assert_eq!(sink.objects(1)[0]["body"], r#"{"text":"c.d 2"}"#);
     let again = shell.json(&format!("transforms test @chat.js --message {}", text(&message["id"])));
     assert_eq!(again["payload"], json!({"text": "c.d 2"}));
+    let get = format!("deliveries get {}", text(&message["deliveries"][0]["id"]));
+    wait_until("the attempt is recorded", || shell.json(&get)["status"] == "succeeded");
+    let shown = shell.ok(&get);
+    let body = shown.lines().find(|line| line.starts_with("request.body "));
+    assert!(body.is_some_and(|line| line.ends_with(r#"{"text":"c.d 2"}"#)), "{shown}");
 }
 
 #[test]

@@ -3,6 +3,19 @@
 use super::*;
 
 #[test]
+fn a_number_of_the_wrong_kind_is_refused_in_plain_words() {
+    let (_server, worker) = polling(json!({}));
+    for (fields, words) in [
+        (json!({"limit": "x"}), "has the wrong type: expected a whole number, from 0 up"),
+        (json!({"limit": -1}), "is out of range: expected a whole number, from 0 up"),
+        (json!({"wait_seconds": true}), "has the wrong type: expected a number"),
+    ] {
+        let detail = text(&worker.post("/poll", fields).expect(422)["detail"]);
+        assert!(detail.ends_with(words), "{detail}");
+    }
+}
+
+#[test]
 fn a_leased_delivery_is_nobody_elses_and_succeeds_once_it_is_acknowledged() {
     let (server, worker) = polling(json!({}));
     (1..=3).for_each(|n| drop(server.publish("a.b", json!(n))));

@@ -29,5 +29,5 @@ pub fn request_of(seen: &Seen, hidden: &[&str]) -> Value {
         let value = if hidden.contains(&&*name) { "[hidden]" } else { value };
         (name, json!(value))
     });
-    json!({"headers": Value::from_iter(headers), "body_sha256": hex::encode(digest(&SHA256, &seen.body))})
+    json!({"method": "POST", "headers": Value::from_iter(headers), "body_sha256": hex::encode(digest(&SHA256, &seen.body))})
 }

@@ -44,6 +44,25 @@ fn a_reader_sees_no_token_that_a_script_holds_or_sends() {
 }
 
 #[test]
+fn a_receiver_that_repeats_the_request_gives_away_none_of_a_scripts_tokens() {
+    let server = Server::dev();
+    let receiver = Receiver::scripted(|seen| {
+        let echo = format!("{} {:?} {}", seen.target, seen.header("x-pin"), seen.text());
+        Answer::Full(200, String::new(), echo.into())
+    });
+    let statements =
+        "w.url += '/InThePath1'; w.headers['X-Pin'] = 'InAHeader2'; w.payload = 'InTheBody3'";
+    server.endpoint(&receiver.url, json!({"transform": script(statements)}));
+    let delivery = attempt(&server, "1");
+
+    let response = text(&delivery["attempts"][0]["response"]);
+    assert_eq!(response, r#"[hidden] Some("[hidden]") "InTheBody3""#);
+    let reader = server.new_key(json!({"scope": "read"}));
+    let shown = reader.get(&format!("/deliveries/{}", text(&delivery["id"]))).expect(200);
+    assert_eq!(shown["attempts"][0]["response"], "[hidden]");
+}
+
+#[test]
 fn a_preview_reads_only_what_its_caller_can() {
     let (server, receiver) = (Server::dev_with(&["--portal-transforms"]), Receiver::answering(200));
     let (acme, other) = (server.new_tenant("acme"), server.new_tenant("other"));
