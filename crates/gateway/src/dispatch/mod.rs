@@ -31,7 +31,7 @@ mod turns;
 mod window;
 mod workers;
 
-pub(crate) use inbox::channel;
+pub(crate) use inbox::{Inbox, channel};
 pub(crate) use notices::notices_without_breaker;
 pub(crate) use observe::count as count_outcomes;
 pub(crate) use runner::Dispatcher;
