@@ -57,6 +57,11 @@ test("a transformation is previewed on a past message, kept through a reload, sa
   await press(page, "Slack");
   await press(page.getByRole("dialog"), "Cancel");
   assert.equal(receiver.requests.length, 1, "a preview sends nothing");
+  await page.getByLabel("Variables").fill("no colon");
+  await sees(preview, "line 1");
+  await page.getByLabel("Variables").fill("VERB: Paid");
+  await script.fill(own.replace("Paid", "${w.env.VERB}"));
+  await sees(preview, "Paid in_42");
   await press(page, "Save");
   await titled(page, "chat");
 
@@ -65,10 +70,13 @@ test("a transformation is previewed on a past message, kept through a reload, sa
   await visit(page, `/deliveries/${deliveries[0].id}`);
   await sees(region(page, "Request"), "Paid in_42");
   await visit(page, "/endpoints/chat?view=transform");
+  await sees(preview, "Paid in_42");
+  assert.equal(await page.getByLabel("Variables").inputValue(), "VERB: [hidden]");
   await press(page, "Remove");
   await submit(page, "Remove");
   await titled(page, "chat");
-  assert.equal((await gateway.call("GET", "/endpoints/chat")).transform, null);
+  const { transform, transform_variables } = await gateway.call("GET", "/endpoints/chat");
+  assert.deepEqual([transform, transform_variables], [null, {}]);
 });
 
 test("the portal offers the editor only with --portal-transforms", async (t) => {

@@ -79,6 +79,7 @@ test("a token that is forged, expired or not ours, a repeated code and no role a
     [ADA, { iat: undefined }, /not a valid ID token/i],
     [ADA, { typ: "at+jwt" }, /not a valid ID token/i],
     [ADA, { signedBy: "stranger" }, /signature/i],
+    [ADA, { signedBy: "otherAlgorithm" }, /signature/i],
     [ADA, { signedBy: "nobody" }, /signature/i],
     [ADA, { signedBy: "publicKey" }, /signature/i],
     [ADA, { iat: now - 7200, exp: now - 3600 }, /expired/i],

@@ -1,5 +1,6 @@
 """A collector of traces, which decodes OTLP/HTTP with OpenTelemetry's own protobuf package."""
 
+import gzip
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -89,6 +90,8 @@ class CollectorHandler(BaseHTTPRequestHandler):
         body = self.rfile.read(length)
         if len(body) < length:
             return  # The gateway was killed meanwhile.
+        if headers.get("content-encoding") == "gzip":
+            body = gzip.decompress(body)
         self.server.exports.append(Export(self.path, headers, body))
         # Longer than a test waits, so that a gateway which waits for this fails its test.
         self.server.answering.wait(10 * PATIENCE)

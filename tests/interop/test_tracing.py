@@ -2,6 +2,7 @@
 
 import secrets
 import socket
+import subprocess
 from base64 import b64encode
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ import pytest
 
 from collector import Collector
 from support import (
+    BINARY,
     PATIENCE,
     POSTGRES,
     eventually,
@@ -256,6 +258,18 @@ def test_each_lease_of_a_polled_delivery_descends_from_the_publishers_span(trace
         assert collector.parent(collector.parent(span)).parent == publisher.id
 
 
+def test_the_command_of_hookgate_poll_gets_the_span_of_its_lease(traced, collector):
+    endpoint = traced.post("/endpoints", kind="poll", propagate_trace=True)
+    publisher = Publisher()
+    delivery = traced.publish(**publisher.headers)
+
+    worker = [BINARY, "poll", "--gateway", traced.url, "--key", endpoint["token"], "--drain"]
+    printed = subprocess.check_output([*worker, "--", "printenv", "TRACEPARENT"], timeout=PATIENCE)
+
+    [lease] = collector.attempts(delivery)
+    assert printed.decode().strip() == f"00-{publisher.trace}-{lease.id}-01"
+
+
 def test_an_unsampled_trace_is_passed_on_but_not_exported(traced, collector, recorder):
     traced.post("/endpoints", url=recorder.url, propagate_trace=True)
     publisher = Publisher(flags="00")
@@ -358,6 +372,7 @@ def test_nothing_private_is_exported(traced, collector, recorder):
 def test_the_service_name_and_the_collectors_headers_are_used(tmp_path, collector, recorder):
     variables = collector.variables | {
         "OTEL_SERVICE_NAME": "webhooks-eu",
+        "OTEL_EXPORTER_OTLP_COMPRESSION": "gzip",
         "OTEL_RESOURCE_ATTRIBUTES": "service.name=loses,deployment.environment.name=staging",
         "OTEL_EXPORTER_OTLP_HEADERS": "Authorization=Basic%20c2VjcmV0IQ==,X-Scope-OrgID=team",
     }
@@ -370,6 +385,7 @@ def test_the_service_name_and_the_collectors_headers_are_used(tmp_path, collecto
     assert attempt.resource["deployment.environment.name"] == "staging"
     headers = collector.exports[0].headers
     assert (headers["authorization"], headers["x-scope-orgid"]) == ("Basic c2VjcmV0IQ==", "team")
+    assert headers["content-encoding"] == "gzip"
     assert "c2VjcmV0IQ" not in gateway.log.read_text()
 
 

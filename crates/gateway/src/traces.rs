@@ -155,8 +155,9 @@ impl Span {
         }
     }
 
-    /// The error's text stays out, since a script's can quote the payload.
-    pub fn end_attempt(self, method: &Method, url: &str, record: &AttemptRecord) {
+    /// The error's text stays out, since a script's can quote the payload. There is no record if
+    /// the endpoint's script did not get its turn.
+    pub fn end_attempt(self, method: &Method, url: &str, record: Option<&AttemptRecord>) {
         self.0.span().update_name(method.to_string());
         self.set("http.request.method", method.to_string());
         self.set("url.full", masked_url(url));
@@ -164,6 +165,7 @@ impl Span {
             self.set("server.address", url.host_str().unwrap_or_default().to_owned());
             self.set("server.port", i64::from(url.port_or_known_default().unwrap_or_default()));
         }
+        let Some(record) = record else { return self.fail("transformation_busy".into()) };
         record.http_status.into_iter().for_each(|it| self.set("http.response.status_code", it));
         if record.error.is_some() {
             self.fail(record.http_status.map_or("_OTHER".into(), |status| status.to_string()));

@@ -106,7 +106,7 @@ impl Http {
     }
 
     /// For the server's own calls. The reply must be small, and the patience covers all of it.
-    pub async fn fetch(self, request: Request<Bytes>) -> Result<Response<Bytes>> {
+    pub async fn fetch(&self, request: Request<Bytes>) -> Result<Response<Bytes>> {
         let (request, body) = request.into_parts();
         let exchange = async {
             let reply = self.open(request.method, request.uri, request.headers, body).await?;

@@ -1,7 +1,7 @@
 //! A result whose type only its caller knows.
 //!
 //! Hundreds of different closures run on the store's threads. If the code that carries them there
-//! and back were generic, it would be compiled for each, and take a fifth of the build's time.
+//! and back were generic, it would be compiled once for each of them.
 
 use std::any::Any;
 

@@ -132,6 +132,21 @@ impl Store {
         done.await.map(Opaque::into_inner)
     }
 
+    /// A read by keys that may be large, so it takes the tenant's turn, as [`Self::browse_for`] does.
+    /// But no value can call for another plan, so PostgreSQL plans it only once.
+    pub async fn look_up_for<T, E>(
+        &self,
+        tenant_id: &str,
+        work: impl FnOnce(&Tx) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E>
+    where
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
+        let done = transact(&self.0.browsing, Some(tenant_id), Purpose::Lookup, boxed(work));
+        done.await.map(Opaque::into_inner)
+    }
+
     /// Like [`Self::write`], in the tenant's turn. Changes of other tenants may run beside it, so
     /// `work` must change nothing but that tenant's own rows. `None` excludes all other changes.
     pub async fn write_for<T, E>(

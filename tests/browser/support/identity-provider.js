@@ -6,7 +6,8 @@ import { createServer } from "node:http";
 import Provider from "oidc-provider";
 
 const CLIENT = { client_id: "hookgate", client_secret: "a secret of the client" };
-const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+const newKey = () => generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey;
+const privateKey = newKey();
 
 const encoded = (json) => Buffer.from(JSON.stringify(json)).toString("base64url");
 const decoded = (part) => JSON.parse(Buffer.from(part, "base64url"));
@@ -14,10 +15,8 @@ const decoded = (part) => JSON.parse(Buffer.from(part, "base64url"));
 /** Ways to sign a token, each with the name of its algorithm. Only the first is the provider's. */
 const SIGNERS = {
   provider: ["RS256", (text) => sign("sha256", text, privateKey)],
-  stranger: [
-    "RS256",
-    (text) => sign("sha256", text, generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey),
-  ],
+  stranger: ["RS256", (text) => sign("sha256", text, newKey())],
+  otherAlgorithm: ["RS512", (text) => sign("sha512", text, privateKey)],
   nobody: ["none", () => Buffer.alloc(0)],
   publicKey: [
     "HS256",
@@ -44,8 +43,14 @@ export async function startIdentityProvider(t, consoleUrl) {
   const next = { person: null, claims: null };
   const provider = new Provider(issuer, {
     clients: [{ ...CLIENT, redirect_uris: [`${consoleUrl}/ui/sso/callback`] }],
-    jwks: { keys: [privateKey.export({ format: "jwk" })] },
-    enabledJWA: { idTokenSigningAlgValues: ["RS256", "HS256"] },
+    jwks: {
+      keys: [
+        { ...privateKey.export({ format: "jwk" }), alg: "RS256" },
+        // Without a key for it, the provider would not offer RS512.
+        { ...newKey().export({ format: "jwk" }), alg: "RS512" },
+      ],
+    },
+    enabledJWA: { idTokenSigningAlgValues: ["RS256", "RS512", "HS256"] },
     cookies: { keys: ["a key for cookies"] },
     claims: { openid: ["sub", "email", "groups"] },
     features: { devInteractions: { enabled: false } },

@@ -54,10 +54,12 @@ impl Opened {
             .secret("secret", secrets)
             .secret("credentials", &sealed.credentials)
             .secret("headers", &sealed.headers)
-            .secret("transform", Some(transform).filter(|it| **it != Default::default()))
+            .secret("transform", transform.code.as_ref().map(|code| (code, transform.enabled)))
+            .secret("transform_variables", &transform.variables)
             .secret("oauth2", &sealed.oauth2)
             .secret("tls", &sealed.tls)
     }
+
     fn is_same_as(&self, other: &Self) -> bool {
         let (own, others) = (&self.record, &other.record);
         (own.active, &own.aliases, &self.settings, &self.sealed)
@@ -81,14 +83,15 @@ impl Endpoints {
         let sealed = found.as_ref().map(|it| Sealed::of(it, &self.vault.master_key)).transpose()?;
         let Sealed { secrets, transform, .. } = sealed.unwrap_or_default();
         // Only Svix's API shows a script that is turned off, so nobody can have meant to leave it out.
-        input.replace_all(transform.enabled && check_may_transform(&self.config, caller).is_ok());
+        input.replace_all(
+            !transform.is_turned_off() && check_may_transform(&self.config, caller).is_ok(),
+        );
         let Some(record) = found else {
             return Ok((self.check_new(tx, caller, tenant, id, input)?, true));
         };
         // Replacing an inactive endpoint with itself starts no task.
         input.active.take_if(|active| *active == Some(record.active));
         // Nor does giving the current secret again end the overlap of a rotation.
-
         input.secret.take_if(|given| given.is_some() && given.as_deref() == secrets.current());
         Ok((self.check_change(tx, tenant, record, input)?, false))
     }

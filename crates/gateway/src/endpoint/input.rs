@@ -72,7 +72,7 @@ impl EndpointInput {
                 code.iter().flatten().next().map_or("", |code| code),
                 limits.transform_bytes,
             )?;
-            limits.endpoint_field("variables", variables)?;
+            limits.endpoint_field("transform_variables", variables)?;
         }
         limits.endpoint_field("headers", &self.headers)?;
         limits.endpoint_field("retry_statuses", &self.retry_statuses)
@@ -81,7 +81,7 @@ impl EndpointInput {
     /// Makes it reset what it leaves out, except for the secret, the uid and what the caller may not set.
     pub(crate) fn replace_all(&mut self, may_transform: bool) {
         if may_transform {
-            self.transform.get_or_insert_with(|| TransformInput::only(None));
+            self.transform.get_or_insert_default().replace_all();
         }
         let kind = *self.kind.get_or_insert(EndpointKind::Http);
         if kind == EndpointKind::Http {
@@ -101,6 +101,7 @@ impl EndpointInput {
         fn is_set<T>(field: &Option<Option<T>>) -> bool {
             matches!(field, Some(Some(_)))
         }
+        let variables = self.transform.as_ref().and_then(|it| it.variables.as_ref());
         let fields = [
             ("url", is_set(&self.url)),
             ("secret", is_set(&self.secret)),
@@ -109,6 +110,7 @@ impl EndpointInput {
             ("rate_limit", is_set(&self.rate_limit)),
             ("forward_query", self.forward_query == Some(Some(true))),
             ("transform", self.transform.as_ref().is_some_and(|it| is_set(&it.code))),
+            ("transform_variables", variables.is_some_and(|variables| !variables.is_empty())),
             ("oauth2", is_set(&self.oauth2)),
             ("tls", is_set(&self.tls)),
         ];
@@ -158,7 +160,9 @@ impl Draft<'_> {
             self.set_headers(headers.unwrap_or_default(), input.has_readable_headers)?;
         }
         self.set_authentication(&mut input)?;
-        input.transform.take().into_iter().for_each(|change| self.sealed.transform.apply(change));
+        if let Some(change) = input.transform.take() {
+            self.set_transform(change)?;
+        }
         self.check_subscription(&mut input)?;
         let secret = input.secret.take().flatten();
         self.set_plain_fields(input);
@@ -166,6 +170,13 @@ impl Draft<'_> {
 
         self.check_format()?;
         self.set_secret(secret)
+    }
+
+    fn set_transform(&mut self, change: TransformInput) -> Result<()> {
+        let transform = &mut self.sealed.transform;
+        transform.apply(change)?;
+        // Again, now that the stored values stand in for the hidden ones.
+        self.config.limits.endpoint_field("transform_variables", &transform.variables)
     }
 
     fn set_authentication(&mut self, input: &mut EndpointInput) -> Result<()> {

@@ -1,5 +1,6 @@
 //! An endpoint's OAuth2 client, with which it gets the bearer token for its requests.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use hookgate_webhook::{Destination, EgressPolicy};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,13 @@ pub struct OAuth2 {
 }
 
 impl OAuth2 {
+    /// The `Authorization` value for a token URL. RFC 6749 has both parts form-encoded first.
+    pub fn basic_credentials(client_id: &str, client_secret: &str) -> String {
+        let pair = [client_id, client_secret]
+            .map(|part| String::from_iter(form_urlencoded::byte_serialize(part.as_bytes())));
+        format!("Basic {}", BASE64_STANDARD.encode(pair.join(":")))
+    }
+
     pub(super) fn checked(
         mut self,
         stored: Option<&Self>,

@@ -4,7 +4,7 @@
 //! They may escape it on the way, for JSON, HTML or a URL. Escaping leaves letters and digits
 //! alone, so each long run of those is looked for as well as the whole value.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
@@ -26,7 +26,7 @@ const OPEN_HEADERS: [&str; 3] = ["accept", "content-type", "user-agent"];
 #[derive(Clone, Default)]
 pub(crate) struct Redactor {
     /// What requests carry.
-    sent: Vec<String>,
+    sent: BTreeSet<String>,
     /// The receiver has these too. Only whole ones are hidden, since whoever picks the receiver
     /// could otherwise guess one piece by piece.
     signing_secrets: Vec<String>,
@@ -36,7 +36,7 @@ impl Redactor {
     pub fn of(sealed: &Sealed) -> Self {
         let secrets = sealed.secrets.0.iter().map(|secret| secret.text.clone());
         let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_TOKEN);
-        let mut redactor = Self { signing_secrets: secrets.collect(), sent: Vec::new() };
+        let mut redactor = Self { signing_secrets: secrets.collect(), sent: BTreeSet::new() };
         for (name, value) in &sealed.headers {
             if !OPEN_HEADERS.iter().any(|open| name.eq_ignore_ascii_case(open)) {
                 redactor.add_header(value);
@@ -91,8 +91,6 @@ impl Redactor {
             let whole = Some(spelling).filter(|whole| whole.len() >= shortest);
             self.sent.extend(runs.chain(whole).map(Into::into));
         }
-        self.sent.sort_unstable();
-        self.sent.dedup();
     }
 
     pub fn apply(&self, reply: Bytes) -> Bytes {

@@ -82,9 +82,9 @@ impl Endpoint {
             transform: match caller.sees_urls() && check_may_transform(config, caller).is_ok() {
                 true => sealed.transform,
                 false => Transform {
+                    variables: sealed.transform.masked_variables(),
                     code: sealed.transform.code.map(|_| HIDDEN.into()),
                     enabled: sealed.transform.enabled,
-                    ..Transform::default()
                 },
             },
             oauth2: sealed.oauth2.map(|it| it.shown(caller.sees_urls())),

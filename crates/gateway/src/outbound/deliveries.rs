@@ -23,7 +23,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     list::{List, PageQuery, enciphered_cursor},
     news::News,
-    send::{Attempt, History, body, next_headers},
+    send::{Attempt, History, body, next_headers, sha256_in_hex},
     time::Time,
     vault::Vault,
     words::words,
@@ -71,6 +71,8 @@ pub struct DeliveryRequest {
     pub url: String,
     pub headers: BTreeMap<String, String>,
     pub body: String,
+    /// In hex.
+    pub body_sha256: String,
 }
 
 impl From<DeliveryStatus> for Status {
@@ -235,6 +237,7 @@ fn detail(
             url: sealed.shown_url(caller.sees_urls()),
             headers,
             body: String::from_utf8_lossy(&body).into(),
+            body_sha256: sha256_in_hex(&body),
         }),
         delivery: show_one(tx, &vault.ids, delivery.id)?,
     })

@@ -35,7 +35,7 @@ const WORKER_FAILED: &str = "The worker reported a failure";
 pub struct Exchange {
     /// The ids of deliveries that have succeeded.
     pub ack: Vec<String>,
-    /// Those of deliveries that have failed. Each comes again after its retry policy's wait.
+    /// The leases that have failed, as `ID:ATTEMPT`. Each delivery comes again after its retry policy's wait.
     pub fail: Vec<String>,
     pub limit: Option<usize>,
     pub lease_seconds: Option<f64>,
@@ -91,6 +91,11 @@ impl Polling {
                     .with_code("limit_exceeded")
             },
         )?;
+        // With the id alone, a report that comes late would end another worker's lease.
+        if let Some(index) = exchange.fail.iter().position(|it| id_and_attempt(it).1.is_none()) {
+            let problem = "must be ID:ATTEMPT, with the delivery's id and its attempt";
+            return Err(Error::invalid(format!("fail[{index}]"), problem));
+        }
         let (this, row, tenant_id) = (self.clone(), endpoint_of(caller)?, caller.tenant(None)?);
         if exchange.is_patient && limit > 1 {
             self.waiting.let_work_gather(row).await;
@@ -104,7 +109,7 @@ impl Polling {
             turn.settle(turn.named(&exchange.fail)?, Verdict::Failed)?;
             let until = turn.now + (seconds * 1000.0) as Millis;
             let leases = turn.lease(limit, until)?;
-            Ok((acknowledged, leases, until, turn.end(news), turn.endpoint))
+            Ok((acknowledged, leases, until, turn.take_settled(news), turn.endpoint))
         };
         let (acknowledged, leases, until, settled, endpoint) =
             self.database.change(Some(&tenant_id), work).await?;
@@ -117,9 +122,10 @@ impl Polling {
         // Other writes would wait for the payloads if they were read in the transaction above.
         let traces = self.config.traces.clone();
         let read = move |tx: &Tx| {
-            Ok((Offered::read_all(tx, &endpoint, traces.as_ref(), &leases, until)?, leases))
+            Offered::read_all(tx, &endpoint, traces.as_ref(), &leases, until)
+                .map(|all| (all, leases))
         };
-        let (deliveries, leases) = self.database.browse(Some(&tenant_id), read).await?;
+        let (deliveries, leases) = self.database.store.look_up_for(&tenant_id, read).await?;
         if deliveries.len() < leases.len() {
             let offered = HashSet::<_>::from_iter(
                 deliveries.iter().filter_map(|it| self.vault.ids.read(&it.id)),
@@ -167,7 +173,7 @@ impl Polling {
             let mut turn = this.begin(tx, row)?;
             let mut leases = tx.leases(row, &deliveries)?;
             leases.retain(|it| matches!(verdict, Verdict::Lost) || it.job.due_at <= turn.now);
-            turn.settle(leases, verdict).map(|_| turn.end(news))
+            turn.settle(leases, verdict).map(|_| turn.take_settled(news))
         };
         match self.database.change(Some(tenant_id), work).await {
             // It has just been deactivated or erased, and a task is ending its deliveries.
@@ -210,13 +216,18 @@ fn endpoint_of(caller: &Caller) -> Result<i64> {
         .ok_or_else(|| Error::forbidden("This needs the token of a poll endpoint."))
 }
 
+fn id_and_attempt(text: &str) -> (&str, Option<i64>) {
+    let (id, attempt) = text.split_once(':').unwrap_or((text, ""));
+    (id.trim(), attempt.trim().parse().ok())
+}
+
 impl Turn<'_> {
     /// The pending deliveries with these ids that a worker has, or has had. Others are passed over,
     /// so that a worker can repeat a call whose reply it did not get. `ID:ATTEMPT` names one lease only.
     fn named(&self, ids: &[String]) -> Result<Vec<Lease>> {
         let read = |text: &String| {
-            let (id, attempt) = text.trim().split_once(':').unwrap_or((text.trim(), ""));
-            self.endpoint.ids.read(id).map(|id| (id.row, (id, attempt.parse::<i64>().ok())))
+            let (id, attempt) = id_and_attempt(text);
+            self.endpoint.ids.read(id).map(|id| (id.row, (id, attempt)))
         };
         let wanted = BTreeMap::from_iter(ids.iter().filter_map(read));
         let mut leases =
@@ -317,7 +328,7 @@ impl Turn<'_> {
         Ok(found.and_then(|it| it.event_type).is_some_and(|it| is_own_event(&it)))
     }
 
-    fn end(&mut self, news: &mut Vec<News>) -> Vec<Settlement> {
+    fn take_settled(&mut self, news: &mut Vec<News>) -> Vec<Settlement> {
         news.extend(self.settled.iter().any(|it| !it.notices.is_empty()).then_some(News::Outbox));
         std::mem::take(&mut self.settled)
     }

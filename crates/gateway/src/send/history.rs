@@ -17,7 +17,6 @@ use http::{
     HeaderMap, HeaderValue,
     header::{AUTHORIZATION, USER_AGENT},
 };
-
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -106,7 +105,7 @@ impl KeptRequest {
             url: url.split('?').next().filter(|_| has_forwarded_query).unwrap_or(url).into(),
             headers,
             signature_headers,
-            body_sha256: hex::encode(digest(&SHA256, body)),
+            body_sha256: sha256_in_hex(body),
             body: str::from_utf8(body)
                 .ok()
                 .filter(|it| it.len() <= KEPT_BODY_BYTES)
@@ -277,7 +276,7 @@ impl History<'_> {
         let delivery_id = self.delivery_id;
         let (body, body_sha256) = bodies.by_layout.entry(layout).or_insert_with(|| {
             let body = render::body(ids, layout, delivery_id, payload);
-            let body_sha256 = hex::encode(digest(&SHA256, &body));
+            let body_sha256 = sha256_in_hex(&body);
             (body, body_sha256)
         });
         let mut request = version.request.request(ids, delivery_id, payload, None, at);
@@ -330,6 +329,10 @@ pub(crate) fn next_headers(
         later.get(name) == Some(value) && (!is_routine || value == HIDDEN)
     };
     Ok(request.into_iter().filter(is_shown).collect())
+}
+
+pub(crate) fn sha256_in_hex(body: &[u8]) -> String {
+    hex::encode(digest(&SHA256, body))
 }
 
 /// The values of a repeated header are joined, as HTTP allows.

@@ -27,7 +27,7 @@ mod tokens;
 
 pub(crate) use endpoint::LiveEndpoint;
 pub use history::{Attempt, AttemptRequest, Trigger};
-pub(crate) use history::{History, next_headers};
+pub(crate) use history::{History, next_headers, sha256_in_hex};
 pub(crate) use record::{Finished, PAYLOAD_LOST};
 pub(crate) use render::{as_json, body, payload_headers};
 pub(crate) use sending::Sending;

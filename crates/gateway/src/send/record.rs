@@ -49,7 +49,7 @@ impl Finished {
 
 /// What all the requests of one attempt have in common.
 #[derive(Clone, Copy)]
-pub(super) struct Posted<'a> {
+pub(super) struct AttemptContext<'a> {
     pub endpoint: &'a LiveEndpoint,
     pub forwarded_query: Option<&'a str>,
     pub traceparent: Option<&'a HeaderValue>,
@@ -59,15 +59,15 @@ pub(super) struct Posted<'a> {
 
 /// Receivers repeat what they were sent, so the reply is redacted and a redirect's URL is sealed.
 pub(super) fn record(
-    posted: Posted,
+    context: AttemptContext,
     request: &Request,
     reply: Attempt,
     data_key: &DataKey,
 ) -> Finished {
-    let Posted { endpoint, node_settings, started_at, .. } = posted;
+    let AttemptContext { endpoint, node_settings, started_at, .. } = context;
     let mut response = reply.response;
     if !response.is_empty() {
-        response = redactor_for(posted, request).apply(response);
+        response = redactor_for(context, request).apply(response);
     }
     let seal = |url| data_key.seal(&endpoint.tenant_id, &url).ok();
     Finished {
@@ -94,8 +94,8 @@ pub(super) fn record(
 
 /// The endpoint's own secrets are known beforehand. A forwarded query, an OAuth2 token and what a
 /// script has added are known only from the request.
-fn redactor_for<'a>(posted: Posted<'a>, request: &Request) -> Cow<'a, Redactor> {
-    let Posted { endpoint, forwarded_query, .. } = posted;
+fn redactor_for<'a>(context: AttemptContext<'a>, request: &Request) -> Cow<'a, Redactor> {
+    let AttemptContext { endpoint, forwarded_query, .. } = context;
     let mut redactor = Cow::Borrowed(&endpoint.redactor);
     forwarded_query.iter().for_each(|query| redactor.to_mut().add_query(query));
     if endpoint.script.is_some() {

@@ -10,7 +10,7 @@ use http::{HeaderValue, header::AUTHORIZATION};
 use super::{
     endpoint::LiveEndpoint,
     history::KeptRequest,
-    record::{Finished, PAYLOAD_LOST, Posted, record},
+    record::{AttemptContext, Finished, PAYLOAD_LOST, record},
     render,
     request::Request,
     tokens::{NoToken, Tokens},
@@ -105,7 +105,7 @@ impl Sending {
         let traces = self.config.traces.as_ref();
         let span = traces.map(|traces| Box::new(traces.attempt(endpoint, delivery_id, payload)));
         let traceparent = span.as_ref().and_then(|it| it.passed_on(endpoint)?.try_into().ok());
-        let posted = Posted {
+        let context = AttemptContext {
             endpoint,
             forwarded_query,
             traceparent: traceparent.as_ref(),
@@ -116,16 +116,18 @@ impl Sending {
         // The rarer ways are boxed, so that the usual attempt does not carry their state around.
         let finished = match &endpoint.script {
             Some(script) => {
-                Box::pin(self.transform_and_post(posted, script, &mut request, payload)).await?
+                Box::pin(self.transform_and_post(context, script, &mut request, payload)).await
             }
             None => {
                 let body = render::body(ids, settings.layout, delivery_id, payload);
-                self.authenticate_and_post(posted, &mut request, body).await
+                Some(self.authenticate_and_post(context, &mut request, body).await)
             }
         };
         if let Some(span) = span {
-            span.end_attempt(&request.method, request.destination.url(), &finished.record);
+            let record = finished.as_ref().map(|finished| &finished.record);
+            span.end_attempt(&request.method, request.destination.url(), record);
         }
+        let finished = finished?;
         let Payload::Message(message) = payload else { return Some(finished) };
         Some(Finished {
             is_own_event: is_own_event(&message.content.event_type),
@@ -136,12 +138,12 @@ impl Sending {
 
     async fn transform_and_post(
         &self,
-        posted: Posted<'_>,
+        context: AttemptContext<'_>,
         script: &Arc<Script>,
         request: &mut Request<'_>,
         payload: &Payload,
     ) -> Option<Finished> {
-        let Posted { endpoint, started_at, .. } = posted;
+        let AttemptContext { endpoint, started_at, .. } = context;
         let failed = |problem: String, url| {
             let shown = Webhook::new(payload, url).unquoted(script, &problem);
             let mut finished =
@@ -167,32 +169,32 @@ impl Sending {
         };
         let (prefix, body) = (&self.config.header_prefix, webhook.body.clone());
         let mut finished = match request.follow(&webhook, prefix) {
-            Ok(true) => self.authenticate_and_post(posted, request, body).await,
-            Ok(false) => self.post(posted, request, body, false).await,
+            Ok(true) => self.authenticate_and_post(context, request, body).await,
+            Ok(false) => self.post(context, request, body, false).await,
             Err(problem) => return failed(problem, &url),
         };
         let kept =
-            KeptRequest::of(request, &webhook.body, posted.forwarded_query.is_some(), prefix);
+            KeptRequest::of(request, &webhook.body, context.forwarded_query.is_some(), prefix);
         finished.record.request = self.vault.data_key.seal(&endpoint.tenant_id, &kept).ok();
         Some(finished)
     }
 
     async fn authenticate_and_post(
         &self,
-        posted: Posted<'_>,
+        context: AttemptContext<'_>,
         request: &mut Request<'_>,
         body: Bytes,
     ) -> Finished {
-        match &posted.endpoint.oauth2 {
-            Some(client) => Box::pin(self.post_with_token(posted, client, request, body)).await,
-            None => self.post(posted, request, body, true).await,
+        match &context.endpoint.oauth2 {
+            Some(client) => Box::pin(self.post_with_token(context, client, request, body)).await,
+            None => self.post(context, request, body, true).await,
         }
     }
 
     /// A token can be revoked before its time, so after a 401 a new one is tried once.
     async fn post_with_token(
         &self,
-        posted: Posted<'_>,
+        context: AttemptContext<'_>,
         client: &OAuth2,
         request: &mut Request<'_>,
         body: Bytes,
@@ -201,7 +203,7 @@ impl Sending {
         loop {
             let value = match self
                 .tokens
-                .get(&self.sender, posted.endpoint, client, refused.as_ref())
+                .get(&self.sender, context.endpoint, client, refused.as_ref())
                 .await
             {
                 Ok(value) => value,
@@ -209,14 +211,14 @@ impl Sending {
                     let mut finished = Finished {
                         outcome,
                         concerns_endpoint: true,
-                        ..Finished::unsent(error, posted.started_at)
+                        ..Finished::unsent(error, context.started_at)
                     };
-                    finished.record.duration_ms = now() - posted.started_at;
+                    finished.record.duration_ms = now() - context.started_at;
                     return finished;
                 }
             };
             request.headers.to_mut().insert(AUTHORIZATION, value.clone());
-            let finished = self.post(posted, request, body.clone(), true).await;
+            let finished = self.post(context, request, body.clone(), true).await;
             if finished.record.http_status != Some(401) || refused.replace(value).is_some() {
                 return finished;
             }
@@ -226,13 +228,13 @@ impl Sending {
     /// The endpoint's certificate and its roots are only for its own origin.
     async fn post(
         &self,
-        posted: Posted<'_>,
+        context: AttemptContext<'_>,
         request: &mut Request<'_>,
         body: Bytes,
         is_at_home: bool,
     ) -> Finished {
-        let endpoint = posted.endpoint;
-        if let Some(traceparent) = posted.traceparent {
+        let endpoint = context.endpoint;
+        if let Some(traceparent) = context.traceparent {
             request.headers.to_mut().insert(TRACEPARENT, traceparent.clone());
         }
         let outgoing = request
@@ -241,7 +243,7 @@ impl Sending {
             .tenant(&endpoint.tenant_id)
             .timeout(endpoint.timeout());
         let reply = self.sender.attempt(&endpoint.egress, outgoing).await;
-        record(posted, request, reply, &self.vault.data_key)
+        record(context, request, reply, &self.vault.data_key)
     }
 
     fn forwarded_query(&self, endpoint: &LiveEndpoint, payload: &Payload) -> Option<String> {

@@ -10,7 +10,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use hookgate_webhook::{Attempt, Destination, Format, Outcome, Outgoing, Sender, Signer, Unsigned};
 use http::{
     HeaderMap, HeaderValue,
@@ -126,10 +125,7 @@ fn request_of(client: &OAuth2) -> (HeaderMap, String) {
         form.append_pair("client_id", &client.client_id)
             .append_pair("client_secret", &client.client_secret);
     } else {
-        // RFC 6749 has each of the two form-encoded before they are joined.
-        let pair = [&client.client_id, &client.client_secret]
-            .map(|part| form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>());
-        let basic = format!("Basic {}", BASE64_STANDARD.encode(pair.join(":")));
+        let basic = OAuth2::basic_credentials(&client.client_id, &client.client_secret);
         headers.extend(HeaderValue::try_from(basic).map(|value| (AUTHORIZATION, value)));
     }
     (headers, form.finish())

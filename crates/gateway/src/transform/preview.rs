@@ -7,7 +7,7 @@ use hookgate_store::{Content, Id, Message, Origin, Payload, Tx};
 
 use super::{Failure, Script, Transformer, Webhook};
 use crate::{
-    Caller, Config, Error, Result,
+    Caller, Config, Error, Metadata, Result, TransformInput,
     database::Database,
     endpoint::{Sealed, check_may_transform, find},
     input::at_most,
@@ -21,6 +21,8 @@ const SAMPLE_URL: &str = "https://example.com/webhooks";
 #[derive(Default)]
 pub struct PreviewInput {
     pub transform: String,
+    /// They stand in for the endpoint's.
+    pub variables: Option<Metadata>,
     pub delivery_id: Option<String>,
     pub message_id: Option<String>,
     pub event_type: Option<String>,
@@ -50,6 +52,7 @@ impl Previews {
     pub async fn run(&self, caller: Caller, input: PreviewInput) -> Result<Preview> {
         check_may_transform(&self.config, &caller)?;
         at_most("transform", &input.transform, self.config.limits.transform_bytes)?;
+        self.config.limits.endpoint_field("transform_variables", &input.variables)?;
         let (this, tenant_id) = (self.clone(), caller.tenant(None)?);
         let (script, webhook) = self
             .database
@@ -111,10 +114,13 @@ impl Previews {
                 Payload::Message(message.into())
             }
         };
-        let sealed = endpoint
+        let mut sealed = endpoint
             .map(|it| Sealed::of(&it, &self.vault.master_key))
             .transpose()?
             .unwrap_or_default();
+        sealed
+            .transform
+            .apply(TransformInput { variables: input.variables, ..Default::default() })?;
         let url = input
             .url
             .or(Some(sealed.url).filter(|url| !url.is_empty()))

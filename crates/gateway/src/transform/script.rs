@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Metadata;
+use crate::{Error, Metadata, Result, endpoint::HIDDEN};
 
 /// What a script is given, and what it returns: a webhook's fields and its payload, each as JSON.
 pub(super) type Texts = (String, String);
@@ -21,13 +21,22 @@ pub struct Transform {
 pub struct TransformInput {
     pub code: Option<Option<String>>,
     pub enabled: Option<bool>,
+    /// They replace all that are stored. The mask, as a value, keeps the stored one.
     pub variables: Option<Metadata>,
 }
 
 impl TransformInput {
     /// Sets the script and turns it on, or removes it.
-    pub fn only(code: Option<String>) -> Self {
-        Self { enabled: Some(code.is_some()), code: Some(code), variables: None }
+    pub fn set_code(&mut self, code: Option<String>) {
+        (self.enabled, self.code) = (Some(code.is_some()), Some(code));
+    }
+
+    /// Makes it remove what it leaves out.
+    pub(crate) fn replace_all(&mut self) {
+        if self.code.is_none() {
+            self.set_code(None);
+        }
+        self.variables.get_or_insert_default();
     }
 }
 
@@ -49,9 +58,26 @@ impl Transform {
         Some(Script { endpoint, code: self.live_code()?.into(), variables: self.variables.clone() })
     }
 
-    pub(crate) fn apply(&mut self, input: TransformInput) {
+    /// The names of its variables, each with the mask as its value.
+    pub fn masked_variables(&self) -> Metadata {
+        self.variables.keys().map(|name| (name.clone(), HIDDEN.into())).collect()
+    }
+
+    pub(crate) fn is_turned_off(&self) -> bool {
+        self.code.is_some() && !self.enabled
+    }
+
+    pub(crate) fn apply(&mut self, input: TransformInput) -> Result<()> {
         self.code = input.code.unwrap_or(self.code.take());
         self.enabled = input.enabled.unwrap_or(self.enabled);
-        self.variables = input.variables.unwrap_or(std::mem::take(&mut self.variables));
+        let Some(mut variables) = input.variables else { return Ok(()) };
+        for (name, value) in variables.iter_mut().filter(|(_, value)| value.trim() == HIDDEN) {
+            *value = self.variables.remove(name).ok_or_else(|| {
+                let field = format!("transform_variables.{}", name.escape_debug());
+                Error::invalid(field, "has no stored value: give it again")
+            })?;
+        }
+        self.variables = variables;
+        Ok(())
     }
 }

@@ -115,7 +115,7 @@ struct DeliveryDetail {
     /// Oldest first; the last 1,000 at most.
     attempts: Vec<Attempt>,
     /// What attempts sent through a transformation, or before the endpoint's format changed, by
-    /// their `body_sha256`. The others sent `request.body`.
+    /// their `body_sha256`. It leaves out `request.body`, and a transformed body over 64 KiB.
     earlier_bodies: BTreeMap<String, String>,
     /// Null if the stored payload is missing or damaged.
     request: Option<DeliveryRequest>,
@@ -129,6 +129,8 @@ struct DeliveryRequest {
     /// By lower-case names.
     headers: BTreeMap<String, String>,
     body: String,
+    /// In hex. An attempt with the same digest sent this body.
+    body_sha256: String,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -140,10 +142,8 @@ struct Explanation {
 impl From<gateway::DeliveryDetail> for DeliveryDetail {
     fn from(detail: gateway::DeliveryDetail) -> Self {
         let gateway::Explanation { happened, next } = detail.explanation;
-        let request = |gateway::DeliveryRequest { url, headers, body }| DeliveryRequest {
-            url,
-            headers,
-            body,
+        let request = |gateway::DeliveryRequest { url, headers, body, body_sha256 }| {
+            DeliveryRequest { url, headers, body, body_sha256 }
         };
         Self {
             delivery: detail.delivery.into(),

@@ -34,8 +34,8 @@ pub fn routes() -> Routes {
 struct Poll {
     /// The ids of deliveries that have succeeded.
     ack: Option<Vec<String>>,
-    /// The ids of deliveries that have failed. Each comes again after the retry policy's wait.
-    /// Write one as `ID:ATTEMPT`, so that a late report cannot end another worker's lease.
+    /// The deliveries that have failed, each as `ID:ATTEMPT`, so that a late report cannot end
+    /// another worker's lease. Each comes again after the retry policy's wait.
     fail: Option<Vec<String>>,
     /// With 0, the call only reports.
     #[schema(default = 100, minimum = 0, maximum = 1000)]

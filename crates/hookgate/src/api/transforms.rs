@@ -21,15 +21,32 @@ pub fn routes() -> Routes {
 struct TransformTest {
     #[schema(example = "function handler(webhook) { return webhook; }")]
     transform: String,
+    /// For `webhook.env`, in place of the endpoint's. The value `[hidden]` takes the endpoint's.
+    transform_variables: Option<BTreeMap<String, String>>,
     delivery_id: Option<String>,
     message_id: Option<String>,
     event_type: Option<String>,
     #[serde(alias = "data")]
     #[schema(value_type = Option<Value>)]
     payload: Option<Box<RawValue>>,
-    /// The script gets this endpoint's URL.
+    /// The script gets this endpoint's URL and variables.
     endpoint_id: Option<String>,
     url: Option<String>,
+}
+
+impl From<TransformTest> for gateway::PreviewInput {
+    fn from(test: TransformTest) -> Self {
+        Self {
+            transform: test.transform,
+            variables: test.transform_variables,
+            delivery_id: test.delivery_id,
+            message_id: test.message_id,
+            event_type: test.event_type,
+            payload: test.payload.map(|json| json.get().to_owned().into()),
+            endpoint_id: test.endpoint_id,
+            url: test.url,
+        }
+    }
 }
 
 /// The request that the script makes, before it is signed and gets the endpoint's credentials.
@@ -62,17 +79,5 @@ async fn test_transform(
     may::TestTransform(caller): may::TestTransform,
     input: PayloadInput<TransformTest>,
 ) -> Reply<Transformed> {
-    let TransformTest { transform, delivery_id, message_id, event_type, payload, endpoint_id, url } =
-        input.value;
-    let payload = payload.map(|json| json.get().to_owned().into());
-    let input = gateway::PreviewInput {
-        transform,
-        delivery_id,
-        message_id,
-        event_type,
-        payload,
-        endpoint_id,
-        url,
-    };
-    ok(app.previews.run(caller, input).await)
+    ok(app.previews.run(caller, input.value.into()).await)
 }

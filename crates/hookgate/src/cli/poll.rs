@@ -59,6 +59,9 @@ pub struct Poll {
 
 impl Poll {
     pub async fn run(self, client: &Client) -> Result<()> {
+        // Finding this out from the first delivery would spend one of its attempts.
+        let program = &self.command[0];
+        which::which(program).with_context(|| format!("cannot run {program}"))?;
         let (stop, this) = (watch::Sender::new(false), Arc::new(self));
         let on_signal = stop.clone();
         signals::on_each(move |_| {

@@ -80,7 +80,8 @@ impl Telemetry {
 #[async_trait::async_trait]
 impl HttpClient for Collector {
     async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
-        let reply = self.runtime.spawn(self.http.clone().fetch(request)).await?;
+        let http = self.http.clone();
+        let reply = self.runtime.spawn(async move { http.fetch(request).await }).await?;
         match &reply {
             Ok(reply) if reply.status().is_success() => {}
             Ok(reply) => self.complaints.complain("the collector refuses traces", reply.status()),

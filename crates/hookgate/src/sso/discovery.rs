@@ -80,7 +80,7 @@ impl Discovery {
         if let Some(token) = bearer {
             request = request.header("authorization", format!("Bearer {token}"));
         }
-        let reply = self.http.clone().fetch(request.body(Bytes::new())?).await?;
+        let reply = self.http.fetch(request.body(Bytes::new())?).await?;
         ensure!(reply.status().is_success(), "{url} has answered {}", reply.status());
         serde_json::from_slice(reply.body()).with_context(|| format!("cannot read {url}"))
     }

@@ -96,7 +96,6 @@ fn decoding_key(key: &Jwk) -> Option<DecodingKey> {
 fn describe(fault: &ErrorKind) -> &'static str {
     match fault {
         ErrorKind::InvalidAudience => FOR_OTHERS,
-
         ErrorKind::ExpiredSignature => "has expired, so one of the two clocks may be wrong",
         ErrorKind::ImmatureSignature => "is not valid yet, so one of the two clocks may be wrong",
         _ => MALFORMED,

@@ -8,8 +8,8 @@ mod id_token;
 
 use anyhow::{Context, anyhow, ensure};
 use aws_lc_rs::digest::{SHA256, digest};
-use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
-use hookgate_gateway::{Person, Role, random_hex};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use hookgate_gateway::{OAuth2, Person, Role, random_hex};
 use http::{Request, StatusCode};
 use serde::Deserialize;
 use serde_json::Value;
@@ -171,11 +171,8 @@ impl Provider {
         let takes_basic =
             methods.is_none_or(|all| all.iter().any(|it| it == "client_secret_basic"));
         match self.settings.oidc_client_secret.as_deref() {
-            // RFC 6749 has both parts form-encoded first.
             Some(secret) if takes_basic => {
-                let pair = [&self.client_id, secret]
-                    .map(|it| String::from_iter(form_urlencoded::byte_serialize(it.as_bytes())));
-                let basic = format!("Basic {}", BASE64_STANDARD.encode(pair.join(":")));
+                let basic = OAuth2::basic_credentials(&self.client_id, secret);
                 request = request.header("authorization", basic);
             }
             secret => {
@@ -184,7 +181,7 @@ impl Provider {
             }
         }
         let request = request.body(serde_urlencoded::to_string(form)?.into())?;
-        let reply = self.http.clone().fetch(request).await?;
+        let reply = self.http.fetch(request).await?;
         // The parser's own error could quote a token.
         let tokens = serde_json::from_slice::<Tokens>(reply.body()).ok();
         tokens

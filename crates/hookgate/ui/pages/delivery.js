@@ -76,11 +76,8 @@ function view(visit, delivery) {
 
 /** False if it was not kept, as a large one that a transformation made is not. @param {DeliveryDetail} delivery @param {Attempt} attempt @returns {string | false} */
 function bodyOf({ earlier_bodies, request }, attempt) {
-  const { body_sha256 = "", headers } = attempt.request ?? {};
-  const current = request?.body ?? "";
-  // Bytes that are not UTF-8 have been replaced, so their size says nothing.
-  const fits = current.includes("\ufffd") || Number(headers?.["content-length"]) === new Blob([current]).size;
-  return earlier_bodies[body_sha256] ?? (fits && current);
+  const digest = attempt.request?.body_sha256 ?? "";
+  return digest === request?.body_sha256 ? request.body : (earlier_bodies[digest] ?? false);
 }
 
 /** @param {DeliveryDetail} delivery @param {NonNullable<DeliveryDetail["request"]>} current */
@@ -99,7 +96,7 @@ function lastRequest(delivery, current) {
   const sent = bodyOf(delivery, attempt);
   return [
     headerLines(attempt.request.headers, `${attempt.request.method} ${attempt.url}`),
-    sent === false ? card(h("p.muted", "The transformation’s body was too large to keep.")) : body(sent),
+    sent === false ? card(h("p.muted", "The transformation’s body was too large to keep, or this key may not see it.")) : body(sent),
     h(
       "p.hint",
       "This is what the last attempt sent.",

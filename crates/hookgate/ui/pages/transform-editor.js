@@ -3,7 +3,7 @@
 import { button, outlastingDoublePress } from "../components/button.js";
 import { body, headerLines } from "../components/code.js";
 import { ask } from "../components/dialog.js";
-import { selectField } from "../components/fields.js";
+import { headersField, selectField } from "../components/fields.js";
 import { heading, notice, section } from "../components/layout.js";
 import { toast } from "../components/toast.js";
 import { path } from "../lib/address.js";
@@ -60,6 +60,11 @@ export async function transformEditor(visit) {
     { "aria-label": "Script", spellcheck: "false", autocapitalize: "off", wrap: "off" },
     text,
   );
+  const variables = headersField("transform_variables", "Variables", endpoint.transform_variables, {
+    placeholder: "TOKEN: …",
+    hint: "One on each line. The script reads them as webhook.env.TOKEN. [hidden] keeps a stored value.",
+  });
+  const draft = () => ({ transform: script.value, transform_variables: variables.read() ?? {} });
   const result = h("div.stack", { "aria-live": "polite" });
   let turn = 0;
 
@@ -68,17 +73,18 @@ export async function transformEditor(visit) {
     await new Promise((done) => setTimeout(done, pauseMs));
     if (mine !== turn || visit.signal.aborted) return;
     history.replaceState({ ...history.state, draft: script.value }, "");
-    const test = { ...samples[choice.read()].sample, transform: script.value, endpoint_id: endpoint.id };
-    const shown = await visit.api
-      .post("/transforms/test", { body: test })
-      .then(requestView, (error) => notice("bad", "The script did not run", withoutField(error)));
+    const run = async () => {
+      const test = { ...samples[choice.read()].sample, ...draft(), endpoint_id: endpoint.id };
+      return requestView(await visit.api.post("/transforms/test", { body: test }));
+    };
+    const shown = await run().catch((error) => notice("bad", "The script did not run", withoutField(error)));
     if (mine === turn) show(result, shown);
   }
 
-  /** @param {string | null} transform */
-  async function save(transform) {
-    await visit.api.patch(route, { body: { transform } });
-    toast(transform ? "Transformation saved" : "Transformation removed");
+  /** @param {Partial<Schemas["EndpointInput"]>} change */
+  async function save(change) {
+    await visit.api.patch(route, { body: change });
+    toast(change.transform ? "Transformation saved" : "Transformation removed");
   }
 
   /** @param {string} name */
@@ -99,14 +105,14 @@ export async function transformEditor(visit) {
       about: "The endpoint gets its webhooks unchanged again.",
       verb: "Remove",
       danger: true,
-      submit: () => save(null).then(leave),
+      submit: () => save({ transform: null, transform_variables: null }).then(leave),
     });
-  const saveScript = () =>
-    outlastingDoublePress(save(script.value)).then(leave, (error) => {
+  const saveScript = async () =>
+    outlastingDoublePress(save(draft())).then(leave, (error) => {
       throw new Error(`It was not saved: ${withoutField(error)}`);
     });
   const recipes = Object.keys(RECIPES).map((name) => button(name, () => useRecipe(name), "small"));
-  script.oninput = () => preview(TYPING_PAUSE_MS);
+  script.oninput = variables.control.oninput = () => preview(TYPING_PAUSE_MS);
   choice.control.onchange = () => preview();
   await preview();
   return [
@@ -118,7 +124,7 @@ export async function transformEditor(visit) {
     }),
     h(
       "div.columns",
-      section("JavaScript", script, [h("span.hint", "Start from"), recipes]),
+      section("JavaScript", h("div.stack", script, variables.element), [h("span.hint", "Start from"), recipes]),
       section("Preview", [choice.element, result, h("p.hint", "A preview sends nothing.")]),
     ),
   ];

@@ -107,7 +107,6 @@ fn read(tx: &Tx, delivery: i64, row: &mut Row) -> Result<AttemptRecord> {
         http_status: row.take()?,
         error: row.take()?,
         probe: row.take()?,
-
         location: row.take()?,
         sent_with: (row.take::<Option<i64>>()?.zip(row.take()?))
             .map(|(endpoint_version, node_settings)| SentWith { endpoint_version, node_settings }),

@@ -33,6 +33,10 @@ pub struct EndpointInput {
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<String>)]
     transform: Option<Option<String>>,
+    /// What the script reads as `webhook.env`. Replaces all of them. The value `[hidden]` keeps the stored one.
+    #[serde(deserialize_with = "given")]
+    #[schema(value_type = Option<BTreeMap<String, String>>)]
+    transform_variables: Option<Option<BTreeMap<String, String>>>,
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<OAuth2>)]
     oauth2: Option<Option<OAuth2>>,
@@ -128,6 +132,13 @@ pub struct EndpointInput {
 
 impl From<EndpointInput> for gateway::EndpointInput {
     fn from(input: EndpointInput) -> Self {
+        let mut transform = input.transform_variables.map(|variables| gateway::TransformInput {
+            variables: Some(variables.unwrap_or_default()),
+            ..Default::default()
+        });
+        if let Some(code) = input.transform {
+            transform.get_or_insert_default().set_code(code);
+        }
         Self {
             id: input.id,
             tenant_id: input.tenant_id,
@@ -156,7 +167,7 @@ impl From<EndpointInput> for gateway::EndpointInput {
             metadata: input.metadata,
             uid: input.uid,
             kind: input.kind.map(|kind| kind.0),
-            transform: input.transform.map(gateway::TransformInput::only),
+            transform,
             oauth2: input.oauth2.map(|given| given.map(Into::into)),
             tls: input.tls.map(|given| given.map(Into::into)),
             ..Self::default()

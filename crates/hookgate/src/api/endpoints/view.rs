@@ -20,6 +20,8 @@ pub struct Endpoint {
     url: Option<String>,
     /// It is masked for a caller who cannot change it.
     transform: Option<String>,
+    /// The names alone, since the values may be tokens.
+    transform_variables: BTreeMap<String, String>,
     oauth2: Option<OAuth2>,
     tls: Option<Tls>,
     #[serde(flatten)]
@@ -56,6 +58,7 @@ impl From<gateway::Endpoint> for Endpoint {
             tenant_id: endpoint.tenant_id,
             url: Some(endpoint.url).filter(|url| !url.is_empty()),
             transform: endpoint.transform.live_code().map(Into::into),
+            transform_variables: endpoint.transform.masked_variables(),
             oauth2: endpoint.oauth2.map(Into::into),
             tls: endpoint.tls.map(Into::into),
             token: endpoint.token,

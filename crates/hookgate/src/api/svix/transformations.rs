@@ -47,5 +47,8 @@ async fn patch(
         .endpoints
         .update(scope.caller, id, EndpointInput { transform, ..Default::default() })
         .await;
-    no_content(changed.map(drop).map_err(|error: Error| error.renamed("code")))
+    no_content(changed.map(drop).map_err(|error: Error| match error.field.as_deref() {
+        Some(field) if field.starts_with("transform_variables") => error.renamed("variables"),
+        _ => error.renamed("code"),
+    }))
 }

@@ -183,10 +183,12 @@ fn endpoint(endpoint: &Record, sources: &[Record], names: &mut VariableNames) ->
         }
         fields.insert("tls".into(), Tree::Map(tls));
     }
-    let headers: IndexMap<String, Value> = endpoint.get("headers").unwrap_or_default();
-    if !headers.is_empty() {
-        let headers = headers.into_keys().map(|name| (name.clone(), variable(&name)));
-        fields.insert("headers".into(), Tree::Map(headers.collect()));
+    for field in ["headers", "transform_variables"] {
+        let masked: IndexMap<String, Value> = endpoint.get(field).unwrap_or_default();
+        if !masked.is_empty() {
+            let values = masked.into_keys().map(|name| (name.clone(), variable(&name)));
+            fields.insert(field.into(), Tree::Map(values.collect()));
+        }
     }
     fields
 }

@@ -27,7 +27,7 @@ impl Type {
         match name {
             _ if matches!(self, Self::Strings | Self::Json) => self,
             "schema" | "example" | "filter" => Self::Json,
-            "headers" | "metadata" => Self::Strings,
+            "headers" | "metadata" | "transform_variables" => Self::Strings,
             "transform" => Self::Script,
             "rate_limit" | "max_concurrency" | "max_attempts" | "retry_statuses" => Self::Number,
             _ if name.ends_with("_seconds") => Self::Number,

@@ -125,8 +125,10 @@ fn show_what_was_sent(delivery: &mut Record) {
     let bodies = delivery.take::<Record>("earlier_bodies").unwrap_or_default();
     if let Some(last) = delivery.get::<Vec<Record>>("attempts").and_then(|mut all| all.pop())
         && let Some(mut request) = last.get::<Record>("request")
-        && let Some(body) = bodies.get::<String>(&request.text("body_sha256"))
+        && request.text("body_sha256") != delivery.text("request.body_sha256")
     {
+        let body = bodies.get::<String>(&request.text("body_sha256"));
+        let body = body.unwrap_or("(too large to keep, or not for this key to see)".into());
         request.set("url", last.text("url"));
         request.set("body", body);
         delivery.set("request", request);

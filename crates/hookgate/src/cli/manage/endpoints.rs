@@ -10,6 +10,7 @@ use super::{
     input,
     output::{counted, remark},
     tasks::{self, Outcome},
+    transforms::Variables,
 };
 use crate::cli::record::Record;
 
@@ -191,6 +192,9 @@ struct Settings {
     /// JavaScript that changes each request, or @FILE
     #[arg(long, value_name = "SCRIPT", value_parser = input::script)]
     transform: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    variables: Variables,
     #[command(flatten)]
     #[serde(flatten)]
     authentication: Authentication,

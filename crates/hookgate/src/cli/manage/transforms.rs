@@ -3,7 +3,7 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::{Client, Output, input};
+use super::{Client, Output, as_object, input};
 
 #[derive(Subcommand)]
 pub enum Action {
@@ -16,6 +16,9 @@ pub struct Test {
     /// JavaScript that defines handler(webhook), or @FILE
     #[arg(value_name = "SCRIPT", value_parser = input::script)]
     transform: String,
+    #[command(flatten)]
+    #[serde(flatten)]
+    variables: Variables,
     /// The sample's type
     #[arg(long, value_name = "TYPE")]
     event_type: Option<String>,
@@ -29,9 +32,17 @@ pub struct Test {
     #[arg(long = "delivery", value_name = "ID")]
     #[arg(conflicts_with_all = ["event_type", "payload", "message_id"])]
     delivery_id: Option<String>,
-    /// Give the script this endpoint's URL
+    /// Give the script this endpoint's URL and variables
     #[arg(long = "endpoint", value_name = "ID")]
     endpoint_id: Option<String>,
+}
+
+#[derive(Args, Serialize)]
+pub(super) struct Variables {
+    /// A value that the script reads as webhook.env.NAME; repeat it for more
+    #[arg(long = "transform-variable", value_name = "NAME=VALUE", value_parser = input::pair)]
+    #[serde(serialize_with = "as_object", skip_serializing_if = "Vec::is_empty")]
+    transform_variables: Vec<(String, String)>,
 }
 
 impl Action {

@@ -16,6 +16,7 @@ fn fill(shell: &Shell) {
         "endpoints create http://127.0.0.1:9/d --id d --channels eu --timeout-seconds 0.5 --retry 3,1,9",
         "endpoints delete d",
         "endpoints create --kind poll --id e",
+        "endpoints update c --transform-variable TOKEN=the-variable-value --transform-variable n=007",
         "endpoints create http://127.0.0.1:9/f --id f --oauth2-token-url http://127.0.0.1:9/t --oauth2-client-id 1 --oauth2-client-secret the-password",
         "endpoints update f --transform 'function handler(w) {\n\tconst A = 1; w.payload = `$${w.url} ${A} $${A}`;  \n  return w;\n}\n\n'",
     ] {
@@ -65,7 +66,9 @@ fn what_it_prints_makes_an_empty_gateway_the_same() {
     let _servers = (original.serve(), copy.serve());
     fill(&original);
     let file = original.ok("export");
-    for secret in ["the-stripe-secret", "the-header-value", "the-password", "whsec_"] {
+    for secret in
+        ["the-stripe-secret", "the-header-value", "the-variable-value", "the-password", "whsec_"]
+    {
         assert!(!file.contains(secret), "{file}");
     }
     assert_has(&file, "${_42_A_B_SECRET_2}");

@@ -68,5 +68,7 @@ fn it_stops_at_a_mistake_that_every_delivery_would_meet() {
     shell.ok("send a.b");
     shell.ok("send a.b");
     assert_has(shell.fails(&format!("{poll} -- ./absent")), "cannot run ./absent");
-    assert_eq!(shell.ok(&format!("{poll} --drain -- cat")), "{}");
+    shell.write("unexecutable", "cat");
+    assert_has(shell.fails(&format!("{poll} -- ./unexecutable")), "cannot run ./unexecutable");
+    assert_eq!(shell.ok(&format!("{poll} --drain -- cat")), "{}{}");
 }

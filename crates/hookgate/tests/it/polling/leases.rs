@@ -53,13 +53,14 @@ fn a_reported_failure_waits_for_the_retry_policy_and_counts_once() {
     let (server, worker) = polling(json!({"retry": retry(2, 3600.0)}));
     let id = server.publish_one();
     take(&worker, json!({}));
+    let lease = format!("{id}:1");
     for _ in 0..2 {
-        assert!(poll(&worker, json!({"fail": [id, id]})).is_empty());
+        assert!(poll(&worker, json!({"fail": [lease, lease]})).is_empty());
     }
     assert_eq!(server.await_status(&id, "pending")["attempt_count"], 1);
     server.call(&format!("POST /deliveries/{id}/send-now")).expect(202);
     take(&worker, json!({}));
-    poll(&worker, json!({"fail": [id]}));
+    poll(&worker, json!({"fail": [format!(" {id} : 2 ")]}));
     server.await_status(&id, "dead");
 }
 
@@ -82,7 +83,8 @@ fn an_ordering_key_has_one_delivery_out_at_a_time() {
             .expect(202);
     }
     let after = |report: &str, before: &[Value], expected: &[&str]| {
-        let taken = take(&worker, json!({report: column(before, "id")}));
+        let lease = |it: &Value| format!("{}:{}", text(&it["id"]), it["attempt"]);
+        let taken = take(&worker, json!({report: Vec::from_iter(before.iter().map(lease))}));
         assert_eq!(column(&taken, "payload"), expected);
         taken
     };
@@ -147,8 +149,9 @@ fn a_bad_call_is_refused_by_name_and_an_unknown_id_is_passed_over() {
     ] {
         worker.post("/poll", json!({field: value})).expect_invalid(field);
     }
+    let leases = Vec::from_iter(ODD.iter().map(|odd| format!("{}:1", odd.replace(':', ""))));
     assert_eq!(
-        worker.post("/poll", json!({"ack": ODD, "fail": ODD})).expect(200)["acknowledged"],
+        worker.post("/poll", json!({"ack": ODD, "fail": leases})).expect(200)["acknowledged"],
         0
     );
 }
@@ -159,6 +162,7 @@ fn a_late_failure_does_not_end_the_lease_of_another_worker() {
     server.publish_one();
     let id = text(&poll(&worker, json!({"lease_seconds": 0.1}))[0]["id"]);
     assert_eq!(poll(&worker, json!({"lease_seconds": 600, "wait_seconds": 30}))[0]["attempt"], 2);
+    worker.post("/poll", json!({"fail": [id]})).expect_invalid("fail[0]");
     for (attempt, recorded) in [(1, 1), (2, 2)] {
         poll(&worker, json!({"fail": [format!("{id}:{attempt}")], "limit": 0}));
         assert_eq!(server.list("/deliveries")[0]["attempt_count"], recorded);

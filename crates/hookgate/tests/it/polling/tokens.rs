@@ -46,7 +46,7 @@ fn a_token_reaches_only_its_own_endpoints_deliveries() {
     for stranger in
         [server.poll_endpoint(json!({})), server.new_tenant("acme").poll_endpoint(json!({}))]
     {
-        assert!(poll(&stranger, json!({"ack": [id], "fail": [id]})).is_empty());
+        assert!(poll(&stranger, json!({"ack": [id], "fail": [format!("{id}:1")]})).is_empty());
     }
     assert_eq!(server.await_status(&id, "pending")["attempt_count"], 0);
     let console = server.with_key("").with_header("Origin", &server.url);

@@ -92,3 +92,35 @@ fn svixs_route_keeps_a_script_while_it_is_turned_off() {
         "code"
     );
 }
+
+#[test]
+fn variables_reach_the_script_but_only_their_names_are_shown() {
+    let (server, receiver) = transforming("w.payload = w.env");
+    let set = |variables| server.patch("/endpoints/e", json!({"transform_variables": variables}));
+    let shown = set(json!({"TOKEN": "first-token", "ROOM": "ops"})).expect(200);
+    assert_eq!(shown["transform_variables"], json!({"TOKEN": "[hidden]", "ROOM": "[hidden]"}));
+    set(json!({"NEW": "[hidden]"})).expect_problem(422, "transform_variables.NEW");
+    set(json!({"TOKEN": "[hidden]", "NEW": "1"})).expect(200);
+    assert_eq!(
+        deliver(&server, &receiver, "1").json(),
+        json!({"TOKEN": "first-token", "NEW": "1"})
+    );
+
+    let audit = server.get("/audit").expect(200).to_string();
+    assert!(audit.contains("transform_variables") && !audit.contains("first-token"), "{audit}");
+
+    let test = json!({
+        "transform": script("w.payload = w.env"),
+        "transform_variables": {"TOKEN": "[hidden]", "TRIED": "2"},
+        "endpoint_id": "e",
+    });
+    let preview = server.post("/transforms/test", test).expect(200);
+    assert_eq!(preview["payload"], json!({"TOKEN": "first-token", "TRIED": "2"}));
+
+    let replacement = json!({"url": receiver.url, "transform": script("w.payload = w.env")});
+    server.send("PUT", "/endpoints/e", replacement.to_string()).expect(200);
+    assert_eq!(deliver(&server, &receiver, "1").json(), json!({}));
+
+    let polled = json!({"kind": "poll", "transform_variables": {"A": "1"}});
+    server.post("/endpoints", polled).expect_problem(422, "transform_variables");
+}
