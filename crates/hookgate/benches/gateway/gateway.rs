@@ -11,11 +11,9 @@ use tempfile::TempDir;
 
 use crate::client::Connection;
 use crate::database::Database;
-use crate::load::{Subject, over_connections, tenant_name};
+use crate::load::{SOURCE_SECRET, Subject, over_connections, tenant_name};
 use crate::options::Options;
 use crate::process::{Service, bytes_in_unnamed_files};
-
-pub const SOURCE_SECRET: &str = "the secret of the benchmark's source";
 
 pub struct Gateway<'a> {
     // First, so that the nodes end before their store is removed.

@@ -5,6 +5,7 @@
 //! same job and stores nothing, measured in the same round.
 
 mod cases;
+mod choices;
 mod client;
 mod database;
 mod gateway;

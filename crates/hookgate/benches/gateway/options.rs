@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
 
-use crate::cases::{Case, Heavy};
+use crate::choices::{Case, Heavy};
 
 /// Measures Hookgate beside a relay that stores nothing.
 #[derive(Parser, Clone)]

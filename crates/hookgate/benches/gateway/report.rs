@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::cases::Case;
+use crate::choices::Case;
 
 #[derive(Clone, Copy)]
 pub enum Target {

@@ -12,7 +12,8 @@ use tempfile::TempDir;
 use tokio::time::sleep;
 
 use super::{Round, genuine::Waits};
-use crate::gateway::{Gateway, SOURCE_SECRET};
+use crate::gateway::Gateway;
+use crate::load::SOURCE_SECRET;
 use crate::load::{EVENT_TYPE, Stamp};
 use crate::process::peak_resident_mib;
 use crate::report::{Figure, Target};

@@ -14,8 +14,8 @@ use tokio::time::Instant;
 
 use super::orders;
 use crate::client::{Connection, anonymous};
-use crate::gateway::SOURCE_SECRET;
 
+pub const SOURCE_SECRET: &str = "the secret of the benchmark's source";
 pub const EVENT_TYPE: &str = "order.paid";
 pub const LARGE_BYTES: usize = 9000;
 const MARK: &str = r#"{"stamp":""#;

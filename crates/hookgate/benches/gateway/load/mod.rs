@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 
 pub use self::measurement::{Measurement, Subject};
-pub use self::message::{EVENT_TYPE, LARGE_BYTES, Orders, Shape, Stamp};
+pub use self::message::{EVENT_TYPE, LARGE_BYTES, Orders, SOURCE_SECRET, Shape, Stamp};
 use crate::client::Connection;
 use crate::process::CpuClock;
 use crate::receiver::Receiver;

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 use bytes::Bytes;
-use clap::ValueEnum;
 use futures_util::future::try_join_all;
 use http::Method;
 use serde_json::{Value, json};
@@ -14,46 +13,11 @@ use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 
 use super::busy_tenant::{BUSY, BusyTenant};
+use crate::choices::Heavy;
 use crate::load::{EVENT_TYPE, Orders, Stamp};
 
 /// How long a load goes on if it has no end of its own.
 const A_WHILE: Duration = Duration::from_secs(5);
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Heavy {
-    /// A batch of 1,000 to 100 endpoints
-    WideBatch,
-    /// The same, from four callers at once
-    FourBatches,
-    /// A provider's batch of 5,000 events for 200 endpoints
-    ProviderBatch,
-    /// 20,000 events for 1,000 endpoints
-    WidestBatch,
-    /// Messages of 1 MB over 64 connections
-    LargeMessages,
-    /// 51 stalled uploads of 5 MiB, with a portal token
-    StalledUploads,
-    /// 300 requests for a 5 MB delivery, with no reply read
-    UnreadReplies,
-    /// More idle connections than the limit
-    IdleConnections,
-    /// Portal lists over 10,000 inactive endpoints
-    InactiveEndpoints,
-    /// 1,000 messages with 100 deliveries each reach retention
-    Retention,
-    /// The tenant is erased, with 500 messages of 500 deliveries each
-    Erasure,
-    /// `ordered` is switched on over 700,000 pending deliveries
-    SwitchToOrdered,
-    /// A 24 MiB event with a long array meets a filter on that array
-    LongArray,
-    /// An event with 2 million fields meets a filter
-    ManyFields,
-    /// A portal user posts a filter of 5 MB
-    LargeFilter,
-    /// Pages of 1,000 events, each with 1,000 deliveries
-    WidePage,
-}
 
 type Work<'a> = Pin<Box<dyn Future<Output = Result<()>> + 'a>>;
 

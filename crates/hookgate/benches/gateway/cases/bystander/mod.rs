@@ -19,8 +19,8 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, interval, timeout};
 
 use self::busy_tenant::BusyTenant;
-pub use self::loads::Heavy;
 use super::Round;
+use crate::choices::Heavy;
 use crate::client::Connection;
 use crate::gateway::Gateway;
 use crate::load::{Shape, Stamp};
