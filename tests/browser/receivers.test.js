@@ -57,9 +57,9 @@ test("a transformation is previewed on a past message, kept through a reload, sa
   await press(page, "Slack");
   await press(page.getByRole("dialog"), "Cancel");
   assert.equal(receiver.requests.length, 1, "a preview sends nothing");
-  await page.getByLabel("Variables").fill("no colon");
+  await page.getByLabel("Variables").fill("VERB: Paid=");
   await sees(preview, "line 1");
-  await page.getByLabel("Variables").fill("VERB: Paid");
+  await page.getByLabel("Variables").fill("VERB=Paid");
   await script.fill(own.replace("Paid", "${w.env.VERB}"));
   await sees(preview, "Paid in_42");
   await press(page, "Save");
@@ -71,7 +71,7 @@ test("a transformation is previewed on a past message, kept through a reload, sa
   await sees(region(page, "Request"), "Paid in_42");
   await visit(page, "/endpoints/chat?view=transform");
   await sees(preview, "Paid in_42");
-  assert.equal(await page.getByLabel("Variables").inputValue(), "VERB: [hidden]");
+  assert.equal(await page.getByLabel("Variables").inputValue(), "VERB=[hidden]");
   await press(page, "Remove");
   await submit(page, "Remove");
   await titled(page, "chat");

@@ -65,8 +65,8 @@ pub use complaints::Complaints;
 pub use config::{Config, Limits};
 pub use endpoint::{
     Endpoint, EndpointHealth, EndpointInput, EndpointKind, EndpointQuery, Endpoints, Format,
-    HealthStatus, HeldKey, OAuth2, Retry, RetryName, RetryOn, RevealedHeaders, Rotation, Settings,
-    ShownTls, Tls, plain_number,
+    HIDDEN, HealthStatus, HeldKey, OAuth2, Retry, RetryName, RetryOn, RevealedHeaders, Rotation,
+    Settings, ShownTls, Tls, plain_number,
 };
 pub use erasures::Erasures;
 pub use error::{Error, ErrorKind, Result};

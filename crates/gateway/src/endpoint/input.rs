@@ -10,8 +10,10 @@ use hookgate_webhook::{
 use serde_json::{Map, Value};
 
 use super::{
-    EndpointKind, Format, OAuth2, Retry, RetryOn, SecretRing, Settings, Tls, filter, mask::HIDDEN,
-    pattern, settings::Sealed,
+    EndpointKind, Format, OAuth2, Retry, RetryOn, SecretRing, Settings, Tls, filter,
+    mask::{HIDDEN, not_masked},
+    pattern,
+    settings::Sealed,
 };
 use crate::{
     Caller, Config, Error, ErrorKind, Limits, Metadata, Result, TransformInput,
@@ -203,6 +205,7 @@ impl Draft<'_> {
         let generated =
             (given.is_none() && secrets.0.is_empty()).then(|| settings.generate_secret(None));
         if let Some(secret) = given.or(generated.clone()) {
+            not_masked("secret", &secret)?;
             *secrets = SecretRing::only(secret);
             if settings.format == Format::Svix {
                 secrets.make_current_readable();
@@ -238,6 +241,7 @@ impl Draft<'_> {
         if !Destination::parse(&self.sealed.url).is_ok_and(|old| old.same_origin(&destination)) {
             self.sealed.headers.clear();
             self.sealed.readable_headers.clear();
+            self.sealed.transform.variables.clear();
             (self.sealed.credentials, self.sealed.oauth2, self.sealed.tls) = (None, None, None);
         }
         if let Some(credentials) = destination.credentials() {
@@ -388,6 +392,11 @@ pub(crate) fn check_may_transform(config: &Config, caller: &Caller) -> Result<()
         true => Err(Error::forbidden("A portal link cannot set a transformation here.")),
         false => Ok(()),
     }
+}
+
+/// A script may hold a token, so only those who could replace it see it, and what it has sent.
+pub(crate) fn sees_scripts(config: &Config, caller: &Caller) -> bool {
+    caller.sees_urls() && check_may_transform(config, caller).is_ok()
 }
 
 pub(super) fn check_secret(settings: &Settings, secret: &str) -> Result<()> {

@@ -14,6 +14,7 @@ use super::{
     EndpointKind, Format,
     input::{EndpointInput, check_may_transform, check_secret},
     lookup::{find, pick},
+    mask::not_masked,
     secrets::Rotation,
     settings::Settings,
     view::Endpoint,
@@ -163,6 +164,7 @@ impl Endpoints {
                     .secret
                     .clone()
                     .unwrap_or_else(|| settings.generate_secret(secrets.current()));
+                not_masked("secret", &secret)?;
                 check_secret(settings, &secret)?;
                 secrets.rotate(secret.clone(), &rotation, now())?;
                 if settings.format == Format::Svix {

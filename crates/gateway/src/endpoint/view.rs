@@ -6,8 +6,9 @@ use hookgate_store::{EndpointRecord, Tx, now};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    HIDDEN, OAuth2, ShownTls, check_may_transform,
+    HIDDEN, OAuth2, ShownTls,
     health::{EndpointHealth, HeldKey, health},
+    sees_scripts,
     settings::{Sealed, Settings},
 };
 use crate::{
@@ -79,7 +80,7 @@ impl Endpoint {
             cursor: record.row.to_string(),
             secret: None,
             token: None,
-            transform: match caller.sees_urls() && check_may_transform(config, caller).is_ok() {
+            transform: match sees_scripts(config, caller) {
                 true => sealed.transform,
                 false => Transform {
                     variables: sealed.transform.masked_variables(),

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     Caller, Error, Result,
     audit::{self, Deed, Fields},
-    endpoint::{self, SecretRing, pattern::needs_event_type},
+    endpoint::{self, SecretRing, not_masked, pattern::needs_event_type},
     input::{Metadata, at_most, not_reset, required, within},
     news::News,
 };
@@ -184,6 +184,7 @@ impl Sources {
             record.slug = limits.optional_name("slug", slug.as_deref())?;
         }
         if let Some(Some(token)) = &input.verify_token {
+            not_masked("verify_token", token)?;
             at_most("verify_token", token, limits.endpoint_field_bytes)?;
         }
         if let Some(metadata) = input.metadata {
@@ -212,6 +213,7 @@ impl Sources {
             let problem = "must be left out: with auth url, Hookgate generates the token, and a rotation replaces it";
             return Err(Error::invalid("secret", problem));
         }
+        not_masked("secret", &secret)?;
         at_most("secret", &secret, self.config.limits.endpoint_field_bytes)?;
         Ok(secret)
     }

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Attempt, Caller, Error, List, PageQuery, Result,
     audit::{self, Deed},
-    endpoint::{Redactor, Sealed},
+    endpoint::{Redactor, Sealed, sees_scripts},
     message_ids::parse_attempt_id,
     send::History,
 };
@@ -169,6 +169,7 @@ impl Log {
             delivery_id: "",
             payload: None,
             sees_urls: caller.sees_urls(),
+            sees_scripts: sees_scripts(&self.config, caller),
         };
         let mut attempt = history.attempts(tx, vec![record])?.attempts.remove(0);
         attempt.url.get_or_insert_with(|| sealed.shown_url(caller.sees_urls()));

@@ -19,7 +19,7 @@ use crate::{
     audit::{self, Deed},
     config::Config,
     database::Database,
-    endpoint::{EndpointKind, Redactor, Sealed, Settings, must_be_active},
+    endpoint::{EndpointKind, Redactor, Sealed, Settings, must_be_active, sees_scripts},
     error::{Error, ErrorKind, Result},
     list::{List, PageQuery, enciphered_cursor},
     news::News,
@@ -217,6 +217,7 @@ fn detail(
         delivery_id: &id,
         payload: payload.as_ref(),
         sees_urls: caller.sees_urls(),
+        sees_scripts: sees_scripts(config, caller),
     };
     let explanation =
         explain(&delivery, records.last(), &endpoint, &settings, &config.limits, now());

@@ -227,15 +227,14 @@ impl Turn<'_> {
     fn named(&self, ids: &[String]) -> Result<Vec<Lease>> {
         let read = |text: &String| {
             let (id, attempt) = id_and_attempt(text);
-            self.endpoint.ids.read(id).map(|id| (id.row, (id, attempt)))
+            self.endpoint.ids.read(id).map(|id| (id, attempt))
         };
-        let wanted = BTreeMap::from_iter(ids.iter().filter_map(read));
-        let mut leases =
-            self.tx.leases(self.endpoint.row, &Vec::from_iter(wanted.keys().copied()))?;
+        let wanted = HashSet::<_>::from_iter(ids.iter().filter_map(read));
+        let rows = Vec::from_iter(wanted.iter().map(|(id, _)| id.row));
+        let mut leases = self.tx.leases(self.endpoint.row, &rows)?;
         leases.retain(|it| {
-            let (id, attempt) = wanted[&it.job.delivery.row];
-            id == it.job.delivery
-                && attempt.is_none_or(|attempt| attempt == it.job.spent + 1)
+            let is_named = |attempt| wanted.contains(&(it.job.delivery, attempt));
+            (is_named(None) || is_named(Some(it.job.spent + 1)))
                 && (it.leased_at.is_some() || it.job.tries > 0)
         });
         Ok(leases)

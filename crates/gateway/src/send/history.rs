@@ -127,6 +127,9 @@ pub(crate) struct History<'a> {
     /// A caller who sees no URLs sees no signatures either. With one, that caller could repeat the
     /// request, or test guesses at the secret.
     pub sees_urls: bool,
+    /// A script can put its token anywhere: in the URL, a header, the body or its own error. And
+    /// the receiver may repeat it. So whoever may not read the script sees none of those.
+    pub sees_scripts: bool,
 }
 
 /// The settings that an attempt was sent with, opened.
@@ -183,8 +186,11 @@ impl History<'_> {
         // Each round but the first begins with a resend or a replay. Its retries are scheduled.
         let is_manual = record.round != 1 && record.number == 1;
         let trigger = if is_manual { Trigger::Manual } else { Trigger::Scheduled };
-        // The receiver may repeat a token that a script has put in the body.
-        let is_private = !self.sees_urls && version.is_some_and(|version| version.has_script);
+        // Without a status there was no reply, and a response is then a script's error.
+        let is_scripted = record.request.is_some()
+            || record.http_status.is_none()
+            || version.is_some_and(|version| version.has_script);
+        let is_private = is_scripted && !self.sees_scripts;
         let response = match is_private && !record.response.is_empty() {
             true => HIDDEN.into(),
             false => String::from_utf8_lossy(&record.response).into(),
@@ -204,7 +210,7 @@ impl History<'_> {
             duration_ms: record.duration_ms,
             http_status: record.http_status,
             response,
-            location: location.map(|url| self.shown_url(&url)),
+            location: location.map(|url| shown_url(&url, self.sees_urls && !is_private)),
             probe: record.probe,
             trigger: record.sent_with.map(|_| trigger),
             url,
@@ -220,17 +226,19 @@ impl History<'_> {
         bodies: &mut Bodies,
     ) -> (Option<String>, Option<AttemptRequest>) {
         let KeptRequest { method, url, mut headers, signature_headers, body_sha256, body } = kept;
-        // A script can put its token anywhere, so whoever may not read the script sees neither.
-        if !self.sees_urls {
+        if !self.sees_scripts {
             let hidden =
                 headers.iter_mut().filter(|(name, _)| !name.eq_ignore_ascii_case("content-type"));
             hidden.for_each(|(_, value)| *value = HIDDEN.into());
             headers.extend(signature_headers.into_iter().map(|name| (name, HIDDEN.into())));
         }
-        bodies
-            .kept
-            .extend(body.filter(|_| self.sees_urls).map(|body| (body_sha256.clone(), body.into())));
-        (Some(self.shown_url(&url)), Some(AttemptRequest { method, headers, body_sha256 }))
+        bodies.kept.extend(
+            body.filter(|_| self.sees_scripts).map(|body| (body_sha256.clone(), body.into())),
+        );
+        (
+            Some(shown_url(&url, self.sees_scripts)),
+            Some(AttemptRequest { method, headers, body_sha256 }),
+        )
     }
 
     fn version(&self, tx: &Tx, sent_with: SentWith) -> Result<Option<Version>> {
@@ -259,11 +267,7 @@ impl History<'_> {
             }
             _ => None,
         };
-        self.shown_url(version.request.credentials.destination(query.as_deref()).url())
-    }
-
-    fn shown_url(&self, url: &str) -> String {
-        if self.sees_urls { url.into() } else { masked_url(url) }
+        shown_url(version.request.credentials.destination(query.as_deref()).url(), self.sees_urls)
     }
 
     fn request(
@@ -333,6 +337,10 @@ pub(crate) fn next_headers(
 
 pub(crate) fn sha256_in_hex(body: &[u8]) -> String {
     hex::encode(digest(&SHA256, body))
+}
+
+fn shown_url(url: &str, is_whole: bool) -> String {
+    if is_whole { url.into() } else { masked_url(url) }
 }
 
 /// The values of a repeated header are joined, as HTTP allows.

@@ -19,7 +19,7 @@ use crate::{
     catalogue::example_for,
     config::Config,
     database::Database,
-    endpoint::{EndpointKind, find},
+    endpoint::{EndpointKind, find, sees_scripts},
     error::{Error, Result},
     news::News,
     tenants,
@@ -55,7 +55,7 @@ impl TestSends {
     /// Only the audit log keeps it. A success closes the breaker.
     pub async fn send(&self, caller: Caller, id: String, input: TestInput) -> Result<Attempt> {
         let content = Arc::new(self.content(&caller, input).await?);
-        let sees_urls = caller.sees_urls();
+        let (sees_urls, sees_scripts) = (caller.sees_urls(), sees_scripts(&self.config, &caller));
         let (endpoint, was_failing) = self.endpoint(caller.clone(), id).await?;
         let (tenant_id, row) = (endpoint.tenant_id.clone(), endpoint.row);
         let _slot = self.take_slot(&endpoint.tenant_id)?;
@@ -88,8 +88,17 @@ impl TestSends {
         let show = self.database.browse(Some(&endpoint.tenant_id), move |tx| {
             let (vault, tenant_id, payload) = (&*vault, &*tenant_id, Some(&payload));
             let delivery_id = &delivery_id;
-            History { vault, tenant_id, endpoint: row, delivery, delivery_id, payload, sees_urls }
-                .attempts(tx, vec![record])
+            History {
+                vault,
+                tenant_id,
+                endpoint: row,
+                delivery,
+                delivery_id,
+                payload,
+                sees_urls,
+                sees_scripts,
+            }
+            .attempts(tx, vec![record])
         });
         Ok(show.await?.attempts.remove(0))
     }

@@ -26,8 +26,11 @@ pub struct TransformInput {
 }
 
 impl TransformInput {
-    /// Sets the script and turns it on, or removes it.
+    /// Sets the script and turns it on. Or it removes the script, and its variables unless they are given.
     pub fn set_code(&mut self, code: Option<String>) {
+        if code.is_none() {
+            self.variables.get_or_insert_default();
+        }
         (self.enabled, self.code) = (Some(code.is_some()), Some(code));
     }
 
@@ -71,13 +74,26 @@ impl Transform {
         self.code = input.code.unwrap_or(self.code.take());
         self.enabled = input.enabled.unwrap_or(self.enabled);
         let Some(mut variables) = input.variables else { return Ok(()) };
+        // The message has no name, since a mistyped one may have its value in it.
+        if variables.keys().any(|name| !is_variable_name(name)) {
+            let problem =
+                "has a name that is empty, or has =, a control character or a space at an end";
+            return Err(Error::invalid("transform_variables", problem));
+        }
         for (name, value) in variables.iter_mut().filter(|(_, value)| value.trim() == HIDDEN) {
             *value = self.variables.remove(name).ok_or_else(|| {
                 let field = format!("transform_variables.{}", name.escape_debug());
-                Error::invalid(field, "has no stored value: give it again")
+                Error::invalid(field, "has no stored value for this origin: give it again")
             })?;
         }
         self.variables = variables;
         Ok(())
     }
+}
+
+/// One that can be written as `NAME=VALUE` and read back.
+fn is_variable_name(name: &str) -> bool {
+    !name.is_empty()
+        && name == name.trim()
+        && !name.contains(|it: char| it == '=' || it.is_control())
 }

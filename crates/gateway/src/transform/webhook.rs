@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Those of the usual errors, which a webhook may happen to have too.
-const COMMON_WORDS: &str = "Error PATCH POST PUT a an and as async be body bytes cancel cannot defined false \
+const COMMON_WORDS: &str = "BigInt Error JSON NaN PATCH POST PUT URI URL a an and as async be body bytes cancel cannot defined false \
     function handler has have header headers is it may method must no not null object of or payload \
     property read return returned text that the threw to too true undefined url value webhook what";
 const METHODS: [Method; 3] = [Method::POST, Method::PUT, Method::PATCH];
@@ -90,7 +90,8 @@ impl Webhook {
     }
 
     /// A script's error often quotes its input, and an attempt's error is logged and stored in the
-    /// clear. So this hides the words that came from the webhook and not from the script.
+    /// clear. So this hides the words that came from the webhook and not from the script, and those
+    /// that could be an encoding of them.
     pub fn unquoted(&self, script: &Script, problem: &str) -> String {
         if problem.starts_with("it passed its") {
             return problem.into();
@@ -104,9 +105,10 @@ impl Webhook {
         let (message, line) = problem.split_at(line.unwrap_or(problem.len()));
         let pieces = message.split_inclusive(is_gap).flat_map(|piece| {
             let (word, gap) = piece.split_at(piece.trim_end_matches(is_gap).len());
-            let is_data =
-                !word.is_empty() && !harmless.contains(word) && data.contains(&word.to_lowercase());
-            [if is_data { HIDDEN } else { word }, gap]
+            let is_shown = word.is_empty()
+                || harmless.contains(word)
+                || (is_plain(word) && !data.contains(&word.to_lowercase()));
+            [if is_shown { word } else { HIDDEN }, gap]
         });
         pieces.chain([line]).collect()
     }
@@ -143,8 +145,7 @@ impl Webhook {
         // Text goes out as it is, if the script has said that the body is not JSON.
         let content_type =
             self.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("content-type"));
-        let is_text =
-            content_type.is_some_and(|(_, value)| !value.to_ascii_lowercase().contains("json"));
+        let is_text = content_type.is_some_and(|(_, value)| !is_json_type(value));
         self.body = is_text
             .then(|| serde_json::from_str(&payload).ok())
             .flatten()
@@ -183,6 +184,19 @@ impl Webhook {
         };
         self.headers.iter().map(check).collect()
     }
+}
+
+/// A number, or a word such as a message has. Base64, hex and percent-encoding mix these kinds.
+fn is_plain(word: &str) -> bool {
+    let mut letters = word.trim_end_matches("Error").chars();
+    word.bytes().all(|it| it.is_ascii_digit())
+        || (letters.next().is_none_or(char::is_alphabetic) && letters.all(char::is_lowercase))
+}
+
+/// Not `application/x-ndjson`, for example, which is several documents.
+fn is_json_type(content_type: &str) -> bool {
+    let media_type = content_type.split(';').next().unwrap_or_default().trim();
+    media_type.rsplit(['/', '+']).next().is_some_and(|last| last.eq_ignore_ascii_case("json"))
 }
 
 /// An event's body as JSON: its own, that of a form's fields, or else a string.

@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Args;
 use futures_util::future::join_all;
@@ -61,7 +61,10 @@ impl Poll {
     pub async fn run(self, client: &Client) -> Result<()> {
         // Finding this out from the first delivery would spend one of its attempts.
         let program = &self.command[0];
-        which::which(program).with_context(|| format!("cannot run {program}"))?;
+        ensure!(
+            which::which(program).is_ok(),
+            "cannot run {program}: there is no such program, or it is not executable"
+        );
         let (stop, this) = (watch::Sender::new(false), Arc::new(self));
         let on_signal = stop.clone();
         signals::on_each(move |_| {
@@ -119,7 +122,7 @@ impl Poll {
         let verdict = match outcome {
             Ok(()) => "acknowledged".into(),
             // Going on would spend the attempts of every delivery.
-            Err(error) if error.downcast_ref().is_some_and(cannot_start) => return Err(error),
+            Err(error) if error.is::<CannotStart>() => return Err(error),
             Err(error) => format!("failed: {error:#}"),
         };
         output::remark(format_args!("{}  {id}  {event_type} -> {verdict}", output::clock()));
@@ -132,8 +135,11 @@ impl Poll {
         command.args(&self.command[1..]).stdin(Stdio::piped()).env_remove("HOOKGATE_KEY");
         command.envs(VARIABLES.map(|(name, field)| (name, delivery.text(field).replace('\0', ""))));
 
-        let mut child =
-            command.spawn().with_context(|| format!("cannot run {}", self.command[0]))?;
+        let mut child = command.spawn().map_err(|cause| match cause.kind() {
+            // Only this delivery's variables are too large.
+            ErrorKind::ArgumentListTooLong => anyhow::Error::from(cause),
+            _ => CannotStart { program: self.command[0].clone(), cause }.into(),
+        })?;
         // On a thread, and with no word of a failure, since a command need not read its input.
         let mut input = child.stdin.take().context("the command has no input")?;
         thread::spawn(move || input.write_all(&body));
@@ -155,8 +161,13 @@ impl Poll {
     }
 }
 
-fn cannot_start(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied)
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "cannot run {program}: {cause}. A script must start with a #! line, and have Unix line ends"
+)]
+struct CannotStart {
+    program: String,
+    cause: io::Error,
 }
 
 /// A message's data as it was published, or an event's body as it arrived.

@@ -82,19 +82,26 @@ export const metadataField = (metadata = {}) =>
     hint: "Your own notes, as an object of strings.",
   });
 
-/** One `Name: value` on each line. @type {Maker<Record<string, string>>} */
-export function headersField(name, label, value, extras = {}) {
-  const lines = Object.entries(value ?? {}).map((header) => header.join(": "));
-  return field(name, label, h("textarea", { rows: 2 }, lines.join("\n")), extras, (text) =>
-    Object.fromEntries(
-      text.split(/\s*\n\s*/).map((line, at) => {
-        const header = /^([^:]+?)\s*:\s*(.*)$/.exec(line);
-        if (!header) throw new Error(`line ${at + 1} is not “Name: value”.`);
-        return header.slice(1);
-      }),
-    ),
-  );
-}
+/** One pair on each line. @param {string} separator @param {RegExp} pattern @returns {Maker<Record<string, string>>} */
+const pairsField =
+  (separator, pattern) =>
+  (name, label, value, extras = {}) => {
+    const lines = Object.entries(value ?? {}).map((pair) => pair.join(separator));
+    return field(name, label, h("textarea", { rows: 2 }, lines.join("\n")), extras, (text) =>
+      Object.fromEntries(
+        text.split(/\s*\n\s*/).map((line, at) => {
+          const pair = pattern.exec(line);
+          if (!pair) throw new Error(`line ${at + 1} is not “Name${separator}value”.`);
+          return pair.slice(1);
+        }),
+      ),
+    );
+  };
+
+export const headersField = pairsField(": ", /^([^:]+?)\s*:\s*(.*)$/);
+
+// No colon in a name, or "TOKEN: abc=" would be taken for one.
+export const variablesField = pairsField("=", /^([^:=]+?)\s*=\s*(.*)$/);
 
 /** Shown in the browser's time zone. @type {Maker<Date>} */
 export function timeField(name, label, value, extras = {}) {

@@ -111,10 +111,10 @@ export async function editEndpoint(visit, endpoint) {
 }
 
 /** Warns, as it is typed, of a URL that would drop the stored credentials. @param {Partial<Endpoint>} endpoint */
-function urlField({ url, has_credentials, headers = {}, oauth2, tls }) {
+function urlField({ url, has_credentials, headers = {}, transform_variables = {}, oauth2, tls }) {
   const field = textField("url", "URL", url, { required: true, placeholder: "https://example.com/webhooks" });
   const stored = [
-    ...Object.keys(headers),
+    ...Object.keys({ ...headers, ...transform_variables }),
     has_credentials && "the URL’s password",
     oauth2 && "the OAuth2 client",
     tls && "the certificates",

@@ -3,7 +3,7 @@
 import { button, outlastingDoublePress } from "../components/button.js";
 import { body, headerLines } from "../components/code.js";
 import { ask } from "../components/dialog.js";
-import { headersField, selectField } from "../components/fields.js";
+import { selectField, variablesField } from "../components/fields.js";
 import { heading, notice, section } from "../components/layout.js";
 import { toast } from "../components/toast.js";
 import { path } from "../lib/address.js";
@@ -60,8 +60,8 @@ export async function transformEditor(visit) {
     { "aria-label": "Script", spellcheck: "false", autocapitalize: "off", wrap: "off" },
     text,
   );
-  const variables = headersField("transform_variables", "Variables", endpoint.transform_variables, {
-    placeholder: "TOKEN: …",
+  const variables = variablesField("transform_variables", "Variables", endpoint.transform_variables, {
+    placeholder: "TOKEN=…",
     hint: "One on each line. The script reads them as webhook.env.TOKEN. [hidden] keeps a stored value.",
   });
   const draft = () => ({ transform: script.value, transform_variables: variables.read() ?? {} });
@@ -105,7 +105,7 @@ export async function transformEditor(visit) {
       about: "The endpoint gets its webhooks unchanged again.",
       verb: "Remove",
       danger: true,
-      submit: () => save({ transform: null, transform_variables: null }).then(leave),
+      submit: () => save({ transform: null }).then(leave),
     });
   const saveScript = async () =>
     outlastingDoublePress(save(draft())).then(leave, (error) => {

@@ -43,7 +43,7 @@ pub struct EndpointInput {
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<TlsInput>)]
     tls: Option<Option<TlsInput>>,
-    /// Required at creation, except for polling. A change of origin clears `headers`, `oauth2`, `tls` and credentials, unless they are given again.
+    /// Required at creation, except for polling. A change of origin clears `headers`, `transform_variables`, `oauth2`, `tls` and credentials, unless they are given again.
     #[serde(deserialize_with = "given")]
     #[schema(value_type = Option<String>, example = "https://example.com/webhooks")]
     url: Option<Option<String>>,

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 use clap::Args;
+use hookgate_gateway::HIDDEN;
 use http::StatusCode;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -49,9 +50,6 @@ const ENDPOINT: &[&str] = &[
 ];
 
 const OAUTH2: &[&str] = &["token_url", "client_id", "scope", "audience", "credentials_in_body"];
-
-/// What a key that only reads sees in place of a script, or of a URL's path.
-const HIDDEN: &str = "[hidden]";
 
 #[derive(Args)]
 pub struct Export {}

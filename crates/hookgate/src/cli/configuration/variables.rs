@@ -41,6 +41,15 @@ impl Syntax {
     }
 }
 
+/// Whether a word of it is `$NAME`, as a shell would take a variable.
+pub fn has_bare_variable(text: &str) -> bool {
+    let is_name = |name: &str| {
+        name.starts_with(|it: char| it.is_ascii_uppercase())
+            && name.chars().all(|it| matches!(it, 'A'..='Z' | '0'..='9' | '_'))
+    };
+    text.split_whitespace().filter_map(|word| word.strip_prefix('$')).any(is_name)
+}
+
 /// The values that were read, by name.
 #[derive(Default)]
 pub struct Variables(BTreeMap<String, String>);

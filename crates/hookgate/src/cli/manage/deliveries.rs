@@ -119,13 +119,13 @@ impl Action {
     }
 }
 
-/// If the last attempt sent another body than `request` has, as after a transformation, that
-/// attempt's request takes its place.
+/// The last attempt's request takes the place of the one that would be sent now. They differ after
+/// a transformation, or a change of the endpoint.
 fn show_what_was_sent(delivery: &mut Record) {
-    let bodies = delivery.take::<Record>("earlier_bodies").unwrap_or_default();
+    let mut bodies = delivery.take::<Record>("earlier_bodies").unwrap_or_default();
+    bodies.set(&delivery.text("request.body_sha256"), delivery.text("request.body"));
     if let Some(last) = delivery.get::<Vec<Record>>("attempts").and_then(|mut all| all.pop())
         && let Some(mut request) = last.get::<Record>("request")
-        && request.text("body_sha256") != delivery.text("request.body_sha256")
     {
         let body = bodies.get::<String>(&request.text("body_sha256"));
         let body = body.unwrap_or("(too large to keep, or not for this key to see)".into());

@@ -168,3 +168,36 @@ fn tenants_with_many_endpoints_go_in_smaller_parts() {
     let file = format!("x-all: &all\n{endpoints}tenants:\n{tenants}");
     assert_has(applied(&shell, file, "--dry-run"), "1220 created");
 }
+
+#[test]
+fn a_placeholder_never_becomes_a_secret() {
+    let shell = Shell::new();
+    let _server = shell.serve();
+    applied(&shell, FILE, "");
+    for variable in ["${STRIPE_SECRET}", "${BILLING_SECRET}"] {
+        for (placeholder, problem) in [("[hidden]", "is masked"), ("$SECRET", "as ${NAME}")] {
+            let (succeeded, printed) = apply(&shell, FILE.replace(variable, placeholder), "");
+            assert!(!succeeded && printed.contains(problem), "{printed}");
+        }
+    }
+    let header = format!("{FILE}        headers: {{Authorization: Bearer $TOKEN}}\n");
+    assert_has(apply(&shell, header, "").1, "headers.Authorization: write a variable as");
+    for command in [
+        "endpoints rotate-secret billing --secret",
+        "sources rotate-secret 1 --secret",
+        "sources create m --provider meta --verify-token",
+    ] {
+        assert_has(shell.fails(&format!("{command} [hidden] --tenant acme")), "is masked");
+    }
+    assert_eq!(applied(&shell, FILE, ""), "Nothing to change.\n");
+}
+
+#[test]
+fn a_variable_in_a_filter_is_text_only_in_quotes() {
+    let shell = Shell::new();
+    let _server = shell.serve();
+    let filter = "        filter:\n          bare: ${RATE}\n          quoted: \"${RATE}\"\n";
+    applied(&shell, [FILE, filter].concat(), "");
+    let stored = shell.json("endpoints get crm --tenant acme");
+    assert_eq!(stored["filter"], json!({"bare": 5, "quoted": "5"}));
+}

@@ -10,6 +10,7 @@ fn fill(shell: &Shell) {
         "tenants create 42 --name null --rate-limit 2.5 --metadata plan=1.10",
         "sources create Payments --tenant 42 --provider stripe --secret the-stripe-secret",
         "sources create Waiting --provider github",
+        r#"sources create Own --provider custom --secret x --custom '{"header":"X-Sig","keep_equal_bodies":false}'"#,
         "endpoints create http://127.0.0.1:9/a --tenant 42 --id a-b --source 1 --forward-query -H 'X-Key: the-header-value'",
         "endpoints create http://user:the-password@127.0.0.1:9/b --tenant 42 --id a.b --format svix --envelope true --retry-delays 1,2",
         r#"endpoints create http://127.0.0.1:9/c --id c --format custom --custom '{"header":"X-Sig"}' --filter '{"n":{"$gt":1}}' --events a.* --ordered"#,

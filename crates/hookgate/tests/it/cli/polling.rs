@@ -1,3 +1,8 @@
+use std::{
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
+};
+
 use serde_json::json;
 
 use super::shell::{SECRET, Shell, assert_has, eventually, text};
@@ -70,5 +75,13 @@ fn it_stops_at_a_mistake_that_every_delivery_would_meet() {
     assert_has(shell.fails(&format!("{poll} -- ./absent")), "cannot run ./absent");
     shell.write("unexecutable", "cat");
     assert_has(shell.fails(&format!("{poll} -- ./unexecutable")), "cannot run ./unexecutable");
-    assert_eq!(shell.ok(&format!("{poll} --drain -- cat")), "{}{}");
+    // This shows only when it is started, and so costs one delivery an attempt.
+    shell.ok("send a.b");
+    for script in ["\0", "#!/bin/sh\r\ncat\r\n"] {
+        shell.ok("send a.b");
+        shell.write("broken", script);
+        fs::set_permissions(shell.path("broken"), Permissions::from_mode(0o700)).unwrap();
+        assert_has(shell.fails(&format!("{poll} --drain -- ./broken")), "a #! line");
+    }
+    assert_eq!(shell.ok(&format!("{poll} --drain -- cat")), "{}{}{}");
 }

@@ -26,6 +26,16 @@ fn a_transformation_is_tried_and_then_used() {
     let shown = shell.ok(&get);
     let body = shown.lines().find(|line| line.starts_with("request.body "));
     assert!(body.is_some_and(|line| line.ends_with(r#"{"text":"c.d 2"}"#)), "{shown}");
+
+    let same_body = "--envelope false --transform 'handler = it => ({...it, method: `PUT`})'";
+    shell.ok(&format!("endpoints create {} --events e.f {same_body}", sink.url()));
+    let deliveries = shell.json("send e.f")["deliveries"].take();
+    let get = format!("deliveries get {}", text(&deliveries[1]["id"]));
+    wait_until("the attempt is recorded", || shell.json(&get)["attempt_count"] != 0);
+    let shown = shell.ok(&get);
+    for (field, value) in [("request.method ", "PUT"), ("request.body ", "{}")] {
+        assert!(shown.lines().any(|it| it.starts_with(field) && it.ends_with(value)), "{shown}");
+    }
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn a_reported_failure_waits_for_the_retry_policy_and_counts_once() {
     take(&worker, json!({}));
     let lease = format!("{id}:1");
     for _ in 0..2 {
-        assert!(poll(&worker, json!({"fail": [lease, lease]})).is_empty());
+        assert!(poll(&worker, json!({"fail": [lease, lease, format!("{id}:0")]})).is_empty());
     }
     assert_eq!(server.await_status(&id, "pending")["attempt_count"], 1);
     server.call(&format!("POST /deliveries/{id}/send-now")).expect(202);

@@ -100,6 +100,9 @@ fn variables_reach_the_script_but_only_their_names_are_shown() {
     let shown = set(json!({"TOKEN": "first-token", "ROOM": "ops"})).expect(200);
     assert_eq!(shown["transform_variables"], json!({"TOKEN": "[hidden]", "ROOM": "[hidden]"}));
     set(json!({"NEW": "[hidden]"})).expect_problem(422, "transform_variables.NEW");
+    for name in ["", " A", "A=1", "A\nB"] {
+        set(json!({name: "1"})).expect_invalid("transform_variables");
+    }
     set(json!({"TOKEN": "[hidden]", "NEW": "1"})).expect(200);
     assert_eq!(
         deliver(&server, &receiver, "1").json(),
@@ -121,6 +124,24 @@ fn variables_reach_the_script_but_only_their_names_are_shown() {
     server.send("PUT", "/endpoints/e", replacement.to_string()).expect(200);
     assert_eq!(deliver(&server, &receiver, "1").json(), json!({}));
 
+    set(json!({"A": "1"})).expect(200);
+    let removed = server.patch("/endpoints/e", json!({"transform": null})).expect(200);
+    assert_eq!(removed["transform_variables"], json!({}));
+
     let polled = json!({"kind": "poll", "transform_variables": {"A": "1"}});
     server.post("/endpoints", polled).expect_problem(422, "transform_variables");
+}
+
+#[test]
+fn a_string_is_quoted_only_in_a_type_that_is_one_json_document() {
+    let (server, receiver) =
+        transforming("w.headers['Content-Type'] = w.payload; w.payload = '1\\n2'");
+    for (content_type, body) in [
+        ("application/x-ndjson", "1\n2"),
+        ("text/plain; name=a.json", "1\n2"),
+        ("Application/JSON; charset=utf-8", r#""1\n2""#),
+        ("application/cloudevents+json", r#""1\n2""#),
+    ] {
+        assert_eq!(deliver(&server, &receiver, &json!(content_type).to_string()).text(), body);
+    }
 }

@@ -117,3 +117,60 @@ fn an_error_that_quotes_the_payload_has_it_only_in_the_response_and_until_it_is_
     server.delete(&format!("/messages/{message}/payload")).expect(204);
     assert!(!is_shown());
 }
+
+#[test]
+fn only_whoever_may_change_a_script_sees_what_it_did_with_a_variable() {
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    let acme = server.new_tenant("acme");
+    let others = [acme.new_portal_link(), acme.new_key(json!({"scope": "support"}))];
+    for statements in [
+        "w.url += '/' + w.env.T; w.headers['X-T'] = w.payload = w.env.T",
+        "throw new Error(w.env.T)",
+    ] {
+        let endpoint = json!({
+            "url": receiver.url,
+            "transform": script(statements),
+            "transform_variables": {"T": "hush4711"},
+        });
+        acme.put("/endpoints/e", endpoint);
+        let delivery = attempt(&acme, "1");
+        assert!(delivery.to_string().contains("hush4711"), "{delivery}");
+        for other in &others {
+            for shown in [
+                other.get(&format!("/deliveries/{}", text(&delivery["id"]))),
+                other.get("/api/v1/app/acme/attempt/endpoint/e"),
+                other.call("POST /endpoints/e/test"),
+            ] {
+                let shown = shown.expect(200).to_string();
+                assert!(!shown.contains("hush4711"), "{shown}");
+            }
+        }
+    }
+}
+
+#[test]
+fn variables_do_not_follow_an_endpoint_to_another_origin() {
+    let (server, first, second) =
+        (Server::dev(), Receiver::answering(200), Receiver::answering(200));
+    let acme = server.new_tenant("acme");
+    let transform = script("w.payload = w.env");
+    acme.endpoint(
+        &first.url,
+        json!({"id": "e", "transform": transform, "transform_variables": {"T": "1"}}),
+    );
+    let portal = acme.new_portal_link();
+    portal.patch("/endpoints/e", json!({"url": format!("{}/moved", first.url)})).expect(200);
+    assert_eq!(deliver(&acme, &first, "1").json(), json!({"T": "1"}));
+    portal.patch("/endpoints/e", json!({"url": second.url})).expect(200);
+    assert_eq!(deliver(&acme, &second, "1").json(), json!({}));
+}
+
+#[test]
+fn an_error_hides_an_encoded_value_too() {
+    let (server, _receiver) = transforming(
+        "throw new TypeError(`bad ${btoa(w.payload)} ${encodeURIComponent(w.payload)}`)",
+    );
+    let error = "TypeError: bad [hidden] [hidden]%[hidden] (line 1)";
+    let delivery = attempt(&server, r#""ann@example4""#);
+    assert_eq!(delivery["last_error"], format!("The transformation failed: {error}"));
+}

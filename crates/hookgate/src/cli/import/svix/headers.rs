@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::cli::record::Record;
+use hookgate_gateway::HIDDEN;
 
-/// As a value, it has the gateway keep the one that it has.
-const KEEP: &str = "[hidden]";
+use crate::cli::record::Record;
 
 #[derive(Default)]
 pub struct Headers {
@@ -35,7 +34,7 @@ impl Headers {
     pub fn merged_into(self, stored: &Self) -> Merged {
         let mut headers = self.shown;
         let kept = stored.hidden.iter().filter(|name| !has(headers.keys(), name));
-        headers.extend(Vec::from_iter(kept.map(|name| (name.clone(), KEEP.into()))));
+        headers.extend(Vec::from_iter(kept.map(|name| (name.clone(), HIDDEN.into()))));
         let mut missing = self.hidden;
         // Svix may hide one that the gateway shows.
         let known = stored.shown.iter().filter(|(name, _)| has(&missing, name));
@@ -52,7 +51,7 @@ impl Merged {
     /// For `endpoints update`. That replaces all headers, so the others are named too.
     pub fn flags_to_complete(&self) -> String {
         let missing = self.missing.iter().map(|name| format!(" -H '{name}: VALUE'"));
-        missing.chain(self.headers.keys().map(|name| format!(" -H '{name}: {KEEP}'"))).collect()
+        missing.chain(self.headers.keys().map(|name| format!(" -H '{name}: {HIDDEN}'"))).collect()
     }
 }
 
