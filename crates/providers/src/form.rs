@@ -1,5 +1,5 @@
 //! Fields of form bodies and queries. Some are read before a request is verified, so only the
-//! first [`MAX_FIELDS`] are looked at.
+//! first [`MAX_FORM_FIELDS`] are looked at.
 
 use std::{borrow::Cow, convert::Infallible, iter};
 
@@ -10,11 +10,13 @@ use multer::{Field, Multipart};
 use crate::Request;
 
 pub(crate) const TYPE: &str = "application/x-www-form-urlencoded";
-pub(crate) const MAX_FIELDS: usize = 1_000;
+/// How many fields of a form are read.
+pub const MAX_FORM_FIELDS: usize = 1_000;
 
 /// The first field called `name` in URL-encoded data, unless it is empty.
 pub(crate) fn field<'a>(encoded: &'a [u8], name: &str) -> Option<Cow<'a, [u8]>> {
-    let (_, value) = form_urlencoded::parse(encoded).take(MAX_FIELDS).find(|(n, _)| n == name)?;
+    let (_, value) =
+        form_urlencoded::parse(encoded).take(MAX_FORM_FIELDS).find(|(n, _)| n == name)?;
     (!value.is_empty()).then(|| into_bytes(value))
 }
 
@@ -39,7 +41,7 @@ pub(crate) fn body_field<'a>(request: &Request<'a>, name: &str) -> Option<Cow<'a
 /// A body of any other type has none.
 pub fn form_fields<'a>(content_type: &str, body: &'a [u8]) -> Vec<(Cow<'a, str>, Cow<'a, str>)> {
     if is_url_encoded(content_type.as_bytes()) {
-        return form_urlencoded::parse(body).take(MAX_FIELDS).collect();
+        return form_urlencoded::parse(body).take(MAX_FORM_FIELDS).collect();
     }
     let field = |part: Field<'_>| {
         let name = part.name()?.to_owned();
@@ -67,7 +69,7 @@ fn parts<'a>(
 ) -> Option<impl Iterator<Item = Field<'a>> + use<'a>> {
     let chunks = body.chunks(64 << 10).map(|it| Ok::<_, Infallible>(Bytes::copy_from_slice(it)));
     let mut form = Multipart::new(stream::iter(chunks), boundary(content_type)?);
-    Some(iter::from_fn(move || form.next_field().now_or_never()?.ok()?).take(MAX_FIELDS))
+    Some(iter::from_fn(move || form.next_field().now_or_never()?.ok()?).take(MAX_FORM_FIELDS))
 }
 
 fn content(part: Field<'_>) -> Option<Vec<u8>> {

@@ -51,7 +51,7 @@ mod verifier;
 
 pub use compression::{DEFAULT_DECODED_LIMIT, TooLarge, decompress};
 pub use custom::CustomScheme;
-pub use form::form_fields;
+pub use form::{MAX_FORM_FIELDS, form_fields};
 pub use invalid_setting::InvalidSetting;
 pub use provider::{Provider, UnknownProvider};
 pub use rejection::{Rejection, RejectionKind};

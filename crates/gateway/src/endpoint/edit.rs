@@ -232,6 +232,15 @@ impl Endpoints {
         news: &mut Vec<News>,
     ) -> Result<(Endpoint, Vec<TaskRecord>)> {
         let Edit { before, mut after, generated_secret, deactivates } = edit;
+        // A change of origin clears them, and this caller could not give them again.
+        if let Some(before) = &before
+            && before.sealed.transform.variables != after.sealed.transform.variables
+            && check_may_transform(&self.config, caller).is_err()
+        {
+            return Err(Error::forbidden(
+                "This endpoint's transformation has variables that are meant for its present host, so a portal link cannot move it to another.",
+            ));
+        }
         if before.is_none() {
             after.record.row = tx.new_endpoint_row()?;
         }

@@ -227,9 +227,7 @@ impl History<'_> {
     ) -> (Option<String>, Option<AttemptRequest>) {
         let KeptRequest { method, url, mut headers, signature_headers, body_sha256, body } = kept;
         if !self.sees_scripts {
-            let hidden =
-                headers.iter_mut().filter(|(name, _)| !name.eq_ignore_ascii_case("content-type"));
-            hidden.for_each(|(_, value)| *value = HIDDEN.into());
+            headers.values_mut().for_each(|value| *value = HIDDEN.into());
             headers.extend(signature_headers.into_iter().map(|name| (name, HIDDEN.into())));
         }
         bodies.kept.extend(

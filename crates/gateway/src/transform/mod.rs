@@ -9,6 +9,7 @@
 
 mod child;
 mod engine;
+mod payload;
 mod preview;
 mod process;
 mod script;

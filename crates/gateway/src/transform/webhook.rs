@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, HashSet};
 
 use bytes::Bytes;
-use hookgate_providers::form_fields;
 use hookgate_store::Payload;
 use hookgate_webhook::{Destination, HeaderPrefix, custom_header};
 use http::{HeaderMap, Method, header::CONTENT_TYPE};
-use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::script::{Script, Texts};
+use super::{
+    payload::{as_string, is_json_type, parsed},
+    script::{Script, Texts},
+};
 use crate::{
     Limits, Metadata,
     endpoint::{HIDDEN, Layout},
@@ -19,8 +21,8 @@ use crate::{
 };
 
 /// Those of the usual errors, which a webhook may happen to have too.
-const COMMON_WORDS: &str = "BigInt Error JSON NaN PATCH POST PUT URI URL a an and as async be body bytes cancel cannot defined false \
-    function handler has have header headers is it may method must no not null object of or payload \
+const COMMON_WORDS: &str = "ASCII BigInt Error JSON NaN PATCH POST PUT URI URL a an and as async be body bytes cancel cannot defined false \
+    function handler has have header headers is it may method must name no not null object of or payload \
     property read return returned text that the threw to too true undefined url value webhook what";
 const METHODS: [Method; 3] = [Method::POST, Method::PUT, Method::PATCH];
 
@@ -32,6 +34,8 @@ pub(crate) struct Webhook {
     pub headers: BTreeMap<String, String>,
     /// JSON on its way into a script, and the whole body on its way out.
     pub body: Bytes,
+    /// The bytes of a forwarded body that the script gets as a string, which may not be exact.
+    unparsed: Option<Bytes>,
 }
 
 #[derive(Serialize)]
@@ -56,10 +60,19 @@ struct Returned {
 impl Webhook {
     pub fn new(payload: &Payload, url: &str) -> Self {
         let mut headers = payload_headers(Layout::Bare, payload).unwrap_or_default();
-        let body = match payload {
-            Payload::Message(message) => as_json(&message.content).into_owned().into(),
+        let (body, unparsed) = match payload {
+            Payload::Message(message) => (as_json(&message.content).into_owned().into(), None),
             Payload::Event(event) => {
-                parsed_body(&StoredHeaders::of(event), &event.body, &mut headers)
+                let stored = StoredHeaders::of(event);
+                let content = stored.content(&event.body);
+                headers.remove("content-encoding");
+                match parsed(stored.content_type(), &content) {
+                    Some(json) => {
+                        headers.remove(CONTENT_TYPE);
+                        (json, None)
+                    }
+                    None => (as_string(&content), Some(content)),
+                }
             }
         };
         let text = |(name, value): (&http::HeaderName, &http::HeaderValue)| {
@@ -71,11 +84,12 @@ impl Webhook {
             url: url.into(),
             headers: headers.iter().filter_map(text).collect(),
             body,
+            unparsed,
         }
     }
 
     pub(super) fn for_script(&self, script: &Script) -> Texts {
-        let Self { event_type, method, url, headers, body } = self;
+        let Self { event_type, method, url, headers, body, .. } = self;
         let fields = Given {
             event_type: event_type.as_deref(),
             method: method.as_str(),
@@ -139,19 +153,34 @@ impl Webhook {
             Destination::parse(&url).map_err(|error| format!("the url is unusable: {error}"))?;
             self.url = url;
         }
+        let given_type = self.content_type().map(str::to_owned);
         if let Some(headers) = returned.headers {
             self.set_headers(headers)?;
         }
-        // Text goes out as it is, if the script has said that the body is not JSON.
-        let content_type =
-            self.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("content-type"));
-        let is_text = content_type.is_some_and(|(_, value)| !is_json_type(value));
-        self.body = is_text
-            .then(|| serde_json::from_str(&payload).ok())
-            .flatten()
-            .unwrap_or(payload)
-            .into();
+        self.set_body(payload, self.content_type() == given_type.as_deref());
         Ok(Some(self))
+    }
+
+    fn content_type(&self) -> Option<&str> {
+        let found = self.headers.iter().find(|(name, _)| is_content_type(name));
+        found.map(|(_, value)| value.as_str())
+    }
+
+    fn set_body(&mut self, json: String, has_given_type: bool) {
+        let is_text = self.content_type().is_some_and(|it| !is_json_type(it));
+        let string = json.starts_with('"').then(|| serde_json::from_str::<String>(&json).ok());
+        let unparsed = self.unparsed.take().filter(|_| has_given_type);
+        self.body = match (string.flatten(), unparsed) {
+            (Some(string), Some(bytes)) if string == String::from_utf8_lossy(&bytes) => bytes,
+            (Some(string), _) if is_text => string.into(),
+            _ => {
+                // The sender's type, such as XML's, is not that of what the script has made.
+                if is_text && has_given_type {
+                    self.headers.retain(|name, _| !is_content_type(name));
+                }
+                json.into()
+            }
+        };
     }
 
     fn set_headers(&mut self, returned: BTreeMap<String, Value>) -> Result<(), String> {
@@ -186,31 +215,15 @@ impl Webhook {
     }
 }
 
-/// A number, or a word such as a message has. Base64, hex and percent-encoding mix these kinds.
+fn is_content_type(name: &str) -> bool {
+    name.eq_ignore_ascii_case(CONTENT_TYPE.as_str())
+}
+
+/// A number, or a word such as the engine's messages have. Base64, hex and percent-encoding mix
+/// these kinds. Other letters may be escaped in the webhook's JSON, where no search finds them.
 fn is_plain(word: &str) -> bool {
-    let mut letters = word.trim_end_matches("Error").chars();
+    let mut letters = word.trim_end_matches("Error").bytes();
     word.bytes().all(|it| it.is_ascii_digit())
-        || (letters.next().is_none_or(char::is_alphabetic) && letters.all(char::is_lowercase))
-}
-
-/// Not `application/x-ndjson`, for example, which is several documents.
-fn is_json_type(content_type: &str) -> bool {
-    let media_type = content_type.split(';').next().unwrap_or_default().trim();
-    media_type.rsplit(['/', '+']).next().is_some_and(|last| last.eq_ignore_ascii_case("json"))
-}
-
-/// An event's body as JSON: its own, that of a form's fields, or else a string.
-fn parsed_body(stored: &StoredHeaders, body: &Bytes, headers: &mut HeaderMap) -> Bytes {
-    let content = stored.content(body);
-    headers.remove("content-encoding");
-    if serde_json::from_slice::<IgnoredAny>(&content).is_ok() && str::from_utf8(&content).is_ok() {
-        headers.remove(CONTENT_TYPE);
-        return content;
-    }
-    let fields = form_fields(stored.content_type(), &content);
-    if fields.is_empty() {
-        return Value::from(String::from_utf8_lossy(&content)).to_string().into();
-    }
-    headers.remove(CONTENT_TYPE);
-    Value::from_iter(fields).to_string().into()
+        || (letters.next().is_none_or(|it| it.is_ascii_alphabetic())
+            && letters.all(|it| it.is_ascii_lowercase()))
 }

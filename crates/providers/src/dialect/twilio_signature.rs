@@ -85,9 +85,10 @@ pub(crate) fn signed_fields<'a>(request: &Request<'a>) -> Result<Message<'a>, Re
         return Err(Rejection::unauthorized("body_not_signed", reason));
     }
     let mut fields: Vec<_> =
-        form_urlencoded::parse(request.body).take(form::MAX_FIELDS + 1).collect();
-    if fields.len() > form::MAX_FIELDS {
-        let reason = format!("the form has more than the limit of {} fields", form::MAX_FIELDS);
+        form_urlencoded::parse(request.body).take(form::MAX_FORM_FIELDS + 1).collect();
+    if fields.len() > form::MAX_FORM_FIELDS {
+        let reason =
+            format!("the form has more than the limit of {} fields", form::MAX_FORM_FIELDS);
         return Err(Rejection::unauthorized("too_many_fields", reason));
     }
     fields.sort_unstable();

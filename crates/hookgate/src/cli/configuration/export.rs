@@ -7,8 +7,8 @@ use clap::Args;
 use hookgate_gateway::HIDDEN;
 use http::StatusCode;
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::{Value, json, value::RawValue};
 
 use super::variables::Syntax;
 use crate::cli::{
@@ -55,11 +55,13 @@ const OAUTH2: &[&str] = &["token_url", "client_id", "scope", "audience", "creden
 pub struct Export {}
 
 /// JSON that keeps the order of its fields.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 #[serde(untagged)]
 enum Tree {
     Map(Fields),
     List(Vec<Tree>),
+    /// As a `Value`, one beyond 64 bits would lose digits.
+    Integer(i128),
     Scalar(Value),
 }
 
@@ -195,8 +197,8 @@ fn endpoint(endpoint: &Record, sources: &[Record], names: &mut VariableNames) ->
 fn settings(record: &Record, names: &[&str]) -> Fields {
     let setting = |name: &&str| {
         let syntax = if *name == "transform" { Syntax::Script } else { Syntax::Plain };
-        let tree = record.get::<Tree>(name).filter(|_| !is_default(record, name))?;
-        Some((name.to_string(), tree.escaped(syntax)))
+        let json = record.get::<Box<RawValue>>(name).filter(|_| !is_default(record, name))?;
+        Some((name.to_string(), Tree::escaped(json.get(), syntax)))
     };
     names.iter().filter_map(setting).collect()
 }
@@ -229,16 +231,19 @@ fn text(text: String) -> Tree {
 
 impl Tree {
     /// With nothing in it that `apply` would take for a variable.
-    fn escaped(self, syntax: Syntax) -> Self {
-        match self {
-            Self::Map(fields) => {
-                Self::Map(fields.into_iter().map(|(name, it)| (name, it.escaped(syntax))).collect())
+    fn escaped(json: &str, syntax: Syntax) -> Self {
+        let inner = |json: &RawValue| Self::escaped(json.get(), syntax);
+        if let Ok(fields) = serde_json::from_str::<IndexMap<String, &RawValue>>(json) {
+            Self::Map(fields.into_iter().map(|(name, it)| (name, inner(it))).collect())
+        } else if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(json) {
+            Self::List(items.into_iter().map(inner).collect())
+        } else if let Ok(integer) = json.parse() {
+            Self::Integer(integer)
+        } else {
+            match serde_json::from_str(json).unwrap_or_default() {
+                Value::String(plain) => text(syntax.escape(&plain)),
+                scalar => Self::Scalar(scalar),
             }
-            Self::List(items) => {
-                Self::List(items.into_iter().map(|it| it.escaped(syntax)).collect())
-            }
-            Self::Scalar(Value::String(plain)) => text(syntax.escape(&plain)),
-            scalar => scalar,
         }
     }
 }

@@ -41,13 +41,11 @@ impl Syntax {
     }
 }
 
-/// Whether a word of it is `$NAME`, as a shell would take a variable.
+/// Whether a word of it starts as `$NAME` does, which a shell would take for a variable.
 pub fn has_bare_variable(text: &str) -> bool {
-    let is_name = |name: &str| {
-        name.starts_with(|it: char| it.is_ascii_uppercase())
-            && name.chars().all(|it| matches!(it, 'A'..='Z' | '0'..='9' | '_'))
-    };
-    text.split_whitespace().filter_map(|word| word.strip_prefix('$')).any(is_name)
+    let words = text.split(|it: char| !it.is_alphanumeric() && it != '$');
+    let mut names = words.filter_map(|word| word.strip_prefix('$'));
+    names.any(|name| name.starts_with(|it: char| it.is_ascii_alphabetic()))
 }
 
 /// The values that were read, by name.

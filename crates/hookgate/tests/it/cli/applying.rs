@@ -175,12 +175,12 @@ fn a_placeholder_never_becomes_a_secret() {
     let _server = shell.serve();
     applied(&shell, FILE, "");
     for variable in ["${STRIPE_SECRET}", "${BILLING_SECRET}"] {
-        for (placeholder, problem) in [("[hidden]", "is masked"), ("$SECRET", "as ${NAME}")] {
+        for (placeholder, problem) in [("[hidden]", "is masked"), ("$secret", "as ${NAME}")] {
             let (succeeded, printed) = apply(&shell, FILE.replace(variable, placeholder), "");
             assert!(!succeeded && printed.contains(problem), "{printed}");
         }
     }
-    let header = format!("{FILE}        headers: {{Authorization: Bearer $TOKEN}}\n");
+    let header = format!("{FILE}        headers: {{Authorization: token=$TOKEN}}\n");
     assert_has(apply(&shell, header, "").1, "headers.Authorization: write a variable as");
     for command in [
         "endpoints rotate-secret billing --secret",

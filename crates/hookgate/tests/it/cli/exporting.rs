@@ -5,7 +5,7 @@ use crate::support::merged;
 
 fn fill(shell: &Shell) {
     for line in [
-        r#"event-types create a.b --description 'Costs ${5}: "no"' --schema '{"type":"object"}' --example '{"n":"007","on":"yes"}'"#,
+        r#"event-types create a.b --description 'Costs ${5}: "no"' --schema '{"type":"object"}' --example '{"n":"007","on":"yes","id":12345678901234567890123}'"#,
         "event-types create gone --archived true",
         "tenants create 42 --name null --rate-limit 2.5 --metadata plan=1.10",
         "sources create Payments --tenant 42 --provider stripe --secret the-stripe-secret",
@@ -73,6 +73,7 @@ fn what_it_prints_makes_an_empty_gateway_the_same() {
         assert!(!file.contains(secret), "{file}");
     }
     assert_has(&file, "${_42_A_B_SECRET_2}");
+    assert_has(&file, "id: 12345678901234567890123\n");
 
     apply(&copy, &file, "");
     assert_eq!(everything(&copy), everything(&original));

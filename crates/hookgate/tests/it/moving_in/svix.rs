@@ -257,12 +257,20 @@ fn an_ed25519_endpoint_gets_a_new_key_until_its_own_is_set() {
 fn a_transformation_comes_along() {
     let receiver = Receiver::answering(200);
     let (svix, server) = (filled(&receiver), Server::dev());
-    let code =
-        "function handler(webhook) { webhook.payload = [webhook.payload.amount]; return webhook; }";
+    let code = "function handler(it) { it.payload = [it.payload.amount, it.env.UNIT]; return it; }";
     let path = format!("{}/transformation", endpoint_path());
-    svix.patch(&path, json!({"code": code, "enabled": true})).expect(204);
+    let script = json!({"code": code, "enabled": true, "variables": {"UNIT": "EUR"}});
+    svix.patch(&path, script.clone()).expect(204);
     import(&server, &svix.url, &svix.key, "").counts(&[[2, 0, 0], [1, 0, 0], [1, 0, 0]]);
     import(&server, &svix.url, &svix.key, "").counts(&[[0, 2, 0], [0, 1, 0], [0, 1, 0]]);
     publish(&server, "invoice.paid");
-    assert_eq!(receiver.await_requests(1)[0].text(), "[100]");
+    assert_eq!(receiver.await_requests(1)[0].text(), r#"[100,"EUR"]"#);
+
+    // The gateway drops the variables at a change of origin, so they must be copied again.
+    let moved = Receiver::answering(200);
+    svix.patch(&endpoint_path(), json!({"url": moved.url})).expect(200);
+    svix.patch(&path, script).expect(204);
+    import(&server, &svix.url, &svix.key, "").counts(&[[0, 2, 0], [0, 1, 0], [0, 0, 0]]);
+    publish(&server, "invoice.paid");
+    assert_eq!(moved.await_requests(1)[0].text(), r#"[100,"EUR"]"#);
 }

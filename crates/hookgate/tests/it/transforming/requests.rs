@@ -145,3 +145,33 @@ fn a_string_is_quoted_only_in_a_type_that_is_one_json_document() {
         assert_eq!(deliver(&server, &receiver, &json!(content_type).to_string()).text(), body);
     }
 }
+
+#[test]
+fn a_forwarded_body_loses_nothing_and_goes_out_with_its_true_type() {
+    const FORM: &str = "application/x-www-form-urlencoded";
+    const JSON: &str = "application/json";
+    const XML: &str = "text/xml; charset=iso-8859-1";
+    let (server, receiver) = (Server::dev(), Receiver::answering(200));
+    let source = json!({"name": "any", "provider": "custom", "custom": {"auth": "url"}});
+    let source = server.post("/sources", source).expect(201);
+    server.endpoint(&receiver.url, json!({"id": "e", "source_id": source["id"]}));
+    let path = text(&source["url"]).replace(&server.url, "");
+    let long_form = "a=1&".repeat(1001);
+    let (latin, long_form) = (&b"<a>M\xfcller</a>"[..], long_form.as_bytes());
+    type Body<'a> = (&'a str, &'a [u8]);
+    let cases: [(&str, Body, Body); 7] = [
+        ("", (FORM, b"a=1&a=2&c=h+i"), (JSON, br#"{"a":["1","2"],"c":"h i"}"#)),
+        ("", (FORM, long_form), (FORM, long_form)),
+        ("", (XML, latin), (XML, latin)),
+        ("", (JSON, b"{broken"), (JSON, b"{broken")),
+        ("", (JSON, "\u{feff}{\"a\":1}".as_bytes()), (JSON, br#"{"a":1}"#)),
+        ("w.payload += '<b/>'", (XML, b"<a/>"), (XML, b"<a/><b/>")),
+        ("w.payload = {text: w.payload}", (XML, b"<a/>"), (JSON, br#"{"text":"<a/>"}"#)),
+    ];
+    for (index, (statements, (given_type, given), expected)) in cases.into_iter().enumerate() {
+        server.patch("/endpoints/e", json!({"transform": script(statements)})).expect(200);
+        server.with_header("Content-Type", given_type).send("POST", &path, given).expect(200);
+        let seen = &receiver.await_requests(index + 1)[index];
+        assert_eq!((seen.header("content-type").unwrap(), &seen.body[..]), expected, "{index}");
+    }
+}

@@ -124,7 +124,7 @@ fn only_whoever_may_change_a_script_sees_what_it_did_with_a_variable() {
     let acme = server.new_tenant("acme");
     let others = [acme.new_portal_link(), acme.new_key(json!({"scope": "support"}))];
     for statements in [
-        "w.url += '/' + w.env.T; w.headers['X-T'] = w.payload = w.env.T",
+        "w.url += '/' + w.env.T; w.headers['X-T'] = w.headers['Content-Type'] = w.payload = w.env.T",
         "throw new Error(w.env.T)",
     ] {
         let endpoint = json!({
@@ -161,7 +161,8 @@ fn variables_do_not_follow_an_endpoint_to_another_origin() {
     let portal = acme.new_portal_link();
     portal.patch("/endpoints/e", json!({"url": format!("{}/moved", first.url)})).expect(200);
     assert_eq!(deliver(&acme, &first, "1").json(), json!({"T": "1"}));
-    portal.patch("/endpoints/e", json!({"url": second.url})).expect(200);
+    portal.patch("/endpoints/e", json!({"url": second.url})).expect_problem(403, "variables");
+    acme.patch("/endpoints/e", json!({"url": second.url})).expect(200);
     assert_eq!(deliver(&acme, &second, "1").json(), json!({}));
 }
 
@@ -173,4 +174,8 @@ fn an_error_hides_an_encoded_value_too() {
     let error = "TypeError: bad [hidden] [hidden]%[hidden] (line 1)";
     let delivery = attempt(&server, r#""ann@example4""#);
     assert_eq!(delivery["last_error"], format!("The transformation failed: {error}"));
+
+    server.patch("/endpoints/e", json!({"transform": script("throw w.payload")})).expect(200);
+    let error = text(&attempt(&server, r#""M\u00fcller""#)["last_error"]);
+    assert!(error.contains("[hidden]") && !error.contains("ller"), "{error}");
 }

@@ -89,15 +89,17 @@ impl Import {
         let plan = secrets::plan(key, self.stored_secret(stored, &below(&["secret"])).await?);
         let (url, stored_url) = (plain_url(&endpoint), stored.and_then(plain_url));
         // The gateway hands nothing that was meant for one origin to another.
-        let stored_headers = match url.as_ref().zip(stored_url.as_ref()) {
-            Some((url, stored)) if url.origin() == stored.origin() => {
-                Headers::of(&self.gateway.get(&below(&["headers"])).await?)
-            }
-            _ => Headers::default(),
+        let keeps_origin = url
+            .as_ref()
+            .zip(stored_url.as_ref())
+            .is_some_and(|(url, stored)| url.origin() == stored.origin());
+        let stored_headers = match keeps_origin {
+            true => Headers::of(&self.gateway.get(&below(&["headers"])).await?),
+            false => Headers::default(),
         };
         let merged =
             Headers::of(&self.svix.get(&below(&["headers"])).await?).merged_into(&stored_headers);
-        let script = self.changed_script(stored, &below(&["transformation"])).await?;
+        let script = self.changed_script(stored, keeps_origin, &below(&["transformation"])).await?;
 
         let mut differs =
             plan.new.is_some() || merged.differs || script.is_some() || url != stored_url;
@@ -178,6 +180,7 @@ impl Import {
     async fn changed_script(
         &self,
         stored: Option<&Record>,
+        keeps_origin: bool,
         path: &[&str],
     ) -> Result<Option<Record>> {
         let lacks_the_feature = |error: &anyhow::Error| {
@@ -199,7 +202,8 @@ impl Import {
             |it: &Record| it.get::<BTreeMap<String, String>>("variables").unwrap_or_default();
         let has_code = |it: &Record| !it.text("code").is_empty();
         let differs = (has_code(&script) || has_code(&stored))
-            && (api::differs(&stored, &script, &["code", "enabled"])
+            && (!keeps_origin
+                || api::differs(&stored, &script, &["code", "enabled"])
                 || variables(&stored) != variables(&script));
         Ok(differs.then_some(script))
     }
