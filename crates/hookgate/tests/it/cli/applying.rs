@@ -182,9 +182,10 @@ fn a_placeholder_never_becomes_a_secret() {
     }
     let header = format!("{FILE}        headers: {{Authorization: token=$TOKEN}}\n");
     assert_has(apply(&shell, header, "").1, "headers.Authorization: write a variable as");
+    let source = &shell.list("sources list --tenant acme")[0]["id"];
     for command in [
         "endpoints rotate-secret billing --secret",
-        "sources rotate-secret 1 --secret",
+        &format!("sources rotate-secret {source} --secret"),
         "sources create m --provider meta --verify-token",
     ] {
         assert_has(shell.fails(&format!("{command} [hidden] --tenant acme")), "is masked");
