@@ -32,7 +32,7 @@ pub(crate) use lookup::{find, must_be_active};
 pub(crate) use manage::begin_erasing;
 pub use manage::{EndpointQuery, Endpoints};
 pub use mask::HIDDEN;
-pub(crate) use mask::{masked_url, not_masked};
+pub(crate) use mask::{masked_url, masked_values, not_masked, shown_url};
 pub use oauth2::OAuth2;
 pub(crate) use pattern::is_own_event;
 pub(crate) use redaction::Redactor;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     input::checked_url,
-    mask::{HIDDEN, masked_url},
+    mask::{HIDDEN, shown_url},
 };
 use crate::{Error, Limits, Result};
 
@@ -69,8 +69,7 @@ impl OAuth2 {
     }
 
     pub(super) fn shown(&self, sees_urls: bool) -> Self {
-        let token_url =
-            if sees_urls { self.token_url.clone() } else { masked_url(&self.token_url) };
+        let token_url = shown_url(&self.token_url, sees_urls);
         Self { token_url, client_secret: HIDDEN.into(), ..self.clone() }
     }
 }

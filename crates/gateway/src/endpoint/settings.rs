@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::{
     Format, Retry, RetryOn, SecretRing,
-    mask::{HIDDEN, masked_url},
+    mask::{masked_values, shown_url},
 };
 use crate::{Config, MasterKey, Metadata, OAuth2, Result, Tls, Transform, words::words};
 
@@ -127,11 +127,11 @@ impl Sealed {
 
     /// The URL for a caller, who sees it `whole` or as its origin and a mask.
     pub fn shown_url(&self, whole: bool) -> String {
-        if whole || self.url.is_empty() { self.url.clone() } else { masked_url(&self.url) }
+        shown_url(&self.url, whole || self.url.is_empty())
     }
 
     /// The headers for a caller. Their values are write-only, so only the names are real.
     pub fn shown_headers(&self) -> BTreeMap<String, String> {
-        self.headers.keys().map(|name| (name.clone(), HIDDEN.into())).collect()
+        masked_values(&self.headers)
     }
 }

@@ -24,7 +24,7 @@ use super::{
     request::{Request, RequestSettings},
 };
 use crate::{
-    endpoint::{HIDDEN, Layout, Sealed, Settings, masked_url},
+    endpoint::{HIDDEN, Layout, Sealed, Settings, shown_url},
     error::{Error, Result},
     inbound::StoredHeaders,
     message_ids::attempt_id,
@@ -335,10 +335,6 @@ pub(crate) fn next_headers(
 
 pub(crate) fn sha256_in_hex(body: &[u8]) -> String {
     hex::encode(digest(&SHA256, body))
-}
-
-fn shown_url(url: &str, is_whole: bool) -> String {
-    if is_whole { url.into() } else { masked_url(url) }
 }
 
 /// The values of a repeated header are joined, as HTTP allows.

@@ -29,7 +29,7 @@ pub(crate) use endpoint::LiveEndpoint;
 pub use history::{Attempt, AttemptRequest, Trigger};
 pub(crate) use history::{History, next_headers, sha256_in_hex};
 pub(crate) use record::{Finished, PAYLOAD_LOST};
-pub(crate) use render::{as_json, body, payload_headers};
+pub(crate) use render::{as_json, as_json_string, body, payload_headers};
 pub(crate) use sending::Sending;
 pub use svix_events::SVIX_EVENT_NAMES;
 pub use test_sends::{TestInput, TestSends};

@@ -49,12 +49,13 @@ pub(crate) fn body(ids: &IdKey, layout: Layout, delivery_id: &str, payload: &Pay
 /// A payload that is not JSON becomes a JSON string.
 pub(crate) fn as_json(content: &Content) -> Cow<'_, [u8]> {
     match content.extras.as_ref().is_some_and(|extras| extras.is_text) && !content.data.is_empty() {
-        true => serde_json::Value::from(String::from_utf8_lossy(&content.data))
-            .to_string()
-            .into_bytes()
-            .into(),
+        true => as_json_string(&content.data).into(),
         false => Cow::Borrowed(&content.data),
     }
+}
+
+pub(crate) fn as_json_string(text: &[u8]) -> Vec<u8> {
+    serde_json::Value::from(String::from_utf8_lossy(text)).to_string().into()
 }
 
 /// A message has at most its own type. A forwarded event has those of its sender's headers that are

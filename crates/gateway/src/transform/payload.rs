@@ -33,10 +33,6 @@ fn by_name(fields: Vec<(Cow<str>, Cow<str>)>) -> Value {
     all.into_iter().map(|(name, values)| (name, one_or_list(values))).collect()
 }
 
-pub(super) fn as_string(content: &[u8]) -> Bytes {
-    Value::from(String::from_utf8_lossy(content)).to_string().into()
-}
-
 /// Not `application/x-ndjson`, for example, which is several documents.
 pub(super) fn is_json_type(content_type: &str) -> bool {
     let media_type = content_type.split(';').next().unwrap_or_default().trim();

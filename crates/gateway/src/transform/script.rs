@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Metadata, Result, endpoint::HIDDEN};
+use crate::{
+    Error, Metadata, Result,
+    endpoint::{HIDDEN, masked_values},
+};
 
 /// What a script is given, and what it returns: a webhook's fields and its payload, each as JSON.
 pub(super) type Texts = (String, String);
@@ -63,7 +66,7 @@ impl Transform {
 
     /// The names of its variables, each with the mask as its value.
     pub fn masked_variables(&self) -> Metadata {
-        self.variables.keys().map(|name| (name.clone(), HIDDEN.into())).collect()
+        masked_values(&self.variables)
     }
 
     pub(crate) fn is_turned_off(&self) -> bool {

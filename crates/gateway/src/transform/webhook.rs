@@ -10,14 +10,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    payload::{as_string, is_json_type, parsed},
+    payload::{is_json_type, parsed},
     script::{Script, Texts},
 };
 use crate::{
     Limits, Metadata,
     endpoint::{HIDDEN, Layout},
     inbound::StoredHeaders,
-    send::{as_json, payload_headers},
+    send::{as_json, as_json_string, payload_headers},
 };
 
 /// Those of the usual errors, which a webhook may happen to have too.
@@ -71,7 +71,7 @@ impl Webhook {
                         headers.remove(CONTENT_TYPE);
                         (json, None)
                     }
-                    None => (as_string(&content), Some(content)),
+                    None => (as_json_string(&content).into(), Some(content)),
                 }
             }
         };

@@ -13,8 +13,7 @@ use tokio::time::sleep;
 
 use super::{Round, genuine::Waits};
 use crate::gateway::Gateway;
-use crate::load::SOURCE_SECRET;
-use crate::load::{EVENT_TYPE, Stamp};
+use crate::load::{EVENT_TYPE, SOURCE_SECRET, Stamp};
 use crate::process::peak_resident_mib;
 use crate::report::{Figure, Target};
 
